@@ -1,0 +1,1 @@
+"""The command line: parse a call, hand it on, print."""

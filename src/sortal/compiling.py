@@ -1,0 +1,62 @@
+"""How Sortal's hot loops are compiled and cached."""
+
+import inspect
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fast-math: it would let the compiler reorder sums, and results must repeat exactly.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and keep the machine code on disk where that is possible."""
+    function.__qualname__ += f"_{_folder_fingerprint(Path(inspect.getfile(function)).parent)}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No cache folder is writable.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile into the kernels that call it. They must be in the same folder."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def instruction(typing_function: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation written in LLVM's terms, for kernels in the same folder."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(typing_function))
+
+
+@cache
+def _folder_fingerprint(folder: Path) -> str:
+    """Numba checks only a kernel's own file for changes, so its neighbours' go into the cache's name."""
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return f"{zlib.crc32(b''.join(source for source in sources if b'sortal.compiling' in source)):08x}"
+
+
+@contextmanager
+def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if any kernel has to be compiled rather than read from the cache."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        notified = False
+
+        def on_start(self, _: object) -> None:
+            if not self.notified:
+                self.notified = True
+                notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

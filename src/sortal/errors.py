@@ -1,0 +1,34 @@
+"""The exceptions and warnings that Sortal raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad data, a bad option or a bad model file. The message says what, where, and what to do."""
+
+
+class SortalWarning(UserWarning):
+    """Something about the data or the fit that the user should know."""
+
+
+class ConvergenceWarning(SortalWarning):
+    """A solver reached its iteration cap before its tolerance."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, quoted so that spaces and control characters show."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unknown_choice(what: str, received: object, allowed: Iterable[str]) -> InputError:
+    choices = list(allowed)
+    close = get_close_matches(str(received), choices, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"Unknown {what} {received!r}.{hint} Choose from: {listed(choices, most=40)}.")

@@ -1,0 +1,54 @@
+"""The memory that a job may use."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from sortal.errors import InputError
+
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_WHEN_UNKNOWN = 8 * 10**9
+
+
+def readable_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+@dataclass(frozen=True)
+class Memory:
+    limit: int
+
+    @staticmethod
+    def parse(size: int | str) -> "Memory":
+        match = _SIZE.fullmatch(str(size))
+        if match is None:
+            raise InputError(f"Cannot read {size!r} as an amount of memory. Write it like 500MB or 2GB.")
+        number, prefix, binary = match.groups()
+        power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+        return Memory(int(float(number) * (1024 if binary else 1000) ** power))
+
+    @staticmethod
+    @cache
+    def of_this_machine() -> "Memory":
+        limits = []
+        with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
+            limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+        for path in _CONTAINER_LIMITS:
+            with suppress(ValueError, OSError):
+                limits.append(int(Path(path).read_text()))
+        return Memory(min(limits, default=_WHEN_UNKNOWN))
+
+    def require(self, what: str, size: int) -> None:
+        if size > self.limit:
+            raise InputError(
+                f"{what} needs about {readable_size(size)} of memory, and the limit is "
+                f"{readable_size(self.limit)}. Raise --memory, or use fewer rows or --features words."
+            )

@@ -1,0 +1,79 @@
+"""Run independent tasks on threads. Kernels release the GIL, so threads run them side by side."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from sortal.errors import InputError
+from sortal.runners.memory import Memory
+from sortal.runners.progress import Progress
+
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def checkpoint() -> None:
+    """Long tasks call this between sweeps, so that Ctrl-C or a failure elsewhere stops them."""
+    abandoned = getattr(_worker, "abandoned", None)
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Runner:
+    threads: int = field(default_factory=usable_cores)
+    memory: Memory = field(default_factory=Memory.of_this_machine)
+    progress: Progress = field(default_factory=Progress)
+
+    @classmethod
+    def of(
+        cls, threads: int | None = None, memory: int | str | None = None, progress: Progress | None = None
+    ) -> "Runner":
+        """A runner from a user's options, where None means the default."""
+        if threads is not None and (not hasattr(threads, "__index__") or threads < 1):
+            raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
+        limit = Memory.of_this_machine() if memory is None else Memory.parse(memory)
+        return cls(int(threads or usable_cores()), limit, progress or Progress())
+
+    def within_memory(self, what: str, shared_bytes: int, task_bytes: int) -> "Runner":
+        """This runner with no more threads than there is memory for; refuses if even one is too many."""
+        self.memory.require(what, shared_bytes + task_bytes)
+        affordable = (self.memory.limit - shared_bytes) // max(task_bytes, 1)
+        return replace(self, threads=min(self.threads, affordable))
+
+    def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """Each task's result, in the tasks' order, with only a few results waiting at any time."""
+        if self.threads == 1 or (isinstance(tasks, list) and len(tasks) == 1):
+            yield from (task() for task in tasks)
+            return
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(self.threads, "sortal", setattr, (_worker, "abandoned", abandoned))
+        started: deque[Future[Result]] = deque()
+        try:
+            for task in tasks:
+                started.append(pool.submit(task))
+                if len(started) > 2 * self.threads:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def stage(self, name: str, tasks: list[Callable[[], Result]]) -> Iterator[Result]:
+        """`run`, with a progress bar."""
+        self.progress.start(name, len(tasks))
+        for result in self.run(tasks):
+            self.progress.advance()
+            yield result

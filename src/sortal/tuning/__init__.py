@@ -1,0 +1,1 @@
+"""Folds, the search over settings, and the cross-fitted estimate."""
