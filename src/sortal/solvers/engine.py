@@ -1,0 +1,86 @@
+"""Solve a block of lanes with whichever solver suits each lane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.objective.losses import Loss
+from sortal.solvers.dual import DualSolver
+from sortal.solvers.lanes import WIDTH, lane_array
+from sortal.solvers.primal import HISTORY, minimise, value_and_gradient
+from sortal.solvers.problem import Design, Solution
+from sortal.solvers.rows import multiply
+
+_SMALLEST_DUAL_LAM = 1e-9  # Below this, float32 cannot tell the dual's costs from infinite ones.
+_DUAL_SHARE_WHEN_SMOOTH = 0.3
+
+
+@dataclass(frozen=True)
+class Stopping:
+    tol: float = 1e-3
+    max_iterations: int = 1000
+    """The cap on each solver's passes over the rows."""
+
+
+class BlockSolver:
+    """Up to `WIDTH` problems over one matrix.
+
+    `targets[row, lane]` is the row's class (−1 or +1) times its weight, so 0 holds the row out of that lane.
+    `scales[feature, lane]`, if given, multiplies a column in one lane; its last row must be 1.
+
+    The dual solver goes first where there is a dual. Lanes on which it crawls (a small `lam`, dense or badly
+    scaled columns) are finished by the primal one.
+    """
+
+    def __init__(self, design: Design, loss: Loss, targets: Array, scales: Array | None = None) -> None:
+        self._design, self._loss, self._targets, self._scales = design, loss, targets, scales
+        self._dual = DualSolver(design, loss, targets, scales) if loss.convex else None
+
+    @staticmethod
+    def bytes_needed(rows: int, features: int) -> int:
+        """The most that one block holds, which is when both solvers run."""
+        return 4 * WIDTH * (12 * rows + (2 * HISTORY + 9) * features)
+
+    def solve(self, lam: Array | float, stopping: Stopping) -> Solution:
+        """Call again with a smaller `lam` to start warm; that overwrites the earlier solution's arrays."""
+        lams = np.full(WIDTH, lam, np.float64)
+        has_dual = lams >= _SMALLEST_DUAL_LAM
+        if self._dual is None or not has_dual.any():
+            return self._solve_primal(lams, stopping, np.full(WIDTH, True), None)
+        sweeps = stopping.max_iterations * (_DUAL_SHARE_WHEN_SMOOTH if self._loss.smooth else 1)
+        dual = self._dual.solve(np.maximum(lams, _SMALLEST_DUAL_LAM), stopping.tol, sweeps * has_dual)
+        unfinished = ~(dual.converged & has_dual)
+        if not unfinished.any():
+            return dual
+        primal = self._solve_primal(lams, stopping, unfinished, np.where(has_dual, dual.weights, 0))
+        # The dual's value still bounds the minimum from below, which is all that certifies a hinge loss.
+        bound = np.where(has_dual, dual.objective * (1 - dual.optimality), np.nan)
+        gap = np.maximum(1 - bound / np.maximum(primal.objective, 1e-200), 0)
+        primal.optimality = np.fmin(primal.optimality, gap)
+        primal.converged = primal.optimality <= stopping.tol
+        primal.iterations += dual.iterations
+        return dual.take_lanes(primal, unfinished)
+
+    def _solve_primal(self, lam: Array, stopping: Stopping, lanes: Array, start: Array | None) -> Solution:
+        rows, scales = self._design.rows, self._scales
+
+        def evaluate(weights: Array) -> tuple[Array, Array]:
+            if scales is None:
+                return value_and_gradient(rows, self._loss, self._targets, weights)
+            value, gradient = value_and_gradient(rows, self._loss, self._targets, weights * scales)
+            return value, gradient * scales
+
+        column_squares = self._design.column_squares[:, None]
+        if scales is not None:
+            column_squares = column_squares * np.square(scales)
+            start = None if start is None else start / np.where(scales != 0, scales, 1)
+        # Only far larger columns are damped: the full diagonal slows the search on sparse text.
+        diagonal = 2 * lam + self._loss.curvature * (1 + 0.01 * column_squares)
+        with np.errstate(over="ignore", invalid="ignore"):  # A trial point that overflows is just refused.
+            descent = minimise(evaluate, lam, diagonal, start, stopping.tol, stopping.max_iterations * lanes)
+        weights = descent.weights if scales is None else descent.weights * scales
+        scores = lane_array(rows.height)
+        multiply(rows, weights, scores)
+        converged = descent.optimality <= stopping.tol
+        return Solution(weights, scores, descent.objective, descent.optimality, descent.iterations, converged)

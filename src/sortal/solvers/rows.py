@@ -1,0 +1,101 @@
+"""The matrix as the solvers read it, and its products with a block of lanes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array, Sparse
+from sortal.compiling import helper, kernel
+from sortal.solvers.lanes import Lanes, load, multiply_add, spread, store
+
+
+class Rows(NamedTuple):
+    """Compressed sparse rows. Each also holds `constant` in one more column, whose weight is the intercept."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    features: int
+    constant: float
+
+    @classmethod
+    def of(cls, matrix: Sparse, fit_intercept: bool = True) -> "Rows":
+        """`matrix` must hold no entry twice. Unsigned indices spare the kernels a test for negative ones."""
+        return cls(
+            np.require(matrix.indptr, np.int64, "CW").view(np.uint64),
+            np.require(matrix.indices, np.int32, "CW").view(np.uint32),
+            np.require(matrix.data, np.float32, "CW"),
+            int(matrix.shape[1]),
+            float(fit_intercept),
+        )
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    def squared(self) -> "Rows":
+        return self._replace(values=np.square(self.values), constant=self.constant**2)
+
+
+_ONE, _TWO, _THREE, _FOUR = (np.uint64(step) for step in (1, 2, 3, 4))
+
+
+@helper
+def row_times(rows: Rows, row: int, weights: Array) -> Lanes:
+    """One row's score in every lane. Four running sums keep the processor from waiting on one."""
+    columns, values = rows.columns, rows.values
+    entry, end = rows.starts[row], rows.starts[row + 1]
+    first = load(weights, rows.features) * rows.constant
+    second = third = fourth = spread(0.0)
+    while entry + _FOUR <= end:
+        first = multiply_add(load(weights, columns[entry]), values[entry], first)
+        second = multiply_add(load(weights, columns[entry + _ONE]), values[entry + _ONE], second)
+        third = multiply_add(load(weights, columns[entry + _TWO]), values[entry + _TWO], third)
+        fourth = multiply_add(load(weights, columns[entry + _THREE]), values[entry + _THREE], fourth)
+        entry += _FOUR
+    while entry < end:
+        first = multiply_add(load(weights, columns[entry]), values[entry], first)
+        entry += _ONE
+    return (first + second) + (third + fourth)
+
+
+@helper
+def add_row(rows: Rows, row: int, amount: Lanes, weights: Array) -> None:
+    columns, values = rows.columns, rows.values
+    for entry in range(rows.starts[row], rows.starts[row + 1]):
+        column = columns[entry]
+        store(weights, column, multiply_add(amount, values[entry], load(weights, column)))
+    store(weights, rows.features, multiply_add(amount, rows.constant, load(weights, rows.features)))
+
+
+@helper
+def add_scaled_row(rows: Rows, row: int, amount: Lanes, scales: Array, weights: Array) -> None:
+    columns, values = rows.columns, rows.values
+    for entry in range(rows.starts[row], rows.starts[row + 1]):
+        column = columns[entry]
+        scaled = load(scales, column) * values[entry]
+        store(weights, column, multiply_add(amount, scaled, load(weights, column)))
+    store(weights, rows.features, multiply_add(amount, rows.constant, load(weights, rows.features)))
+
+
+@kernel
+def multiply(rows: Rows, weights: Array, scores: Array) -> None:
+    """scores = X·weights."""
+    for row in range(len(scores)):
+        store(scores, row, row_times(rows, row, weights))
+
+
+@kernel
+def add_transposed(rows: Rows, amounts: Array, weights: Array) -> None:
+    """weights += Xᵀ·amounts."""
+    for row in range(len(amounts)):
+        add_row(rows, row, load(amounts, row), weights)
+
+
+@kernel
+def square_row_lengths(rows: Rows, lengths: Array) -> None:
+    for row in range(len(lengths)):
+        total = rows.constant**2
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            total += rows.values[entry] * rows.values[entry]
+        lengths[row] = total
