@@ -1,0 +1,168 @@
+"""Texts to a sparse matrix, with a block of columns for each kind of term."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Arrays, Manifest, Sparse, require, stored, stored_offsets
+from sortal.errors import InputError, unknown_choice
+from sortal.features.counts import Counts, add_document_frequencies, count, keep_terms, write_rows
+from sortal.features.rewriting import checked_stemmer, rewrite
+from sortal.features.spans import TERM_KINDS
+from sortal.features.tokens import Tokens, batches, tokenise
+from sortal.features.vocabulary import ABSENT, GrowingVocabulary, Spellings, Vocabulary
+from sortal.runners.threads import Runner
+
+WEIGHTINGS = ("ltc", "counts")
+
+
+def parse_kinds(features: object) -> tuple[str, ...]:
+    """'chars+words' as ('words', 'chars')."""
+    named = [name.strip() for name in str(features).split("+")]
+    for name in named:
+        if name not in TERM_KINDS:
+            raise unknown_choice("kind of feature", name, TERM_KINDS)
+    return tuple(kind for kind in TERM_KINDS if kind in named)
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    stop_words: tuple[str, ...] = ()
+    stemmer: str | None = None
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        tokens = tokenise(texts)
+        return rewrite(tokens, self.stop_words, self.stemmer) if self.stop_words or self.stemmer else tokens
+
+
+@dataclass(frozen=True)
+class Terms:
+    """One kind's vocabulary, commonest first, which keeps the solvers' busiest weights together."""
+
+    kind: str
+    vocabulary: Vocabulary
+    idf: Array
+
+    def count(self, tokens: Tokens) -> Counts:
+        spans = TERM_KINDS[self.kind](tokens)
+        return count(self.vocabulary.find(spans), spans.documents, np.zeros(len(self.idf), np.uint32))
+
+
+@dataclass(frozen=True)
+class TextFeatures:
+    tokeniser: Tokeniser
+    blocks: tuple[Terms, ...]
+    weighting: str
+
+    @property
+    def name(self) -> str:
+        return "+".join(block.kind for block in self.blocks)
+
+    @property
+    def width(self) -> int:
+        return sum(len(block.idf) for block in self.blocks)
+
+    def term_names(self) -> list[str]:
+        """A name for each column. Character n-grams stand in brackets, as one may be spelled like a word."""
+        return [
+            f"[{term}]" if block.kind == "chars" else term
+            for block in self.blocks
+            for term in block.vocabulary.spellings.strings()
+        ]
+
+    def transform(self, texts: Sequence[str], runner: Runner) -> Sparse:
+        def count_batch(batch: Sequence[str]) -> list[Counts]:
+            tokens = self.tokeniser(batch)
+            return [block.count(tokens) for block in self.blocks]
+
+        return self.weigh(list(runner.run([partial(count_batch, batch) for batch in batches(texts)])))
+
+    def weigh(self, counted: Sequence[Sequence[Counts]]) -> Sparse:
+        """The matrix from `counted[batch][block]`. Under ltc, a row's blocks share its unit length equally."""
+        sizes = np.concatenate([[np.diff(counts.offsets) for counts in batch] for batch in counted], axis=1)
+        starts = np.concatenate([[0], np.cumsum(sizes.sum(axis=0))])
+        columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+        lengths = 1 / np.sqrt(np.maximum((sizes > 0).sum(axis=0), 1))
+        cursors, row = starts[:-1].copy(), 0
+        for batch in counted:
+            rows, column = slice(row, row + len(batch[0].offsets) - 1), 0
+            for block, counts in zip(self.blocks, batch, strict=True):
+                idf = block.idf if self.weighting == "ltc" else block.idf[:0]
+                write_rows(counts, idf, lengths[rows], column, cursors[rows], columns, values)
+                column += len(block.idf)
+            row = rows.stop
+        if starts[-1] < 2**31:  # Otherwise SciPy widens the columns too.
+            starts = starts.astype(np.int32)
+        return csr_array((values, columns, starts), shape=(row, self.width))
+
+    def save(self) -> tuple[Manifest, Arrays]:
+        arrays = {}
+        for block in self.blocks:
+            text, offsets = block.vocabulary.spellings
+            arrays |= {
+                f"{block.kind}.text": text,
+                f"{block.kind}.offsets": offsets,
+                f"{block.kind}.idf": block.idf,
+            }
+        return {"kinds": self.name, "weighting": self.weighting, **asdict(self.tokeniser)}, arrays
+
+    @classmethod
+    def restore(cls, manifest: Manifest, arrays: Arrays) -> "TextFeatures":
+        blocks = []
+        for kind in parse_kinds(manifest["kinds"]):
+            text = stored(arrays, f"{kind}.text", np.uint8, None)
+            idf = stored(arrays, f"{kind}.idf", np.float32, None)
+            offsets = stored_offsets(arrays, f"{kind}.offsets", len(idf), len(text))
+            blocks.append(Terms(kind, Vocabulary(Spellings(text, offsets)), idf))
+        require(manifest["weighting"] in WEIGHTINGS, "the weighting is unknown")
+        tokeniser = Tokeniser(tuple(map(str, manifest["stop_words"])), checked_stemmer(manifest["stemmer"]))
+        return cls(tokeniser, tuple(blocks), manifest["weighting"])
+
+
+class Corpus:
+    """Training texts, tokenised once. Each kind of term is counted when it is first asked for."""
+
+    def __init__(self, texts: Sequence[str], tokeniser: Tokeniser, runner: Runner) -> None:
+        self._tokeniser, self._runner, self._size = tokeniser, runner, len(texts)
+        self._batches = list(runner.run([partial(tokeniser, batch) for batch in batches(texts)]))
+        self._counted: dict[tuple[str, int], tuple[Terms, list[Counts]]] = {}
+
+    @property
+    def token_count(self) -> int:
+        return sum(len(tokens.starts) for tokens in self._batches)
+
+    def fit(self, min_df: dict[str, int], weighting: str) -> tuple[TextFeatures, Sparse]:
+        """Features of the kinds named in `min_df`, and the training matrix."""
+        missing = [entry for entry in min_df.items() if entry not in self._counted]
+        counted = self._runner.run([partial(self._count, *entry) for entry in missing])
+        self._counted.update(zip(missing, counted, strict=True))
+        blocks, counts = zip(*(self._counted[entry] for entry in min_df.items()), strict=True)
+        features = TextFeatures(self._tokeniser, blocks, weighting)
+        if features.width == 0:
+            raise InputError(
+                f"The texts give no {features.name} to learn from: they are empty, all alike, or share too few terms."
+            )
+        return features, features.weigh(list(zip(*counts, strict=True)))
+
+    def _count(self, kind: str, min_df: int) -> tuple[Terms, list[Counts]]:
+        vocabulary, tally, counted = GrowingVocabulary(), np.zeros(0, np.uint32), []
+        for tokens in self._batches:
+            spans = TERM_KINDS[kind](tokens)
+            terms = vocabulary.add(spans)
+            if len(tally) < vocabulary.size:
+                tally = np.zeros(2 * vocabulary.size, np.uint32)
+            counted.append(count(terms, spans.documents, tally))
+        frequencies = np.zeros(vocabulary.size, np.int32)
+        for counts in counted:
+            add_document_frequencies(counts, frequencies)
+        kept = np.flatnonzero(frequencies >= min_df)
+        kept = kept[np.argsort(-frequencies[kept], kind="stable")]
+        numbers = np.full(vocabulary.size, ABSENT, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        for counts in counted:
+            keep_terms(counts, numbers)
+        idf = np.log(self._size / frequencies[kept]).astype(np.float32)
+        return Terms(kind, Vocabulary(vocabulary.spellings().take(kept)), idf), counted
