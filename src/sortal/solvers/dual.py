@@ -26,6 +26,7 @@ from sortal.solvers.lanes import (
     larger,
     load,
     log,
+    log1p,
     magnitude,
     prefetch,
     smaller,
@@ -38,6 +39,9 @@ from sortal.solvers.rows import Rows, add_row, add_scaled_row, multiply, row_tim
 
 _SQUARED, _HINGE, _SQUARED_HINGE, _LOGISTIC = range(4)
 _KINDS = {SQUARED: _SQUARED, HINGE: _HINGE, SQUARED_HINGE: _SQUARED_HINGE, LOGISTIC: _LOGISTIC}
+
+MARGIN_ROUNDING = 1e-7
+"""A float32 margin near 1 may be this much too high. The gap allows for it, which matters at a tiny `lam`."""
 
 _SWEEPS_A_ROUND = 24
 _SAFE_MARGIN = 1.1  # Past this, a row with α = 0 leaves the working set.
@@ -68,7 +72,7 @@ class DualSolver:
             square_scales, square_lengths = lane_array(features + 1), lane_array(height)
             np.square(scales, out=square_scales)
             multiply(design.squared_rows, square_scales, square_lengths)
-        self._scores = lane_array(height)
+        self._scores, self._last_lam = lane_array(height), np.full(WIDTH, np.inf)
         self._state = _State(
             lane_array(height),
             lane_array(features + 1),
@@ -79,10 +83,13 @@ class DualSolver:
         )
 
     def solve(self, lam: Array, tol: float, max_sweeps: Array) -> Solution:
-        """No lane's `lam` may be above its last. The solution's arrays are overwritten by the next call."""
+        """A lane whose `lam` has risen starts afresh. The next call overwrites the solution's arrays."""
         rows, state = self._design.rows, self._state
+        for array in (state.alphas, state.weights, self._scores):
+            array[:, lam > self._last_lam] = 0  # An α above the new, lower cost would not be feasible.
+        self._last_lam = lam.copy()
         cost = (0.5 / lam).astype(np.float32)
-        sweeps = np.zeros(WIDTH, np.float32)
+        sweeps, cap = np.zeros(WIDTH, np.float32), max_sweeps.astype(np.float32)
         sweeps_a_call = max(1, _ENTRIES_A_CALL // max(1, len(rows.values)))
         queue = np.empty(rows.height + 4, np.uint32)
         round_number = 0
@@ -91,7 +98,7 @@ class DualSolver:
             _measure(self._kind, self._targets, cost, self._scores, state, totals)
             converged = gap <= tol * objective
             # A lane that stops has a goal of infinity. One whose gap is not a number stops too.
-            running = (gap > tol * objective) & (sweeps < max_sweeps)
+            running = (gap > tol * objective) & (sweeps < cap)
             if not running.any():
                 optimality = np.maximum(gap, 0) / np.where(objective > 0, objective, 1)
                 scaled_back = 2 * lam * objective
@@ -102,7 +109,7 @@ class DualSolver:
                 checkpoint()
                 start = round_number * (_SWEEPS_A_ROUND + 3) + first
                 count = min(sweeps_a_call, _SWEEPS_A_ROUND - first)
-                _sweep(self._kind, rows, state, self._design.orders, start, count, goal, sweeps, queue)
+                _sweep(self._kind, rows, state, self._design.orders, start, count, goal, sweeps, cap, queue)
             multiply(rows, state.weights, self._scores)
             round_number += 1
 
@@ -111,9 +118,9 @@ class DualSolver:
 def _loss_and_gap(kind: int, margin: Lanes, alpha: Lanes, cost: Lanes) -> tuple[Lanes, Lanes]:
     """A row's weighted loss, and its share of the duality gap, which is zero only at the best α."""
     if kind == _LOGISTIC:
-        loss = cost * (larger(0.0 - margin, 0.0) + log(1.0 + exp(0.0 - magnitude(margin))))
+        loss = cost * (larger(0.0 - margin, 0.0) + log1p(exp(0.0 - magnitude(margin))))
         share = alpha / cost
-        return loss, loss + alpha * (margin + log(share)) + (cost - alpha) * log(1.0 - share)
+        return loss, loss + alpha * (margin + log(share)) + (cost - alpha) * log1p(0.0 - share)
     shortfall = 1.0 - margin
     paid = shortfall if kind == _SQUARED else larger(shortfall, 0.0)
     if kind == _HINGE:
@@ -173,7 +180,7 @@ def _measure(kind: int, targets: Array, cost: Array, scores: Array, state: _Stat
         for row in range(first, min(first + 256, len(scores))):
             signed_cost, alpha = load(targets, row) * load(cost, 0), load(state.alphas, row)
             margin = where(signed_cost < 0.0, -1.0, 1.0) * load(scores, row)
-            loss, row_gap = _loss_and_gap(kind, margin, alpha, magnitude(signed_cost))
+            loss, row_gap = _loss_and_gap(kind, margin - MARGIN_ROUNDING, alpha, magnitude(signed_cost))
             objective += where(signed_cost != 0.0, loss + 0.5 * alpha * margin, 0.0)  # ‖β‖² = Σ αᵢmᵢ
             gap += where(signed_cost != 0.0, row_gap, 0.0)
             matters = _matters(kind, margin, alpha, signed_cost)
@@ -196,9 +203,10 @@ def _sweep(
     count: int,
     goal: Array,
     sweeps: Array,
+    cap: Array,
     queue: Array,
 ) -> None:
-    """Sweep up to `count` times. A lane that meets its `goal` has it set to infinity, and rests."""
+    """Sweep up to `count` times. A lane that meets its `goal` or `cap` rests, with a goal of infinity."""
     scaled = len(state.square_scales) > 0
     for sweep in range(start, start + count):
         running = load(goal, 0) < np.inf
@@ -233,7 +241,8 @@ def _sweep(
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))
-        store(goal, 0, where(gap > load(goal, 0), load(goal, 0), np.inf))
+        goes_on = (gap > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
+        store(goal, 0, where(goes_on, load(goal, 0), np.inf))
 
 
 @helper

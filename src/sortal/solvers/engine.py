@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.objective.losses import Loss
-from sortal.solvers.dual import DualSolver
+from sortal.solvers.dual import MARGIN_ROUNDING, DualSolver
 from sortal.solvers.lanes import WIDTH, lane_array
 from sortal.solvers.primal import HISTORY, minimise, value_and_gradient
 from sortal.solvers.problem import Design, Solution
@@ -14,6 +14,7 @@ from sortal.solvers.rows import multiply
 
 _SMALLEST_DUAL_LAM = 1e-9  # Below this, float32 cannot tell the dual's costs from infinite ones.
 _DUAL_SHARE_WHEN_SMOOTH = 0.3
+_GAP_ROUNDING = 1e-5  # Far from the minimum, the objective less the gap is little but rounding error.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Stopping:
     tol: float = 1e-3
     max_iterations: int = 1000
     """The cap on each solver's passes over the rows."""
+
+
+def _as_lanes(name: str, array: Array, rows: int) -> Array:
+    """Kernels check no bounds, so a wrong shape would overwrite other memory."""
+    if array.shape != (rows, WIDTH):
+        raise ValueError(f"{name} must have shape {(rows, WIDTH)}, not {array.shape}.")
+    return np.require(array, np.float32, ("C", "W"))
 
 
 class BlockSolver:
@@ -34,6 +42,8 @@ class BlockSolver:
     """
 
     def __init__(self, design: Design, loss: Loss, targets: Array, scales: Array | None = None) -> None:
+        targets = _as_lanes("targets", targets, design.rows.height)
+        scales = None if scales is None else _as_lanes("scales", scales, design.rows.features + 1)
         self._design, self._loss, self._targets, self._scales = design, loss, targets, scales
         self._dual = DualSolver(design, loss, targets, scales) if loss.convex else None
 
@@ -55,12 +65,17 @@ class BlockSolver:
             return dual
         primal = self._solve_primal(lams, stopping, unfinished, np.where(has_dual, dual.weights, 0))
         # The dual's value still bounds the minimum from below, which is all that certifies a hinge loss.
-        bound = np.where(has_dual, dual.objective * (1 - dual.optimality), np.nan)
-        gap = np.maximum(1 - bound / np.maximum(primal.objective, 1e-200), 0)
+        bound = np.where(has_dual, dual.objective * (1 - dual.optimality * (1 + _GAP_ROUNDING)), np.nan)
+        gap = np.maximum(1 - bound / np.maximum(primal.objective + self._rounding(primal.scores), 1e-200), 0)
         primal.optimality = np.fmin(primal.optimality, gap)
         primal.converged = primal.optimality <= stopping.tol
         primal.iterations += dual.iterations
         return dual.take_lanes(primal, unfinished)
+
+    def _rounding(self, scores: Array) -> Array:
+        """How much training loss the rounding of these scores may hide."""
+        slopes = self._loss.value_and_slope(scores * np.sign(self._targets) - MARGIN_ROUNDING)[1]
+        return np.asarray(MARGIN_ROUNDING * np.abs(slopes * self._targets).sum(axis=0, dtype=np.float64))
 
     def _solve_primal(self, lam: Array, stopping: Stopping, lanes: Array, start: Array | None) -> Solution:
         rows, scales = self._design.rows, self._scales

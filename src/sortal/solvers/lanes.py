@@ -220,3 +220,10 @@ def log(x: Lanes) -> Lanes:
     for coefficient in (2 / 7, 2 / 5, 2 / 3, 2.0):
         series = multiply_add(series, ratio * ratio, coefficient)
     return multiply_add(series, ratio, whole * _LN2)
+
+
+@helper
+def log1p(x: Lanes) -> Lanes:
+    """ln(1 + x) for x from −1 to 1, with the part of a small x that the sum rounds away put back."""
+    total = 1.0 + x
+    return log(total) + (x - (total - 1.0))

@@ -2,12 +2,12 @@
 
 Problem: minimise F(β) = Σ wᵢ·loss(yᵢ·xᵢβ) + lam·‖β‖², given only the sum's value and gradient.
 Stopping rule: ‖∇F‖² / (4·lam) is at most `tol` times F. For a convex loss that is the duality gap at the dual
-point that the loss's slopes give; otherwise it measures stationarity. Where lam = 0 there may be no minimiser,
-and the rule is that ‖∇F‖, as a percentage of its length at zero, is at most `tol`.
+point that the loss's slopes give; otherwise it measures stationarity. Where lam = 0 there may be no
+minimiser, and the rule is that ‖∇F‖, as a percentage of its length at zero, is at most `tol`.
 Source: Nocedal and Wright, Numerical Optimization, algorithm 7.4.
 
-Every iteration costs one evaluation for all lanes. A lane whose trial point is no better stays where it is and
-shortens its next step, but still learns the curvature that the trial showed.
+Every iteration costs one evaluation for all lanes. A lane whose trial point is no better stays where it is
+and shortens its next step, but still learns the curvature that the trial showed.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,18 @@ from sortal.compiling import helper, kernel
 from sortal.objective.losses import Loss
 from sortal.objective.terms import training_loss
 from sortal.runners.threads import checkpoint
-from sortal.solvers.lanes import WIDTH, Lanes, lane_array, load, multiply_add, spread, store, where
+from sortal.solvers.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    lane_array,
+    load,
+    magnitude,
+    multiply_add,
+    spread,
+    store,
+    where,
+)
 from sortal.solvers.rows import Rows, add_transposed, multiply
 
 Evaluate: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -30,6 +41,7 @@ HISTORY = 6
 _SUFFICIENT_DECREASE = 1e-4
 _SHORTEST_STEP = 1e-9
 _ROUNDING = 1e-5
+_LEAST_STEEPNESS = 1e-37  # A smaller ‖∇F‖² underflows in float32, so zero proves no more than this.
 
 
 class Descent(NamedTuple):
@@ -123,15 +135,18 @@ def _cautious_start(objective: Array, gradient: Array, diagonal: Array) -> Array
 
 
 def _optimality(lam: Array, objective: Array, steepness: Array, steepness_at_zero: Array) -> Array:
-    gap = steepness / np.maximum(4 * lam * objective, 1e-200)
+    gap = np.maximum(steepness, _LEAST_STEEPNESS * (objective > 0)) / np.maximum(4 * lam * objective, 1e-200)
     return np.where(lam > 0, gap, 100 * np.sqrt(steepness / np.maximum(steepness_at_zero, 1e-200)))
 
 
 @helper
 def _dot(a: Array, b: Array) -> Lanes:
     total = spread(0.0)
-    for row in range(len(a)):
-        total = multiply_add(load(a, row), load(b, row), total)
+    for first in range(0, len(a), 512):  # One long float32 sum would drop the many small weights.
+        part = spread(0.0)
+        for row in range(first, min(first + 512, len(a))):
+            part = multiply_add(load(a, row), load(b, row), part)
+        total += part
     return total
 
 
@@ -192,7 +207,12 @@ def _learn(
         curvature = multiply_add(move, change, curvature)
         change_size = multiply_add(change * load(memory.inverse_diagonal, row), change, change_size)
     store(out, 0, curvature)
-    usable = (curvature > 1e-30) & (change_size > 0.0) & (change_size < np.inf)
+    finite = (magnitude(curvature) < np.inf) & (change_size < np.inf)
+    if any_lane(where(finite, 0.0, 1.0) > 0.0):  # Even ignored, an overflow would spread: 0·∞ is no number.
+        for row in range(len(weights)):
+            store(moves, row, where(finite, load(moves, row), 0.0))
+            store(changes, row, where(finite, load(changes, row), 0.0))
+    usable = finite & (curvature > 1e-30) & (change_size > 0.0)
     store(memory.inverse_curvatures, slot, where(usable, 1.0 / curvature, 0.0))
     store(memory.first_guess, 0, where(usable, curvature / change_size, load(memory.first_guess, 0)))
 

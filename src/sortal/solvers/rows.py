@@ -10,7 +10,7 @@ from sortal.solvers.lanes import Lanes, load, multiply_add, spread, store
 
 
 class Rows(NamedTuple):
-    """Compressed sparse rows. Each also holds `constant` in one more column, whose weight is the intercept."""
+    """Compressed sparse rows. Each holds `constant` in one more column, whose weight is the intercept."""
 
     starts: Array
     columns: Array
@@ -22,9 +22,9 @@ class Rows(NamedTuple):
     def of(cls, matrix: Sparse, fit_intercept: bool = True) -> "Rows":
         """`matrix` must hold no entry twice. Unsigned indices spare the kernels a test for negative ones."""
         return cls(
-            np.require(matrix.indptr, np.int64, "CW").view(np.uint64),
-            np.require(matrix.indices, np.int32, "CW").view(np.uint32),
-            np.require(matrix.data, np.float32, "CW"),
+            np.require(matrix.indptr, np.int64, ("C", "W")).view(np.uint64),
+            np.require(matrix.indices, np.int32, ("C", "W")).view(np.uint32),
+            np.require(matrix.data, np.float32, ("C", "W")),
             int(matrix.shape[1]),
             float(fit_intercept),
         )
