@@ -33,7 +33,9 @@ def fold(text: str) -> str:
     beyond_ascii = (
         text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
     )
-    if beyond_ascii == beyond_ascii.casefold() and not _LATIN_MARK.search(beyond_ascii):
+    if _LATIN_MARK.search(beyond_ascii):
+        text = unicodedata.normalize("NFD", text)  # Or ᾼ would fold to αι, and its accent land on the ι.
+    elif beyond_ascii == beyond_ascii.casefold():
         return text  # Folding is slow, and most texts have nothing to fold but ASCII.
     folded = text.casefold()
     # Folding can undo a composition, and leaves Turkish İ as an i with a second dot.

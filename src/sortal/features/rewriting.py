@@ -14,15 +14,15 @@ from sortal.features.vocabulary import GrowingVocabulary, Spellings
 # Articles, pronouns, prepositions, conjunctions, auxiliaries, and what is left of a contraction.
 _ENGLISH = """
 a an the this that these those each every either neither some any no all both few many much more most other
-another such own same several i me my mine myself we us our ours ourselves you your yours yourself yourselves he
-him his himself she her hers herself it its itself they them their theirs themselves who whom whose which what
-whatever whoever about above across after against along among around at before behind below beside between
-beyond by down during for from in inside into near of off on onto out outside over per since through throughout
-to toward towards under until up upon via with within without and but or nor so yet because although though if
-unless whether while whereas as than then once am is are was were be been being do does did doing done have has
-had having can could may might must shall should will would not only just very too also here there when where why
-how again ever never now still already however therefore thus s t d ll m re ve don doesn didn isn aren wasn weren
-hasn haven hadn couldn shouldn wouldn
+another such own same several i me my mine myself we us our ours ourselves you your yours yourself
+yourselves he him his himself she her hers herself it its itself they them their theirs themselves who whom
+whose which what whatever whoever about above across after against along among around at before behind below
+beside between beyond by down during for from in inside into near of off on onto out outside over per since
+through throughout to toward towards under until up upon via with within without and but or nor so yet
+because although though if unless whether while whereas as than then once am is are was were be been being
+do does did doing done have has had having can could may might must shall should will would not only just
+very too also here there when where why how again ever never now still already however therefore thus s t d
+ll m re ve don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn
 """
 STOP_WORD_LISTS = {"english": _ENGLISH.split()}
 
@@ -39,7 +39,9 @@ def checked_stop_words(stop_words: str | Iterable[str] | None) -> tuple[str, ...
         if stop_words not in STOP_WORD_LISTS:
             raise unknown_choice("list of stop words", stop_words, STOP_WORD_LISTS)
         stop_words = STOP_WORD_LISTS[stop_words]
-    given = [] if stop_words is None else list(stop_words)
+    if stop_words is None:
+        return ()
+    given = list(stop_words) if isinstance(stop_words, Iterable) else [stop_words]
     if not all(isinstance(word, str) for word in given):
         raise InputError("stop_words must be the name of a list, or strings.")
     if not given:
