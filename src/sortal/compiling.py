@@ -39,8 +39,11 @@ def instruction(typing_function: Callable[..., Any]) -> Callable[..., Any]:
 @cache
 def _folder_fingerprint(folder: Path) -> str:
     """Numba checks only a kernel's own file for changes, so its neighbours' go into the cache's name."""
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return f"{zlib.crc32(b''.join(source for source in sources if b'sortal.compiling' in source)):08x}"
+    sources = {path.stem: path.read_bytes() for path in sorted(folder.glob("*.py"))}
+    compiled = b"".join(source for source in sources.values() if b"sortal.compiling" in source)
+    # Constants are frozen into the machine code, so the files that they come from count too.
+    imported = (source for name, source in sources.items() if f".{name} import".encode() in compiled)
+    return f"{zlib.crc32(compiled + b''.join(imported) + repr(_OPTIONS).encode()):08x}"
 
 
 @contextmanager
