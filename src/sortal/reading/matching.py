@@ -1,0 +1,98 @@
+"""Finding a model's columns in later data."""
+
+from collections.abc import Sequence
+
+from sortal.errors import InputError, counted, listed
+from sortal.reading.names import LABEL_NAMES, TEXT_NAMES, folded, is_id_name, named, resolve
+from sortal.reading.options import Column, ReadOptions
+from sortal.reading.roles import find_label, profiles_of
+from sortal.reading.schema import Schema
+from sortal.reading.table import Table
+
+
+def match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
+    """For each of the model's text columns, the table's. None is a column to leave empty."""
+    wanted = schema.text_columns
+    if table.naming == "none":
+        return dict.fromkeys(wanted) | {wanted[0]: next(iter(table.columns))}
+    found = {name: _counterpart(name, table, schema) for name in wanted}
+    given = _resolved(options.text, table, "--text")
+    missing = [name for name in wanted if found[name] is None]
+    if others := [name for name in given if name not in found.values()]:
+        if len(others) == len(missing):
+            return found | dict(zip(missing, others, strict=True))
+        if len(given) == len(wanted):
+            return dict(zip(wanted, given, strict=True))
+        raise InputError(
+            f"The model reads {counted(len(wanted), 'text column')} ({listed(wanted)}), but --text names "
+            f"{len(given)}. Give one for each, in that order."
+        )
+    if not missing:
+        return found
+    lacks_names = schema.naming != "header" or table.naming != "header"
+    if lacks_names and len(obvious := _obvious_texts(table)) == len(wanted):
+        return dict(zip(wanted, obvious, strict=True))
+    raise InputError(
+        f"{table.source} has no column {listed(missing)}, which the model reads. Its columns are "
+        f"{listed((name[:60] for name in table.columns), most=20)}. Rename one, or point to it with --text."
+    )
+
+
+def match_labels(
+    table: Table, schema: Schema, options: ReadOptions, texts: Sequence[str | None]
+) -> list[str]:
+    if options.label:
+        return _resolved(options.label, table, "--label")
+    wanted = schema.columns("label")
+    found = [_counterpart(name, table, schema) for name in wanted]
+    if all(name is not None and name not in texts for name in found) and wanted:
+        return [name for name in found if name is not None]
+    others = [name for name in table.columns if name not in texts]
+    if schema.naming != "header" or table.naming != "header":
+        return [
+            find_label(table, {name: found for name, found in profiles_of(table).items() if name in others})
+        ]
+    # A column that had another role in training does not become the label by its name.
+    customary = [name for name in others if folded(name) in LABEL_NAMES and named(name, schema.roles) is None]
+    if len(customary) == 1:
+        return customary
+    missing = [name for name, its_match in zip(wanted, found, strict=True) if its_match is None]
+    raise InputError(
+        f"{table.source} has no label column {listed(missing or wanted)}. Its columns are "
+        f"{listed(table.columns, most=20)}. Name the true labels with --label."
+    )
+
+
+def match_id(table: Table, schema: Schema, options: ReadOptions) -> str | None:
+    if options.id is not None:
+        return resolve(options.id, list(table.columns), "--id", table.source)
+    remembered = (_counterpart(name, table, schema) for name in schema.columns("id"))
+    new = [name for name in table.columns if is_id_name(name) and named(name, schema.roles) is None]
+    new.sort(key=lambda name: folded(name) != "id")
+    return next((name for name in (*remembered, *new) if name is not None), None)
+
+
+def _resolved(columns: Sequence[Column], table: Table, flag: str) -> list[str]:
+    return list(dict.fromkeys(resolve(column, list(table.columns), flag, table.source) for column in columns))
+
+
+def _counterpart(name: str, table: Table, schema: Schema) -> str | None:
+    if table.naming == "header":
+        return named(name, table.columns)
+    if schema.naming == "none":
+        return None
+    # With no header, the width tells whether the file is laid out as in training, or so without its labels.
+    unlabelled = [column for column, role in schema.roles.items() if role != "label"]
+    for layout in (list(schema.roles), unlabelled, list(schema.text_columns)):
+        if len(layout) == len(table.columns):
+            return dict(zip(layout, table.columns, strict=True)).get(name)
+    return None
+
+
+def _obvious_texts(table: Table) -> list[str]:
+    names = [name for name in table.columns if not is_id_name(name) and folded(name) not in LABEL_NAMES]
+    if len(names) == 1:
+        return names
+    profiles = profiles_of(table)
+    texts = [name for name in names if profiles[name].kind == "text"]
+    return texts or [name for name in names if folded(name) in TEXT_NAMES]

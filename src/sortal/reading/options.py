@@ -1,0 +1,130 @@
+"""What the user says about how to read their data. Nothing here loads NumPy."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeAlias, TypedDict
+
+from sortal.errors import InputError, unknown_choice
+from sortal.reading.cells import as_text, plain
+
+Column: TypeAlias = str | int
+"""A name, or a position counted from 1."""
+
+TASKS = ("single-label", "multi-label")
+NO_QUOTE = "none"
+_SPELLED_CHARACTERS = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
+
+
+class ReadKeywords(TypedDict, total=False):
+    label: Column | Sequence[Column] | None
+    label_separator: str | None
+    task: str | None
+    positive: str | int | Sequence[str | int] | None
+    use: Column | Sequence[Column] | None
+    ignore: Column | Sequence[Column] | None
+    text: Column | Sequence[Column] | None
+    id: Column | None
+    group: Column | None
+    input_format: str | None
+    delimiter: str | None
+    quote: str | None
+    encoding: str | None
+    header: bool | None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is None or empty is inferred."""
+
+    label: tuple[Column, ...] = ()
+    label_separator: str | None = None
+    task: str | None = None
+    positive: tuple[str, ...] = ()
+    use: tuple[Column, ...] = ()
+    ignore: tuple[Column, ...] = ()
+    text: tuple[Column, ...] = ()
+    id: Column | None = None
+    group: Column | None = None
+    input_format: str | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    """One character, or `NO_QUOTE`."""
+    encoding: str | None = None
+    header: bool | None = None
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        known = [field.name for field in fields(cls)]
+        given: dict[str, Any] = {}
+        for name, value in keywords.items():
+            if name not in known:
+                raise unknown_choice("option", name, known)
+            if values := _several(value):
+                given[name] = _normalised(name, values)
+        options = cls(**given)
+        options._refuse_contradictions()
+        return options
+
+    def _refuse_contradictions(self) -> None:
+        if self.task == "single-label" and self.label_separator:
+            raise InputError("--label-separator makes lists of labels, so drop it or --task single-label.")
+        if self.task == "multi-label" and self.positive:
+            raise InputError("--positive makes a binary task, so drop it or --task multi-label.")
+        if self.delimiter == (self.quote or '"'):
+            raise InputError(f"The delimiter and the quote are both {self.delimiter!r}. Change one of them.")
+
+
+def columns_of(option: str, value: Any) -> tuple[Column, ...]:
+    """One column or several, checked."""
+    columns = _several(value)
+    for column in columns:
+        is_position = type(column) is int and column >= 1
+        if not (is_position or isinstance(column, str)):
+            raise InputError(f"{option} takes a column's name or its position from 1, not {column!r}.")
+    return tuple(dict.fromkeys(columns))
+
+
+def _several(value: Any) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [plain(item) for item in value]
+    return [] if value is None else [plain(value)]
+
+
+def _normalised(name: str, values: list[Any]) -> Any:
+    flag = f"--{name.replace('_', '-')}"
+    if name in ("label", "use", "ignore", "text"):
+        return columns_of(flag, values)
+    if name == "positive":
+        return tuple(dict.fromkeys(as_text(value).strip() for value in values))
+    if len(values) > 1:
+        raise InputError(f"{flag} takes one value, not {len(values)}.")
+    value = values[0]
+    if name in ("id", "group"):
+        return columns_of(flag, values)[0]
+    if name == "header":
+        if not isinstance(value, bool):
+            raise InputError(f"header is True, False or None, not {value!r}.")
+        return value
+    if not isinstance(value, str) or (not value and name != "quote"):
+        raise InputError(f"{flag} takes a string that is not empty, not {value!r}.")
+    return _checked_string(name, flag, value)
+
+
+def _checked_string(name: str, flag: str, value: str) -> str:
+    if name == "task":
+        value = value.replace("_", "-")
+        if value not in TASKS:
+            raise unknown_choice("task", value, TASKS)
+    elif name == "encoding":
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding=value)  # Unlike a look-up, this refuses `base64`.
+        except (LookupError, ValueError):
+            raise InputError(f"Unknown encoding {value!r}. Usual ones are utf-8, cp1252, utf-16.") from None
+    elif name == "quote" and value.lower() in ("", NO_QUOTE):
+        return NO_QUOTE
+    elif name in ("delimiter", "quote", "label_separator"):
+        value = _SPELLED_CHARACTERS.get(value, value)
+        if name != "label_separator" and (len(value) != 1 or value in "\r\n\0"):
+            raise InputError(f"{flag} takes one character, not {value!r}.")
+    return value

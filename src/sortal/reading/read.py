@@ -1,0 +1,227 @@
+"""Reading data to train on, to test on, to predict for, or to describe."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import InputError, counted, listed
+from sortal.reading.blanks import Blanks
+from sortal.reading.cells import as_texts
+from sortal.reading.classes import refuse_unlearnable, report_lookalikes, with_positive
+from sortal.reading.dataset import Dataset, Labels
+from sortal.reading.labelled import group_numbers, labelled_dataset, read_chunks, read_whole
+from sortal.reading.labels import parse_labels
+from sortal.reading.matching import match_id, match_labels, match_texts
+from sortal.reading.matrices import checked_matrix, is_matrix
+from sortal.reading.memory import TEXT_COLUMN
+from sortal.reading.names import resolve
+from sortal.reading.options import Column, ReadOptions, columns_of
+from sortal.reading.roles import assign_roles
+from sortal.reading.schema import Schema
+from sortal.reading.table import CHUNK_ROWS, Notify, Request, Table
+
+
+@dataclass(frozen=True)
+class DataDescription:
+    source: str
+    format: str
+    """With its dialect, in words."""
+    rows: int
+    """Those that training would use."""
+    task: str
+    columns: dict[str, str]
+    labels: dict[str, int]
+    duplicate_texts: int
+    """Rows whose text is that of an earlier row."""
+    empty_texts: int
+
+
+@dataclass(frozen=True)
+class _Inferred:
+    dataset: Dataset
+    labels: Labels
+    schema: Schema
+    table: Table
+    empty_texts: int
+
+
+def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[Dataset, Schema]:
+    found = _infer(data, labels, options, notify)
+    dataset, schema = found.dataset, found.schema
+    where = f"{dataset.source}, column {listed(schema.columns('label'))}" if labels is None else "The labels"
+    refuse_unlearnable(found.labels, where, task_is_given=options.task is not None)
+    if dataset.matrix is None and not schema.text_columns:
+        raise InputError(
+            f"{dataset.source} has no text to learn from among its columns, {listed(schema.roles)}. "
+            "Name the text with --text. From Python, numbers can be given as an array."
+        )
+    if found.empty_texts == dataset.size:
+        raise InputError(
+            f"Every text in {dataset.source} is empty (column {listed(schema.text_columns)}), "
+            "so there is nothing to learn from. Choose another column with --text."
+        )
+    return dataset, schema
+
+
+def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify) -> Dataset:
+    _refuse_other_kind(data, schema)
+    whole = read_whole(data, labels, _request(schema, options, notify))
+    table, texts = whole.table, {}
+    if whole.matrix is None:
+        texts = match_texts(table, schema, options)
+    else:
+        _refuse_other_width(whole.matrix, schema)
+    columns = whole.given_labels or match_labels(table, schema, options, list(texts.values()))
+    separators = (options.label_separator,) if options.label_separator else schema.label_separators
+    parsed = parse_labels(table, columns, notify, schema.label_lists, separators)
+    dataset, _ = labelled_dataset(whole, parsed, schema, texts, match_id(table, schema, options), notify)
+    blanks = Blanks(table.source, texts)
+    blanks.count(dataset)
+    blanks.report(notify)
+    return dataset
+
+
+def read_inputs(
+    data: Any, schema: Schema, options: ReadOptions, notify: Notify, keep: Column | Sequence[Column] = ()
+) -> Iterator[Dataset]:
+    """Chunks of at least one row, in order. Notices about the whole come after the last."""
+    if isinstance(data, list | tuple) and not data:
+        return
+    _refuse_other_kind(data, schema)
+    kept_columns = columns_of("--keep", keep)
+    if is_matrix(data):
+        yield from _matrix_chunks(checked_matrix(data), schema, kept_columns)
+        return
+    chunks = read_chunks(data, _request(schema, options, notify))
+    first = next(chunks)
+    if not len(first) and not first.columns:
+        return
+    texts, id_column = match_texts(first, schema, options), match_id(first, schema, options)
+    keeps_all, names = "all" in kept_columns, list(first.columns)
+    kept = names if keeps_all else [resolve(column, names, "--keep", first.source) for column in kept_columns]
+    if not len(first):
+        return
+    blanks = Blanks(first.source, texts)
+    late: dict[str, None] = {}
+    for table in chain([first], chunks):
+        dataset = Dataset(
+            table.source,
+            len(table),
+            texts={name: as_texts(table.cells(column)) for name, column in texts.items()},
+            ids=None if id_column is None else as_texts(table.cells(id_column)),
+            kept={name: table.cells(name) for name in kept},
+        )
+        blanks.count(dataset)
+        late |= dict.fromkeys(name for name in table.columns if keeps_all and name not in first.columns)
+        yield dataset
+    blanks.report(notify)
+    if late:
+        notify(f"Not kept, as the first {counted(len(first), 'row')} lack them: {listed(late)}.")
+
+
+def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription:
+    """How training would read the data, even if it would then find nothing to learn."""
+    found = _infer(data, None, options, notify)
+    texts = [row for row in zip(*found.dataset.texts.values(), strict=True) if any(map(str.strip, row))]
+    return DataDescription(
+        source=found.dataset.source,
+        format=found.table.form,
+        rows=found.dataset.size,
+        task="multi-label" if found.schema.multi_label else "single-label",
+        columns=found.schema.roles,
+        labels=found.labels.counts,
+        duplicate_texts=len(texts) - len(set(texts)),
+        empty_texts=found.empty_texts,
+    )
+
+
+def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inferred:
+    whole = read_whole(data, labels, Request(options, notify))
+    table = whole.table
+    if whole.given_labels:
+        options = replace(options, label=whole.given_labels)
+    if table.naming == "none" and whole.matrix is None:
+        options = replace(options, text=(TEXT_COLUMN, *options.text))
+    roles = assign_roles(table, options, notify)
+    schema = Schema(roles, table.naming, None if whole.matrix is None else whole.matrix.shape[1])
+
+    lists = None if options.task is None else options.task == "multi-label"
+    separators = (options.label_separator,) if options.label_separator else ()
+    parsed = parse_labels(table, schema.columns("label"), notify, lists, separators)
+    schema = replace(
+        schema, multi_label=parsed.lists, label_lists=parsed.lists, label_separators=parsed.separators
+    )
+    if options.positive:
+        schema = with_positive(schema, parsed.rows, options.positive)
+
+    texts = {name: name for name in schema.text_columns}
+    id_column = next(iter(schema.columns("id")), None)
+    dataset, table = labelled_dataset(whole, parsed, schema, texts, id_column, notify)
+    dataset = replace(dataset, groups=_groups(table, id_column, options, notify))
+    assert dataset.labels is not None
+    report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
+    _report_giveaways(dataset, dataset.labels, notify)
+    blanks = Blanks(table.source, texts)
+    blanks.count(dataset)
+    blanks.report(notify)
+    return _Inferred(dataset, dataset.labels, schema, table, blanks.rows)
+
+
+def _groups(table: Table, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
+    if options.group is not None:
+        return group_numbers(
+            table.cells(resolve(options.group, list(table.columns), "--group", table.source))
+        )
+    if id_column is None:
+        return None
+    groups = group_numbers(table.cells(id_column))
+    if groups.max() + 1 == len(groups):
+        return None
+    notify(f"The id {id_column!r} repeats, so rows that share one stay in the same fold.")
+    return groups
+
+
+def _report_giveaways(dataset: Dataset, labels: Labels, notify: Notify) -> None:
+    """A field that was filled in from the label scores perfectly here, and is absent in real use."""
+    if labels.multi_label or len(dataset.texts) < 2 or dataset.size < 2 * len(labels.names):
+        return
+    classes = labels.matrix.indices.tolist()
+    for name, texts in dataset.texts.items():
+        if len(set(texts)) == len(labels.names) == len(set(zip(texts, classes, strict=True))) > 1:
+            notify(
+                f"Column {name!r} gives the label away. If new rows will lack it, leave it out with --ignore."
+            )
+
+
+def _request(schema: Schema, options: ReadOptions, notify: Notify) -> Request:
+    names = tuple(schema.roles) if schema.naming == "header" else ()
+    return Request(options, notify, names, expects_no_header=schema.naming == "position")
+
+
+def _refuse_other_kind(data: Any, schema: Schema) -> None:
+    if schema.matrix_width is None and is_matrix(data):
+        raise InputError("The model was trained on texts, so give it a flat list of texts, not a matrix.")
+    if schema.matrix_width is not None and not is_matrix(data):
+        raise InputError(
+            f"The model was trained on a matrix of {counted(schema.matrix_width, 'column')}, "
+            "so give it an array or a sparse matrix, from Python."
+        )
+
+
+def _refuse_other_width(matrix: Array | Sparse, schema: Schema) -> None:
+    if matrix.shape[1] != schema.matrix_width:
+        raise InputError(
+            f"The matrix has {counted(matrix.shape[1], 'column')}, but the model was trained on "
+            f"{schema.matrix_width:,}. Give it the same columns, in the same order."
+        )
+
+
+def _matrix_chunks(matrix: Array | Sparse, schema: Schema, keep: Sequence[Column]) -> Iterator[Dataset]:
+    _refuse_other_width(matrix, schema)
+    if keep:
+        raise InputError("A matrix has no named columns to keep. Drop --keep.")
+    for start in range(0, matrix.shape[0], CHUNK_ROWS):
+        part = matrix[start : start + CHUNK_ROWS]
+        yield Dataset("the matrix", part.shape[0], matrix=part)

@@ -1,0 +1,73 @@
+"""What a model remembers of how its data was read, so that later data needs no options."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from sortal.arrays import Manifest, require
+
+ROLES = ("label", "text", "id", "group", "ignored")
+NAMINGS = ("header", "position", "none")
+POSITIVE, NEGATIVE = "positive", "negative"
+
+
+@dataclass(frozen=True)
+class Schema:
+    roles: dict[str, str]
+    """Every column, in the data's order."""
+    naming: str = "header"
+    """Where the columns' names came from. Bare texts or a matrix have "none" of their own."""
+    matrix_width: int | None = None
+    multi_label: bool = False
+    label_lists: bool = False
+    """Whether the data holds lists of labels, as it may for a binary task too."""
+    label_separators: tuple[str, ...] = ()
+    positive: str | None = None
+    """The class of interest, if the user named one."""
+    positive_labels: tuple[str, ...] = ()
+    """With `negative_labels`, the data's own labels, if they were merged into two classes."""
+    negative_labels: tuple[str, ...] = ()
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        return tuple(name for name, its_role in self.roles.items() if its_role == role)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return self.columns("text")
+
+    def save(self) -> dict[str, Any]:
+        saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
+        # Pairs, because the columns' order must outlive a writer that sorts keys.
+        return saved | {"roles": [list(pair) for pair in self.roles.items()]}
+
+    @classmethod
+    def restore(cls, manifest: Manifest) -> Self:
+        schema = cls(
+            roles=dict(map(_pair, manifest["roles"])),
+            naming=manifest["naming"],
+            matrix_width=manifest["matrix_width"],
+            multi_label=manifest["multi_label"],
+            label_lists=manifest["label_lists"],
+            label_separators=_strings(manifest["label_separators"]),
+            positive=manifest["positive"],
+            positive_labels=_strings(manifest["positive_labels"]),
+            negative_labels=_strings(manifest["negative_labels"]),
+        )
+        width = schema.matrix_width
+        require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
+        require(schema.naming in NAMINGS, "the columns' naming is unknown")
+        require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
+        require(bool(schema.text_columns) == (width is None), "the features are either texts or a matrix")
+        require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
+        require(all(schema.label_separators), "a label separator is empty")
+        require(isinstance(schema.positive, str | None), "the positive class is not a name")
+        return schema
+
+
+def _strings(saved: Any) -> tuple[str, ...]:
+    require(isinstance(saved, list) and all(isinstance(item, str) for item in saved), "names are not strings")
+    return tuple(saved)
+
+
+def _pair(saved: Any) -> tuple[str, str]:
+    name, role = _strings(saved)
+    return name, role
