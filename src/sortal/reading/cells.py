@@ -7,7 +7,7 @@ from typing import Any
 from sortal.errors import InputError
 
 LIST_TYPES = (list, tuple, set, frozenset)
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

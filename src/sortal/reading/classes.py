@@ -78,7 +78,7 @@ def _is_continuous(names: Sequence[str], rows: int) -> bool:
 def report_lookalikes(names: Sequence[str], notify: Notify) -> None:
     spellings = defaultdict(list)
     for name in names:
-        key = unicodedata.normalize("NFKC", name).casefold()
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
         spellings[re.sub(r"^(-?\d+)\.0+$", r"\1", key)].append(name)
     if alike := [name for group in spellings.values() if len(group) > 1 for name in group]:
         notify(f"These labels differ only in case or form, and are kept apart: {listed(alike)}.")

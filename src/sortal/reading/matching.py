@@ -28,6 +28,8 @@ def match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str,
             f"{len(given)}. Give one for each, in that order."
         )
     if not missing:
+        if table.naming == "position" and not given:
+            _refuse_other_layout(table, list(found.values()))
         return found
     lacks_names = schema.naming != "header" or table.naming != "header"
     if lacks_names and len(obvious := _obvious_texts(table)) == len(wanted):
@@ -87,6 +89,15 @@ def _counterpart(name: str, table: Table, schema: Schema) -> str | None:
         if len(layout) == len(table.columns):
             return dict(zip(layout, table.columns, strict=True)).get(name)
     return None
+
+
+def _refuse_other_layout(table: Table, by_position: Sequence[str | None]) -> None:
+    obvious = _obvious_texts(table)
+    if obvious and set(obvious).isdisjoint(by_position):
+        raise InputError(
+            f"{table.source} has no header. The model's text would be column {listed(by_position)}, "
+            f"but column {listed(obvious)} looks like it. Say which with --text."
+        )
 
 
 def _obvious_texts(table: Table) -> list[str]:
