@@ -1,1 +1,37 @@
-"""Sortal."""
+"""Sortal turns labelled texts into a tuned classifier.
+
+Only the names exported here and from `sortal.estimators` are public.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sortal.errors import ConvergenceWarning, InputError, SortalWarning
+
+if TYPE_CHECKING:
+    from sortal.model.model import Model, load
+    from sortal.results.evaluation import Evaluation
+    from sortal.workflows.train import train
+
+__version__ = "0.1.0"
+__all__ = ["ConvergenceWarning", "Evaluation", "InputError", "Model", "SortalWarning", "load", "train"]
+
+# Imported on first use, so that `sortal --help` loads no NumPy.
+_HOMES = {
+    "Evaluation": "sortal.results.evaluation",
+    "Model": "sortal.model.model",
+    "load": "sortal.model.model",
+    "train": "sortal.workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "estimators":
+        return import_module("sortal.estimators")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sortal' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "estimators"]

@@ -75,9 +75,7 @@ def bigrams(tokens):
 
 def chars(tokens):
     padded = [f" {run} " for run in joined(tokens).split(" ") if run]
-    return [
-        run[at : at + size] for run in padded for size in range(2, 6) for at in range(len(run) - size + 1)
-    ]
+    return [run[at : at + size] for run in padded for size in range(2, 6) for at in range(len(run) - size + 1)]
 
 
 def terms_of(kind, tokens):

@@ -25,9 +25,7 @@ def rewritten(text, stop_words, stemmer):
     return tokens
 
 
-@pytest.mark.parametrize(
-    ("stop_words", "stemmer"), [(STOP_WORDS, None), ((), "porter"), (STOP_WORDS, "english")]
-)
+@pytest.mark.parametrize(("stop_words", "stemmer"), [(STOP_WORDS, None), ((), "porter"), (STOP_WORDS, "english")])
 @given(st.lists(st.lists(_pieces, max_size=8).map("".join), max_size=4))
 def test_terms_match_those_of_the_obvious_rewriting(stop_words, stemmer, texts):
     tokens = Tokeniser(stop_words, stemmer)(texts)

@@ -32,9 +32,7 @@ def direct_counts(features, texts):
     for block in features.blocks:
         terms = block.vocabulary.spellings.strings()
         counted = [terms_of(block.kind, found) for found in tokenised]
-        blocks.append(
-            np.reshape([[row[term] for term in terms] for row in counted], (len(texts), len(terms)))
-        )
+        blocks.append(np.reshape([[row[term] for term in terms] for row in counted], (len(texts), len(terms))))
     return blocks
 
 

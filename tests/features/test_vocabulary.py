@@ -36,9 +36,7 @@ def test_numbers_survive_the_table_growing():
 
 
 def test_every_byte_and_the_length_tell_terms_apart():
-    alike = [
-        "\0" * at + c + "\0" * (size - at) for size in range(34) for at in range(size + 1) for c in "\0ab"
-    ]
+    alike = ["\0" * at + c + "\0" * (size - at) for size in range(34) for at in range(size + 1) for c in "\0ab"]
     assert_numbers_like_a_dictionary(alike)
 
 

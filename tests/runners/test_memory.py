@@ -45,7 +45,5 @@ def test_a_refusal_gives_the_need_and_the_limit():
 def test_a_containers_limit_is_obeyed(tmp_path, monkeypatch):
     (tmp_path / "unlimited").write_text("max\n")
     (tmp_path / "limited").write_text("123456\n")
-    monkeypatch.setattr(
-        memory, "_CONTAINER_LIMITS", [tmp_path / n for n in ("absent", "unlimited", "limited")]
-    )
+    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [tmp_path / n for n in ("absent", "unlimited", "limited")])
     assert Memory.of_this_machine.__wrapped__() == Memory(123456)

@@ -30,9 +30,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", text)
-    beyond_ascii = (
-        text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
-    )
+    beyond_ascii = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
     if _LATIN_MARK.search(beyond_ascii):
         text = unicodedata.normalize("NFD", text)  # Or ᾼ would fold to αι, and its accent land on the ι.
     elif beyond_ascii == beyond_ascii.casefold():

@@ -18,9 +18,7 @@ class Counts(NamedTuple):
 
 def count(terms: Array, documents: Array, tally: Array) -> Counts:
     """Negative terms are skipped. `tally` is working space: a zero for each term, before and after."""
-    room = Counts(
-        np.zeros_like(documents), np.empty(len(terms) + 1, np.uint32), np.empty(len(terms), np.uint32)
-    )
+    room = Counts(np.zeros_like(documents), np.empty(len(terms) + 1, np.uint32), np.empty(len(terms), np.uint32))
     _count(terms, documents, tally, room)
     size = room.offsets[-1]
     return Counts(room.offsets, room.terms[:size].copy(), room.times[:size].copy())
@@ -68,13 +66,13 @@ _LOG_TIMES = 1 + np.log(np.maximum(np.arange(256), 1))
 def write_rows(
     counts: Counts,
     idf: Array,
-    lengths: Array,
     first_column: int,
     cursors: Array,
     columns: Array,
     values: Array,
+    square_lengths: Array,
 ) -> None:
-    """Append to each row at its cursor: (1 + ln tf)·idf at the given length, or with no `idf`, the counts."""
+    """Append to each row at its cursor: (1 + ln tf)·idf at unit length, or with no `idf`, the counts."""
     for document in range(len(cursors)):
         start = place = np.uint64(cursors[document])
         squares = 0.0
@@ -88,6 +86,7 @@ def write_rows(
             place += np.uint64(1)
         cursors[document] = place
         if len(idf) and squares > 0:
-            factor = np.float32(lengths[document] / np.sqrt(squares))
+            factor = np.float32(1 / np.sqrt(squares))
+            square_lengths[document] += 1
             for written in range(start, place):
                 values[written] *= factor

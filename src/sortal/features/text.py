@@ -1,6 +1,6 @@
 """Texts to a sparse matrix, with a block of columns for each kind of term."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, Arrays, Manifest, Sparse, require, stored, stored_offsets
 from sortal.errors import InputError, unknown_choice
 from sortal.features.counts import Counts, add_document_frequencies, count, keep_terms, write_rows
-from sortal.features.rewriting import checked_stemmer, rewrite
+from sortal.features.rewriting import checked_stemmer, checked_stop_words, rewrite
 from sortal.features.spans import TERM_KINDS
 from sortal.features.tokens import Tokens, batches, tokenise
 from sortal.features.vocabulary import ABSENT, GrowingVocabulary, Spellings, Vocabulary
@@ -32,6 +32,10 @@ def parse_kinds(features: object) -> tuple[str, ...]:
 class Tokeniser:
     stop_words: tuple[str, ...] = ()
     stemmer: str | None = None
+
+    @classmethod
+    def of(cls, stop_words: str | Iterable[str] | None, stemmer: str | None) -> "Tokeniser":
+        return cls(checked_stop_words(stop_words), checked_stemmer(stemmer))
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         tokens = tokenise(texts)
@@ -85,21 +89,22 @@ class TextFeatures:
         sizes = np.concatenate([[np.diff(counts.offsets) for counts in batch] for batch in counted], axis=1)
         starts = np.concatenate([[0], np.cumsum(sizes.sum(axis=0))])
         columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        lengths = 1 / np.sqrt(np.maximum((sizes > 0).sum(axis=0), 1))
-        cursors, row = starts[:-1].copy(), 0
+        cursors, square_lengths, row = starts[:-1].copy(), np.zeros(len(starts) - 1, np.float32), 0
         for batch in counted:
             rows, column = slice(row, row + len(batch[0].offsets) - 1), 0
             for block, counts in zip(self.blocks, batch, strict=True):
                 idf = block.idf if self.weighting == "ltc" else block.idf[:0]
-                write_rows(counts, idf, lengths[rows], column, cursors[rows], columns, values)
+                write_rows(counts, idf, column, cursors[rows], columns, values, square_lengths[rows])
                 column += len(block.idf)
             row = rows.stop
+        if square_lengths.max(initial=0) > 1:
+            values /= np.repeat(np.sqrt(np.maximum(square_lengths, 1)), np.diff(starts))
         if starts[-1] < 2**31:  # Otherwise SciPy widens the columns too.
             starts = starts.astype(np.int32)
         return csr_array((values, columns, starts), shape=(row, self.width))
 
     def save(self) -> tuple[Manifest, Arrays]:
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for block in self.blocks:
             text, offsets = block.vocabulary.spellings
             arrays |= {
@@ -111,7 +116,7 @@ class TextFeatures:
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays) -> "TextFeatures":
-        blocks = []
+        blocks: list[Terms] = []
         for kind in parse_kinds(manifest["kinds"]):
             text = stored(arrays, f"{kind}.text", np.uint8, None)
             idf = stored(arrays, f"{kind}.idf", np.float32, None)
@@ -130,20 +135,18 @@ class Corpus:
         self._batches = list(runner.run([partial(tokeniser, batch) for batch in batches(texts)]))
         self._counted: dict[tuple[str, int], tuple[Terms, list[Counts]]] = {}
 
-    @property
-    def token_count(self) -> int:
-        return sum(len(tokens.starts) for tokens in self._batches)
-
     def fit(self, min_df: dict[str, int], weighting: str) -> tuple[TextFeatures, Sparse]:
         """Features of the kinds named in `min_df`, and the training matrix."""
-        missing = [entry for entry in min_df.items() if entry not in self._counted]
+        wanted = [(kind, min_df[kind]) for kind in TERM_KINDS if kind in min_df]
+        missing = [entry for entry in wanted if entry not in self._counted]
         counted = self._runner.run([partial(self._count, *entry) for entry in missing])
         self._counted.update(zip(missing, counted, strict=True))
-        blocks, counts = zip(*(self._counted[entry] for entry in min_df.items()), strict=True)
+        blocks, counts = zip(*(self._counted[entry] for entry in wanted), strict=True)
         features = TextFeatures(self._tokeniser, blocks, weighting)
         if features.width == 0:
             raise InputError(
-                f"The texts give no {features.name} to learn from: they are empty, all alike, or share too few terms."
+                f"The texts give no {features.name} to learn from: they are empty, or share too few terms. "
+                "Check the text column, the features and min_df."
             )
         return features, features.weigh(list(zip(*counts, strict=True)))
 

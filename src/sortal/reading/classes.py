@@ -50,9 +50,7 @@ def refuse_unlearnable(labels: Labels, where: str, task_is_given: bool) -> None:
     if not names:
         raise InputError(f"{where}: no row has a label. Fill them in, or choose another column with --label.")
     if len(names) == 1:
-        raise InputError(
-            f"{where}: there is only one class, {names[0]!r}. A classifier needs rows of at least two."
-        )
+        raise InputError(f"{where}: there is only one class, {names[0]!r}. A classifier needs rows of at least two.")
     if not (labels.multi_label or task_is_given) and _is_continuous(names, rows):
         raise InputError(
             f"{where}: the labels look like a continuous quantity ({len(names):,} different numbers, such as "

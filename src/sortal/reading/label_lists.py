@@ -18,9 +18,7 @@ _FEWEST_SPACED_LISTS = 10
 _QUOTED = r"'(?:[^'\\]|\\.)*+'|\"(?:[^\"\\]|\\.)*+\""
 _ITEM = re.compile(rf"{_QUOTED}|(?>{NUMBER.pattern})", re.ASCII)
 # As JSON and Python write a list, and as NumPy does, with no commas.
-_WRITTEN_LIST = re.compile(
-    rf"[\[({{]\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=[\])}}])))*+[\])}}]", re.ASCII
-)
+_WRITTEN_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=[\])}}])))*+[\])}}]", re.ASCII)
 
 
 def is_written_list(text: str) -> bool:

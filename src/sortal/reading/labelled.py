@@ -38,9 +38,7 @@ def _is_path(data: Any) -> bool:
 
 def read_whole(data: Any, labels: Any, request: Request) -> Whole:
     if labels is not None and (_is_path(data) or request.options.label):
-        raise InputError(
-            "Labels are passed beside texts or a matrix. For a file, name the column: label=COL."
-        )
+        raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
     matrix = checked_matrix(data) if is_matrix(data) else None
     if matrix is None:
         table = joined(read_chunks(data, request))

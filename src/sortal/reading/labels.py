@@ -86,9 +86,7 @@ def _from_cells(
     if "" in texts:
         notify(f"{where} is empty in {counted(cells.count(''), 'row')}, read as having no labels.")
     parts = {text: [part.strip() for part in split(text, separators)] for text in texts}
-    return RowLabels(
-        _marked([parts[cell] if isinstance(cell, str) else cell for cell in cells]), True, separators
-    )
+    return RowLabels(_marked([parts[cell] if isinstance(cell, str) else cell for cell in cells]), True, separators)
 
 
 def _marked(rows: list[list[str]]) -> list[list[str]]:

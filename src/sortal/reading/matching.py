@@ -40,9 +40,7 @@ def match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str,
     )
 
 
-def match_labels(
-    table: Table, schema: Schema, options: ReadOptions, texts: Sequence[str | None]
-) -> list[str]:
+def match_labels(table: Table, schema: Schema, options: ReadOptions, texts: Sequence[str | None]) -> list[str]:
     if options.label:
         return _resolved(options.label, table, "--label")
     wanted = schema.columns("label")
@@ -51,9 +49,7 @@ def match_labels(
         return [name for name in found if name is not None]
     others = [name for name in table.columns if name not in texts]
     if schema.naming != "header" or table.naming != "header":
-        return [
-            find_label(table, {name: found for name, found in profiles_of(table).items() if name in others})
-        ]
+        return [find_label(table, {name: found for name, found in profiles_of(table).items() if name in others})]
     # A column that had another role in training does not become the label by its name.
     customary = [name for name in others if folded(name) in LABEL_NAMES and named(name, schema.roles) is None]
     if len(customary) == 1:

@@ -28,8 +28,7 @@ def checked_matrix(data: Any, what: str = "the matrix") -> Array | Sparse:
         matrix = _sparse_rows(matrix, dtype) if issparse(matrix) else np.ascontiguousarray(matrix, dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
-            f"Cannot read {what} as rows of numbers: {str(error).rstrip('.')}. "
-            "Texts go in a flat list, or in a frame."
+            f"Cannot read {what} as rows of numbers: {str(error).rstrip('.')}. Texts go in a flat list, or in a frame."
         ) from None
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise InputError(

@@ -58,6 +58,4 @@ def resolve(column: Column, names: Sequence[str], flag: str, source: str) -> str
 
 def refuse_repeats(names: Iterable[str], where: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"{where}: more than one column is named {listed(repeated)}. Give each its own name."
-        )
+        raise InputError(f"{where}: more than one column is named {listed(repeated)}. Give each its own name.")

@@ -150,9 +150,7 @@ def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inf
     lists = None if options.task is None else options.task == "multi-label"
     separators = (options.label_separator,) if options.label_separator else ()
     parsed = parse_labels(table, schema.columns("label"), notify, lists, separators)
-    schema = replace(
-        schema, multi_label=parsed.lists, label_lists=parsed.lists, label_separators=parsed.separators
-    )
+    schema = replace(schema, multi_label=parsed.lists, label_lists=parsed.lists, label_separators=parsed.separators)
     if options.positive:
         schema = with_positive(schema, parsed.rows, options.positive)
 
@@ -171,9 +169,7 @@ def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inf
 
 def _groups(table: Table, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
     if options.group is not None:
-        return group_numbers(
-            table.cells(resolve(options.group, list(table.columns), "--group", table.source))
-        )
+        return group_numbers(table.cells(resolve(options.group, list(table.columns), "--group", table.source)))
     if id_column is None:
         return None
     groups = group_numbers(table.cells(id_column))
@@ -190,9 +186,7 @@ def _report_giveaways(dataset: Dataset, labels: Labels, notify: Notify) -> None:
     classes = labels.matrix.indices.tolist()
     for name, texts in dataset.texts.items():
         if len(set(texts)) == len(labels.names) == len(set(zip(texts, classes, strict=True))) > 1:
-            notify(
-                f"Column {name!r} gives the label away. If new rows will lack it, leave it out with --ignore."
-            )
+            notify(f"Column {name!r} gives the label away. If new rows will lack it, leave it out with --ignore.")
 
 
 def _request(schema: Schema, options: ReadOptions, notify: Notify) -> Request:

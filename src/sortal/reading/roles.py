@@ -43,9 +43,7 @@ def assign_roles(table: Table, options: ReadOptions, notify: Notify) -> dict[str
     classes = max(profiles[name].distinct for name in labels)
     ids = given["id"] or _likeliest_id(id_like, profiles, classes)
     if spare := [name for name in id_like if name not in ids]:
-        notify(
-            f"Left out as ids: {listed(spare)}. To keep rows that share one in the same fold, use --group."
-        )
+        notify(f"Left out as ids: {listed(spare)}. To keep rows that share one in the same fold, use --group.")
 
     offered = given["use"] or [*given["text"], *(name for name in free if name not in id_like)]
     offered = [name for name in offered if name not in given["ignore"]]
@@ -68,9 +66,7 @@ def find_label(table: Table, profiles: Mapping[str, Profile]) -> str:
     """Among the profiled columns, the one named as a label, or else the only one that could be."""
     candidates = [name for name in profiles if folded(name) in LABEL_NAMES]
     if not candidates:
-        candidates = [
-            name for name, found in profiles.items() if found.could_be_label and not is_id_name(name)
-        ]
+        candidates = [name for name, found in profiles.items() if found.could_be_label and not is_id_name(name)]
     if not candidates:
         # A lone column beside the texts must be meant. The checks on labels will say if it is unfit.
         others = [name for name, found in profiles.items() if found.kind not in ("text", "date", "empty")]
@@ -115,9 +111,7 @@ def _promote_phrases(profiles: dict[str, Profile], names: Sequence[str]) -> None
     """Short texts that repeat look like categories. Where there is no other text, the wordiest are it."""
     if any(profiles[name].kind == "text" for name in names):
         return
-    phrases = [
-        name for name in names if profiles[name].kind == "category" and folded(name) not in LABEL_NAMES
-    ]
+    phrases = [name for name in names if profiles[name].kind == "category" and folded(name) not in LABEL_NAMES]
     wordiest = max(phrases, key=lambda name: profiles[name].words, default=None)
     if wordiest is not None and profiles[wordiest].words >= _FEWEST_WORDS_IN_A_PHRASE:
         profiles[wordiest] = replace(profiles[wordiest], kind="text", could_be_label=False)
@@ -139,6 +133,4 @@ def _report_left_out(kinds: Mapping[str, str], notify: Notify) -> None:
         if (names := [name for name in kinds if kinds[name] == kind])
     ]
     if parts:
-        notify(
-            f"Left out, as only text is learned from: {'; '.join(parts)}. To read one as text, use --text."
-        )
+        notify(f"Left out, as only text is learned from: {'; '.join(parts)}. To read one as text, use --text.")

@@ -41,7 +41,7 @@ class Runner:
         cls, threads: int | None = None, memory: int | str | None = None, progress: Progress | None = None
     ) -> "Runner":
         """A runner from a user's options, where None means the default."""
-        if threads is not None and (not hasattr(threads, "__index__") or threads < 1):
+        if threads is not None and (threads is True or not hasattr(threads, "__index__") or threads < 1):
             raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
         limit = Memory.of_this_machine() if memory is None else Memory.parse(memory)
         return cls(int(threads or usable_cores()), limit, progress or Progress())

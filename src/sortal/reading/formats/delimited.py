@@ -80,9 +80,7 @@ def _records(
             start = reader.line_num + 1
     except csv.Error as error:
         unclosed = "end of data" in str(error)
-        fault = (
-            "is never closed" if unclosed else f"goes on after its closing quote, on line {reader.line_num}"
-        )
+        fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {reader.line_num}"
         raise InputError(
             f"{source}, line {start}: a quoted cell in this row {fault}. Double each quote inside a quoted "
             "cell, or pass --quote none if quotes in this file are ordinary characters."

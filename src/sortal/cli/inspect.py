@@ -1,0 +1,31 @@
+"""sortal inspect"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sortal.cli.options import output_options, role_options
+
+
+@click.command("inspect", short_help="Show how a data file is read, or what a model holds.")
+@click.argument("path", metavar="DATA|MODEL")
+@role_options
+@output_options
+def command(path: str, as_json: bool, quiet: bool, **reading: Any) -> None:
+    """Show how DATA would be read for training, or how MODEL was trained."""
+    from sortal.cli.terminal import reporting, show
+    from sortal.model.file import looks_like_model
+    from sortal.model.model import load
+    from sortal.reading.options import ReadOptions
+    from sortal.reading.read import describe
+    from sortal.results.inspection import DataInspection, ModelInspection
+
+    if looks_like_model(path):
+        training = load(path).training
+        show(ModelInspection(path, Path(path).stat().st_size, training), as_json)
+        return
+    with reporting(quiet) as progress:
+        progress.start("Reading")
+        found = describe(path, ReadOptions.of(**reading), progress.notice)
+    show(DataInspection(found), as_json)

@@ -1,0 +1,87 @@
+"""The `sortal` command: its subcommands, and its exit statuses."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from sortal import __version__
+from sortal.errors import InputError
+from sortal.results.display import printable
+
+_COMMANDS = ("train", "predict", "evaluate", "inspect", "demo")
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    """Each command is a module, which imports the heavy parts of Sortal only when it runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"sortal.cli.{cmd_name}").command
+        return command
+
+
+@click.group(
+    "sortal",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="sortal")
+def sortal() -> None:
+    """Turn a file of labelled texts into a tuned classifier.
+
+    Start with `sortal demo`, or with `sortal train FILE`.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        # Not `sortal.main`, which would turn Ctrl-C and a closed pipe into failures.
+        with sortal.make_context("sortal", list(arguments)) as context:
+            sortal.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as ended:
+        return ended.exit_code
+    except click.exceptions.NoArgsIsHelpError as bare:
+        click.echo(bare.format_message(), err=True)
+        return _BAD_INPUT
+    except click.UsageError as error:
+        called = error.ctx.command_path if error.ctx else "sortal"
+        return _fail(f"{error.format_message()} See `{called} --help`.", _BAD_INPUT)
+    except InputError as error:
+        return _fail(str(error), _BAD_INPUT)
+    except BrokenPipeError:
+        # The reader has all that it wants. Without this, Python complains as it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(f"{error.filename or 'The output'}: {error.strerror or error}.", _FAILED)
+    except MemoryError:
+        return _fail("Out of memory. Set --memory to what is free, or use fewer rows.", _FAILED)
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        return _INTERRUPTED
+    return 0
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
+    status = run(sys.argv[1:])
+    if status == _INTERRUPTED:
+        os._exit(status)  # A worker thread may be deep in the compiler, and an orderly exit would wait for it.
+    sys.exit(status)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"Error: {printable(message)}", err=True)
+    return status

@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from sortal.errors import InputError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def add_all(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_all
+
+
+output_options = _together(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables."),
+    click.option("-q", "--quiet", is_flag=True, help="Print no progress and no notices."),
+)
+threads_option = click.option("--threads", type=int, metavar="N", help="[default: all usable cores]")
+
+search_options = _together(
+    click.option(
+        "--metric",
+        metavar="M",
+        help="What to tune for: accuracy (the single-label default), mean-f1 (the multi-label default), "
+        "micro-f1, macro-f1, balanced-accuracy, roc-auc or average-precision.",
+    ),
+    click.option(
+        "--features",
+        default="auto",
+        metavar="F",
+        help="auto, or any of words, bigrams and chars joined by +.",
+    ),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="NAME=V[,V...]",
+        help="Fix a setting, or give its grid: lam, positive_weight, threshold_rule and others.",
+    ),
+    click.option("--folds", type=int, default=5, show_default=True, metavar="N"),
+    click.option("--seed", type=int, default=0, show_default=True, metavar="N"),
+    threads_option,
+    click.option("--memory", metavar="SIZE", help="The most to use, such as 2GB.  [default: the machine's]"),
+)
+
+dialect_options = _together(
+    click.option("--text", multiple=True, metavar="COL", help="Read this column as text."),
+    click.option("--id", metavar="COL", help="Carried through to the output; never a feature."),
+    click.option("--input-format", metavar="FORMAT", help="csv, tsv or jsonl."),
+    click.option("--delimiter", metavar="CHAR"),
+    click.option("--quote", metavar="CHAR", help="The quote character, or none."),
+    click.option("--encoding", metavar="NAME"),
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+)
+label_options = _together(
+    click.option(
+        "--label",
+        multiple=True,
+        metavar="COL",
+        help="The label's column, by name or by position from 1. Repeated: 0/1 indicator columns.",
+    ),
+    click.option("--label-separator", metavar="S", help="Split each label cell on this."),
+)
+role_options = _together(
+    label_options,
+    click.option("--task", metavar="TASK", help="single-label or multi-label."),
+    click.option("--positive", multiple=True, metavar="LABEL", help="The class of interest; makes the task binary."),
+    click.option("--use", multiple=True, metavar="COL", help="Only these columns are features."),
+    click.option("--ignore", multiple=True, metavar="COL", help="All columns but these are features."),
+    click.option("--group", metavar="COL", help="Rows that share a value stay in one fold."),
+    dialect_options,
+)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, list[str]]:
+    settings: dict[str, list[str]] = {}
+    for assignment in assignments:
+        name, equals, values = assignment.partition("=")
+        if not (name and equals and values):
+            raise InputError(f"--set takes NAME=VALUE or NAME=VALUE,VALUE, not {assignment!r}.")
+        settings.setdefault(name.strip(), []).extend(value.strip() for value in values.split(","))
+    return settings

@@ -1,0 +1,63 @@
+"""sortal predict"""
+
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from sortal.cli.options import dialect_options, output_options, threads_option
+from sortal.errors import InputError
+
+
+@click.command("predict", short_help="Label new rows with a model.")
+@click.argument("model_path", metavar="MODEL")
+@click.argument("data", required=False)
+@click.option("--string", "strings", multiple=True, metavar="TEXT", help="A text to label, in place of DATA.")
+@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl or .json; add .gz to compress.")
+@click.option("--top", metavar="K|all", help="Also give the K likeliest labels.  [default: 5 in JSON, else 0]")
+@click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
+@threads_option
+@dialect_options
+@output_options
+def command(
+    model_path: str,
+    data: str | None,
+    strings: tuple[str, ...],
+    output: str | None,
+    top: str | None,
+    keep: tuple[str, ...],
+    threads: int | None,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """Label the rows of DATA, or of standard input, with MODEL. Each row in gives one row out."""
+    if strings and data is not None:
+        raise InputError("Give either DATA or --string, not both.")
+    if not strings and data is None and sys.stdin.isatty():
+        raise InputError("There is nothing to label. Give a file, or a text with --string.")
+    if top not in (None, "all") and not str(top).isdecimal():
+        raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
+
+    from sortal.cli.terminal import reporting
+    from sortal.model.model import load
+    from sortal.reading.options import ReadOptions
+    from sortal.results.files import check_writable
+    from sortal.results.writing import format_for, text_output, write_predictions
+    from sortal.runners.threads import Runner
+
+    output = None if output == "-" else output
+    output_format = format_for(output, as_json)
+    if output is not None:
+        check_writable(output, inputs=[model_path, data])
+    # A bar would be drawn over the rows if both went to the terminal.
+    with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress:
+        model = load(model_path)
+        progress.start("Predicting")
+        runner = Runner.of(threads, progress=progress)
+        chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep)
+        count = None if top is None else len(model.labels) if top == "all" else int(top)
+        id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")
+        with nullcontext(sys.stdout) if output is None else text_output(output) as stream:
+            write_predictions(chunks, stream, output_format, count, id_name)

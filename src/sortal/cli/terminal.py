@@ -1,0 +1,76 @@
+"""Results to standard output; progress and notices to standard error."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from sortal.compiling import on_first_compile
+from sortal.errors import SortalWarning
+from sortal.results.display import Displayed, Part, draw, printable
+from sortal.results.writing import to_json
+from sortal.runners.progress import Progress
+
+_WIDTH_WHEN_PIPED = 200
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with a failure.
+
+
+class _TerminalProgress(Progress):
+    def __init__(self, console: Console | None, live: bars.Progress | None) -> None:
+        self._console, self._live = console, live
+
+    def start(self, stage: str, steps: int | None = None) -> None:
+        if self._live is not None:
+            for finished in self._live.task_ids:
+                self._live.remove_task(finished)
+            self._live.add_task(stage, total=steps)
+
+    def advance(self, steps: int = 1) -> None:
+        if self._live is not None:
+            for task in self._live.task_ids:
+                self._live.advance(task, steps)
+
+    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
+        if self._console is not None:
+            self._console.print(Text.assemble(("Note: ", "yellow"), printable(message)), soft_wrap=True)
+
+
+@contextmanager
+def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
+    console = None if quiet else _Console(stderr=True)
+    with ExitStack() as stack:
+        live = None
+        if console is not None and with_bars and sys.stderr.isatty():
+            columns = (
+                bars.TextColumn("{task.description}", markup=False),
+                bars.BarColumn(),
+                bars.TaskProgressColumn(),
+            )
+            live = stack.enter_context(bars.Progress(*columns, console=console, transient=True, redirect_stdout=False))
+        progress = _TerminalProgress(console, live)
+        message = "Compiling for this processor, which takes a few seconds. Later runs reuse the result."
+        stack.enter_context(on_first_compile(lambda: progress.notice(message)))
+        yield progress
+
+
+def show(result: Displayed, as_json: bool) -> None:
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show_parts(result.parts())
+
+
+def show_json(value: Any) -> None:
+    sys.stdout.write(f"{to_json(value)}\n")
+
+
+def show_parts(parts: Sequence[Part]) -> None:
+    draw(parts, _Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))

@@ -1,0 +1,72 @@
+"""sortal train"""
+
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+
+
+@click.command("train", short_help="Tune a classifier on labelled data, and save it.")
+@click.argument("data")
+@click.option("-o", "--output", metavar="MODEL", help="[default: DATA's name with .sortal, in this folder]")
+@click.option(
+    "--method",
+    default="auto",
+    metavar="M",
+    help="auto (the default), llsf, svm, squared-svm, logistic or nnet.",
+)
+@search_options
+@role_options
+@output_options
+def command(
+    data: str,
+    output: str | None,
+    method: str,
+    metric: str | None,
+    features: str,
+    assignments: tuple[str, ...],
+    folds: int,
+    seed: int,
+    threads: int | None,
+    memory: str | None,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """Tune a classifier on DATA by cross-validation, say how good it should be, and save it.
+
+    DATA is a CSV, TSV or JSON Lines file, plain or gzipped, or - for standard input.
+    """
+    started = time.perf_counter()
+    from sortal.cli.terminal import reporting, show_json, show_parts
+    from sortal.reading.options import ReadOptions
+    from sortal.results.files import check_writable
+    from sortal.runners.memory import readable_size
+    from sortal.runners.threads import Runner
+    from sortal.workflows.train import Recipe, train_with
+
+    path = output or _model_name(data)
+    check_writable(path, inputs=[data])
+    with reporting(quiet) as progress:
+        recipe = Recipe.of(method, metric, features, parse_assignments(assignments), folds, seed)
+        model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))
+        progress.start("Saving")
+        replaced = Path(path).is_file()
+        model.save(path)
+        if replaced:
+            progress.notice(f"Replaced the earlier {path}.")
+    seconds = time.perf_counter() - started
+    if as_json:
+        show_json({"model": path, **model.training.to_dict(), "seconds": round(seconds, 3)})
+    else:
+        size = readable_size(Path(path).stat().st_size)
+        show_parts([*model.training.parts(), f"Saved {path} ({size}) after {seconds:.1f} s."])
+
+
+def _model_name(data: str) -> str:
+    stem = Path(re.sub(r"\.(gz|zip)$", "", Path(data).name, flags=re.IGNORECASE)).stem
+    return f"{re.sub(r'[][*?]', '', stem).strip('-_. ') or 'model'}.sortal"

@@ -1,0 +1,110 @@
+"""From a method's scores to probabilities and labels."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, stored, under
+from sortal.decisions import classic_rules
+from sortal.decisions.auto_rule import auto
+from sortal.decisions.cuts import Cuts, Evidence
+from sortal.decisions.second_stage import SecondStage
+from sortal.decisions.shortlist import HeldOut, Shortlist
+from sortal.decisions.softmax import Softmax
+from sortal.metrics.names import RANKING
+from sortal.metrics.scorecard import Answers
+
+RULES: dict[str, Callable[..., Cuts]] = {
+    "auto": auto,
+    "zero": classic_rules.zero,
+    "rcut": classic_rules.rcut,
+    "pcut": classic_rules.pcut,
+    "scut": classic_rules.scut,
+    "scut-fbr": classic_rules.scut,
+}
+DEEP_LIST = 128
+
+
+def calibration_depth(truth: Sparse, multi_label: bool) -> int:
+    """Long enough a list to hold all but a trace of a row's probability, and every label that it may get."""
+    labels = truth.shape[1]
+    if not multi_label:
+        return int(min(labels, 16))
+    sizes = np.diff(truth.indptr)
+    return int(min(labels, max(8, math.ceil(3 * sizes.mean() + math.log2(labels)), np.quantile(sizes, 0.999) + 2)))
+
+
+def list_depth(truth: Sparse, multi_label: bool, rule: str, metric: str) -> int:
+    """Rules and metrics that rank a label's rows against each other need to see further down."""
+    deep = rule not in ("auto", "rcut") or metric in RANKING or (multi_label and metric == "balanced_accuracy")
+    return int(max(calibration_depth(truth, multi_label), min(truth.shape[1], DEEP_LIST) if deep else 0))
+
+
+@dataclass(frozen=True)
+class Decider:
+    calibration: Softmax | SecondStage
+    cuts: Cuts
+    depth: int
+    """Only this many of a row's best-scoring labels can be assigned, just as in tuning."""
+    calibration_depth: int
+
+    @property
+    def multi_label(self) -> bool:
+        return isinstance(self.calibration, SecondStage)
+
+    def decide(self, scores: Array) -> tuple[Sparse, Array]:
+        """From every label's score, the labels assigned and every label's probability."""
+        scores = np.ascontiguousarray(scores, np.float32)
+        count = scores.shape[1]
+        listed = Shortlist.of(scores, self.depth)
+        labels = np.broadcast_to(np.arange(count, dtype=np.int32), scores.shape)
+        probabilities = self.calibration.probabilities(labels, scores, listed.first(self.calibration_depth))
+        if self.cuts.on_probability and not self.multi_label:
+            listed = Shortlist(labels, scores)  # The most probable class wins, wherever its score ranks.
+        assigned = self.cuts.assign(listed, np.take_along_axis(probabilities, listed.labels, 1), self.multi_label)
+        return listed.matrix(assigned, count), probabilities
+
+    def save(self) -> tuple[Manifest, Arrays]:
+        manifest: dict[str, Any] = {"depth": self.depth, "calibration_depth": self.calibration_depth}
+        manifest |= {"on_probability": self.cuts.on_probability, "top": self.cuts.top}
+        return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
+
+    @classmethod
+    def restore(cls, manifest: Manifest, arrays: Arrays, labels: int, multi_label: bool) -> "Decider":
+        depth, fitted_depth = int(manifest["depth"]), int(manifest["calibration_depth"])
+        top = None if manifest["top"] is None else int(manifest["top"])
+        require(1 <= fitted_depth <= depth <= labels, "the shortlist's depth is out of range")
+        require(top is None or 1 <= top <= (depth if multi_label else 1), "the labels a row are out of range")
+        cuts = Cuts(stored(arrays, "cuts", np.float64, labels), bool(manifest["on_probability"]), top)
+        require(not cuts.on_probability or (cuts.values > 0).all(), "a cut on probability is not positive")
+        calibration = (SecondStage if multi_label else Softmax).restore(under("calibration", arrays), labels)
+        return cls(calibration, cuts, depth, fitted_depth)
+
+
+def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:
+    """A decider fitted on all held-out rows, and each part's answers from one fitted on the other parts."""
+    count, multi_label, listed = held_out.label_count, held_out.multi_label, held_out.shortlist
+    depth = calibration_depth(held_out.truth, multi_label)
+    fitted_on = held_out.first(depth)
+    choose_cuts = partial(RULES[rule], fbr=fbr) if rule == "scut-fbr" else RULES[rule]
+    if metric in RANKING:  # These say nothing about where to cut.
+        metric = "mean_f1" if multi_label else "accuracy"
+
+    def fit(rows: Array, start: Any) -> tuple[Decider, Array]:
+        calibration = (SecondStage if multi_label else Softmax).fit(fitted_on, rows, start)
+        probabilities = calibration.probabilities(*listed, fitted_on.shortlist)
+        cuts = choose_cuts(Evidence(held_out, rows, probabilities, metric))
+        return Decider(calibration, cuts, listed.labels.shape[1], depth), probabilities
+
+    whole, probabilities = fit(np.ones(len(parts), bool), None)
+    assigned = np.zeros(probabilities.shape, bool)
+    for part in np.unique(parts):
+        rows = parts == part
+        decider, unseen = fit(~rows, whole.calibration)
+        probabilities[rows] = unseen[rows]
+        assigned[rows] = decider.cuts.assign(listed.take(rows), unseen[rows], multi_label)
+    return whole, Answers(listed.matrix(assigned, count), listed.matrix(probabilities, count))

@@ -1,0 +1,63 @@
+"""Newton's method for a calibration: a few coefficients that all labels share, and an offset for each label.
+
+Problem: minimise a negative log-likelihood plus Gaussian priors on the coefficients and the offsets.
+Stopping rule: the next step promises less than half a nat, which is within the noise of the sample.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.runners.threads import checkpoint
+
+_OFFSET_STRENGTH = 4.0  # A label needs a few dozen rows before its own offset says much.
+_NEGLIGIBLE_GAIN = 0.5
+
+
+class Slopes(NamedTuple):
+    """Derivatives of the negative log-likelihood. Between offsets, only the diagonal is kept."""
+
+    gradient: Array
+    hessian: Array
+    offset_gradient: Array
+    offset_hessian: Array
+    crossed: Array
+
+
+class Prior(NamedTuple):
+    means: Array
+    strengths: Array
+
+
+def most_probable(
+    add_slopes: Callable[[Array, Array, Slopes], float], prior: Prior, shared: Array, offsets: Array
+) -> tuple[Array, Array]:
+    """`add_slopes` adds the data's derivatives at the given coefficients and offsets, and returns its loss."""
+    lowest, step, offset_step = np.inf, np.zeros_like(shared), np.zeros_like(offsets)
+    for _ in range(60):
+        checkpoint()
+        trial, trial_offsets = shared - step, offsets - offset_step
+        slopes = Slopes(
+            prior.strengths * (trial - prior.means),
+            np.diag(prior.strengths),
+            _OFFSET_STRENGTH * trial_offsets,
+            np.full(len(offsets), _OFFSET_STRENGTH),
+            np.zeros((len(offsets), len(shared))),
+        )
+        loss = (slopes.gradient * (trial - prior.means)).sum() / 2
+        loss += (slopes.offset_gradient * trial_offsets).sum() / 2 + add_slopes(trial, trial_offsets, slopes)
+        if not loss < lowest:
+            step, offset_step = step / 3, offset_step / 3
+            continue
+        shared, offsets, lowest = trial, trial_offsets, loss
+        # The offsets are eliminated first. einsum, unlike BLAS, sums in one order on any number of threads.
+        leaning = slopes.crossed / slopes.offset_hessian[:, None]
+        reduced = slopes.hessian - np.einsum("la,lb->ab", leaning, slopes.crossed)
+        step = np.linalg.solve(reduced, slopes.gradient - np.einsum("la,l->a", leaning, slopes.offset_gradient))
+        offset_step = slopes.offset_gradient / slopes.offset_hessian - np.einsum("la,a->l", leaning, step)
+        gain = ((slopes.gradient * step).sum() + (slopes.offset_gradient * offset_step).sum()) / 2
+        if gain < _NEGLIGIBLE_GAIN:
+            return shared - step, offsets - offset_step
+    return shared, offsets

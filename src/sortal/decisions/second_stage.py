@@ -1,0 +1,161 @@
+"""Probabilities for several labels a row: one logistic regression over (row, label) pairs.
+
+It sees a label's score, the row's best other scores and how common the label is. All labels share it, so one
+with two examples borrows from others as rare, where a curve of its own would be noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array, Arrays, require, stored
+from sortal.compiling import helper, kernel
+from sortal.decisions.newton import Prior, Slopes, most_probable
+from sortal.decisions.shortlist import HeldOut, Shortlist
+
+_TRAITS = 16
+_PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_TRAITS - 2)), np.array([0.1] + [4.0] * (_TRAITS - 1)))
+_KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
+_FARTHEST = 12.0
+
+
+class SecondStage(NamedTuple):
+    centre: float
+    unit: float
+    knots: Array
+    """Standardised scores at which the curve may bend, highest first."""
+    commonness: Array
+    """Each label's log frequency, centred."""
+    coefficients: Array
+    offsets: Array
+
+    @classmethod
+    def fit(cls, held_out: HeldOut, rows: Array, start: "SecondStage | None" = None) -> "SecondStage":
+        stage = start or cls._untrained(held_out)
+        (labels, scores), hits = held_out.shortlist, held_out.hits
+
+        def add_slopes(coefficients: Array, offsets: Array, slopes: Slopes) -> float:
+            trial = stage._replace(coefficients=coefficients, offsets=offsets)
+            return _add_slopes(trial, labels, scores, hits, rows, slopes)
+
+        coefficients, offsets = most_probable(add_slopes, _PRIOR, stage.coefficients, stage.offsets)
+        return stage._replace(coefficients=coefficients, offsets=offsets)
+
+    @classmethod
+    def _untrained(cls, held_out: HeldOut) -> "SecondStage":
+        """Scales come from the scores' own spread, so that they suit any method."""
+        labels, scores = held_out.shortlist
+        ranked = np.sort(scores, axis=None)[::-1].astype(np.float64)
+        places = np.minimum(np.multiply(_KNOT_RANKS, held_out.truth.nnz).astype(int), len(ranked) - 1)
+        knots = ranked[places]
+        centre, unit = float(knots[2]), float(knots[0] - knots[-1]) / 3 or 1.0
+        commonness = np.log1p(held_out.support(np.ones(len(labels), bool))) / 2
+        commonness -= commonness[labels[:, :2]].mean()
+        return cls(centre, unit, (knots - centre) / unit, commonness, _PRIOR.means, np.zeros(len(commonness)))
+
+    def probabilities(self, labels: Array, scores: Array, best: Shortlist) -> Array:
+        """Of any of a row's labels, given its shortlist."""
+        probabilities = np.empty(scores.shape)
+        _probabilities(self, np.require(labels, np.int32, ("C", "W")), scores, best.labels, best.scores, probabilities)
+        return probabilities
+
+    def save(self) -> Arrays:
+        arrays = {name: getattr(self, name) for name in ("knots", "commonness", "coefficients", "offsets")}
+        return arrays | {"scale": np.array([self.centre, self.unit])}
+
+    @classmethod
+    def restore(cls, arrays: Arrays, labels: int) -> "SecondStage":
+        centre, unit = stored(arrays, "scale", np.float64, 2).tolist()
+        require(unit > 0, "the calibration's unit is not positive")
+        sizes = {"knots": len(_KNOT_RANKS), "commonness": labels, "coefficients": _TRAITS, "offsets": labels}
+        return cls(centre, unit, *(stored(arrays, name, np.float64, size) for name, size in sizes.items()))
+
+
+@helper
+def _standard(stage: SecondStage, score: float) -> float:
+    return min(max((score - stage.centre) / stage.unit, -_FARTHEST), _FARTHEST)
+
+
+@helper
+def _leaders(stage: SecondStage, listed: Array, row: int) -> tuple[float, float, float, float]:
+    """The row's three best scores, and the last on its list."""
+    depth = listed.shape[1]
+    return (
+        _standard(stage, listed[row, 0]),
+        _standard(stage, listed[row, 1]) if depth > 1 else 0.0,
+        _standard(stage, listed[row, 2]) if depth > 2 else 0.0,
+        _standard(stage, listed[row, depth - 1]),
+    )
+
+
+@helper
+def _logit(
+    stage: SecondStage, label: int, score: float, place: int, leaders: tuple[float, ...], traits: Array
+) -> float:
+    """Fills in the pair's traits on the way."""
+    first, second, third, last = leaders
+    rival, next_rival = (second if place == 0 else first), (third if place < 2 else second)
+    common, knots = stage.commonness[label], stage.knots
+    traits[0], traits[1], traits[2], traits[3], traits[4] = 1.0, score, rival, next_rival, last
+    traits[5], traits[6] = max(score - knots[0], 0.0), max(score - knots[1], 0.0)
+    traits[7], traits[8] = min(score, 0.0), min(score - knots[3], 0.0)
+    traits[9], traits[10] = max(score - rival, 0.0), min(score - knots[4], 0.0)
+    traits[11], traits[12], traits[13] = common, common * common, common * score
+    traits[14], traits[15] = common * traits[7], common * rival
+    logit: float = stage.offsets[label]
+    for trait in range(_TRAITS):
+        logit += stage.coefficients[trait] * traits[trait]
+    return logit
+
+
+@kernel
+def _probabilities(
+    stage: SecondStage, labels: Array, scores: Array, best_labels: Array, best_scores: Array, out: Array
+) -> None:
+    traits = np.empty(_TRAITS)
+    for row in range(len(scores)):
+        leaders = _leaders(stage, best_scores, row)
+        first, second = best_labels[row, 0], best_labels[row, min(1, best_labels.shape[1] - 1)]
+        for column in range(scores.shape[1]):
+            label, score = labels[row, column], _standard(stage, scores[row, column])
+            place = 0 if label == first else 1 if label == second else 2
+            # The curve was not fitted below the list, so there it falls at its usual rate.
+            below_list = max(leaders[3] - score, 0.0)
+            logit = _logit(stage, label, score + below_list, place, leaders, traits) - 2 * below_list
+            out[row, column] = 1 / (1 + np.exp(min(-logit, 700.0)))
+
+
+@kernel
+def _add_slopes(stage: SecondStage, labels: Array, scores: Array, hits: Array, rows: Array, out: Slopes) -> float:
+    traits, gradient, hessian = np.empty(_TRAITS), np.zeros(_TRAITS), np.zeros((_TRAITS, _TRAITS))
+    loss, easy_pairs = 0.0, 0
+    for row in range(len(scores)):
+        if not rows[row]:
+            continue
+        leaders = _leaders(stage, scores, row)
+        for place in range(scores.shape[1]):
+            label, hit = labels[row, place], hits[row, place]
+            logit = _logit(stage, label, _standard(stage, scores[row, place]), place, leaders, traits)
+            decay = np.exp(-abs(logit))
+            loss += np.log(1 + decay) + max(-logit if hit else logit, 0.0)
+            error = (1.0 if logit > 0 else decay) / (1 + decay) - hit
+            out.offset_gradient[label] += error
+            for a in range(_TRAITS):
+                gradient[a] += error * traits[a]
+            curvature = decay / (1 + decay) ** 2
+            if curvature < 0.02:  # Most pairs are easy, and a sample of them gives the curvature well enough.
+                easy_pairs += 1
+                if easy_pairs % 7:
+                    continue
+                curvature *= 7
+            out.offset_hessian[label] += curvature
+            for a in range(_TRAITS):
+                weighted = curvature * traits[a]
+                out.crossed[label, a] += weighted
+                for b in range(_TRAITS):
+                    hessian[a, b] += weighted * traits[b]
+    for a in range(_TRAITS):
+        out.gradient[a] += gradient[a]
+        for b in range(_TRAITS):
+            out.hessian[a, b] += hessian[a, b]
+    return loss

@@ -1,0 +1,80 @@
+"""scikit-learn's conventions for input and for threads, shared by the estimators."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import InputError
+from sortal.runners.threads import Runner, usable_cores
+
+
+def runner_for(n_jobs: int | None) -> Runner:
+    """None is one thread, −1 is every core, −2 all but one, and so on."""
+    if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return Runner.of(1 if n_jobs is None else n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs))
+
+
+def as_rows(X: Array | Sparse) -> Sparse:
+    """Compressed rows with no entry twice and no index out of range, leaving `X` as it was."""
+    rows = csr_array(X)
+    rows.check_format(full_check=True)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array:
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(rows, 1.0 if sample_weight is None else sample_weight)
+    weights: Array = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, and there are {rows} rows.")
+    if (weights < 0).any():
+        raise InputError("Negative values in sample_weight have no meaning.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. At least one must be a non-zero number.")
+    return weights
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes dense or sparse `X`, and for `y` either classes or a 0/1 matrix of labels."""
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        if self.multi_label_:
+            return np.asarray(scores > 0, self._label_dtype)
+        return np.asarray(self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)])
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Sparse, Sparse]:
+        """The rows, and their labels as a matrix whose columns follow `classes_`."""
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
+        self.multi_label_ = y.ndim == 2 and y.shape[1] > 1
+        if self.multi_label_:
+            truth = csr_array(y)
+            if not type_of_target(y).startswith("multilabel") or not np.isin(truth.data, (0, 1)).all():
+                raise InputError("A y with several columns must hold only 0 and 1.")
+            self.classes_, self._label_dtype = np.arange(y.shape[1]), y.dtype
+            return as_rows(X), truth != 0
+        y = column_or_1d(y.toarray() if issparse(y) else y, warn=True)
+        check_classification_targets(y)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
+        return as_rows(X), csr_array((np.ones(len(y), bool), classes, np.arange(len(y) + 1)))
+
+    def _new_data(self, X: Any) -> Array | Sparse:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags

@@ -1,0 +1,126 @@
+"""The linear classifiers as one estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import counted, listed, unknown_choice
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for
+from sortal.methods.one_vs_rest import OneVsRest, Problem
+from sortal.methods.settings import number
+from sortal.objective.losses import LOSSES
+from sortal.solvers.engine import Stopping
+from sortal.solvers.problem import Design
+
+
+class LinearClassifier(Classifier):
+    """Minimises Σ wᵢ·loss(yᵢ·xᵢβ) + lam·‖β‖² for each label against the rest.
+
+    Parameters
+    ----------
+    loss : {"squared", "hinge", "squared_hinge", "logistic", "sigmoid_squared"}
+    lam : float
+        The penalty's weight, 0 or more. LIBLINEAR's `C` is 1 / (2·lam), and `Ridge`'s `alpha` is `lam`.
+    fit_intercept : bool
+        The intercept is the weight of a constant feature, so it is penalised too.
+    class_weight : dict, "balanced" or None
+        Multiplies each row's weight by its class's. With a label matrix, the classes are each label's 0 and 1.
+    tol : float
+        Stop when the duality gap is this share of the objective.
+    max_iter : int
+        The cap on each solver's passes over the rows.
+    n_jobs : int or None
+        Threads, where −1 is every core. They do not change the result.
+
+    Attributes
+    ----------
+    coef_, intercept_ : arrays of shape (labels, features) and (labels,)
+        Two classes have one row, for `classes_[1]`.
+    optimality_ : array of shape (labels,)
+        What `tol` was compared with when the solver stopped.
+    n_iter_ : int
+        The most passes that any label took.
+    """
+
+    def __init__(
+        self,
+        loss: str = "squared_hinge",
+        lam: float = 0.5,
+        *,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = Stopping.tol,
+        max_iter: int = Stopping.max_iterations,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.loss = loss
+        self.lam = lam
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.loss not in LOSSES:
+            raise unknown_choice("loss", self.loss, LOSSES)
+        lam, runner = number("lam", 0)(self.lam), runner_for(self.n_jobs)
+        stopping = Stopping(number("tol", 0)(self.tol), int(number("max_iter", 1, whole=True)(self.max_iter)))
+        rows, truth = self._training_data(X, y)
+        problems, weights = self._problems(truth, checked_weights(sample_weight, rows.shape[0]))
+        design = Design(rows, bool(self.fit_intercept))
+        solver = OneVsRest(design, LOSSES[self.loss], lam, problems, stopping, weights)
+        self.coef_, self.intercept_ = np.zeros((len(problems), rows.shape[1])), np.zeros(len(problems))
+        for labels, solved in solver.blocks(runner):
+            self.coef_[labels], self.intercept_[labels] = solved[:-1].T, solved[-1]
+
+        ended = solver.convergence
+        self.optimality_, self.n_iter_ = ended.optimality, max(1, int(ended.iterations.max()))
+        if not ended.converged.all():
+            late = self.classes_[-len(problems) :][~ended.converged].tolist()
+            warnings.warn(
+                f"{counted(len(late), 'label')} did not reach tol={self.tol:g}: {listed(late)}. "
+                "Scale the columns, or raise lam or max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        scores = np.asarray(self._new_data(X) @ self.coef_.T + self.intercept_)
+        return scores[:, 0] if len(self.coef_) == 1 else scores
+
+    @available_if(lambda self: self.loss in ("logistic", "sigmoid_squared"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """The sigmoid of each score; with one class a row, scaled to sum to 1."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return np.asarray(expit(np.column_stack([-scores, scores])))
+        return np.asarray(expit(scores) if self.multi_label_ else softmax(log_expit(scores), axis=1))
+
+    def _problems(self, truth: Sparse, weights: Array) -> tuple[list[Problem], Array]:
+        by_label = truth.tocsc()
+        members = np.split(by_label.indices, by_label.indptr[1:-1])
+        if self.multi_label_:
+            return [Problem(rows, *self._label_weights(rows, weights)) for rows in members], weights
+        if self.class_weight == "balanced":
+            totals = np.bincount(truth.indices, weights)
+            weights = weights * totals.mean() / np.where(totals > 0, totals, 1)[truth.indices]
+        elif self.class_weight is not None:
+            y = self.classes_[truth.indices]
+            weights = weights * compute_class_weight(self.class_weight, classes=self.classes_, y=y)[truth.indices]
+        return [Problem(rows) for rows in members[len(members) == 2 :]], checked_weights(weights, len(weights))
+
+    def _label_weights(self, positives: Array, weights: Array) -> tuple[float, float]:
+        """The weights of one label's positive and negative rows."""
+        if self.class_weight == "balanced":
+            whole, positive = weights.sum(), weights[positives].sum()
+            return whole / (2 * positive or whole), whole / (2 * (whole - positive) or whole)
+        negative, positive = compute_class_weight(self.class_weight, classes=np.arange(2), y=np.arange(2))
+        return positive, negative

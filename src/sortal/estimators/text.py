@@ -1,0 +1,97 @@
+"""The text vectoriser as a transformer."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import InputError, unknown_choice
+from sortal.estimators.conventions import runner_for
+from sortal.features.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
+from sortal.methods.settings import number
+
+
+class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+    """Texts to a sparse float32 matrix, with the commonest terms in the first columns.
+
+    Parameters
+    ----------
+    features : str
+        Any of "words", "bigrams" and "chars" (2- to 5-grams), joined by "+".
+    weighting : {"ltc", "counts"}
+        (1 + ln tf)·ln(N/df) in rows of unit length, or raw counts.
+    stemmer : str or None
+        A Snowball stemmer's name, such as "porter", "english" or "german".
+    stop_words : "english", list of str, or None
+    min_df : int or float
+        The fewest training texts that a term must occur in; under 1, their share.
+    n_jobs : int or None
+        Threads, where −1 is every core. They do not change the result.
+    """
+
+    def __init__(
+        self,
+        features: str = "words",
+        weighting: str = "ltc",
+        *,
+        stemmer: str | None = None,
+        stop_words: str | Iterable[str] | None = None,
+        min_df: float = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.weighting = weighting
+        self.stemmer = stemmer
+        self.stop_words = stop_words
+        self.min_df = min_df
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> Sparse:
+        if self.weighting not in WEIGHTINGS:
+            raise unknown_choice("weighting", self.weighting, WEIGHTINGS)
+        kinds, least, texts = parse_kinds(self.features), number("min_df", 0)(self.min_df), _texts(X)
+        min_df = math.ceil(least * len(texts) if least < 1 else least)
+        corpus = Corpus(texts, Tokeniser.of(self.stop_words, self.stemmer), runner_for(self.n_jobs))
+        self._fitted, matrix = corpus.fit(dict.fromkeys(kinds, min_df), self.weighting)
+        self.idf_ = np.concatenate([block.idf for block in self._fitted.blocks])
+        return csr_matrix(matrix)
+
+    def transform(self, X: Iterable[str]) -> Sparse:
+        check_is_fitted(self)
+        return csr_matrix(self._fitted.transform(_texts(X), runner_for(self.n_jobs)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array(self._fitted.term_names(), object)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """Each term's column. It is built anew on each use."""
+        return {term: column for column, term in enumerate(self.get_feature_names_out())}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _texts(X: Any) -> list[str]:
+    """A missing text is an empty one."""
+    if isinstance(X, str | bytes) or not isinstance(X, Iterable) or len(getattr(X, "shape", ())) > 1:
+        raise InputError(f"X must be a flat collection of texts, such as a list, not one {type(X).__name__}.")
+    texts = list(X)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            if not (text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and text != text)):
+                raise InputError(f"X[{row}] is of type {type(text).__name__}, and texts must be strings.")
+            texts[row] = ""
+    return texts

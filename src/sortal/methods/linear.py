@@ -1,0 +1,127 @@
+"""The five classifiers that minimise a loss of the margin plus lam·‖β‖². They differ only in the loss."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array, Arrays, Manifest
+from sortal.methods.base import Examples, Fit, Method, Plan, Scorer, Strips
+from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, targets_for
+from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.weights import LinearScorer
+from sortal.objective.losses import Loss
+from sortal.reading.dataset import Labels
+from sortal.runners.threads import Runner
+from sortal.solvers.engine import BlockSolver, Stopping
+from sortal.solvers.lanes import WIDTH
+
+# Held-out scores settle long before the objective does.
+_WHILE_TUNING = Stopping(tol=1e-2, max_iterations=200)
+_FINALLY = Stopping()
+
+
+class _Lane(NamedTuple):
+    label: int
+    fold: int
+    settings: Settings
+    lams: tuple[float, ...]
+    """Solved in turn, largest first, each starting from the last."""
+    candidates: tuple[int, ...]
+
+
+class Linear(Method):
+    def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
+        self.name, self.title, self.loss = name, title, loss
+        self._lams, self._effort = ladder(typical_lam, lam_step), effort
+        self.settings = (
+            Setting("lam", number("lam", 0), lam_step, (typical_lam / 300, typical_lam * 300)),
+            Setting("positive_weight", number("positive_weight", 1e-6, 1e6), 2, (0.5, 16)),
+            Setting("balance", number("balance", 0, 1)),
+        )
+
+    def grid(self, labels: Labels) -> Grid:
+        if labels.multi_label:
+            return {"lam": self._lams, "positive_weight": (1.0, 2.0), "balance": (0.25,)}
+        return {"lam": self._lams, "positive_weight": (1.0,), "balance": (0.0,)}
+
+    def work(self, examples: Examples) -> float:
+        (rows, features), labels = examples.matrix.shape, len(examples.members)
+        blocks = (labels if examples.positive is None else 1) / WIDTH
+        return float(self._effort * blocks * (examples.matrix.nnz + 30 * rows + 4 * features))
+
+    def held_out(self, examples: Examples, folds: Sequence[Array], candidates: Sequence[Settings]) -> Plan:
+        labels = commonest_first(examples.members) if examples.positive is None else [examples.positive]
+        # With too few problems to fill a block, the values of lam take lanes of their own.
+        in_turn = len(labels) * len(folds) >= WIDTH
+        paths: dict[object, list[int]] = defaultdict(list)
+        for index in sorted(range(len(candidates)), key=lambda index: -candidates[index]["lam"]):
+            weighting = (candidates[index]["positive_weight"], candidates[index]["balance"])
+            paths[weighting if in_turn else index].append(index)
+
+        # A label's folds lean on nearly the same rows, so side by side they skip the most.
+        by_length: dict[int, list[_Lane]] = defaultdict(list)
+        for label in labels:
+            for path in paths.values():
+                lams = tuple(candidates[index]["lam"] for index in path)
+                for fold in range(len(folds)):
+                    by_length[len(path)].append(_Lane(label, fold, candidates[path[0]], lams, tuple(path)))
+        _ = examples.design  # Built once here, not by each thread.
+        tasks: list[Callable[[], Strips]] = [
+            partial(self._score_block, examples, folds, lanes[first : first + WIDTH])
+            for lanes in by_length.values()
+            for first in range(0, len(lanes), WIDTH)
+        ]
+        return Plan(tasks, BlockSolver.bytes_needed(*examples.matrix.shape))
+
+    def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
+        (rows, features), count = examples.matrix.shape, len(examples.members)
+        held = examples.bytes_held + LinearScorer.bytes_needed(features, count)
+        runner = runner.within_memory("The final fit", held, BlockSolver.bytes_needed(rows, features))
+        labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
+        problems = [_problem(examples, label, settings) for label in labels.tolist()]
+        solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, _FINALLY)
+        blocks = solver.blocks(runner)
+        if examples.positive is not None:
+            both = np.array([examples.positive, 1 - examples.positive])
+            blocks = ((both, np.hstack([weights, -weights])) for _, weights in blocks)
+        scorer = LinearScorer.collect(blocks, count, examples.design.column_squares)
+        return Fit(scorer, replace(solver.convergence, labels=labels))
+
+    def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
+        return LinearScorer.restore(manifest, arrays, features, labels)
+
+    def _score_block(self, examples: Examples, folds: Sequence[Array], lanes: list[_Lane]) -> Strips:
+        problems = [_problem(examples, lane.label, lane.settings, folds[lane.fold]) for lane in lanes]
+        solver = BlockSolver(examples.design, self.loss, targets_for(problems, examples.matrix.shape[0]))
+        places = np.zeros((len(lanes), max(map(len, folds))), np.intp)
+        for index, lane in enumerate(lanes):
+            places[index, : len(folds[lane.fold])] = folds[lane.fold] * WIDTH + index
+        steps = np.array([lane.lams for lane in lanes]).T
+        scores = np.concatenate(
+            [solver.solve(np.resize(lams, WIDTH), _WHILE_TUNING).scores.take(places) for lams in steps]
+        )
+        strips = Strips(
+            np.array([lane.candidates for lane in lanes]).T.ravel(),
+            np.tile([lane.fold for lane in lanes], len(steps)),
+            np.tile([lane.label for lane in lanes], len(steps)),
+            scores,
+        )
+        if examples.positive is None:
+            return strips
+        other_class = strips._replace(labels=1 - strips.labels, scores=-scores)
+        return Strips(*map(np.concatenate, zip(strips, other_class, strict=True)))
+
+
+def _problem(examples: Examples, label: int, settings: Settings, held_out: Array | None = None) -> Problem:
+    """A positive row weighs positive_weight·(N₋/N₊)^balance, counted on the rows that the fit sees."""
+    positives, weight = examples.members[label], settings["positive_weight"]
+    if settings["balance"]:
+        unseen = np.zeros(0, int) if held_out is None else held_out
+        seen = len(positives) - np.isin(positives, unseen).sum()
+        rest = examples.matrix.shape[0] - len(unseen) - seen
+        weight *= (max(rest, 1) / max(seen, 1)) ** settings["balance"]
+    return Problem(positives, weight, held_out=held_out)

@@ -1,0 +1,76 @@
+"""Put one-against-the-rest problems into the solvers' lanes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.methods.base import Convergence
+from sortal.objective.losses import Loss
+from sortal.runners.threads import Runner
+from sortal.solvers.engine import BlockSolver, Stopping
+from sortal.solvers.lanes import WIDTH, lane_array
+from sortal.solvers.problem import Design, Solution
+
+
+@dataclass(frozen=True)
+class Problem:
+    positives: Array
+    positive_weight: float = 1.0
+    negative_weight: float = 1.0
+    held_out: Array | None = None
+
+
+def targets_for(problems: Sequence[Problem], height: int, row_weights: Array | None = None) -> Array:
+    """Class times weight, by row and lane. Spare lanes are left empty."""
+    targets = lane_array(height)
+    targets[:] = [-problem.negative_weight for problem in problems] + [0] * (WIDTH - len(problems))
+    for lane, problem in enumerate(problems):
+        targets[problem.positives, lane] = problem.positive_weight
+        if problem.held_out is not None:
+            targets[problem.held_out, lane] = 0
+    if row_weights is not None:
+        targets *= row_weights[:, None]
+    return targets
+
+
+def commonest_first(members: Sequence[Array]) -> Array:
+    """Labels of like frequency need like numbers of sweeps, so they share a block well."""
+    return np.argsort([-len(rows) for rows in members], kind="stable")
+
+
+@dataclass
+class OneVsRest:
+    """Solves a problem for each label. `convergence` fills in as `blocks` is consumed."""
+
+    design: Design
+    loss: Loss
+    lam: float
+    problems: Sequence[Problem]
+    stopping: Stopping
+    row_weights: Array | None = None
+
+    def __post_init__(self) -> None:
+        count = len(self.problems)
+        self.convergence = Convergence(
+            np.arange(count), np.zeros(count), np.zeros(count, int), np.zeros(count, bool), self.stopping.tol
+        )
+
+    def blocks(self, runner: Runner) -> Iterator[tuple[Array, Array]]:
+        """Problem numbers, and their weights with the intercept in the last row."""
+        order = commonest_first([problem.positives for problem in self.problems])
+        blocks = np.split(order, range(WIDTH, len(order), WIDTH))
+        tasks: list[Callable[[], Solution]] = [partial(self._solve, block) for block in blocks]
+        for block, solution in zip(blocks, runner.stage("Fitting on all rows", tasks), strict=True):
+            used = slice(len(block))
+            self.convergence.optimality[block] = solution.optimality[used]
+            self.convergence.iterations[block] = solution.iterations[used]
+            self.convergence.converged[block] = solution.converged[used]
+            yield block, solution.weights[:, used]
+
+    def _solve(self, block: Array) -> Solution:
+        problems = [self.problems[number] for number in block]
+        targets = targets_for(problems, self.design.rows.height, self.row_weights)
+        return BlockSolver(self.design, self.loss, targets).solve(self.lam, self.stopping)

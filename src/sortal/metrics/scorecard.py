@@ -1,0 +1,115 @@
+"""A system's answers beside the truth, from which any metric follows under any weighting of the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from sortal.arrays import Array, Sparse
+from sortal.metrics.names import RANKING
+from sortal.metrics.ranking import Ranking
+from sortal.metrics.tally import Tally
+
+
+class Answers(NamedTuple):
+    """Both are rows by labels. `probabilities` may hold only each row's likeliest labels."""
+
+    assigned: Sparse
+    probabilities: Sparse
+
+    @classmethod
+    def stacked(cls, parts: list["Answers"]) -> "Answers":
+        return cls(*(vstack(matrices, format="csr") for matrices in zip(*parts, strict=True)))
+
+    def take(self, rows: Array | slice) -> "Answers":
+        return Answers(self.assigned[rows], self.probabilities[rows])
+
+
+class Weighting(NamedTuple):
+    """Several ways to weight the rows: in way w, row r counts `weights[w, units[r]]` times."""
+
+    units: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    truth: Sparse
+    answers: Answers
+    multi_label: bool
+    positive: int | None = None
+    """The class of interest, if the task is binary."""
+
+    @cached_property
+    def tally(self) -> Tally:
+        whole = self._tallies(self._unweighted)
+        counts = (whole.hits, whole.assigned, whole.support, whole.rows, whole.exact_rows)
+        hits, assigned, support, rows, exact_rows = (count[0] for count in counts)
+        return Tally(hits, assigned, support, rows, exact_rows, self.multi_label)
+
+    def value(self, metric: str) -> float:
+        return float(self.values(metric, self._unweighted)[0])
+
+    def values(self, metric: str, weighting: Weighting) -> Array:
+        if metric in RANKING:
+            return np.array([self._ranking.mean_area(metric, way[weighting.units]) for way in weighting.weights])
+        return self._tallies(weighting).value(metric)
+
+    @staticmethod
+    def headline_metrics(tuned_for: str) -> list[str]:
+        return list(dict.fromkeys(["micro_f1", "macro_f1", "accuracy", tuned_for]))
+
+    def metrics(self, tuned_for: str) -> dict[str, Any]:
+        """The figures that every result carries."""
+        names = self.headline_metrics(tuned_for)
+        if self.positive is None:
+            return {name: self.value(name) for name in names}
+        tally, positive = self.tally, self.positive
+        true_positives, positives = int(tally.hits[positive]), int(tally.support[positive])
+        false_positives = int(tally.assigned[positive]) - true_positives
+        true_negatives = int(tally.rows) - positives - false_positives
+        return {name: self.value(name) for name in [*names, *RANKING]} | {
+            "sensitivity": true_positives / max(positives, 1),
+            "specificity": true_negatives / max(true_negatives + false_positives, 1),
+            "confusion": {
+                "true_positives": true_positives,
+                "false_positives": false_positives,
+                "false_negatives": positives - true_positives,
+                "true_negatives": true_negatives,
+            },
+        }
+
+    @cached_property
+    def hits(self) -> Sparse:
+        return self.truth.multiply(self.answers.assigned).tocsr()
+
+    @cached_property
+    def exact(self) -> Array:
+        """For each row, whether its labels are all right and none is missing."""
+        hits, assigned, true = (np.diff(matrix.indptr) for matrix in (self.hits, self.answers.assigned, self.truth))
+        return np.asarray((hits == assigned) & (hits == true))
+
+    @property
+    def _unweighted(self) -> Weighting:
+        return Weighting(np.zeros(self.truth.shape[0], np.intp), np.ones((1, 1)))
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        labels = slice(None) if self.positive is None else [self.positive]
+        return Ranking(self.truth[:, labels], self.answers.probabilities[:, labels])
+
+    def _tallies(self, weighting: Weighting) -> Tally:
+        units, weights = weighting
+        shape = (self.truth.shape[1], weights.shape[1])
+
+        def by_label(matrix: Sparse) -> Array:
+            owners = np.repeat(units, np.diff(matrix.indptr))
+            return np.asarray(csr_array((np.ones(len(owners)), (matrix.indices, owners)), shape) @ weights.T).T
+
+        def in_all(counted: Array | None) -> Array:
+            return np.asarray((weights * np.bincount(units, counted, minlength=shape[1])).sum(axis=1))
+
+        hits, assigned, support = map(by_label, (self.hits, self.answers.assigned, self.truth))
+        return Tally(hits, assigned, support, in_all(None), in_all(self.exact), self.multi_label)

@@ -1,0 +1,95 @@
+"""The model file: named arrays in safetensors, with a JSON manifest in its header. It holds no code."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from sortal.arrays import Arrays, Manifest
+from sortal.errors import InputError
+from sortal.results.files import PathLike, check_writable, replacing
+
+FORMAT_VERSION = 1
+_KEY = "sortal"
+_SIGNATURE = b'{"__metadata__":{"sortal":'
+_LENGTH_BYTES = 8
+
+
+def write_model(path: PathLike, manifest: Manifest, arrays: Arrays) -> None:
+    check_writable(path)
+    # safetensors writes an array's memory as it lies, whatever its order.
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    envelope = {"format_version": FORMAT_VERSION, "checksum": _checksum(manifest, arrays), "model": manifest}
+    content = safetensors.numpy.save(arrays, {_KEY: json.dumps(envelope, allow_nan=False)})
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def read_model(path: PathLike) -> tuple[Manifest, Arrays]:
+    try:
+        with Path(path).open("rb") as stream:
+            content = stream.read(_LENGTH_BYTES + len(_SIGNATURE))
+            if content[_LENGTH_BYTES : _LENGTH_BYTES + 1] != b"{":
+                raise _not_a_model(path)
+            content += stream.read()
+    except FileNotFoundError:
+        raise InputError(f"There is no model at {path}. Check the name, or make one with `sortal train`.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
+    try:
+        envelope = _envelope(path, content)
+        version = envelope["format_version"]
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in model format {version}, and this Sortal reads up to {FORMAT_VERSION}. Upgrade Sortal."
+            )
+        arrays = safetensors.numpy.load(content)
+        if version < 1 or envelope["checksum"] != _checksum(envelope["model"], arrays):
+            raise damaged(path, "its checksum does not match")
+    except InputError:
+        raise
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise damaged(path, "it is cut short or altered") from None
+    return envelope["model"], {name: np.require(array, requirements=("A", "W")) for name, array in arrays.items()}
+
+
+def looks_like_model(path: PathLike) -> bool:
+    """By its first bytes or its name, so that a damaged model is still refused as one."""
+    if Path(path).suffix == ".sortal":
+        return True
+    try:
+        if not Path(path).is_file():  # A pipe must not be read twice.
+            return False
+        with Path(path).open("rb") as stream:
+            return stream.read(_LENGTH_BYTES + len(_SIGNATURE))[_LENGTH_BYTES:] == _SIGNATURE
+    except OSError:
+        return False
+
+
+def damaged(path: PathLike, why: str) -> InputError:
+    return InputError(f"The model {path} is damaged: {why}. Restore it from a copy, or train it again.")
+
+
+def _not_a_model(path: PathLike) -> InputError:
+    return InputError(f"{path} is not a Sortal model. Give a file that `sortal train` or `Model.save` wrote.")
+
+
+def _envelope(path: PathLike, content: bytes) -> Any:
+    """safetensors gives the header only for a file on disk, which might be replaced between two reads."""
+    length = int.from_bytes(content[:_LENGTH_BYTES], "little")
+    metadata = json.loads(content[_LENGTH_BYTES : _LENGTH_BYTES + length]).get("__metadata__", {})
+    if _KEY not in metadata:
+        raise _not_a_model(path)
+    return json.loads(metadata[_KEY])
+
+
+def _checksum(manifest: Manifest, arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps(manifest).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()

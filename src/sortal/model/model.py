@@ -1,0 +1,164 @@
+"""A trained classifier."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, prefixed, require, under
+from sortal.decisions.decider import DEEP_LIST, Decider
+from sortal.decisions.shortlist import Shortlist
+from sortal.errors import counted
+from sortal.features.encoding import Encoder
+from sortal.methods.base import Scorer
+from sortal.methods.table import method_named
+from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.model.file import damaged, read_model, write_model
+from sortal.model.rows import in_columns, slices, unrecognised_texts
+from sortal.reading.dataset import Dataset
+from sortal.reading.options import Column, ReadKeywords, ReadOptions
+from sortal.reading.read import read_inputs, read_test
+from sortal.reading.schema import Schema
+from sortal.results.evaluation import Evaluation, unknown_labels_notice
+from sortal.results.files import PathLike
+from sortal.results.predictions import Predictions
+from sortal.results.training import Estimate, Training
+from sortal.runners.threads import Runner
+
+_SCORES_A_CHUNK = 1 << 21
+
+
+class Model:
+    """Made by `sortal.train` or `sortal.load`.
+
+    `data` is a path, a pandas or Polars frame, a list of texts or of rows, or a matrix: whatever suits what the
+    model was trained on. Keywords such as `encoding` say how to read a file.
+    """
+
+    def __init__(self, schema: Schema, encoder: Encoder, scorer: Scorer, decider: Decider, training: Training):
+        self._schema, self._encoder, self._scorer, self._decider = schema, encoder, scorer, decider
+        self._names = tuple(training.label_counts)
+        self.training = training
+
+    @property
+    def labels(self) -> list[str]:
+        """Sorted. The columns of `predict_proba` follow them."""
+        return list(self._names)
+
+    @property
+    def task(self) -> str:
+        return self.training.task
+
+    @property
+    def method(self) -> str:
+        return self.training.method
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.training.settings)
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.training.estimate
+
+    def predict(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> list[Any]:
+        """A label for each row, or for a multi-label model a list of them, most probable first."""
+        chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
+        rows = [row for chunk in chunks for row in chunk.labels()]
+        return rows if self._schema.multi_label else [row[0] for row in rows]
+
+    def predict_proba(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Array:
+        """Rows by `labels`. With one label a row, each row sums to 1."""
+        chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
+        return np.concatenate([np.empty((0, len(self._names))), *(chunk.probabilities for chunk in chunks)])
+
+    def evaluate(
+        self, data: Any, labels: Any = None, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]
+    ) -> Evaluation:
+        """Score the model on labelled data, or on texts and their `labels`."""
+        return self._evaluate(data, labels, ReadOptions.of(**reading), Runner.of(threads))
+
+    def save(self, path: PathLike) -> None:
+        """If this fails, whatever was at `path` is untouched."""
+        manifest: dict[str, Any] = {"training": self.training.to_dict(), "schema": self._schema.save()}
+        arrays: dict[str, Array] = {}
+        parts: dict[str, Any] = {"features": self._encoder, "scorer": self._scorer, "decider": self._decider}
+        for name, part in parts.items():
+            manifest[name], its_arrays = part.save()
+            arrays |= prefixed(name, its_arrays)
+        write_model(path, manifest, arrays)
+
+    def __repr__(self) -> str:
+        return repr(self.training)
+
+    def _repr_html_(self) -> str:
+        return self.training._repr_html_()
+
+    def _predictions(
+        self, data: Any, options: ReadOptions, runner: Runner, keep: Sequence[Column] = ()
+    ) -> Iterator[Predictions]:
+        inputs = read_inputs(data, self._schema, options, runner.progress.notice, keep)
+        return self._answer(inputs, runner)
+
+    def _answer(self, inputs: Iterator[Dataset], runner: Runner) -> Iterator[Predictions]:
+        row, unknown = 1, 0
+        for dataset in inputs:
+            for part in slices(dataset, max(1, _SCORES_A_CHUNK // len(self._names))):
+                matrix = self._encoder.transform(part, runner)
+                unknown += unrecognised_texts(part, matrix)
+                yield Predictions(self._names, part, row, *self._decider.decide(self._scorer.scores(matrix)))
+                runner.progress.advance(part.size)
+                row += part.size
+        if unknown:
+            runner.progress.notice(f"The model knows none of the terms in {counted(unknown, 'text')}.")
+
+    def _evaluate(self, data: Any, labels: Any, options: ReadOptions, runner: Runner) -> Evaluation:
+        runner.progress.start("Reading")
+        dataset = read_test(data, labels, self._schema, options, runner.progress.notice)
+        assert dataset.labels is not None
+        unknown = sorted(set(dataset.labels.names) - set(self._names))
+        if unknown:
+            runner.progress.notice(unknown_labels_notice(unknown, self._names))
+        names = [*self._names, *unknown]
+        card = self._scorecard(dataset, in_columns(dataset.labels, names), runner)
+        return Evaluation.of(card, names, len(self._names), self.estimate.metric)
+
+    def _scorecard(self, dataset: Dataset, truth: Any, runner: Runner) -> Scorecard:
+        """The first of `truth`'s columns are the model's labels."""
+        runner.progress.start("Predicting", dataset.size)
+        parts, count = [], truth.shape[1]
+        for chunk in self._answer(iter([dataset]), runner):
+            likeliest = Shortlist.of(chunk.probabilities, min(len(self._names), DEEP_LIST))
+            chances = np.take_along_axis(chunk.probabilities, likeliest.labels, axis=1)
+            assigned = csr_array(chunk.assigned)
+            assigned.resize(chunk.inputs.size, count)
+            parts.append(Answers(assigned, likeliest.matrix(chances, count)))
+        positive = positive_class(self.training.label_counts, self._schema)
+        return Scorecard(truth, Answers.stacked(parts), self._schema.multi_label, positive)
+
+
+def positive_class(counts: dict[str, int], schema: Schema) -> int | None:
+    """For a binary task, the class that the user named, or else the rarer one."""
+    if schema.multi_label or len(counts) != 2:
+        return None
+    names = list(counts)
+    return names.index(schema.positive) if schema.positive in counts else int(counts[names[1]] <= counts[names[0]])
+
+
+def load(path: PathLike) -> Model:
+    """Open a saved model. Nothing in the file is run, and a damaged one raises `InputError`."""
+    manifest, arrays = read_model(path)
+    try:
+        training, schema = Training.restore(manifest["training"]), Schema.restore(manifest["schema"])
+        labels = len(training.label_counts)
+        require(training.estimate.multi_label == schema.multi_label, "its task is in doubt")
+        encoder = Encoder.restore(manifest["features"], under("features", arrays), schema)
+        method = method_named(training.method)
+        scorer = method.restore(manifest["scorer"], under("scorer", arrays), encoder.width, labels)
+        decider = Decider.restore(manifest["decider"], under("decider", arrays), labels, schema.multi_label)
+    except KeyError as error:
+        raise damaged(path, f"it lacks {error}") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise damaged(path, str(error).rstrip(".")) from None
+    return Model(schema, encoder, scorer, decider, training)

@@ -1,0 +1,102 @@
+"""Results as tables and sentences, for a terminal, `print` or a notebook. Users' text is never markup."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Control characters, line separators, lone surrogates, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """With what a terminal would obey spelled out as escapes."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}" if abs(cell) < 1000 else f"{cell:,.0f}"
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return "" if cell is None else printable(cell)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str]
+    """Empty for a list of names and values."""
+    rows: Sequence[Sequence[object]]
+
+    def holds_numbers(self, column: int) -> bool:
+        return bool(self.headers) and any(isinstance(row[column], int | float) for row in self.rows)
+
+
+Part: TypeAlias = Table | str
+
+
+class Displayed:
+    """A result that prints as tables."""
+
+    def parts(self) -> list[Part]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        written = io.StringIO()
+        draw(self.parts(), Console(file=written, width=110, color_system=None, force_jupyter=False))
+        return written.getvalue().rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return "".join(_html(part) for part in self.parts())
+
+
+def draw(parts: Sequence[Part], console: "Console") -> None:
+    from rich.segment import Segments
+    from rich.table import Table as RichTable
+    from rich.text import Text
+
+    for index, part in enumerate(parts):
+        if index:
+            console.print()
+        if isinstance(part, str):
+            console.print(Text(printable(part)), soft_wrap=True)
+            continue
+        if part.title:
+            console.print(Text(printable(part.title), "bold"), soft_wrap=True)
+        table = RichTable(box=None, show_header=bool(part.headers), header_style="dim", padding=(0, 0, 0, 2))
+        for column, header in enumerate(part.headers or ("", "")):
+            numbers = part.holds_numbers(column)
+            justify = "right" if numbers else "left"
+            table.add_column(Text(printable(header)), justify=justify, overflow="fold", no_wrap=numbers)  # type: ignore[arg-type]
+        for row in part.rows:
+            table.add_row(*(Text(shown(cell)) for cell in row))
+        for line in console.render_lines(table, pad=False):
+            while line and not line[-1].text.strip():  # Padding would leave spaces at the ends of lines.
+                line.pop()
+            console.print(Segments([*line[:-1], *(end._replace(text=end.text.rstrip()) for end in line[-1:])]))
+            console.print()
+
+
+def _html(part: Part) -> str:
+    if isinstance(part, str):
+        return f"<p>{escape(printable(part))}</p>"
+
+    def row(tag: str, cells: Sequence[object]) -> str:
+        sides = ("right" if part.holds_numbers(column) else "left" for column in range(len(cells)))
+        pairs = zip(sides, cells, strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align:{s}">{escape(shown(c))}</{tag}>' for s, c in pairs) + "</tr>"
+
+    body = "".join(row("td", cells) for cells in part.rows)
+    return f"<table><caption>{escape(printable(part.title))}</caption>{row('th', part.headers)}{body}</table>"

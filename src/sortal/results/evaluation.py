@@ -1,0 +1,95 @@
+"""How a model did on labelled rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from sortal.errors import counted
+from sortal.metrics.bootstrap import intervals
+from sortal.metrics.scorecard import Scorecard
+from sortal.results.display import Part, Table
+from sortal.results.scores import Scores
+
+_MOST_LABELS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Scores):
+    rows: int
+    multi_label: bool
+    per_label: dict[str, LabelScores]
+    unknown_labels: tuple[str, ...]
+    """In the test data but not in the model. Each occurrence is a miss."""
+    positive: str | None
+
+    @classmethod
+    def of(cls, card: Scorecard, names: Sequence[str], known: int, metric: str) -> "Evaluation":
+        """`names` are the scorecard's labels, of which the model has the first `known`."""
+        tally, rows = card.tally, card.truth.shape[0]
+        columns = (tally.precision, tally.recall, tally.f1, tally.support.astype(int))
+        scores = (LabelScores(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
+        return cls(
+            metric,
+            card.metrics(metric),
+            intervals(card, metric, np.arange(rows), seed=0),
+            rows,
+            card.multi_label,
+            dict(sorted(zip(names, scores, strict=True))),
+            tuple(names[known:]),
+            None if card.positive is None else names[card.positive],
+        )
+
+    @property
+    def labels_averaged(self) -> int:
+        """Macro-F1 is the mean over the labels that occur in the truth."""
+        return sum(scores.support > 0 for scores in self.per_label.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            **super().to_dict(),
+            **({} if self.positive is None else {"positive": self.positive}),
+            "labels_averaged": self.labels_averaged,
+            "unknown_labels": list(self.unknown_labels),
+            "per_label": {name: asdict(scores) for name, scores in self.per_label.items()},
+        }
+
+    def parts(self) -> list[Part]:
+        title = f"{counted(self.rows, 'row')}, {counted(self.labels_averaged, 'label')}"
+        parts: list[Part] = [self.table(title, self.multi_label)]
+        if self.positive is not None:
+            counts = self.metrics["confusion"]
+            rows = [
+                ("positive", counts["true_positives"], counts["false_negatives"]),
+                ("negative", counts["false_positives"], counts["true_negatives"]),
+            ]
+            headers = ("truth", "called positive", "called negative")
+            parts.append(Table(f"The positive class is {self.positive}", headers, rows))
+
+        by_support = sorted(self.per_label.items(), key=lambda item: -item[1].support)
+        shown = [(name, *asdict(scores).values()) for name, scores in by_support[:_MOST_LABELS_SHOWN]]
+        title = "Labels"
+        if len(by_support) > len(shown):
+            title = f"The {len(shown)} commonest of {len(by_support):,} labels (--json gives all)"
+        return [*parts, Table(title, ("label", "precision", "recall", "F1", "rows"), shown)]
+
+
+def unknown_labels_notice(unknown: Sequence[str], known: Sequence[str]) -> str:
+    described = []
+    for name in unknown[:8]:
+        close = [other for other in known if other.casefold() == name.casefold()]
+        close = close or get_close_matches(name, known, n=1, cutoff=0.8)
+        described.append(repr(name) + (f" (close to {close[0]!r})" if close else ""))
+    rest = f" and {len(unknown) - len(described):,} more" if len(unknown) > len(described) else ""
+    return f"The model does not know {counted(len(unknown), 'label')}, counted as misses: {', '.join(described)}{rest}."

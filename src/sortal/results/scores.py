@@ -1,0 +1,55 @@
+"""The metrics that every result carries."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sortal.metrics.names import TITLES
+from sortal.results.display import Displayed, Table
+
+_SHOWN = TITLES | {"sensitivity": "Sensitivity", "specificity": "Specificity"}
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Displayed):
+    """Every key of `metrics` is an attribute too, such as `roc_auc` for a binary task."""
+
+    metric: str
+    """The one that the model was tuned for."""
+    metrics: dict[str, Any]
+    intervals: dict[str, tuple[float, float]]
+    """95% intervals, by metric."""
+
+    @property
+    def micro_f1(self) -> float:
+        return float(self.metrics["micro_f1"])
+
+    @property
+    def macro_f1(self) -> float:
+        return float(self.metrics["macro_f1"])
+
+    @property
+    def accuracy(self) -> float:
+        """With several labels a row, the share of rows whose labels are exactly right."""
+        return float(self.metrics["accuracy"])
+
+    def __getattr__(self, name: str) -> Any:
+        metrics = vars(self).get("metrics", {})
+        if name not in metrics:
+            raise AttributeError(f"{type(self).__name__} has no {name!r}. Its metrics are {', '.join(metrics)}.")
+        return metrics[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        intervals = {name: list(ends) for name, ends in self.intervals.items()}
+        return {**self.metrics, "metric": self.metric, "intervals": intervals}
+
+    def table(self, title: str, multi_label: bool) -> Table:
+        titles = _SHOWN | ({"accuracy": "Exact match"} if multi_label else {})
+        names = [self.metric, *(name for name in _SHOWN if name in self.metrics and name != self.metric)]
+        if not multi_label and self.metric != "micro_f1":
+            names.remove("micro_f1")  # It equals the accuracy.
+        rows = [(titles[name], self.metrics[name], interval_text(self.intervals.get(name))) for name in names]
+        return Table(title, ("metric", "value", "95% interval"), rows)
+
+
+def interval_text(ends: tuple[float, float] | None) -> str:
+    return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}"

@@ -1,0 +1,111 @@
+"""Write predictions, a chunk at a time, in the format that a file's name implies."""
+
+import csv
+import gzip
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from sortal.errors import InputError
+from sortal.results.display import printable
+from sortal.results.files import replacing
+from sortal.results.predictions import Predictions
+
+_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+}
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".zip", ".sortal")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def format_for(path: str | None, as_json: bool) -> str:
+    suffix = Path((path or "").lower().removesuffix(".gz")).suffix
+    if suffix in _NOT_TEXT:
+        raise InputError(f"Cannot write predictions as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
+    return "jsonl" if as_json else _FORMATS.get(suffix, "csv")
+
+
+@contextmanager
+def text_output(path: str) -> Iterator[TextIO]:
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(replacing(path))
+        if path.lower().endswith(".gz"):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
+        try:
+            yield text
+        finally:
+            text.detach()
+
+
+def write_predictions(
+    chunks: Iterable[Predictions], stream: TextIO, output_format: str, top: int | None, id_name: str
+) -> None:
+    if output_format in ("csv", "tsv"):
+        _write_table(chunks, stream, "," if output_format == "csv" else "\t", top or 0, id_name)
+        return
+    lines = (to_json(record) for chunk in chunks for record in chunk.records(5 if top is None else top))
+    if output_format == "jsonl":
+        stream.writelines(f"{line}\n" for line in lines)
+    else:
+        stream.write("[")
+        stream.writelines(f"{',' if index else ''}\n{line}" for index, line in enumerate(lines))
+        stream.write("\n]\n")
+
+
+def to_json(value: Any) -> str:
+    """One line of ASCII, which no terminal obeys and every reader of lines keeps whole."""
+    try:
+        return json.dumps(value, allow_nan=False, default=str)
+    except ValueError:
+        return json.dumps(_finite(value), default=str)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def inert(cell: Any) -> str:
+    """A cell that a spreadsheet will show rather than run."""
+    if not isinstance(cell, str):
+        nested = isinstance(cell, list | dict)
+        cell = "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str) if nested else str(cell)
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, top: int, id_name: str) -> None:
+    safe: Callable[[Any], str] = (lambda cell: printable(inert(cell))) if stream.isatty() else inert
+    # Before Python 3.13, csv quotes a carriage return only if lines end with one.
+    writer = csv.writer(_WithPlainLineEnds(stream), delimiter=delimiter, lineterminator="\r\n")
+    written = False
+    for chunk in chunks:
+        columns = chunk.columns(top, id_name)
+        if not written:
+            writer.writerow(map(safe, columns))
+        writer.writerows(zip(*(map(safe, cells) for cells in columns.values()), strict=True))
+        written = True
+    if not written:
+        writer.writerow(["row", "predicted", "probability"])
+
+
+class _WithPlainLineEnds:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, line: str) -> int:
+        return self._stream.write(f"{line[:-2]}\n")

@@ -1,0 +1,46 @@
+"""The settings that a search may vary, and what the user has fixed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sortal.decisions.decider import RULES
+from sortal.errors import InputError, unknown_choice
+from sortal.features.rewriting import STOP_WORD_LISTS, checked_stemmer
+from sortal.features.text import parse_kinds
+from sortal.methods.base import Method
+from sortal.methods.settings import Grid, Setting, choice, number
+
+
+def _unless_none(parse: Any) -> Any:
+    return lambda value: None if str(value).lower() == "none" else parse(value)
+
+
+TEXT_SETTINGS = (
+    Setting("features", lambda value: "+".join(parse_kinds(value))),
+    Setting("stemmer", _unless_none(checked_stemmer)),
+    Setting("stop_words", _unless_none(choice("list of stop words", STOP_WORD_LISTS))),
+    Setting("min_df", number("min_df", 1, 1e9, whole=True)),
+)
+RULE_SETTINGS = (
+    Setting("threshold_rule", choice("threshold_rule", RULES)),
+    Setting("fbr", number("fbr", 0, 1)),
+)
+DEFAULT_FBRS = (0.1, 0.2, 0.3, 0.4)
+
+
+def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) -> Grid:
+    """One value fixes a setting, and several make its grid."""
+    own = [setting for method in methods for setting in method.settings]
+    known = {setting.name: setting for setting in (*own, *RULE_SETTINGS, *TEXT_SETTINGS)}
+    grid: Grid = {}
+    for name, values in given.items():
+        setting = known.get(str(name).replace("-", "_"))
+        if setting is None:
+            raise unknown_choice(f"{owner} setting", name, known)
+        several = isinstance(values, Iterable) and not isinstance(values, str)
+        grid[setting.name] = tuple(dict.fromkeys(map(setting.parse, values if several else [values])))
+        if not grid[setting.name]:
+            raise InputError(f"The setting {name} has no value. Give it one or more.")
+    if "fbr" in grid and "scut-fbr" not in grid.setdefault("threshold_rule", ("scut-fbr",)):
+        raise InputError("fbr belongs to threshold_rule=scut-fbr. Choose that rule, or drop fbr.")
+    return grid
