@@ -1,7 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import sortal
+from sortal.reading.options import ReadOptions
+from sortal.reading.read import read_training
+from sortal.runners.threads import Runner
+from sortal.tuning.strategy import explore
+from sortal.workflows.train import Recipe, start_search
 from tests.made_up import QUICK, multi_label, single_label
 
 
@@ -50,17 +57,17 @@ def test_on_shuffled_labels_the_estimate_is_at_chance(classes):
     assert np.mean(estimates) < np.mean(winners)
 
 
-def test_on_shuffled_label_lists_the_estimate_is_no_better_than_fresh_rows_get():
-    def shuffled(rows, seed):
-        texts, labels = multi_label(rows, 12, seed)
-        return texts, [labels[row] for row in np.random.default_rng(seed).permutation(rows)]
-
+def test_on_shuffled_label_lists_the_estimate_is_at_chance():
     excess = []
     for seed in range(5):
-        texts, labels = shuffled(1000, seed)
-        model = sortal.train(texts, labels, **QUICK)
-        fresh = model.evaluate(shuffled(3000, seed + 10)[0], labels * 3)
-        excess.append([model.estimate.micro_f1 - fresh.micro_f1, model.estimate.macro_f1 - fresh.macro_f1])
+        texts, labels = multi_label(1000, 12, seed)
+        shuffled = [labels[row] for row in np.random.default_rng(seed).permutation(1000)]
+        recipe = Recipe.of("squared-svm", None, "words", {}, 5, seed)
+        search = start_search(*read_training(texts, shuffled, ReadOptions(), print), recipe, Runner())
+        explore(search, recipe.methods, recipe.grid)
+        found = search.cross_fitted().tally
+        chance = replace(found, hits=found.assigned * found.support / found.rows)
+        excess.append([found.micro_f1 - chance.micro_f1, found.macro_f1 - chance.macro_f1])
     assert np.mean(excess, axis=0) == pytest.approx([0, 0], abs=0.01)
 
 
