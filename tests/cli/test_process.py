@@ -68,3 +68,9 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_file(tmp_path):
         assert process.wait(timeout=60) == 130
     os.close(screen)
     assert list(tmp_path.iterdir()) == [data]
+
+
+def test_predict_will_not_replace_its_standard_input(model, tickets):
+    with tickets.open() as stream, pytest.raises(subprocess.CalledProcessError) as refused:
+        sortal("predict", model, "-o", tickets, stdin=stream)
+    assert "also an input" in refused.value.stderr

@@ -61,3 +61,10 @@ def test_the_interval_is_the_binomial_one_and_widens_for_groups():
 
 def test_ten_right_answers_are_not_certainty():
     assert accuracy_interval(np.ones(10, bool), np.arange(10)) == pytest.approx((0.7225, 1), abs=1e-4)
+    assert accuracy_interval(np.ones(500, bool), np.arange(500) % 10) == pytest.approx((0.7225, 1), abs=1e-4)
+
+
+def test_metrics_that_need_both_classes_are_undefined_without_them():
+    negatives = np.eye(2, dtype=bool)[[0, 0, 0]]
+    found = card_of(negatives, negatives, multi_label=False, positive=1).metrics("accuracy")
+    assert [found[name] for name in ("roc_auc", "average_precision", "sensitivity", "specificity")] == [None] * 3 + [1]

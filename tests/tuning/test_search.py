@@ -80,3 +80,10 @@ def test_the_interval_covers_the_score_on_fresh_rows():
     model = sortal.train(*single_label(900, noise=0.3), **QUICK)
     low, high = model.estimate.intervals["accuracy"]
     assert low < model.evaluate(*single_label(5000, seed=1, noise=0.3)).accuracy < high < low + 0.07
+
+
+def test_labels_of_one_row_do_not_lift_the_area_under_the_curve_above_chance():
+    texts, _ = single_label(300)
+    labels = [[f"rare{row}" if row < 100 else f"common{row % 10}"] for row in range(300)]
+    model = sortal.train(texts, labels, **QUICK, task="multi-label", metric="roc-auc")
+    assert model.estimate.roc_auc == pytest.approx(0.5, abs=0.06)

@@ -50,7 +50,7 @@ def command(
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
     if output is not None:
-        check_writable(output, inputs=[model_path, data])
+        check_writable(output, inputs=[model_path, None if strings else data or "-"])
     # A bar would be drawn over the rows if both went to the terminal.
     with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress:
         model = load(model_path)

@@ -8,6 +8,9 @@ from typing import Any
 import click
 
 from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+from sortal.errors import InputError
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xlsx", ".parquet")
 
 
 @click.command("train", short_help="Tune a classifier on labelled data, and save it.")
@@ -43,6 +46,7 @@ def command(
     """
     started = time.perf_counter()
     from sortal.cli.terminal import reporting, show_json, show_parts
+    from sortal.model.file import looks_like_model
     from sortal.reading.options import ReadOptions
     from sortal.results.files import check_writable
     from sortal.runners.memory import readable_size
@@ -51,6 +55,8 @@ def command(
 
     path = output or _model_name(data)
     check_writable(path, inputs=[data])
+    if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
+        raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
     with reporting(quiet) as progress:
         recipe = Recipe.of(method, metric, features, parse_assignments(assignments), folds, seed)
         model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))

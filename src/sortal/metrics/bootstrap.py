@@ -28,7 +28,7 @@ def interval(card: Scorecard, metric: str, resamples: Weighting) -> tuple[float,
     Unlike percentiles, it does not shrink to a point when a small sample happens to be all right.
     """
     value, variance = card.value(metric), float(card.values(metric, resamples).var())
-    size = value * (1 - value) / variance if variance > 1e-12 and 0 < value < 1 else len(resamples.units)
+    size = value * (1 - value) / variance if variance > 1e-12 and 0 < value < 1 else resamples.weights.shape[1]
     pull = _Z_95**2 / size
     centre = (value + pull / 2) / (1 + pull)
     half = (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
@@ -37,4 +37,5 @@ def interval(card: Scorecard, metric: str, resamples: Weighting) -> tuple[float,
 
 def intervals(card: Scorecard, tuned_for: str, groups: Array, seed: int) -> dict[str, tuple[float, float]]:
     resamples = resampling(groups, seed)
-    return {name: interval(card, name, resamples) for name in card.headline_metrics(tuned_for)}
+    defined = filter(card.defines, card.headline_metrics(tuned_for))
+    return {name: interval(card, name, resamples) for name in defined}

@@ -41,6 +41,8 @@ class Scorecard:
     multi_label: bool
     positive: int | None = None
     """The class of interest, if the task is binary."""
+    rankable: Array | None = None
+    """A mask of the labels that the ranking metrics average over, if not all."""
 
     @cached_property
     def tally(self) -> Tally:
@@ -62,24 +64,30 @@ class Scorecard:
         return list(dict.fromkeys(["micro_f1", "macro_f1", "accuracy", tuned_for]))
 
     def metrics(self, tuned_for: str) -> dict[str, Any]:
-        """The figures that every result carries."""
+        """The figures that every result carries, with None for those that this truth leaves undefined."""
         names = self.headline_metrics(tuned_for)
+        names += [] if self.positive is None else RANKING
+        found: dict[str, Any] = {name: self.value(name) if self.defines(name) else None for name in names}
         if self.positive is None:
-            return {name: self.value(name) for name in names}
-        tally, positive = self.tally, self.positive
-        true_positives, positives = int(tally.hits[positive]), int(tally.support[positive])
-        false_positives = int(tally.assigned[positive]) - true_positives
-        true_negatives = int(tally.rows) - positives - false_positives
-        return {name: self.value(name) for name in [*names, *RANKING]} | {
-            "sensitivity": true_positives / max(positives, 1),
-            "specificity": true_negatives / max(true_negatives + false_positives, 1),
+            return found
+        classes = [self.positive, 1 - self.positive]
+        true_positives, true_negatives = self.tally.hits[classes].astype(int).tolist()
+        positives, negatives = self.tally.support[classes].astype(int).tolist()
+        return found | {
+            "sensitivity": true_positives / positives if positives else None,
+            "specificity": true_negatives / negatives if negatives else None,
             "confusion": {
                 "true_positives": true_positives,
-                "false_positives": false_positives,
+                "false_positives": negatives - true_negatives,
                 "false_negatives": positives - true_positives,
                 "true_negatives": true_negatives,
             },
         }
+
+    def defines(self, metric: str) -> bool:
+        """A ranking needs rows both with and without a label."""
+        support = self.tally.support[self._ranked]
+        return metric not in RANKING or bool(((support > 0) & (support < self.tally.rows)).any())
 
     @cached_property
     def hits(self) -> Sparse:
@@ -95,10 +103,15 @@ class Scorecard:
     def _unweighted(self) -> Weighting:
         return Weighting(np.zeros(self.truth.shape[0], np.intp), np.ones((1, 1)))
 
+    @property
+    def _ranked(self) -> Array:
+        if self.positive is not None:
+            return np.array([self.positive])
+        return np.arange(self.truth.shape[1]) if self.rankable is None else np.flatnonzero(self.rankable)
+
     @cached_property
     def _ranking(self) -> Ranking:
-        labels = slice(None) if self.positive is None else [self.positive]
-        return Ranking(self.truth[:, labels], self.answers.probabilities[:, labels])
+        return Ranking(self.truth[:, self._ranked], self.answers.probabilities[:, self._ranked])
 
     def _tallies(self, weighting: Weighting) -> Tally:
         units, weights = weighting

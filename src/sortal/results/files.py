@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -68,6 +69,6 @@ def _is_device(path: Path) -> bool:
 
 def _same_file(a: Path, b: Path) -> bool:
     try:
-        return a.is_file() and a.samefile(b)
-    except OSError:
+        return a.is_file() and os.path.samestat(a.stat(), os.fstat(sys.stdin.fileno()) if str(b) == "-" else b.stat())
+    except (OSError, ValueError, AttributeError):
         return False

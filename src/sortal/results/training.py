@@ -27,7 +27,7 @@ class Estimate(Scores):
     def restore(cls, saved: Manifest, multi_label: bool) -> "Estimate":
         metric = metric_named(saved["metric"], multi_label)
         metrics = {name: value for name, value in saved.items() if name not in ("scheme", "metric", "intervals")}
-        metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy", metric)}
+        metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
         intervals = {name: (float(low), float(high)) for name, (low, high) in saved["intervals"].items()}
         return cls(metric, metrics, intervals, str(saved["scheme"]), multi_label)
 

@@ -33,6 +33,8 @@ def format_for(path: str | None, as_json: bool) -> str:
     suffix = Path((path or "").lower().removesuffix(".gz")).suffix
     if suffix in _NOT_TEXT:
         raise InputError(f"Cannot write predictions as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
+    if as_json and _FORMATS.get(suffix) in ("csv", "tsv"):
+        raise InputError(f"--json does not suit the name {path}. Drop one of them.")
     return "jsonl" if as_json else _FORMATS.get(suffix, "csv")
 
 
