@@ -73,9 +73,9 @@ class LinearClassifier(Classifier):
         lam, runner = number("lam", 0)(self.lam), runner_for(self.n_jobs)
         stopping = Stopping(number("tol", 0)(self.tol), int(number("max_iter", 1, whole=True)(self.max_iter)))
         rows, truth = self._training_data(X, y)
-        problems, weights = self._problems(truth, checked_weights(sample_weight, rows.shape[0]))
+        problems = self._problems(truth, checked_weights(sample_weight, rows.shape[0]))
         design = Design(rows, bool(self.fit_intercept))
-        solver = OneVsRest(design, LOSSES[self.loss], lam, problems, stopping, weights)
+        solver = OneVsRest(design, LOSSES[self.loss], lam, problems, stopping)
         self.coef_, self.intercept_ = np.zeros((len(problems), rows.shape[1])), np.zeros(len(problems))
         for labels, solved in solver.blocks(runner):
             self.coef_[labels], self.intercept_[labels] = solved[:-1].T, solved[-1]
@@ -104,18 +104,19 @@ class LinearClassifier(Classifier):
             return np.asarray(expit(np.column_stack([-scores, scores])))
         return np.asarray(expit(scores) if self.multi_label_ else softmax(log_expit(scores), axis=1))
 
-    def _problems(self, truth: Sparse, weights: Array) -> tuple[list[Problem], Array]:
+    def _problems(self, truth: Sparse, weights: Array) -> list[Problem]:
         by_label = truth.tocsc()
         members = np.split(by_label.indices, by_label.indptr[1:-1])
         if self.multi_label_:
-            return [Problem(rows, *self._label_weights(rows, weights)) for rows in members], weights
+            return [Problem(rows, *self._label_weights(rows, weights), weights) for rows in members]
         if self.class_weight == "balanced":
             totals = np.bincount(truth.indices, weights)
             weights = weights * totals.mean() / np.where(totals > 0, totals, 1)[truth.indices]
         elif self.class_weight is not None:
             y = self.classes_[truth.indices]
             weights = weights * compute_class_weight(self.class_weight, classes=self.classes_, y=y)[truth.indices]
-        return [Problem(rows) for rows in members[len(members) == 2 :]], checked_weights(weights, len(weights))
+        weights = checked_weights(weights, len(weights))
+        return [Problem(rows, row_weights=weights) for rows in members[len(members) == 2 :]]
 
     def _label_weights(self, positives: Array, weights: Array) -> tuple[float, float]:
         """The weights of one label's positive and negative rows."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sortal.arrays import Arrays, Manifest, Sparse
+from sortal.arrays import Array, Arrays, Manifest, Sparse
 from sortal.features.numbers import NumberFeatures
 from sortal.features.text import Corpus, TextFeatures, Tokeniser, parse_kinds
 from sortal.reading.dataset import Dataset
@@ -21,6 +21,11 @@ class Encoder:
     @property
     def width(self) -> int:
         return self.features.width
+
+    @property
+    def levels(self) -> Array | None:
+        """Set where the matrix is a table's own columns: each one's count of categories, or 0 for numbers."""
+        return None
 
     def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
         if isinstance(self.features, NumberFeatures):

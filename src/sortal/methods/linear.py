@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.arrays import Array, Arrays, Manifest
-from sortal.methods.base import Examples, Fit, Method, Plan, Scorer, Strips
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Strips
 from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, targets_for
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.methods.weights import LinearScorer
 from sortal.objective.losses import Loss
-from sortal.reading.dataset import Labels
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH
@@ -43,8 +42,8 @@ class Linear(Method):
             Setting("balance", number("balance", 0, 1)),
         )
 
-    def grid(self, labels: Labels) -> Grid:
-        if labels.multi_label:
+    def grid(self, examples: Examples) -> Grid:
+        if examples.labels.multi_label:
             return {"lam": self._lams, "positive_weight": (1.0, 2.0), "balance": (0.25,)}
         return {"lam": self._lams, "positive_weight": (1.0,), "balance": (0.0,)}
 
@@ -53,7 +52,7 @@ class Linear(Method):
         blocks = (labels if examples.positive is None else 1) / WIDTH
         return float(self._effort * blocks * (examples.matrix.nnz + 30 * rows + 4 * features))
 
-    def held_out(self, examples: Examples, folds: Sequence[Array], candidates: Sequence[Settings]) -> Plan:
+    def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
         labels = commonest_first(examples.members) if examples.positive is None else [examples.positive]
         # With too few problems to fill a block, the values of lam take lanes of their own.
         in_turn = len(labels) * len(folds) >= WIDTH
@@ -70,8 +69,9 @@ class Linear(Method):
                 for fold in range(len(folds)):
                     by_length[len(path)].append(_Lane(label, fold, candidates[path[0]], lams, tuple(path)))
         _ = examples.design  # Built once here, not by each thread.
+        uses = [np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float32) for fold in folds]
         tasks: list[Callable[[], Strips]] = [
-            partial(self._score_block, examples, folds, lanes[first : first + WIDTH])
+            partial(self._score_block, examples, folds, uses, lanes[first : first + WIDTH])
             for lanes in by_length.values()
             for first in range(0, len(lanes), WIDTH)
         ]
@@ -94,12 +94,13 @@ class Linear(Method):
     def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
         return LinearScorer.restore(manifest, arrays, features, labels)
 
-    def _score_block(self, examples: Examples, folds: Sequence[Array], lanes: list[_Lane]) -> Strips:
-        problems = [_problem(examples, lane.label, lane.settings, folds[lane.fold]) for lane in lanes]
+    def _score_block(self, examples: Examples, folds: Sequence[Fold], uses: list[Array], lanes: list[_Lane]) -> Strips:
+        problems = [_problem(examples, lane.label, lane.settings, uses[lane.fold]) for lane in lanes]
         solver = BlockSolver(examples.design, self.loss, targets_for(problems, examples.matrix.shape[0]))
-        places = np.zeros((len(lanes), max(map(len, folds))), np.intp)
+        places = np.zeros((len(lanes), max(len(fold.held_out) for fold in folds)), np.intp)
         for index, lane in enumerate(lanes):
-            places[index, : len(folds[lane.fold])] = folds[lane.fold] * WIDTH + index
+            rows = folds[lane.fold].held_out
+            places[index, : len(rows)] = rows * WIDTH + index
         steps = np.array([lane.lams for lane in lanes]).T
         scores = np.concatenate(
             [solver.solve(np.resize(lams, WIDTH), _WHILE_TUNING).scores.take(places) for lams in steps]
@@ -113,15 +114,13 @@ class Linear(Method):
         if examples.positive is None:
             return strips
         other_class = strips._replace(labels=1 - strips.labels, scores=-scores)
-        return Strips(*map(np.concatenate, zip(strips, other_class, strict=True)))
+        return Strips(*map(np.concatenate, zip(strips[:4], other_class[:4], strict=True)))
 
 
-def _problem(examples: Examples, label: int, settings: Settings, held_out: Array | None = None) -> Problem:
-    """A positive row weighs positive_weight·(N₋/N₊)^balance, counted on the rows that the fit sees."""
+def _problem(examples: Examples, label: int, settings: Settings, uses: Array | None = None) -> Problem:
+    """A positive row weighs positive_weight·(N₋/N₊)^balance. `uses` says how often the fit sees each row."""
     positives, weight = examples.members[label], settings["positive_weight"]
     if settings["balance"]:
-        unseen = np.zeros(0, int) if held_out is None else held_out
-        seen = len(positives) - np.isin(positives, unseen).sum()
-        rest = examples.matrix.shape[0] - len(unseen) - seen
-        weight *= (max(rest, 1) / max(seen, 1)) ** settings["balance"]
-    return Problem(positives, weight, held_out=held_out)
+        seen, rows = (len(positives), examples.matrix.shape[0]) if uses is None else (uses[positives].sum(), uses.sum())
+        weight *= float(max(rows - seen, 1) / max(seen, 1)) ** settings["balance"]
+    return Problem(positives, weight, row_weights=uses)

@@ -20,19 +20,17 @@ class Problem:
     positives: Array
     positive_weight: float = 1.0
     negative_weight: float = 1.0
-    held_out: Array | None = None
+    row_weights: Array | None = None
 
 
-def targets_for(problems: Sequence[Problem], height: int, row_weights: Array | None = None) -> Array:
+def targets_for(problems: Sequence[Problem], height: int) -> Array:
     """Class times weight, by row and lane. Spare lanes are left empty."""
     targets = lane_array(height)
     targets[:] = [-problem.negative_weight for problem in problems] + [0] * (WIDTH - len(problems))
     for lane, problem in enumerate(problems):
         targets[problem.positives, lane] = problem.positive_weight
-        if problem.held_out is not None:
-            targets[problem.held_out, lane] = 0
-    if row_weights is not None:
-        targets *= row_weights[:, None]
+        if problem.row_weights is not None:
+            targets[:, lane] *= problem.row_weights
     return targets
 
 
@@ -50,7 +48,6 @@ class OneVsRest:
     lam: float
     problems: Sequence[Problem]
     stopping: Stopping
-    row_weights: Array | None = None
 
     def __post_init__(self) -> None:
         count = len(self.problems)
@@ -72,5 +69,5 @@ class OneVsRest:
 
     def _solve(self, block: Array) -> Solution:
         problems = [self.problems[number] for number in block]
-        targets = targets_for(problems, self.design.rows.height, self.row_weights)
+        targets = targets_for(problems, self.design.rows.height)
         return BlockSolver(self.design, self.loss, targets).solve(self.lam, self.stopping)

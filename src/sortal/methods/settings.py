@@ -43,7 +43,7 @@ def number(name: str, low: float, high: float = 1e15, *, whole: bool = False) ->
             parsed = math.nan
         if isinstance(value, bool) or not low <= parsed <= high or (whole and not parsed.is_integer()):
             kind = "a whole number" if whole else "a number"
-            raise InputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
+            raise InputError(f"{name} must be {kind} from {low:g} to {high:.10g}, not {value!r}.")
         return int(parsed) if whole else parsed
 
     return parse

@@ -19,6 +19,8 @@ def slices(dataset: Dataset, size: int) -> Iterator[Dataset]:
             size=min(size, dataset.size - first),
             texts={name: texts[rows] for name, texts in dataset.texts.items()},
             matrix=None if dataset.matrix is None else dataset.matrix[rows],
+            numbers={name: cells[rows] for name, cells in dataset.numbers.items()},
+            categories={name: cells[rows] for name, cells in dataset.categories.items()},
             labels=None,
             ids=dataset.ids and dataset.ids[rows],
             groups=None,

@@ -34,3 +34,7 @@ class Dataset:
     """Integers. Rows that share one stay in one fold."""
     kept: dict[str, list[Any]] = field(default_factory=dict)
     """Input columns to carry through to the output, as they were read."""
+    numbers: dict[str, Array] = field(default_factory=dict)
+    """By column, in the schema's order, as float64. A missing cell is NaN, and no value is infinite."""
+    categories: dict[str, list[str | None]] = field(default_factory=dict)
+    """By column, in the schema's order. A missing cell is None."""

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, Sparse
 from sortal.compiling import kernel
 from sortal.errors import InputError
+from sortal.methods.base import Fold
 from sortal.reading.dataset import Dataset
 
 
@@ -26,6 +27,10 @@ class Folds:
     def order(self) -> Array:
         """The held-out rows, fold after fold. Held-out scores are kept in this order."""
         return np.concatenate(self.rows)
+
+    @cached_property
+    def splits(self) -> list[Fold]:
+        return [Fold(np.delete(np.arange(len(self.groups)), rows), rows) for rows in self.rows]
 
     @cached_property
     def sizes(self) -> Array:

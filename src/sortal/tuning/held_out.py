@@ -22,7 +22,7 @@ def shortlists(
 ) -> list[Shortlist]:
     """One for each candidate, with its rows in `folds.order`."""
     rows = len(folds.order)
-    plan = method.held_out(examples, folds.rows, candidates)
+    plan = method.held_out(examples, folds.splits, candidates)
     held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
     runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
     best = Shortlist.empty(len(candidates) * rows, depth)

@@ -46,6 +46,9 @@ class Search:
         self.positive, self.folds, self.metric, self.seed, self.runner = positive, folds, metric, seed, runner
         self.trials: list[Trial] = []
         self.truth = self.labels.matrix[folds.order]
+        # A fit that saw none of a label's rows scores it oddly, and so marks the fold that holds them.
+        seen = [self.labels.matrix[fold.training].sum(axis=0) > 0 for fold in folds.splits]
+        self._always_trained = np.all(seen, axis=0)
         self._encodings = Encodings(dataset, runner)
         self._encoded: tuple[object, Encoder, Examples] | None = None
 
@@ -75,7 +78,7 @@ class Search:
             self._encoded = None
             self.runner.progress.start("Finding features")
             encoder, matrix = self._encodings.fit(settings, method.weighting)
-            self._encoded = key, encoder, Examples(matrix, self.labels, self.positive, self.seed)
+            self._encoded = key, encoder, Examples(matrix, self.labels, self.positive, self.seed, encoder.levels)
         return self._encoded[1:]
 
     def tune(self, method: Method, grid: Grid, fixed: Collection[str]) -> Trial:
@@ -123,7 +126,7 @@ class Search:
         return Trial(method, settings, float(scores[0]), scores[1:], decider, answers)
 
     def _scorecard(self, answers: Answers) -> Scorecard:
-        return Scorecard(self.truth, answers, self.labels.multi_label, self.positive)
+        return Scorecard(self.truth, answers, self.labels.multi_label, self.positive, self._always_trained)
 
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)

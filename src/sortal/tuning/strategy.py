@@ -23,15 +23,17 @@ def explore(search: Search, methods: Sequence[Method], given: Grid) -> None:
     """Tune the first method and choose its features; then give the other methods a try on those features."""
     first, *others = methods
     text: Grid = {"features": ("words",)} if search.dataset.texts else {}
-    best = search.tune(first, text | first.grid(search.labels) | given, fixed=given)
+    examples = search.encoded(first, {name: values[0] for name, values in (text | given).items()})[1]
+    best = search.tune(first, text | first.grid(examples) | given, fixed=given)
     if text and "features" not in given:
         best = _try_richer_features(search, best, given)
 
     shared = {name: (value,) for name, value in best.settings.items() if name != "lam"}
     spent = 0.0
     for method in others:
-        grid = {"lam": method.grid(search.labels)["lam"][:3]} | given | shared
-        spent += len(grid["lam"]) * method.work(search.encoded(method, best.settings)[1])
+        examples = search.encoded(method, best.settings)[1]
+        grid = {"lam": method.grid(examples)["lam"][:3]} | given | shared
+        spent += len(grid["lam"]) * method.work(examples)
         if spent > _WORK_FOR_OTHER_LOSSES:
             break
         search.tune(method, grid, fixed=given)

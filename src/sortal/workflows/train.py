@@ -46,7 +46,11 @@ class Recipe:
         seed: int,
     ) -> "Recipe":
         methods = methods_for(method)
-        given = dict(settings) if features == "auto" else {"features": features, **settings}
+        given = dict(settings)
+        if features != "auto" and "features" in given:
+            raise InputError("The features are given twice, as an option and as a setting. Drop one.")
+        if given.setdefault("features", features) in ("auto", ["auto"]):
+            del given["features"]
         return cls(
             methods,
             parse_grid(given, methods, owner=method),
@@ -86,6 +90,8 @@ def train(
 
 def split_keywords(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
     """Those that say how to read the data, and the rest."""
+    if "labels" in options:
+        raise InputError("Give the labels as the second argument, with no name. label= names a column.")
     reading = [field.name for field in fields(ReadOptions)]
     rest = {name: value for name, value in options.items() if name not in reading}
     return ReadOptions.of(**{name: options[name] for name in reading if name in options}), rest
@@ -115,7 +121,7 @@ def start_search(dataset: Dataset, schema: Schema, recipe: Recipe, runner: Runne
 def finish(search: Search, chosen: Trial, schema: Schema) -> Model:
     """Fit the chosen trial on all rows. Its thresholds and calibration stay those of the held-out scores."""
     encoder, examples = search.encoded(chosen.method, chosen.settings)
-    scorer, convergence = chosen.method.fit(examples, chosen.settings, search.runner)
+    fit = chosen.method.fit(examples, chosen.settings, search.runner)
     training = Training(
         rows=search.dataset.size,
         columns=schema.roles,
@@ -126,16 +132,16 @@ def finish(search: Search, chosen: Trial, schema: Schema) -> Model:
         seed=search.seed,
         estimate=_estimate(search),
         candidates=[Candidate(trial.method.name, trial.settings, trial.score) for trial in search.trials],
-        solver=None if convergence is None else _solver_report(convergence, search),
+        solver=None if fit.convergence is None else _solver_report(fit.convergence, search),
     )
     decider = chosen.decider
     if search.labels.multi_label and search.dataset.size < _FEWEST_ROWS_FOR_THRESHOLDS:
         search.runner.progress.notice(
             "There are too few rows for held-out scores to set thresholds, so the training scores set them."
         )
-        scores = scorer.scores(examples.matrix)[search.folds.order]
+        scores = fit.scorer.scores(examples.matrix)[search.folds.order]
         decider = search.judge(chosen.method, chosen.settings, Shortlist.of(scores, decider.depth)).decider
-    return Model(schema, encoder, scorer, decider, training)
+    return Model(schema, encoder, fit.scorer, decider, training)
 
 
 def _estimate(search: Search) -> Estimate:
