@@ -4,42 +4,87 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sortal.arrays import Array, Arrays, Manifest, Sparse
-from sortal.features.numbers import NumberFeatures
+from scipy.sparse import hstack
+
+from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, under
+from sortal.features.numbers import SparseFeatures, mostly_full
+from sortal.features.table import Columns, TableFeatures, numbered, restore_table
 from sortal.features.text import Corpus, TextFeatures, Tokeniser, parse_kinds
 from sortal.reading.dataset import Dataset
 from sortal.reading.schema import Schema
 from sortal.runners.threads import Runner
 
 _ROWS_TO_EXPECT_REPEATS = 200
+_LENGTH_BESIDE_TEXT = 0.5  # A text spreads its unit length over many terms, so a column still outweighs any one.
 
 
 @dataclass(frozen=True)
 class Encoder:
-    features: TextFeatures | NumberFeatures
+    """The matrix holds the `features` of a text or of a sparse matrix, and then the `table`'s."""
+
+    features: TextFeatures | SparseFeatures | None
+    table: Columns | TableFeatures | None = None
+    text_columns: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
-        return self.features.width
+        return sum(part.width for part in (self.features, self.table) if part is not None)
+
+    @property
+    def text_width(self) -> int:
+        """How many of the matrix's columns, from the first, are terms."""
+        return self.features.width if isinstance(self.features, TextFeatures) else 0
 
     @property
     def levels(self) -> Array | None:
         """Set where the matrix is a table's own columns: each one's count of categories, or 0 for numbers."""
-        return None
+        return self.table.levels if isinstance(self.table, Columns) else None
+
+    def feature_names(self) -> list[str]:
+        """A name for each column of the matrix, such as `refund`, `age`, `plan = gold` or `age is missing`."""
+        return [name for name, _ in self._described()]
+
+    def feature_columns(self) -> list[str]:
+        """The input column behind each. Text columns are read as one, which is named like `title + body`."""
+        return [column for _, column in self._described()]
+
+    def unseen(self, dataset: Dataset) -> dict[str, int]:
+        """For each categorical column, how many cells hold a category that training did not."""
+        columns = self.table.columns if isinstance(self.table, TableFeatures) else self.table
+        known = {} if columns is None else columns.categorical
+        return {name: categories.unseen(dataset.categories[name]) for name, categories in known.items()}
 
     def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
-        if isinstance(self.features, NumberFeatures):
+        if isinstance(self.features, SparseFeatures):
             return self.features.transform(dataset.matrix)
-        return self.features.transform(_documents(dataset), runner)
+        return _side_by_side(
+            None if self.features is None else self.features.transform(_documents(dataset), runner),
+            None if self.table is None else self.table.transform(dataset),
+        )
 
     def save(self) -> tuple[Manifest, Arrays]:
-        return self.features.save()
+        manifest, arrays = ({}, {}) if self.features is None else self.features.save()
+        if self.table is None:
+            return manifest, arrays
+        its_manifest, its_arrays = self.table.save()
+        return {**manifest, "table": its_manifest}, {**arrays, **prefixed("table", its_arrays)}
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, schema: Schema) -> "Encoder":
-        if schema.matrix_width is not None:
-            return cls(NumberFeatures.restore(arrays, schema.matrix_width))
-        return cls(TextFeatures.restore(manifest, arrays))
+        if schema.matrix_width is not None and "table" not in manifest:
+            return cls(SparseFeatures.restore(arrays, schema.matrix_width))
+        text = TextFeatures.restore(manifest, arrays) if schema.text_columns else None
+        if schema.matrix_width is None and not schema.columns("numeric") and not schema.columns("categorical"):
+            return cls(text, None, schema.text_columns)
+        table = restore_table(manifest["table"], under("table", arrays), schema)
+        require(text is None or isinstance(table, TableFeatures), "raw columns stand beside text")
+        return cls(text, table, schema.text_columns)
+
+    def _described(self) -> list[tuple[str, str]]:
+        if isinstance(self.features, SparseFeatures):
+            return [(name, name) for name in numbered(self.width)]
+        terms, source = [] if self.features is None else self.features.term_names(), " + ".join(self.text_columns)
+        return [(term, source) for term in terms] + ([] if self.table is None else self.table.described())
 
 
 class Encodings:
@@ -48,22 +93,43 @@ class Encodings:
     def __init__(self, dataset: Dataset, runner: Runner) -> None:
         self._dataset, self._runner = dataset, runner
         self._corpora: dict[Tokeniser, Corpus] = {}
+        # Most bigrams and character n-grams occur once, and those add bulk and no accuracy. So do such categories.
+        self._fewest = 2 if dataset.size >= _ROWS_TO_EXPECT_REPEATS else 1
 
     def fit(self, settings: Mapping[str, Any], weighting: str) -> tuple[Encoder, Sparse]:
-        if self._dataset.matrix is not None:
-            numbers = NumberFeatures.fit(self._dataset.matrix)
-            return Encoder(numbers), numbers.transform(self._dataset.matrix)
+        dataset = self._dataset
+        if dataset.matrix is not None and not mostly_full(dataset.matrix):
+            sparse = SparseFeatures.fit(dataset.matrix, as_counts=weighting == "counts")
+            return Encoder(sparse), sparse.transform(dataset.matrix)
+        if weighting == "raw" and dataset.texts:
+            weighting = "ltc"
+        text, terms = self._fit_text(settings, weighting) if dataset.texts else (None, None)
+        has_table = dataset.matrix is not None or dataset.numbers or dataset.categories
+        table, cells = self._fit_table(weighting) if has_table else (None, None)
+        return Encoder(text, table, tuple(dataset.texts)), _side_by_side(terms, cells)
+
+    def _fit_text(self, settings: Mapping[str, Any], weighting: str) -> tuple[TextFeatures, Sparse]:
         tokeniser = Tokeniser.of(settings.get("stop_words"), settings.get("stemmer"))
         if tokeniser not in self._corpora:
             self._corpora[tokeniser] = Corpus(_documents(self._dataset), tokeniser, self._runner)
-        # Most bigrams and character n-grams occur once, and those add bulk and no accuracy.
-        usual = 2 if self._dataset.size >= _ROWS_TO_EXPECT_REPEATS else 1
         min_df = {
-            kind: settings.get("min_df") or (1 if kind == "words" else usual)
+            kind: settings.get("min_df") or (1 if kind == "words" else self._fewest)
             for kind in parse_kinds(settings["features"])
         }
-        features, matrix = self._corpora[tokeniser].fit(min_df, weighting)
-        return Encoder(features), matrix
+        return self._corpora[tokeniser].fit(min_df, weighting)
+
+    def _fit_table(self, weighting: str) -> tuple[Columns | TableFeatures, Sparse]:
+        columns = Columns.fit(self._dataset, self._fewest)
+        cells = columns.transform(self._dataset)
+        if weighting == "raw":
+            return columns, cells
+        length = _LENGTH_BESIDE_TEXT if self._dataset.texts else 1.0
+        table = TableFeatures.fit(columns, cells, None if weighting == "counts" else length)
+        return table, table.encode(cells)
+
+
+def _side_by_side(terms: Sparse | None, cells: Sparse | None) -> Sparse:
+    return cells if terms is None else terms if cells is None else hstack([terms, cells], format="csr")
 
 
 def _documents(dataset: Dataset) -> list[str]:

@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, prefixed, require, under
 from sortal.decisions.decider import DEEP_LIST, Decider
 from sortal.decisions.shortlist import Shortlist
-from sortal.errors import counted
 from sortal.features.encoding import Encoder
 from sortal.methods.base import Scorer
 from sortal.methods.table import method_named
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.file import damaged, read_model, write_model
-from sortal.model.rows import in_columns, slices, unrecognised_texts
+from sortal.model.rows import in_columns, slices
+from sortal.model.unknowns import Unknowns
 from sortal.reading.dataset import Dataset
 from sortal.reading.options import Column, ReadKeywords, ReadOptions
 from sortal.reading.read import read_inputs, read_test
@@ -102,16 +102,16 @@ class Model:
         return self._answer(inputs, runner)
 
     def _answer(self, inputs: Iterator[Dataset], runner: Runner) -> Iterator[Predictions]:
-        row, unknown = 1, 0
+        row, unknowns = 1, Unknowns(self._encoder)
         for dataset in inputs:
             for part in slices(dataset, max(1, _SCORES_A_CHUNK // len(self._names))):
                 matrix = self._encoder.transform(part, runner)
-                unknown += unrecognised_texts(part, matrix)
+                unknowns.add(part, matrix)
                 yield Predictions(self._names, part, row, *self._decider.decide(self._scorer.scores(matrix)))
                 runner.progress.advance(part.size)
                 row += part.size
-        if unknown:
-            runner.progress.notice(f"The model knows none of the terms in {counted(unknown, 'text')}.")
+        for notice in unknowns.notices():
+            runner.progress.notice(notice)
 
     def _evaluate(self, data: Any, labels: Any, options: ReadOptions, runner: Runner) -> Evaluation:
         runner.progress.start("Reading")

@@ -28,12 +28,6 @@ def slices(dataset: Dataset, size: int) -> Iterator[Dataset]:
         )
 
 
-def unrecognised_texts(dataset: Dataset, matrix: Sparse) -> int:
-    """How many rows have text but no feature."""
-    empty = np.flatnonzero(np.diff(matrix.indptr) == 0)
-    return sum(any(texts[row].strip() for texts in dataset.texts.values()) for row in empty)
-
-
 def in_columns(labels: Labels, names: Sequence[str]) -> Sparse:
     """The label matrix with a column for each of `names`, which include its own."""
     column_of = {name: column for column, name in enumerate(names)}
