@@ -10,16 +10,30 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 
 if TYPE_CHECKING:
     from sortal.model.model import Model, load
+    from sortal.results.comparison import Comparison
     from sortal.results.evaluation import Evaluation
+    from sortal.workflows.compare import compare
     from sortal.workflows.train import train
 
 __version__ = "0.1.0"
-__all__ = ["ConvergenceWarning", "Evaluation", "InputError", "Model", "SortalWarning", "load", "train"]
+__all__ = [
+    "Comparison",
+    "ConvergenceWarning",
+    "Evaluation",
+    "InputError",
+    "Model",
+    "SortalWarning",
+    "compare",
+    "load",
+    "train",
+]
 
 # Imported on first use, so that `sortal --help` loads no NumPy.
 _HOMES = {
     "Evaluation": "sortal.results.evaluation",
     "Model": "sortal.model.model",
+    "Comparison": "sortal.results.comparison",
+    "compare": "sortal.workflows.compare",
     "load": "sortal.model.model",
     "train": "sortal.workflows.train",
 }

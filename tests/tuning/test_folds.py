@@ -11,7 +11,7 @@ def folds_of(truth, texts=None, groups=None, seed=0):
     dataset = Dataset("rows", len(truth), {"text": texts} if texts else {}, groups=groups)
     folds = make_folds(dataset, csr_array(truth), 5, seed)
     assert sorted(folds.order) == list(range(len(truth)))
-    return folds.fold_of[np.argsort(folds.order)]
+    return folds.parts[np.argsort(folds.order)]
 
 
 def one_hot(classes):

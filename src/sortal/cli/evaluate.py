@@ -10,18 +10,26 @@ from sortal.cli.options import dialect_options, label_options, output_options, t
 @click.command("evaluate", short_help="Score a model on labelled data.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
+@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
 @threads_option
 @label_options
 @dialect_options
 @output_options
-def command(model_path: str, data: str, threads: int | None, as_json: bool, quiet: bool, **reading: Any) -> None:
+def command(
+    model_path: str, data: str, report: str | None, threads: int | None, as_json: bool, quiet: bool, **reading: Any
+) -> None:
     """Score MODEL on the labelled rows of DATA, overall and for each label."""
-    from sortal.cli.terminal import reporting, show
+    from sortal.cli.terminal import check_report, reporting, show
     from sortal.model.model import load
     from sortal.reading.options import ReadOptions
     from sortal.runners.threads import Runner
 
+    if report is not None:
+        check_report(report, [model_path, data])
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
         evaluation = load(model_path)._evaluate(data, None, ReadOptions.of(**reading), runner)
+        if report is not None:
+            progress.start("Drawing the report")
+            evaluation.to_html(report)
     show(evaluation, as_json)

@@ -12,7 +12,7 @@ from sortal import __version__
 from sortal.errors import InputError
 from sortal.results.display import printable
 
-_COMMANDS = ("train", "predict", "evaluate", "inspect", "demo")
+_COMMANDS = ("train", "predict", "evaluate", "compare", "inspect", "demo")
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from rich import progress as bars
@@ -10,8 +11,9 @@ from rich.console import Console
 from rich.text import Text
 
 from sortal.compiling import on_first_compile
-from sortal.errors import SortalWarning
+from sortal.errors import InputError, SortalWarning
 from sortal.results.display import Displayed, Part, draw, printable
+from sortal.results.files import check_writable
 from sortal.results.writing import to_json
 from sortal.runners.progress import Progress
 
@@ -59,6 +61,12 @@ def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
         message = "Compiling for this processor, which takes a few seconds. Later runs reuse the result."
         stack.enter_context(on_first_compile(lambda: progress.notice(message)))
         yield progress
+
+
+def check_report(path: str, inputs: Sequence[str | None], model: str | None = None) -> None:
+    check_writable(path, inputs)
+    if model is not None and Path(path).resolve() == Path(model).resolve():
+        raise InputError(f"The model and the report are both named {path}. Give one another name.")
 
 
 def show(result: Displayed, as_json: bool) -> None:

@@ -10,6 +10,9 @@ import click
 from sortal.cli.options import output_options, parse_assignments, role_options, search_options
 from sortal.errors import InputError
 
+METHOD_NAMES = (
+    "llsf, svm, squared-svm, logistic, nnet, rocchio, prototype, knn, nb, kernel-svm, covariance-svm, kde, lda or qda"
+)
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xlsx", ".parquet")
 
 
@@ -20,8 +23,9 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
     "--method",
     default="auto",
     metavar="M",
-    help="auto (the default), llsf, svm, squared-svm, logistic or nnet.",
+    help=f"auto (the default), {METHOD_NAMES}.",
 )
+@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
 @search_options
 @role_options
 @output_options
@@ -29,6 +33,7 @@ def command(
     data: str,
     output: str | None,
     method: str,
+    report: str | None,
     metric: str | None,
     features: str,
     assignments: tuple[str, ...],
@@ -45,7 +50,7 @@ def command(
     DATA is a CSV, TSV or JSON Lines file, plain or gzipped, or - for standard input.
     """
     started = time.perf_counter()
-    from sortal.cli.terminal import reporting, show_json, show_parts
+    from sortal.cli.terminal import check_report, reporting, show_json, show_parts
     from sortal.model.file import looks_like_model
     from sortal.reading.options import ReadOptions
     from sortal.results.files import check_writable
@@ -57,14 +62,19 @@ def command(
     check_writable(path, inputs=[data])
     if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
         raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
+    if report is not None:
+        check_report(report, [data], model=path)
     with reporting(quiet) as progress:
-        recipe = Recipe.of(method, metric, features, parse_assignments(assignments), folds, seed)
+        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed)
         model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))
         progress.start("Saving")
         replaced = Path(path).is_file()
         model.save(path)
         if replaced:
             progress.notice(f"Replaced the earlier {path}.")
+        if report is not None:
+            progress.start("Drawing the report")
+            model.training.to_html(report)
     seconds = time.perf_counter() - started
     if as_json:
         show_json({"model": path, **model.training.to_dict(), "seconds": round(seconds, 3)})

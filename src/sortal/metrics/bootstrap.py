@@ -10,16 +10,18 @@ _Z_95 = 1.959964
 
 
 def resampling(groups: Array, seed: int, resamples: int = 200) -> Weighting:
-    """Rubin's Bayesian bootstrap over groups of rows.
+    """A bootstrap over groups of rows.
 
-    Its weights are never zero, so a rare label stays in every resample's macro-F1. Groups are pooled at
-    random into at most a thousand units, which leaves the variance as it is and bounds the cost.
+    Groups are first pooled at random into at most a thousand units, which leaves the variance as it is and bounds
+    the cost.
     """
     random = np.random.default_rng(seed)
     distinct, group_of_row = np.unique(groups, return_inverse=True)
     units = min(len(distinct), _MOST_UNITS)
     unit_of_group = random.permutation(len(distinct)) % units
-    return Weighting(unit_of_group[group_of_row], random.standard_exponential((resamples, units)))
+    drawn = random.integers(units, size=(resamples, units)) + units * np.arange(resamples)[:, None]
+    draws = np.bincount(drawn.ravel(), minlength=resamples * units)
+    return Weighting(unit_of_group[group_of_row], draws.reshape(resamples, units).astype(np.float64))
 
 
 def interval(card: Scorecard, metric: str, resamples: Weighting) -> tuple[float, float]:

@@ -1,19 +1,34 @@
 """How a model did on labelled rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
+from sortal.arrays import Array
 from sortal.errors import counted
 from sortal.metrics.bootstrap import intervals
 from sortal.metrics.scorecard import Scorecard
+from sortal.reading.dataset import Dataset
 from sortal.results.display import Part, Table
+from sortal.results.files import PathLike
 from sortal.results.scores import Scores
 
 _MOST_LABELS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The answers themselves, from which a report takes its confusions, examples and curves."""
+
+    card: Scorecard
+    names: Sequence[str]
+    """Of the scorecard's columns."""
+    dataset: Dataset | None
+    rows: Array
+    """Which row of the data set each row of the scorecard is."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +47,20 @@ class Evaluation(Scores):
     unknown_labels: tuple[str, ...]
     """In the test data but not in the model. Each occurrence is a miss."""
     positive: str | None
+    judged: Judged = field(compare=False)
 
     @classmethod
-    def of(cls, card: Scorecard, names: Sequence[str], known: int, metric: str) -> "Evaluation":
+    def of(
+        cls,
+        card: Scorecard,
+        names: Sequence[str],
+        known: int,
+        metric: str,
+        dataset: Dataset | None = None,
+        order: Array | None = None,
+        groups: Array | None = None,
+        seed: int = 0,
+    ) -> "Evaluation":
         """`names` are the scorecard's labels, of which the model has the first `known`."""
         tally, rows = card.tally, card.truth.shape[0]
         columns = (tally.precision, tally.recall, tally.f1, tally.support.astype(int))
@@ -42,18 +68,25 @@ class Evaluation(Scores):
         return cls(
             metric,
             card.metrics(metric),
-            intervals(card, metric, np.arange(rows), seed=0),
+            intervals(card, metric, np.arange(rows) if groups is None else groups, seed),
             rows,
             card.multi_label,
             dict(sorted(zip(names, scores, strict=True))),
             tuple(names[known:]),
             None if card.positive is None else names[card.positive],
+            Judged(card, names, dataset, np.arange(rows) if order is None else order),
         )
 
     @property
     def labels_averaged(self) -> int:
         """Macro-F1 is the mean over the labels that occur in the truth."""
         return sum(scores.support > 0 for scores in self.per_label.values())
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """A self-contained page, which is also written to `path` if one is given."""
+        from sortal.results.report import evaluation_report, written
+
+        return written(evaluation_report(self), path)
 
     def to_dict(self) -> dict[str, Any]:
         return {

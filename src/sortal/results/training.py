@@ -1,12 +1,14 @@
 """How a model was trained, and how good it should be."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sortal.arrays import Manifest
 from sortal.errors import counted
 from sortal.metrics.names import TITLES, metric_named
 from sortal.results.display import Displayed, Part, Table
+from sortal.results.evaluation import Evaluation
+from sortal.results.files import PathLike
 from sortal.results.scores import Scores
 
 
@@ -38,6 +40,20 @@ class Candidate:
     settings: dict[str, Any]
     score: float
     """The tuned metric on held-out rows. The winner's is a little flattered by having won."""
+    training_loss: float | None = None
+    """With `penalty`, summed over the labels and averaged over the folds."""
+    penalty: float | None = None
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What the fit minimised, and the value of each term, summed over the labels."""
+
+    loss_formula: str
+    penalty_formula: str
+    training_loss: float | None
+    """None, like `penalty`, where it depends on the query."""
+    penalty: float | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,10 @@ class Training(Displayed):
     estimate: Estimate
     candidates: list[Candidate]
     solver: SolverReport | None
+    objective: Objective | None
+    facts: dict[str, float | int | str]
+    held_out: Evaluation | None = field(default=None, compare=False)
+    """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
     @property
     def task(self) -> str:
@@ -79,12 +99,14 @@ class Training(Displayed):
             "features": self.features,
             "seed": self.seed,
             "solver": self.solver and asdict(self.solver),
+            "objective": self.objective and asdict(self.objective),
+            "facts": self.facts,
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
     @classmethod
     def restore(cls, saved: Manifest) -> "Training":
-        solver = saved["solver"]
+        solver, objective = saved["solver"], saved["objective"]
         return cls(
             rows=int(saved["rows"]),
             columns=dict(saved["columns"]),
@@ -94,8 +116,13 @@ class Training(Displayed):
             features=int(saved["features"]),
             seed=int(saved["seed"]),
             estimate=Estimate.restore(saved["estimate"], saved["task"] == "multi-label"),
-            candidates=[Candidate(c["method"], dict(c["settings"]), float(c["score"])) for c in saved["candidates"]],
+            candidates=[
+                Candidate(**c | {"settings": dict(c["settings"]), "score": float(c["score"])})
+                for c in saved["candidates"]
+            ],
             solver=None if solver is None else SolverReport(**solver),
+            objective=None if objective is None else Objective(**objective),
+            facts=dict(saved["facts"]),
         )
 
     def parts(self) -> list[Part]:
@@ -108,10 +135,28 @@ class Training(Displayed):
             ("Features", f"{self.features:,} {self.settings.get('features', 'columns')}"),
             ("Settings", settings_text(settings)),
         ]
+        facts += [(name.replace("_", " ").capitalize(), _number_text(value)) for name, value in self.facts.items()]
         if self.solver is not None:
             ended = f"optimality {self.solver.optimality:.1e} (tolerance {self.solver.tolerance:g})"
             facts.append(("Solver", f"{ended} within {counted(self.solver.iterations, 'sweep')}"))
         return [Table("Model", (), [fact for fact in facts if fact[1]]), *self.estimate.parts()]
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """A self-contained page, which is also written to `path` if one is given."""
+        from sortal.results.report import training_report, written
+
+        return written(training_report(self), path)
+
+    def objective_parts(self) -> list[Part]:
+        if self.objective is None:
+            return []
+        objective = self.objective
+        terms = [
+            ("Training loss", objective.training_loss, objective.loss_formula),
+            ("Penalty", objective.penalty, objective.penalty_formula),
+        ]
+        rows = [(name, "by query" if value is None else value, formula) for name, value, formula in terms]
+        return [Table("What the fit minimised, summed over the labels", ("term", "value", "formula"), rows)]
 
     def search_table(self) -> Table:
         """The best candidate for each method and feature set."""
@@ -124,6 +169,8 @@ class Training(Displayed):
 
 
 def settings_text(settings: dict[str, Any]) -> str:
-    return " ".join(
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
-    )
+    return " ".join(f"{name}={_number_text(value)}" for name, value in settings.items())
+
+
+def _number_text(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

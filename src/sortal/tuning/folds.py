@@ -15,39 +15,60 @@ from sortal.reading.dataset import Dataset
 
 @dataclass(frozen=True)
 class Folds:
-    rows: tuple[Array, ...]
-    """The rows that each fold holds out, in rising order."""
+    splits: list[Fold]
+    parts: Array
+    """For each row of `order`, the part that it is judged in: its fold, unless there is only one."""
     groups: Array
     """For each row of the data, the group that it was kept with."""
-
-    def __len__(self) -> int:
-        return len(self.rows)
+    scheme: str
+    final_rows: Array | None = None
+    """The rows of the final fit, if not all."""
 
     @cached_property
     def order(self) -> Array:
         """The held-out rows, fold after fold. Held-out scores are kept in this order."""
-        return np.concatenate(self.rows)
-
-    @cached_property
-    def splits(self) -> list[Fold]:
-        return [Fold(np.delete(np.arange(len(self.groups)), rows), rows) for rows in self.rows]
+        return np.concatenate([fold.held_out for fold in self.splits])
 
     @cached_property
     def sizes(self) -> Array:
-        return np.array([len(rows) for rows in self.rows])
+        return np.array([len(fold.held_out) for fold in self.splits])
 
-    @cached_property
+    @property
+    def rows(self) -> list[Array]:
+        return [fold.held_out for fold in self.splits]
+
+    @property
     def fold_of(self) -> Array:
-        """The fold of each row of `order`."""
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.repeat(np.arange(len(self.splits)), self.sizes)
+
+    @property
+    def part_count(self) -> int:
+        return int(self.parts.max()) + 1
 
 
 def make_folds(dataset: Dataset, truth: Sparse, count: int, seed: int) -> Folds:
-    """Iterative stratification (Sechidis et al. 2011) over groups. There are fewer folds if groups are few."""
-    groups = _groups(dataset, largest_set_of_copies=max(2, dataset.size // (2 * count)))
-    sizes = np.bincount(groups)
-    if len(sizes) < 2:
+    """There are fewer folds than `count` if there are fewer groups."""
+    groups = related_rows(dataset, count)
+    if not groups.any():
         raise InputError(f"{dataset.source}: all rows are in one group, so none can be held out. Check --group.")
+    fold_of = stratify(truth, groups, count, seed)
+    splits = [Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+    return Folds(splits, np.sort(fold_of), groups, f"{len(splits)}-fold, cross-fitted")
+
+
+def hold_out(split: Fold, truth: Sparse, groups: Array, seed: int, what: str) -> Folds:
+    """One fit. Its held-out rows are cut into parts, so that the estimate can still be cross-fitted."""
+    parts = stratify(truth[split.held_out], groups[split.held_out], 5, seed)
+    if not parts.any():
+        raise InputError(f"The {what} has only one distinct row or group. It needs at least two.")
+    rows = split.held_out[np.argsort(parts, kind="stable")]
+    return Folds([Fold(split.training, rows)], np.sort(parts), groups, f"{what} of {len(rows):,} rows, cross-fitted")
+
+
+def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:
+    """Each row's fold, by iterative stratification (Sechidis et al. 2011) over the groups."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups)
     membership = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     held = (membership @ truth).tocsr()
     held.sort_indices()
@@ -61,12 +82,12 @@ def make_folds(dataset: Dataset, truth: Sparse, count: int, seed: int) -> Folds:
     count, chosen = min(count, len(sizes)), np.empty(len(sizes), np.int64)
     starts, labels = held.indptr.astype(np.int64), held.indices.astype(np.int64)
     _place(order, sizes, starts, labels, held.data, totals, count, chosen)
-    return Folds(tuple(np.flatnonzero(chosen[groups] == fold) for fold in range(count)), groups)
+    return np.asarray(chosen[groups])
 
 
-def _groups(dataset: Dataset, largest_set_of_copies: int) -> Array:
+def related_rows(dataset: Dataset, folds: int) -> Array:
     """Rows are joined by their given group, and by having the same text unless that would swamp a fold."""
-    rows = np.arange(dataset.size)
+    rows, largest_set_of_copies = np.arange(dataset.size), max(2, dataset.size // (2 * folds))
     same = rows
     if dataset.texts:
         first_with: dict[tuple[str, ...], int] = {}

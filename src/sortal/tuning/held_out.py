@@ -1,14 +1,50 @@
 """Run a method's held-out tasks, and keep each candidate's shortlists."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from sortal.arrays import Array
 from sortal.decisions.shortlist import Shortlist, offer_strips
-from sortal.methods.base import Examples, Method
+from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Settings
 from sortal.runners.threads import Runner
 from sortal.tuning.folds import Folds
+
+
+class Scored(NamedTuple):
+    shortlist: Shortlist
+    """The held-out rows, fold after fold."""
+    terms: Array | None = None
+    """The training loss and the penalty, summed over the labels and averaged over the folds."""
+
+
+def score_held_out(
+    method: Method,
+    examples: Examples,
+    folds: Sequence[Fold],
+    candidates: Sequence[Settings],
+    depth: int,
+    runner: Runner,
+    stage: str,
+) -> list[Scored]:
+    sizes = np.array([len(fold.held_out) for fold in folds])
+    rows, fold_starts = int(sizes.sum()), np.cumsum(sizes) - sizes
+    held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
+    runner.memory.require(f"Tuning {method.name}", held)
+    plan = method.held_out(examples, folds, candidates)
+    runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
+    best, terms = Shortlist.empty(len(candidates) * rows, depth), np.zeros((len(candidates), 2))
+    lowest = best.scores[:, -1].copy()
+    for strips in runner.stage(stage, plan.tasks):
+        first_rows = strips.candidates * rows + fold_starts[strips.folds]
+        offer_strips(first_rows, sizes[strips.folds], strips.labels, strips.scores, *best, lowest)
+        np.add.at(terms, strips.candidates, np.nan if strips.terms is None else strips.terms / len(folds))
+    return [
+        Scored(best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None)
+        for first, both in zip(range(0, len(lowest), rows), terms, strict=True)
+    ]
 
 
 def shortlists(
@@ -20,15 +56,6 @@ def shortlists(
     runner: Runner,
     stage: str,
 ) -> list[Shortlist]:
-    """One for each candidate, with its rows in `folds.order`."""
-    rows = len(folds.order)
-    plan = method.held_out(examples, folds.splits, candidates)
-    held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
-    runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
-    best = Shortlist.empty(len(candidates) * rows, depth)
-    lowest = best.scores[:, -1].copy()
-    fold_starts = np.cumsum(folds.sizes) - folds.sizes
-    for strips in runner.stage(stage, plan.tasks):
-        first_rows = strips.candidates * rows + fold_starts[strips.folds]
-        offer_strips(first_rows, folds.sizes[strips.folds], strips.labels, strips.scores, *best, lowest)
-    return [best.take(slice(first, first + rows)) for first in range(0, len(lowest), rows)]
+    return [
+        found.shortlist for found in score_held_out(method, examples, folds.splits, candidates, depth, runner, stage)
+    ]

@@ -1,23 +1,24 @@
 """Try candidates on held-out rows, and keep what is needed to choose among them and to judge the choice."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
 
-from sortal.arrays import Array
+from sortal.arrays import Array, Sparse
 from sortal.decisions.decider import Decider, cross_fit, list_depth
-from sortal.decisions.shortlist import HeldOut, Shortlist
+from sortal.decisions.shortlist import HeldOut
 from sortal.features.encoding import Encoder, Encodings
 from sortal.methods.base import Examples, Method
 from sortal.methods.settings import Grid, Settings
 from sortal.metrics.scorecard import Answers, Scorecard, Weighting
-from sortal.reading.dataset import Dataset
+from sortal.reading.dataset import Dataset, Labels
 from sortal.runners.threads import Runner
 from sortal.tuning.folds import Folds
-from sortal.tuning.held_out import shortlists
+from sortal.tuning.held_out import Scored, score_held_out
+from sortal.tuning.sampling import resample
 from sortal.tuning.space import DEFAULT_FBRS, TEXT_SETTINGS
 
 _LEAST_GAIN = 1e-9
@@ -29,57 +30,79 @@ class Trial:
     settings: Settings
     score: float
     scores_without: Array
-    """The metric with each fold left out in turn."""
+    """The metric with each part of the held-out rows left out in turn."""
     decider: Decider
     answers: Answers | None
     """For the held-out rows. Dropped once the trial can no longer be chosen."""
+    terms: Array | None
+
+    @property
+    def grid(self) -> Grid:
+        return {name: (value,) for name, value in self.settings.items()}
 
 
+@dataclass
 class Search:
     """Trials on one set of folds. It knows of a method only that it gives held-out scores."""
 
-    def __init__(
-        self, dataset: Dataset, positive: int | None, folds: Folds, metric: str, seed: int, runner: Runner
-    ) -> None:
-        assert dataset.labels is not None
-        self.dataset, self.labels = dataset, dataset.labels
-        self.positive, self.folds, self.metric, self.seed, self.runner = positive, folds, metric, seed, runner
-        self.trials: list[Trial] = []
-        self.truth = self.labels.matrix[folds.order]
-        # A fit that saw none of a label's rows scores it oddly, and so marks the fold that holds them.
-        seen = [self.labels.matrix[fold.training].sum(axis=0) > 0 for fold in folds.splits]
-        self._always_trained = np.all(seen, axis=0)
-        self._encodings = Encodings(dataset, runner)
-        self._encoded: tuple[object, Encoder, Examples] | None = None
+    dataset: Dataset
+    positive: int | None
+    folds: Folds
+    metric: str
+    seed: int
+    runner: Runner
+    encodings: Encodings
+    trials: list[Trial] = field(default_factory=list)
+    _encoded: dict[object, tuple[Encoder, Examples]] = field(default_factory=dict)
 
-    def best(self, among: Iterable[Trial] | None = None, without_fold: int | None = None) -> Trial:
+    def on(self, folds: Folds) -> "Search":
+        """A search with no trials yet, which shares this one's features."""
+        return replace(self, folds=folds, trials=[])
+
+    @property
+    def labels(self) -> Labels:
+        assert self.dataset.labels is not None
+        return self.dataset.labels
+
+    @cached_property
+    def truth(self) -> Sparse:
+        return self.labels.matrix[self.folds.order]
+
+    def best(self, among: Iterable[Trial] | None = None, without_part: int | None = None) -> Trial:
         """Of equals, the one tried first."""
         best, highest = None, -np.inf
         for trial in self.trials if among is None else among:
-            score = trial.score if without_fold is None else trial.scores_without[without_fold]
+            score = trial.score if without_part is None else trial.scores_without[without_part]
             if score > highest + _LEAST_GAIN:
                 best, highest = trial, score
         assert best is not None
         return best
 
     def cross_fitted(self) -> Scorecard:
-        """Each fold's answers from the trial that does best on the other folds."""
+        """Each part's answers from the trial that does best on the other parts."""
         parts = []
-        for fold in range(len(self.folds)):
-            answers = self.best(without_fold=fold).answers
+        for part in range(self.folds.part_count):
+            answers = self.best(without_part=part).answers
             assert answers is not None
-            parts.append(answers.take(self.folds.fold_of == fold))
+            parts.append(answers.take(self.folds.parts == part))
         return self._scorecard(Answers.stacked(parts))
 
     def encoded(self, method: Method, settings: Settings) -> tuple[Encoder, Examples]:
         """Only the latest is kept, as a matrix is the largest thing that a search holds."""
         key = (method.weighting, *(settings.get(setting.name) for setting in TEXT_SETTINGS))
-        if self._encoded is None or self._encoded[0] != key:
-            self._encoded = None
+        if key not in self._encoded:
+            self._encoded.clear()
             self.runner.progress.start("Finding features")
-            encoder, matrix = self._encodings.fit(settings, method.weighting)
-            self._encoded = key, encoder, Examples(matrix, self.labels, self.positive, self.seed, encoder.levels)
-        return self._encoded[1:]
+            encoder, matrix = self.encodings.fit(settings, method.weighting)
+            self._encoded[key] = encoder, Examples(matrix, self.labels, self.positive, self.seed, encoder.levels)
+        return self._encoded[key]
+
+    def final_rows(self, settings: Settings) -> Array | None:
+        """The rows of the final fit, if they are not simply all."""
+        rows = self.folds.final_rows
+        if settings.get("sampling", "none") == "none":
+            return rows
+        return self._sampled(np.arange(self.dataset.size) if rows is None else rows, settings)
 
     def tune(self, method: Method, grid: Grid, fixed: Collection[str]) -> Trial:
         """Try a grid, and go further for as long as the winner is at the edge of a setting that is not fixed."""
@@ -87,26 +110,28 @@ class Search:
         while True:
             best = self.best(trials)
             for setting in method.settings:
+                if setting.name in fixed or setting.name not in best.settings:
+                    continue
                 further = setting.beyond(best.settings[setting.name], {t.settings[setting.name] for t in trials})
-                if further is not None and setting.name not in fixed:
-                    around_best = {name: (value,) for name, value in best.settings.items()}
-                    trials += self.try_grid(method, around_best | {setting.name: (further,)})
+                if further is not None:
+                    trials += self.try_grid(method, best.grid | {setting.name: (further,)})
                     break
             else:
                 return best
 
     def try_grid(self, method: Method, grid: Grid) -> list[Trial]:
-        candidates = _combinations(grid, [setting.name for setting in method.settings])
+        candidates = combinations(grid, [setting.name for setting in method.settings])
         rules = _rules(grid)
         depth = max(self._depth(rule) for rule in rules)
         trials = []
-        for text in _combinations(grid, [setting.name for setting in TEXT_SETTINGS]):
-            examples = self.encoded(method, text)[1]
-            stage = f"Tuning {method.name}" + (f" on {text['features']}" if text else "")
-            lists = shortlists(method, examples, self.folds, candidates, depth, self.runner, stage)
+        for outer in combinations(grid, [*(setting.name for setting in TEXT_SETTINGS), "sampling"]):
+            examples = self.encoded(method, outer)[1]
+            splits = [fold._replace(training=self._sampled(fold.training, outer)) for fold in self.folds.splits]
+            stage = f"Tuning {method.name}" + (f" on {outer['features']}" if "features" in outer else "")
+            results = score_held_out(method, examples, splits, candidates, depth, self.runner, stage)
             tasks: list[Callable[[], Trial]] = [
-                partial(self.judge, method, text | candidate | rule, shortlist)
-                for candidate, shortlist in zip(candidates, lists, strict=True)
+                partial(self.judge, method, outer | candidate | rule, scored)
+                for candidate, scored in zip(candidates, results, strict=True)
                 for rule in rules
             ]
             for trial in self.runner.stage("Setting thresholds", tasks):
@@ -114,29 +139,37 @@ class Search:
                 self._record(trial)
         return trials
 
+    def judge(self, method: Method, settings: Settings, scored: Scored) -> Trial:
+        shortlist, parts = scored.shortlist.first(self._depth(settings)), self.folds.parts
+        held_out = HeldOut(shortlist, self.truth, self.labels.multi_label, self.positive)
+        decider, answers = cross_fit(held_out, parts, settings["threshold_rule"], settings.get("fbr", 0.0), self.metric)
+        all_then_all_but_one = 1 - np.eye(self.folds.part_count + 1, self.folds.part_count, k=-1)
+        scores = self._scorecard(answers).values(self.metric, Weighting(parts, all_then_all_but_one))
+        return Trial(method, settings, float(scores[0]), scores[1:], decider, answers, scored.terms)
+
+    def _sampled(self, rows: Array, settings: Settings) -> Array:
+        return resample(rows, self.labels.matrix.indices, settings.get("sampling", "none"), self.seed)
+
     def _depth(self, rule: Settings) -> int:
         return list_depth(self.truth, self.labels.multi_label, rule["threshold_rule"], self.metric)
 
-    def judge(self, method: Method, settings: Settings, shortlist: Shortlist) -> Trial:
-        held_out = HeldOut(shortlist.first(self._depth(settings)), self.truth, self.labels.multi_label, self.positive)
-        rule, fbr = settings["threshold_rule"], settings.get("fbr", 0.0)
-        decider, answers = cross_fit(held_out, self.folds.fold_of, rule, fbr, self.metric)
-        all_then_all_but_one = 1 - np.eye(len(self.folds) + 1, len(self.folds), k=-1)
-        scores = self._scorecard(answers).values(self.metric, Weighting(self.folds.fold_of, all_then_all_but_one))
-        return Trial(method, settings, float(scores[0]), scores[1:], decider, answers)
+    @cached_property
+    def _always_trained(self) -> Array:
+        """A fit that saw none of a label's rows scores it oddly, and so marks the fold that holds them."""
+        return np.asarray(np.all([self.labels.matrix[fold.training].sum(axis=0) > 0 for fold in self.folds.splits], 0))
 
     def _scorecard(self, answers: Answers) -> Scorecard:
         return Scorecard(self.truth, answers, self.labels.multi_label, self.positive, self._always_trained)
 
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)
-        leaders = {id(self.best(without_fold=fold)) for fold in (None, *range(len(self.folds)))}
+        leaders = {id(self.best(without_part=part)) for part in (None, *range(self.folds.part_count))}
         for earlier in self.trials:
             if id(earlier) not in leaders:
                 earlier.answers = None
 
 
-def _combinations(grid: Grid, names: list[str]) -> list[Settings]:
+def combinations(grid: Grid, names: Iterable[str]) -> list[Settings]:
     present = [name for name in names if name in grid]
     return [dict(zip(present, values, strict=True)) for values in product(*(grid[name] for name in present))]
 

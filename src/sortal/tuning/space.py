@@ -9,6 +9,7 @@ from sortal.features.rewriting import STOP_WORD_LISTS, checked_stemmer
 from sortal.features.text import parse_kinds
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid, Setting, choice, number
+from sortal.tuning.sampling import SAMPLINGS
 
 
 def _unless_none(parse: Any) -> Any:
@@ -25,13 +26,14 @@ RULE_SETTINGS = (
     Setting("threshold_rule", choice("threshold_rule", RULES)),
     Setting("fbr", number("fbr", 0, 1)),
 )
+SAMPLING = Setting("sampling", choice("sampling", SAMPLINGS))
 DEFAULT_FBRS = (0.1, 0.2, 0.3, 0.4)
 
 
 def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) -> Grid:
     """One value fixes a setting, and several make its grid."""
     own = [setting for method in methods for setting in method.settings]
-    known = {setting.name: setting for setting in (*own, *RULE_SETTINGS, *TEXT_SETTINGS)}
+    known = {setting.name: setting for setting in (*own, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
     grid: Grid = {}
     for name, values in given.items():
         setting = known.get(str(name).replace("-", "_"))

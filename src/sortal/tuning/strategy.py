@@ -1,34 +1,54 @@
-"""Which candidates a search tries. Budgets count work, not time, so that every run tries the same ones."""
+"""Which methods and features a search tries."""
 
 from collections.abc import Sequence
 
+from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid
-from sortal.methods.table import METHODS, method_named
+from sortal.methods.table import METHODS
+from sortal.reading.dataset import Dataset
+from sortal.tuning.budget import tune_within_budget
 from sortal.tuning.search import Search, Trial
 
-_AUTO = ("squared-svm", "svm", "llsf", "logistic", "nnet")
-"""The first is tuned in full. The others follow for as long as the budget lasts."""
+_FOR_TEXT = ("squared-svm", "svm", "llsf", "logistic", "nnet")
+_FOR_TABLES = ("logistic", "lda", "kde", "qda", "knn", "kernel-svm")
+_MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 
 _WORK_FOR_OTHER_LOSSES = 1e8
 _WORK_FOR_RICHER_FEATURES = 1e8
 _LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
 
 
-def methods_for(name: str) -> list[Method]:
-    return [METHODS[known] for known in _AUTO] if name == "auto" else [method_named(name)]
+def auto_methods(dataset: Dataset, given: Grid) -> list[Method]:
+    """The first is the one to beat. If the user gave a method's setting, only methods that have it are tried."""
+    wide = bool(dataset.texts) or (
+        dataset.matrix is not None and hasattr(dataset.matrix, "nnz") and dataset.matrix.shape[1] > 300
+    )
+    names: Sequence[str] = _FOR_TEXT if wide else _FOR_TABLES
+    if dataset.size > _MOST_ROWS_FOR_PAIRWISE_METHODS:
+        names = tuple(name for name in names if name not in ("knn", "kernel-svm"))
+    owned = {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
+    methods = [
+        method
+        for method in (METHODS[name] for name in names if name in METHODS)
+        if method.unsuited_to(dataset) is None and owned <= {setting.name for setting in method.settings}
+    ]
+    if not methods:
+        raise InputError(f"No method that auto tries on this data takes {listed(sorted(owned))}. Name a --method.")
+    return methods
 
 
 def explore(search: Search, methods: Sequence[Method], given: Grid) -> None:
-    """Tune the first method and choose its features; then give the other methods a try on those features."""
+    if not search.dataset.texts:
+        for method in methods:
+            tune_within_budget(search, method, given)
+        return
     first, *others = methods
-    text: Grid = {"features": ("words",)} if search.dataset.texts else {}
-    examples = search.encoded(first, {name: values[0] for name, values in (text | given).items()})[1]
-    best = search.tune(first, text | first.grid(examples) | given, fixed=given)
-    if text and "features" not in given:
+    best = tune_within_budget(search, first, given)
+    if "features" not in given:
         best = _try_richer_features(search, best, given)
 
-    shared = {name: (value,) for name, value in best.settings.items() if name != "lam"}
+    shared = {name: values for name, values in best.grid.items() if name != "lam"}
     spent = 0.0
     for method in others:
         examples = search.encoded(method, best.settings)[1]
@@ -47,11 +67,10 @@ def _try_richer_features(search: Search, best: Trial, given: Grid) -> Trial:
     richer = ["words+bigrams"]
     if characters <= _LONGEST_MEAN_TEXT_FOR_CHARS * search.dataset.size:
         richer.append("words+bigrams+chars")
+    lam = next((setting for setting in method.settings if setting.name == "lam" and "lam" not in given), None)
     for features in richer:
-        grid: Grid = {name: (value,) for name, value in best.settings.items()} | {"features": (features,)}
-        leading = method.settings[0]
-        if leading.step is not None and leading.name not in given:
-            # More features bear a lighter penalty.
-            grid[leading.name] += (leading.stepped(best.settings[leading.name], up=False),)
+        grid = best.grid | {"features": (features,)}
+        if lam is not None:  # More features bear a lighter penalty.
+            grid["lam"] += (lam.stepped(best.settings["lam"], up=False),)
         best = search.best([best, search.tune(method, grid, fixed=given)])
     return best

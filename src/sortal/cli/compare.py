@@ -1,0 +1,70 @@
+"""sortal compare"""
+
+from typing import Any
+
+import click
+
+from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+from sortal.cli.train import METHOD_NAMES
+from sortal.errors import InputError
+
+
+@click.command("compare", short_help="Rank methods, models or predictions, and test their differences.")
+@click.argument("data", required=False)
+@click.option("--test", metavar="DATA", help="Judge on this file instead of on folds.")
+@click.option("--method", "methods", multiple=True, metavar="M", help=f"{METHOD_NAMES}.  [default: all that suit]")
+@click.option("--model", "models", multiple=True, metavar="MODEL", help="Also judge this saved model.")
+@click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
+@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@search_options
+@role_options
+@output_options
+def command(
+    data: str | None,
+    test: str | None,
+    methods: tuple[str, ...],
+    models: tuple[str, ...],
+    predictions: tuple[str, ...],
+    report: str | None,
+    metric: str | None,
+    features: str,
+    assignments: tuple[str, ...],
+    folds: int,
+    seed: int,
+    threads: int | None,
+    memory: str | None,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """Tune each method on DATA, judge all on the same folds or on --test, and say which differences are real.
+
+    A file of predictions has an id column and a column named predicted, as `sortal predict` writes.
+    """
+    from sortal.cli.terminal import check_report, reporting, show
+    from sortal.reading.options import ReadOptions
+    from sortal.runners.threads import Runner
+    from sortal.workflows.compare import Outsiders, compare_with, named_models
+    from sortal.workflows.train import Recipe
+
+    files = _named_files(predictions)
+    if report is not None:
+        check_report(report, [data, test, *models, *files.values()])
+    with reporting(quiet) as progress:
+        recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed)
+        outsiders, runner = Outsiders(named_models(models), files), Runner.of(threads, memory, progress)
+        comparison = compare_with(data, None, test, outsiders, ReadOptions.of(**reading), recipe, runner)
+        if report is not None:
+            progress.start("Drawing the report")
+            comparison.to_html(report)
+    show(comparison, as_json)
+
+
+def _named_files(given: tuple[str, ...]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for pair in given:
+        name, _, path = pair.partition("=")
+        if not (name and path) or name in files:
+            raise InputError(f"--predictions takes NAME=FILE, with a different name each time, not {pair!r}.")
+        files[name] = path
+    return files

@@ -1,0 +1,136 @@
+"""Several systems on the same rows, and which of them can be told apart."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sortal.errors import counted
+from sortal.metrics.names import TITLES
+from sortal.metrics.significance import LEVEL, PairTest
+from sortal.results.display import Displayed, Part, Table
+from sortal.results.evaluation import Evaluation
+from sortal.results.files import PathLike
+from sortal.results.scores import interval_text
+from sortal.results.training import Candidate, settings_text
+
+
+@dataclass(frozen=True)
+class System:
+    """One row of a comparison. Its metrics are attributes too."""
+
+    method: str
+    """A method's name, a model's path, or the name given to a file of predictions."""
+    settings: dict[str, Any]
+    seconds: float | None
+    evaluation: Evaluation
+    candidates: Sequence[Candidate] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if "evaluation" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.evaluation, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        intervals = {name: list(ends) for name, ends in self.evaluation.intervals.items()}
+        head = {"method": self.method, "settings": self.settings, "seconds": self.seconds}
+        return head | self.evaluation.metrics | {"intervals": intervals}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayed):
+    source: str
+    scheme: str
+    """What the systems were judged on."""
+    metric: str
+    results: list[System]
+    """Best first."""
+    tests: list[PairTest]
+    """In each, `a` is the system that ranks higher."""
+    chosen: str | None
+    """The method that won on the training data alone."""
+    failures: dict[str, str]
+    skipped: dict[str, str]
+
+    @property
+    def verdict(self) -> str:
+        leader, *others = (system.method for system in self.results)
+        if not others:
+            return f"Only {leader} has a result, so there is nothing to compare it with."
+        alike = [test.b for test in self.tests if (test.a, test.test) == (leader, "bootstrap") and test.p_holm >= LEVEL]
+        behind = [name for name in others if name not in alike]
+        if not alike:
+            return f"{leader} is ahead of {_in_words(behind)} by more than chance would explain."
+        rest = f" It is ahead of {_in_words(behind)}." if behind else ""
+        return f"{leader} ranks first, but on these rows it cannot be told apart from {_in_words(alike, 'or')}.{rest}"
+
+    def test(self, a: str, b: str, name: str = "bootstrap") -> PairTest | None:
+        """That test of two systems, in whichever order they rank."""
+        return next((test for test in self.tests if test.test == name and {test.a, test.b} == {a, b}), None)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """A self-contained page, which is also written to `path` if one is given."""
+        from sortal.results.report import comparison_report, written
+
+        return written(comparison_report(self), path)
+
+    def to_dict(self) -> dict[str, Any]:
+        tests = [asdict(test) | {"interval": test.interval and list(test.interval)} for test in self.tests]
+        return {
+            "chosen": self.chosen,
+            "results": [system.to_dict() for system in self.results],
+            "tests": tests,
+            "metric": self.metric,
+            "scheme": self.scheme,
+            "rows": self.results[0].evaluation.rows,
+            "verdict": self.verdict,
+            "failures": self.failures,
+            "skipped": self.skipped,
+        }
+
+    def parts(self) -> list[Part]:
+        parts: list[Part] = [self.ranking_table()]
+        if self.tests:
+            parts.append(self.leader_table())
+        for title, reasons in (("Failed", self.failures), ("Not run", self.skipped)):
+            if reasons:
+                parts.append(Table(title, (), list(reasons.items())))
+        parts.append(self.verdict)
+        if self.chosen not in (None, self.results[0].method):
+            parts.append(f"On the training data alone, the choice among the methods is {self.chosen}.")
+        return parts
+
+    def ranking_table(self) -> Table:
+        first = self.results[0].evaluation
+        others = [name for name in ("micro_f1" if first.multi_label else "accuracy", "macro_f1") if name != self.metric]
+        rows = [
+            (
+                system.method,
+                system.evaluation.metrics[self.metric],
+                interval_text(system.evaluation.intervals.get(self.metric)),
+                *(system.evaluation.metrics[name] for name in others),
+                None if system.seconds is None else f"{system.seconds:7.1f}",
+                settings_text({name: value for name, value in system.settings.items() if value != "auto"}),
+            )
+            for system in self.results
+        ]
+        headers = ("method", TITLES[self.metric], "95% interval", *(TITLES[name] for name in others))
+        return Table(f"{counted(first.rows, 'row')} ({self.scheme})", (*headers, "seconds", "settings"), rows)
+
+    def leader_table(self) -> Table:
+        leader, *others = (system.method for system in self.results)
+        names = list(dict.fromkeys(test.test for test in self.tests))
+        rows = []
+        for other in others:
+            tests = [test for test in self.tests if (test.a, test.b) == (leader, other)]
+            shown = (p_text(test.p_holm) for test in tests)
+            rows.append((other, tests[0].difference, interval_text(tests[0].interval), *shown))
+        title = f"How far each is behind {leader}, with p-values corrected for all pairs"
+        return Table(title, ("method", "behind", "95% interval", *names), rows)
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _in_words(names: Sequence[str], joint: str = "and") -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {joint} {names[-1]}"

@@ -1,0 +1,276 @@
+"""Several methods, saved models and outside predictions, judged on the same rows."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import InputError, SortalWarning, counted, listed
+from sortal.methods.base import Method
+from sortal.methods.table import METHODS
+from sortal.metrics.names import metric_named
+from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.metrics.significance import pair_tests
+from sortal.model.model import Model, load, positive_class
+from sortal.model.rows import in_columns
+from sortal.reading.dataset import Dataset
+from sortal.reading.options import ReadOptions
+from sortal.reading.read import read_test, read_training
+from sortal.reading.schema import Schema
+from sortal.results.comparison import Comparison, System
+from sortal.results.evaluation import Evaluation, unknown_labels_notice
+from sortal.results.training import Candidate
+from sortal.runners.progress import Progress
+from sortal.runners.threads import Runner
+from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
+from sortal.tuning.search import Search
+from sortal.tuning.strategy import explore
+from sortal.workflows.outside_answers import read_answers
+from sortal.workflows.train import Recipe, candidates_of, finish, split_keywords, start_search
+
+
+def compare(
+    data: Any = None,
+    labels: Any = None,
+    /,
+    *,
+    test: Any = None,
+    method: str | Sequence[str] = (),
+    model: Any = (),
+    predictions: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    features: str = "auto",
+    set: Mapping[str, Any] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Tune each method on `data`, judge all on the same folds or on `test`, and test their differences.
+
+    `test` is a path, a frame, or a pair of texts and labels. `model` is a saved model's path, a `Model`, a list of
+    either, or a dict of them by name. `predictions` maps a name to a file or frame of another system's answers.
+    Other keywords are those of `train`.
+    """
+    reading, settings = split_keywords(options, set)
+    recipe = Recipe.of([method] if isinstance(method, str) else method, metric, features, settings, folds, seed)
+    if not isinstance(predictions, Mapping | None):
+        raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
+    outsiders = Outsiders(named_models(model), dict(predictions or {}))
+    return compare_with(data, labels, test, outsiders, reading, recipe, Runner.of(threads, memory))
+
+
+@dataclass(frozen=True)
+class Outsiders:
+    models: dict[str, Model]
+    predictions: dict[str, Any]
+
+
+def named_models(given: Any) -> dict[str, Model]:
+    if not isinstance(given, Mapping):
+        several = [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
+        given = {f"model {n}" if isinstance(one, Model) else os.fspath(one): one for n, one in enumerate(several, 1)}
+    return {str(name): one if isinstance(one, Model) else load(one) for name, one in given.items()}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A system's answers, before the labels of all systems are known."""
+
+    name: str
+    labels: Sequence[str]
+    answers: Answers
+    settings: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = None
+    candidates: Sequence[Candidate] = ()
+
+
+@dataclass
+class _Contest:
+    """The rows that every system is judged on, and the systems so far."""
+
+    dataset: Dataset
+    schema: Schema
+    order: Array
+    groups: Array
+    scheme: str
+    counts: dict[str, int]
+    """Of the labels in training, which settle the positive class."""
+    entries: list[_Entry] = field(default_factory=list)
+    on_training: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+class _OncePerNotice(Progress):
+    """Each system reads the same rows, and would say the same of them."""
+
+    def __init__(self, inner: Progress) -> None:
+        self._inner, self._said = inner, {""}
+
+    def start(self, stage: str, steps: int | None = None) -> None:
+        self._inner.start(stage, steps)
+
+    def advance(self, steps: int = 1) -> None:
+        self._inner.advance(steps)
+
+    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._inner.notice(message, kind)
+
+
+def compare_with(
+    data: Any, labels: Any, test: Any, outsiders: Outsiders, reading: ReadOptions, recipe: Recipe, runner: Runner
+) -> Comparison:
+    runner = replace(runner, progress=_OncePerNotice(runner.progress))
+    notify, has_outsiders = runner.progress.notice, bool(outsiders.models or outsiders.predictions)
+    if data is None and (test is None or not has_outsiders or recipe.methods):
+        raise InputError("Give DATA to train the methods on, or --test with --model or --predictions.")
+    names = [*outsiders.models, *outsiders.predictions]
+    if clashes := sorted({name for name in names if name in METHODS or names.count(name) > 1}):
+        raise InputError(f"{listed(clashes)} would name two systems. Give the model or predictions another name.")
+    trains = data is not None and (test is not None or recipe.methods is not None or not has_outsiders)
+    judged: tuple[Any, Any] = (data, labels)
+    if test is not None:
+        judged = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+
+    runner.progress.start("Reading")
+    search, first_model = None, next(iter(outsiders.models.values()), None)
+    if trains or first_model is None:
+        rows, their_labels = (data, labels) if trains else judged
+        dataset, schema = read_training(rows, their_labels, reading, notify)
+        assert dataset.labels is not None
+        counts = dataset.labels.counts
+    else:
+        schema, counts = first_model._schema, first_model.training.label_counts
+    if trains:
+        search = start_search(dataset, schema, recipe, runner)
+    if (trains and test is not None) or (not trains and first_model is not None):
+        dataset = read_test(*judged, schema, reading, notify)
+    everything = np.arange(dataset.size)
+    groups = everything if dataset.groups is None else dataset.groups
+    contest = _Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
+
+    # Outsiders go first, so that a fault in one is met before any time is spent on training.
+    for name, model in outsiders.models.items():
+        contest.entries.append(_saved_model(name, model, judged, reading, contest, runner))
+    for name, source in outsiders.predictions.items():
+        found = read_answers(source, dataset, schema, notify)
+        its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
+        contest.entries.append(_Entry(name, its_labels, found.in_columns(its_labels)))
+    if search is not None:
+        if test is None and outsiders.models:
+            notify("Saved models are scored on DATA. If they were trained on it, their scores are too high.")
+        _run_methods(contest, search, recipe, on_test=test is not None)
+    default_metric = None if trains or first_model is None else first_model.estimate.metric
+    return _judge(contest, metric_named(recipe.metric or default_metric, schema.multi_label), recipe.seed, runner)
+
+
+def _saved_model(
+    name: str, model: Model, judged: tuple[Any, Any], reading: ReadOptions, contest: _Contest, runner: Runner
+) -> _Entry:
+    if model._schema.multi_label != contest.schema.multi_label:
+        raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
+    dataset = contest.dataset
+    if model._schema != contest.schema:
+        dataset = read_test(*judged, model._schema, reading, runner.progress.notice)
+    if dataset.size != contest.dataset.size:
+        raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
+    started = time.perf_counter()
+    answers = _answers(model, dataset, runner)
+    settings = {"method": model.method, **model.settings}
+    return _Entry(name, model.labels, answers, settings, time.perf_counter() - started)
+
+
+def _answers(model: Model, dataset: Dataset, runner: Runner) -> Answers:
+    return model._scorecard(dataset, csr_array((dataset.size, len(model.labels))), runner).answers
+
+
+def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
+    methods = _methods_to_run(contest, search, recipe)
+    folds = affordable_folds(search, methods, recipe.grid)
+    if not on_test:
+        contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
+        contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
+    for method in methods:
+        started, own = time.perf_counter(), search.on(folds)
+        try:
+            explore(own, [method], recipe.grid)
+            card = own.cross_fitted()
+            answers = _answers(finish(own, contest.schema), contest.dataset, own.runner) if on_test else card.answers
+        except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
+            contest.failures[method.name] = _reason(error)
+            search.runner.progress.notice(f"{method.name} failed: {_reason(error)}")
+            continue
+        seconds, settings = time.perf_counter() - started, own.best().settings
+        contest.entries.append(_Entry(method.name, own.labels.names, answers, settings, seconds, candidates_of(own)))
+        contest.on_training[method.name] = card.value(own.metric)
+
+
+def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:
+    methods = []
+    for method in recipe.methods or METHODS.values():
+        unsuited = method.unsuited_to(search.dataset)
+        if unsuited is None and recipe.methods is None and search.dataset.texts and method.statement is None:
+            # The table methods can take text, but on any real amount of it they are slow and no better.
+            too_slow = grid_work(search, method, recipe.grid) > WORK_FOR_A_GRID / 5
+            unsuited = "It is slow on this much text. Name it with --method to run it." if too_slow else None
+        if unsuited is None:
+            methods.append(method)
+        else:
+            (contest.skipped if recipe.methods is None else contest.failures)[method.name] = unsuited
+    return methods
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Comparison:
+    if not contest.entries:
+        reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in contest.failures.items())
+        raise InputError(f"No method could be run. {reasons}")
+    runner.progress.start("Testing the differences")
+    labels = contest.dataset.labels
+    assert labels is not None
+    known = list(contest.counts)
+    others = {name for entry in contest.entries for name in entry.labels} | set(labels.names)
+    names = [*known, *sorted(others - set(known))]
+    if unknown := sorted(set(labels.names) - set(known)):
+        runner.progress.notice(unknown_labels_notice(unknown, known))
+    truth, positive = in_columns(labels, names)[contest.order], positive_class(contest.counts, contest.schema)
+
+    systems = []
+    for entry in contest.entries:
+        answers = Answers(*(_widened(matrix, entry.labels, names) for matrix in entry.answers))
+        card = Scorecard(truth, answers, contest.schema.multi_label, positive)
+        if not card.defines(metric):
+            raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
+        assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))
+        if strange := [name for name in assigned if name not in contest.counts and name not in labels.names]:
+            runner.progress.notice(
+                f"{entry.name} gives {counted(len(strange), 'label')} that the data lacks: {listed(strange)}."
+            )
+        found = Evaluation.of(card, names, len(known), metric, contest.dataset, contest.order, contest.groups, seed)
+        systems.append(System(entry.name, entry.settings, entry.seconds, found, entry.candidates))
+    systems.sort(key=lambda system: -system.evaluation.metrics[metric])
+    tests = pair_tests({s.method: s.evaluation.judged.card for s in systems}, metric, contest.groups, seed)
+    chosen = max(contest.on_training, key=contest.on_training.__getitem__, default=None)
+    return Comparison(
+        contest.dataset.source, contest.scheme, metric, systems, tests, chosen, contest.failures, contest.skipped
+    )
+
+
+def _widened(matrix: Sparse, own: Sequence[str], names: Sequence[str]) -> Sparse:
+    column_of = {name: column for column, name in enumerate(names)}
+    columns = np.array([column_of[name] for name in own], np.int64)
+    widened = csr_array((matrix.data.copy(), columns[matrix.indices], matrix.indptr), (matrix.shape[0], len(names)))
+    widened.sort_indices()
+    return widened
