@@ -10,7 +10,7 @@ from sortal.reading.read import read_inputs
 
 @pytest.fixture
 def schema(reader, tickets):
-    return reader.training(tickets)[1]
+    return reader.training(tickets, ignore="Amount")[1]
 
 
 @pytest.fixture

@@ -9,12 +9,11 @@ from sortal.reading.schema import Schema
 
 def test_an_export_needs_no_options(reader, tickets):
     dataset, schema = reader.training(tickets)
-    assert list(schema.roles.values()) == ["id", "ignored", "text", "text", "ignored", "label"]
+    assert list(schema.roles.values()) == ["id", "ignored", "text", "text", "numeric", "label"]
     assert dataset.ids == tickets["Ticket ID"]
     assert dataset.groups is None
     [notice] = reader.notices
     assert "'Opened' (dates)" in notice
-    assert "'Amount' (numbers)" in notice
 
 
 def test_two_plausible_labels_are_listed(reader, tickets):
@@ -84,7 +83,7 @@ def test_a_column_that_gives_the_label_away(reader, tickets):
         ({"label": "Teem"}, "Did you mean 'Team'"),
         ({"label": 7}, "has 6 columns"),
         ({"label": "Team", "text": "Team"}, "both --label and --text"),
-        ({"ignore": ["Subject", "Details"]}, "no text to learn from"),
+        ({"ignore": ["Subject", "Details", "Amount"]}, "nothing to learn from"),
         ({"ignore": ["Team", "Amount"]}, "Cannot find a label"),
         ({"lable": "Team"}, "Did you mean 'label'"),
         ({"label": 0}, "position from 1"),
@@ -113,7 +112,7 @@ def test_a_schema_survives_json(reader, tickets):
     assert restored.text_columns == ("Subject", "Details")
 
 
-@pytest.mark.parametrize("nonsense", [-1, [[1]], {"a": "b"}, [["a", "b"]]])
+@pytest.mark.parametrize("nonsense", [-1, [[1]], {"a": "b"}, [["a", "b", "c"]]])
 def test_a_schema_refuses_nonsense(reader, tickets, nonsense):
     saved = reader.training(tickets)[1].save()
     for key in saved:

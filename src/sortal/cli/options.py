@@ -53,6 +53,8 @@ search_options = _together(
 
 dialect_options = _together(
     click.option("--text", multiple=True, metavar="COL", help="Read this column as text."),
+    click.option("--missing", multiple=True, metavar="[COL=]VALUE", help="Another spelling of a missing cell."),
+    click.option("--decimal", metavar="point|comma", help="The decimal mark, where 1,234 could be either."),
     click.option("--id", metavar="COL", help="Carried through to the output; never a feature."),
     click.option("--input-format", metavar="FORMAT", help="csv, tsv or jsonl."),
     click.option("--delimiter", metavar="CHAR"),
@@ -75,6 +77,10 @@ role_options = _together(
     click.option("--positive", multiple=True, metavar="LABEL", help="The class of interest; makes the task binary."),
     click.option("--use", multiple=True, metavar="COL", help="Only these columns are features."),
     click.option("--ignore", multiple=True, metavar="COL", help="All columns but these are features."),
+    click.option("--numeric", multiple=True, metavar="COL", help="Read this column as numbers."),
+    click.option("--categorical", multiple=True, metavar="COL", help="Read this column as categories."),
+    click.option("--time", metavar="COL", help="Validate on later rows than those trained on; never a feature."),
+    click.option("--date-order", metavar="dmy|mdy|ymd", help="For --time, where 01/02/2024 could be either."),
     click.option("--group", metavar="COL", help="Rows that share a value stay in one fold."),
     dialect_options,
 )

@@ -19,7 +19,7 @@ def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequenc
     names = sorted({name for row in rows for name in row})
     chosen = set()
     for label in wanted:
-        name = named(label, names)
+        name = named(label, names) or named(label.strip("'"), names)
         if name is None:
             raise unknown_choice("--positive label", label, names)
         chosen.add(name)

@@ -38,3 +38,5 @@ class Dataset:
     """By column, in the schema's order, as float64. A missing cell is NaN, and no value is infinite."""
     categories: dict[str, list[str | None]] = field(default_factory=dict)
     """By column, in the schema's order. A missing cell is None."""
+    times: Array | None = None
+    """In training, if a column orders the rows: finite float64 numbers, or dates as seconds since 1970."""

@@ -1,7 +1,7 @@
 """Labelled rows, read whole, for training and for testing."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from sortal.arrays import Array, Sparse
 from sortal.errors import InputError, counted
 from sortal.reading.cells import as_text, as_texts, is_blank
 from sortal.reading.classes import merged
+from sortal.reading.columns import Features
 from sortal.reading.dataset import Dataset
 from sortal.reading.files import read_file
 from sortal.reading.labels import RowLabels, label_matrix
@@ -75,7 +76,7 @@ def labelled_dataset(
     whole: Whole,
     parsed: RowLabels,
     schema: Schema,
-    texts: Mapping[str, str | None],
+    features: Features,
     id_column: str | None,
     notify: Notify,
 ) -> tuple[Dataset, Table]:
@@ -92,10 +93,8 @@ def labelled_dataset(
         )
         table, rows = table.only(present), [row for row in rows if row]
         matrix = None if matrix is None else matrix[np.flatnonzero(present)]
-    dataset = Dataset(
-        table.source,
-        len(table),
-        texts={name: as_texts(table.cells(column)) for name, column in texts.items()},
+    dataset = replace(
+        features.dataset(table),
         matrix=matrix,
         labels=label_matrix(merged(rows, schema, notify), schema.multi_label),
         ids=None if id_column is None else as_texts(table.cells(id_column)),

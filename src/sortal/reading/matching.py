@@ -10,8 +10,32 @@ from sortal.reading.schema import Schema
 from sortal.reading.table import Table
 
 
-def match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
-    """For each of the model's text columns, the table's. None is a column to leave empty."""
+def match_features(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
+    """For each of the model's feature columns, the table's. None is a column to leave empty."""
+    typed = [name for name in schema.feature_columns if name not in schema.text_columns]
+    if table.naming == "none":
+        if not schema.text_columns:
+            raise InputError(f"The model reads the columns {listed(typed)} and no text, so give it a table of them.")
+        return _match_texts(table, schema, options) | dict.fromkeys(typed)
+    found = {name: _counterpart(name, table, schema) for name in typed}
+    if missing := [name for name in typed if found[name] is None]:
+        if table.naming == "position":
+            raise InputError(
+                f"{table.source} has no header and {counted(len(table.columns), 'column')}, but the model was trained "
+                f"on {len(schema.roles)}. Give it the same columns in the same order, with or without the label."
+            )
+        raise InputError(f"{_lacks(table, missing)} Add it, with empty cells where the value is unknown.")
+    return _match_texts(table, schema, options) | found
+
+
+def _lacks(table: Table, missing: Sequence[str]) -> str:
+    return (
+        f"{table.source} has no column {listed(missing)}, which the model reads. Its columns are "
+        f"{listed((name[:60] for name in table.columns), most=20)}."
+    )
+
+
+def _match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
     wanted = schema.text_columns
     if table.naming == "none":
         return dict.fromkeys(wanted) | {wanted[0]: next(iter(table.columns))}
@@ -28,16 +52,13 @@ def match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str,
             f"{len(given)}. Give one for each, in that order."
         )
     if not missing:
-        if table.naming == "position" and not given:
+        if table.naming == "position" and wanted and not given:
             _refuse_other_layout(table, list(found.values()))
         return found
     lacks_names = schema.naming != "header" or table.naming != "header"
     if lacks_names and len(obvious := _obvious_texts(table)) == len(wanted):
         return dict(zip(wanted, obvious, strict=True))
-    raise InputError(
-        f"{table.source} has no column {listed(missing)}, which the model reads. Its columns are "
-        f"{listed((name[:60] for name in table.columns), most=20)}. Rename one, or point to it with --text."
-    )
+    raise InputError(f"{_lacks(table, missing)} Rename one, or point to it with --text.")
 
 
 def match_labels(table: Table, schema: Schema, options: ReadOptions, texts: Sequence[str | None]) -> list[str]:
@@ -75,13 +96,15 @@ def _resolved(columns: Sequence[Column], table: Table, flag: str) -> list[str]:
 
 
 def _counterpart(name: str, table: Table, schema: Schema) -> str | None:
-    if table.naming == "header":
+    # Numbers and categories cannot be told apart by sight, so if training had no header, their order decides.
+    goes_by_order = schema.naming == "position" and schema.feature_columns != schema.text_columns
+    if table.naming == "header" and not (goes_by_order and not set(schema.feature_columns) <= table.columns.keys()):
         return named(name, table.columns)
     if schema.naming == "none":
         return None
     # With no header, the width tells whether the file is laid out as in training, or so without its labels.
     unlabelled = [column for column, role in schema.roles.items() if role != "label"]
-    for layout in (list(schema.roles), unlabelled, list(schema.text_columns)):
+    for layout in (list(schema.roles), unlabelled, list(schema.feature_columns)):
         if len(layout) == len(table.columns):
             return dict(zip(layout, table.columns, strict=True)).get(name)
     return None

@@ -13,6 +13,10 @@ Column: TypeAlias = str | int
 
 TASKS = ("single-label", "multi-label")
 NO_QUOTE = "none"
+_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "use", "ignore")
+_ONE_COLUMN = ("id", "group", "time")
+_DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SPELLED_CHARACTERS = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 
 
@@ -24,8 +28,14 @@ class ReadKeywords(TypedDict, total=False):
     use: Column | Sequence[Column] | None
     ignore: Column | Sequence[Column] | None
     text: Column | Sequence[Column] | None
+    numeric: Column | Sequence[Column] | None
+    categorical: Column | Sequence[Column] | None
+    missing: str | float | Sequence[str | float] | None
     id: Column | None
     group: Column | None
+    time: Column | None
+    decimal: str | None
+    date_order: str | None
     input_format: str | None
     delimiter: str | None
     quote: str | None
@@ -44,8 +54,15 @@ class ReadOptions:
     use: tuple[Column, ...] = ()
     ignore: tuple[Column, ...] = ()
     text: tuple[Column, ...] = ()
+    numeric: tuple[Column, ...] = ()
+    categorical: tuple[Column, ...] = ()
+    missing: tuple[str, ...] = ()
+    """Each as `[COL=]VALUE`."""
     id: Column | None = None
     group: Column | None = None
+    time: Column | None = None
+    decimal: str | None = None
+    date_order: str | None = None
     input_format: str | None = None
     delimiter: str | None = None
     quote: str | None = None
@@ -65,6 +82,12 @@ class ReadOptions:
         options = cls(**given)
         options._refuse_contradictions()
         return options
+
+    @property
+    def columns(self) -> dict[str, tuple[Column, ...]]:
+        """Those that each option names."""
+        several = {name: getattr(self, name) for name in _SEVERAL_COLUMNS}
+        return several | {name: tuple(_several(getattr(self, name))) for name in _ONE_COLUMN}
 
     def _refuse_contradictions(self) -> None:
         if self.task == "single-label" and self.label_separator:
@@ -93,14 +116,14 @@ def _several(value: Any) -> list[Any]:
 
 def _normalised(name: str, values: list[Any]) -> Any:
     flag = f"--{name.replace('_', '-')}"
-    if name in ("label", "use", "ignore", "text"):
+    if name in _SEVERAL_COLUMNS:
         return columns_of(flag, values)
-    if name == "positive":
+    if name in ("positive", "missing"):
         return tuple(dict.fromkeys(as_text(value).strip() for value in values))
     if len(values) > 1:
         raise InputError(f"{flag} takes one value, not {len(values)}.")
     value = values[0]
-    if name in ("id", "group"):
+    if name in _ONE_COLUMN:
         return columns_of(flag, values)[0]
     if name == "header":
         if not isinstance(value, bool):
@@ -116,6 +139,12 @@ def _checked_string(name: str, flag: str, value: str) -> str:
         value = value.replace("_", "-")
         if value not in TASKS:
             raise unknown_choice("task", value, TASKS)
+    elif name == "decimal":
+        if value not in _DECIMAL_MARKS:
+            raise unknown_choice("decimal mark", value, ("point", "comma"))
+        return _DECIMAL_MARKS[value]
+    elif name == "date_order" and value not in _DATE_ORDERS:
+        raise unknown_choice("date order", value, _DATE_ORDERS)
     elif name == "encoding":
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=value)  # Unlike a look-up, this refuses `base64`.

@@ -1,28 +1,35 @@
-"""Which column of training data is the label, the id, the group and the text."""
+"""Which column of training data is the label, the id, the group, the time, and each kind of feature."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from sortal.errors import InputError, listed
+from sortal.reading.cells import as_texts
+from sortal.reading.columns import missing_spellings, without_missing
 from sortal.reading.names import LABEL_NAMES, folded, is_id_name, resolve
 from sortal.reading.options import ReadOptions
 from sortal.reading.profiles import Profile, profile
+from sortal.reading.schema import FEATURE_ROLES
 from sortal.reading.table import Notify, Table
 
 _FEWEST_WORDS_IN_A_PHRASE = 2
+_FEWEST_WORDS_IN_A_SENTENCE = 4
+_MOST_CATEGORIES_ALONE = 100
+_FEWEST_ROWS_COUNTED = 20
+_COUNTER_NAME = re.compile(r"unnamed: \d+|index|level 0|index level 0|row( ?(no|number|names?))?|no\.?|#|")
+_ROLE_OF_KIND = {"text": "text", "number": "numeric", "category": "categorical"}
 _COMPATIBLE_FLAGS = (
-    {"text", "use"},
-    {"text", "ignore"},
+    *({role, flag} for role in FEATURE_ROLES for flag in ("use", "ignore")),
+    *({flag, "ignore"} for flag in ("id", "group", "time")),
     {"id", "group"},
-    {"id", "ignore"},
-    {"group", "ignore"},
+    {"id", "time"},
 )
 _KINDS_LEFT_OUT = {
-    "number": "numbers",
-    "category": "categories",
+    "counter": "row numbers",
     "date": "dates",
-    "code": "codes",
+    "code": "codes that seldom repeat",
     "list": "lists",
     "nested": "nested objects",
     "empty": "empty",
@@ -32,10 +39,19 @@ _KINDS_LEFT_OUT = {
 def assign_roles(table: Table, options: ReadOptions, notify: Notify) -> dict[str, str]:
     given = _named_columns(table, options)
     spoken_for = {name for names in given.values() for name in names}
-    profiles = profiles_of(table, without=[*given["text"], *given["ignore"], *given["id"], *given["group"]])
+    typed = {name: role for role in FEATURE_ROLES for name in given[role]}
     free = [name for name in table.columns if name not in spoken_for]
+    spellings = missing_spellings(options, list(table.columns), table.source)
+    table = without_missing(
+        table, spellings, [name for name in (*free, *given["use"]) if folded(name) not in LABEL_NAMES]
+    )
+    profiles = profiles_of(table, without=spoken_for.difference(given["label"], given["use"]))
+    for name in free:
+        if profiles[name].kind == "number" and _is_counter(table, name, profiles[name]):
+            profiles[name] = replace(profiles[name], kind="counter")
     if not given["text"]:
-        _promote_phrases(profiles, [*free, *given["use"]])
+        untyped = [name for name in (*free, *given["use"]) if name not in typed]
+        _promote_phrases(profiles, untyped, most_alone=(not given["label"]) + (not typed))
 
     labels = given["label"] or [find_label(table, {name: profiles[name] for name in free})]
     free = [name for name in free if name not in labels]
@@ -45,15 +61,15 @@ def assign_roles(table: Table, options: ReadOptions, notify: Notify) -> dict[str
     if spare := [name for name in id_like if name not in ids]:
         notify(f"Left out as ids: {listed(spare)}. To keep rows that share one in the same fold, use --group.")
 
-    offered = given["use"] or [*given["text"], *(name for name in free if name not in id_like)]
+    offered = given["use"] or [*typed, *(name for name in free if name not in id_like)]
     offered = [name for name in offered if name not in given["ignore"]]
-    texts = [name for name in offered if name in given["text"] or profiles[name].kind == "text"]
-    if not texts and len(offered) == 1 and profiles[offered[0]].kind in ("category", "code"):
-        texts = offered  # Single words, such as names, with nothing else to learn from.
-    _report_left_out({name: profiles[name].kind for name in offered if name not in texts}, notify)
+    features = {name: role for name in offered if (role := typed.get(name) or _ROLE_OF_KIND.get(profiles[name].kind))}
+    if len(offered) == 1 and not typed and _is_words(profiles[offered[0]]):
+        features = {offered[0]: "text"}
+    _report_left_out({name: profiles[name].kind for name in offered if name not in features}, notify)
 
-    roles = dict.fromkeys(table.columns, "ignored")
-    for role, names in (("text", texts), ("group", given["group"]), ("id", ids), ("label", labels)):
+    roles = dict.fromkeys(table.columns, "ignored") | features
+    for role, names in (("group", given["group"]), ("time", given["time"]), ("id", ids), ("label", labels)):
         roles.update(dict.fromkeys(names, role))
     return roles
 
@@ -69,7 +85,7 @@ def find_label(table: Table, profiles: Mapping[str, Profile]) -> str:
         candidates = [name for name, found in profiles.items() if found.could_be_label and not is_id_name(name)]
     if not candidates:
         # A lone column beside the texts must be meant. The checks on labels will say if it is unfit.
-        others = [name for name, found in profiles.items() if found.kind not in ("text", "date", "empty")]
+        others = [name for name, found in profiles.items() if found.kind not in ("text", "date", "empty", "counter")]
         others = [name for name in others if not is_id_name(name)]
         candidates = others if len(others) == 1 and len(table.columns) > 1 else []
     if len(candidates) == 1:
@@ -87,18 +103,10 @@ def find_label(table: Table, profiles: Mapping[str, Profile]) -> str:
 
 
 def _named_columns(table: Table, options: ReadOptions) -> dict[str, list[str]]:
-    wanted = {
-        "label": options.label,
-        "text": options.text,
-        "use": options.use,
-        "ignore": options.ignore,
-        "id": () if options.id is None else (options.id,),
-        "group": () if options.group is None else (options.group,),
-    }
     names = list(table.columns)
     given = {
         flag: list(dict.fromkeys(resolve(column, names, f"--{flag}", table.source) for column in columns))
-        for flag, columns in wanted.items()
+        for flag, columns in options.columns.items()
     }
     for one, other in combinations(given, 2):
         both = [name for name in given[one] if name in given[other]]
@@ -107,13 +115,33 @@ def _named_columns(table: Table, options: ReadOptions) -> dict[str, list[str]]:
     return given
 
 
-def _promote_phrases(profiles: dict[str, Profile], names: Sequence[str]) -> None:
-    """Short texts that repeat look like categories. Where there is no other text, the wordiest are it."""
+def _is_counter(table: Table, name: str, found: Profile) -> bool:
+    """Such as the index that pandas writes. In a sorted file, it would give the label away."""
+    is_first = name == next(iter(table.columns))
+    is_named_so = _COUNTER_NAME.fullmatch(folded(name)) or (is_first and name == "1" and table.naming == "header")
+    if found.distinct < len(table) or not (is_first or is_named_so):
+        return False
+    texts = [text.strip() for text in as_texts(table.cells(name))]
+    if is_named_so:
+        return all(map(str.isdigit, texts))
+    start = int(texts[0] == "1")
+    return len(texts) >= _FEWEST_ROWS_COUNTED and all(text == str(at) for at, text in enumerate(texts, start))
+
+
+def _is_words(found: Profile) -> bool:
+    """Single words, such as names, which are read as text when there is nothing else to learn from."""
+    return found.kind == "code" or (found.kind == "category" and found.distinct > _MOST_CATEGORIES_ALONE)
+
+
+def _promote_phrases(profiles: dict[str, Profile], names: Sequence[str], most_alone: int) -> None:
+    """Short texts that repeat look like categories. Where there is no other text, the wordiest may be it."""
     if any(profiles[name].kind == "text" for name in names):
         return
+    usable = [name for name in names if profiles[name].kind in (*_ROLE_OF_KIND, "list") and not is_id_name(name)]
+    fewest = _FEWEST_WORDS_IN_A_PHRASE if len(usable) <= most_alone else _FEWEST_WORDS_IN_A_SENTENCE
     phrases = [name for name in names if profiles[name].kind == "category" and folded(name) not in LABEL_NAMES]
     wordiest = max(phrases, key=lambda name: profiles[name].words, default=None)
-    if wordiest is not None and profiles[wordiest].words >= _FEWEST_WORDS_IN_A_PHRASE:
+    if wordiest is not None and profiles[wordiest].words >= fewest:
         profiles[wordiest] = replace(profiles[wordiest], kind="text", could_be_label=False)
 
 
@@ -133,4 +161,4 @@ def _report_left_out(kinds: Mapping[str, str], notify: Notify) -> None:
         if (names := [name for name in kinds if kinds[name] == kind])
     ]
     if parts:
-        notify(f"Left out, as only text is learned from: {'; '.join(parts)}. To read one as text, use --text.")
+        notify(f"Left out: {'; '.join(parts)}. To learn from one, use --text, --categorical or --numeric.")

@@ -5,7 +5,9 @@ from typing import Any, Self
 
 from sortal.arrays import Manifest, require
 
-ROLES = ("label", "text", "id", "group", "ignored")
+ROLES = ("label", "text", "numeric", "categorical", "id", "group", "time", "ignored")
+FEATURE_ROLES = ("text", "numeric", "categorical")
+EVERY_FEATURE = ""
 NAMINGS = ("header", "position", "none")
 POSITIVE, NEGATIVE = "positive", "negative"
 
@@ -26,6 +28,10 @@ class Schema:
     positive_labels: tuple[str, ...] = ()
     """With `negative_labels`, the data's own labels, if they were merged into two classes."""
     negative_labels: tuple[str, ...] = ()
+    missing: tuple[tuple[str, str], ...] = ()
+    """A column or `EVERY_FEATURE`, and a spelling of a missing cell in it."""
+    decimal: str | None = None
+    """The training data's decimal mark, for later numbers that do not show their own."""
 
     def columns(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its_role in self.roles.items() if its_role == role)
@@ -34,10 +40,14 @@ class Schema:
     def text_columns(self) -> tuple[str, ...]:
         return self.columns("text")
 
+    @property
+    def feature_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, role in self.roles.items() if role in FEATURE_ROLES)
+
     def save(self) -> dict[str, Any]:
         saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
         # Pairs, because the columns' order must outlive a writer that sorts keys.
-        return saved | {"roles": [list(pair) for pair in self.roles.items()]}
+        return saved | {"roles": [list(pair) for pair in self.roles.items()], "missing": [*map(list, self.missing)]}
 
     @classmethod
     def restore(cls, manifest: Manifest) -> Self:
@@ -51,12 +61,15 @@ class Schema:
             positive=manifest["positive"],
             positive_labels=_strings(manifest["positive_labels"]),
             negative_labels=_strings(manifest["negative_labels"]),
+            missing=tuple(map(_pair, manifest["missing"])),
+            decimal=manifest["decimal"],
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
         require(schema.naming in NAMINGS, "the columns' naming is unknown")
         require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
-        require(bool(schema.text_columns) == (width is None), "the features are either texts or a matrix")
+        require(bool(schema.feature_columns) == (width is None), "the features are either columns or a matrix")
+        require(schema.decimal in (None, ".", ","), "the decimal mark is unknown")
         require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
         require(all(schema.label_separators), "a label separator is empty")
         require(isinstance(schema.positive, str | None), "the positive class is not a name")

@@ -38,6 +38,8 @@ class Table:
     unit: str = "line"
     naming: str = "header"
     """As in `Schema`."""
+    may_have_decimal_commas: bool = False
+    """Whether the dialect is that of countries where `1.234` is over a thousand."""
 
     def __len__(self) -> int:
         return len(self.lines)

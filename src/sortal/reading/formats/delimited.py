@@ -2,12 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from sortal.errors import InputError, counted
-from sortal.reading.formats.dialect import Dialect, find_dialect, has_header
+from sortal.reading.cells import excerpt
+from sortal.reading.formats.dialect import Dialect, find_dialect, has_header, title_rows
 from sortal.reading.names import refuse_repeats
 from sortal.reading.streams import Stream
 from sortal.reading.table import Request, Table, batches
@@ -35,11 +36,16 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ta
         sample[0] = "\n"
     dialect = find_dialect(sample, options, usual_delimiter)
     records = _records(chain(sample, lines), dialect, source, trusts_quotes=options.quote is not None)
-    line, first = next(((line, row) for line, row in records if "".join(row).strip()), (0, []))
+    rows = dialect.rows(sample)
+    titles = title_rows(rows)
+    filled = ((line, row) for line, row in records if "".join(row).strip())
+    if skipped := list(islice(filled, titles)):
+        report_titles([row for _, row in skipped], source, request)
+    line, first = next(filled, (0, []))
     if not first:
         raise InputError(f"{source} is empty. It needs a header and then a row for each text.")
 
-    header = has_header(dialect.rows(sample) or [first], request, source)
+    header = has_header(rows[titles:] or [first], request, source)
     names = [(cell.strip() if header else "") or str(at) for at, cell in enumerate(first, 1)]
     refuse_repeats(names, f"{source}, line {line}")
     if not header:
@@ -50,9 +56,15 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ta
         records = _without_repeats_of(first, records, request, source)
 
     form = f"text {dialect}, {'with a' if header else 'no'} header, {stream.packaging}"
-    for row_lines, rows in batches(_even_rows(records, len(names), line, dialect, source)):
-        columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
-        yield Table(source, form, columns, row_lines, naming="header" if header else "position")
+    naming = "header" if header else "position"
+    for row_lines, batch in batches(_even_rows(records, len(names), line, dialect, source)):
+        columns = {name: [row[at] for row in batch] for at, name in enumerate(names)}
+        yield Table(source, form, columns, row_lines, naming=naming, may_have_decimal_commas=dialect.delimiter == ";")
+
+
+def report_titles(rows: Sequence[Sequence[str]], source: str, request: Request) -> None:
+    title = excerpt(" ".join(rows[0]).strip())
+    request.notify(f"Skipped {counted(len(rows), 'row')} above the table in {source}, as a title or comment: {title}.")
 
 
 def _sample(lines: Iterator[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,14 +11,15 @@ from statistics import median
 from typing import Any
 
 from sortal.errors import InputError, listed
-from sortal.reading.cells import NUMBER
 from sortal.reading.names import folded, is_customary
+from sortal.reading.numbers import is_no_number, readings
 from sortal.reading.options import NO_QUOTE, ReadOptions
 from sortal.reading.table import Request
 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _WORDS_IN_A_SENTENCE = 5
+_MOST_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -54,19 +56,31 @@ def find_dialect(sample: Sequence[str], options: ReadOptions, usual: str) -> Dia
     filled = [line for line in sample if line.strip()]
     delimiters = options.delimiter or dict.fromkeys([usual, *_DELIMITER_NAMES])
     dialects = [_dialect(filled, mark, options.quote) for mark in delimiters if mark != options.quote]
+    if options.delimiter is None and filled and all(map(_is_spaced_numbers, filled[-100:])):
+        dialects.insert(0, Dialect(" ", NO_QUOTE, padded=True))
     return max(dialects, key=lambda dialect: _evenness(dialect.rows(sample, most=100)))
 
 
+def _is_spaced_numbers(line: str) -> bool:
+    cells = line.split()
+    return len(cells) > 2 and not set(line) & set(_DELIMITER_NAMES) and all(map(_is_number, cells[:-1]))
+
+
 def _dialect(lines: Sequence[str], delimiter: str, quote: str | None) -> Dialect:
-    first = lines[0].rstrip("\r\n").split(delimiter) if lines else []
-    padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
-    if quote is None:
-        quote = '"'
-        if len(first) > 1 and all(re.fullmatch("'.*'", cell.strip()) for cell in first):
-            quote = "'"
-        elif delimiter == "\t" and _has_stray_quotes(lines):
-            quote = NO_QUOTE
-    return Dialect(delimiter, quote, padded)
+    split = [line.rstrip("\r\n").split(delimiter) for line in lines[:100] if delimiter in line]
+    padded = delimiter == " " or (bool(split) and all(cell.startswith(" ") for cell in split[0][1:]))
+    if quote is not None:
+        return Dialect(delimiter, quote, padded)
+    double, single = Dialect(delimiter, '"', padded), Dialect(delimiter, "'", padded)
+    if delimiter == "\t" and _has_stray_quotes(lines):
+        return Dialect(delimiter, NO_QUOTE, padded)
+    if not any(cell.lstrip().startswith("'") for row in split for cell in row):
+        return double
+    # An apostrophe is mostly just that. It is the quote if it evens the rows, or encloses a whole column.
+    gain = _evenness(single.rows(lines)) - _evenness(double.rows(lines))
+    columns = zip(*(split[1:] or split), strict=False)
+    encloses = any(all(re.fullmatch("'.*'", cell.strip()) for cell in column) for column in columns)
+    return single if gain > 0 or (gain == 0 and encloses) else double
 
 
 def _has_stray_quotes(lines: Sequence[str]) -> bool:
@@ -78,15 +92,51 @@ def _has_stray_quotes(lines: Sequence[str]) -> bool:
 
 
 def _evenness(rows: Sequence[Sequence[str]]) -> int:
-    """How many rows split as the first does, if it splits at all."""
+    """How many rows split as the first below any title does, if it splits at all."""
+    rows = rows[title_rows(rows) :]
     return sum(len(row) == len(rows[0]) for row in rows) if rows and len(rows[0]) > 1 else 0
+
+
+def title_rows(rows: Sequence[Sequence[str]]) -> int:
+    """How many of the first rows are a title or a comment: shorter than the table that they stand above."""
+    width = Counter(map(len, rows[:100])).most_common(1)[0][0] if rows else 0
+    named = [any(map(is_customary, row)) for row in rows[:_MOST_TITLE_ROWS]]
+    for count, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        filled = [cell.strip() for cell in row if cell.strip()]
+        is_comment = filled[0].startswith(("#", "%", "|", "//")) and (
+            len(row) != width or (any(named[count + 1 :]) and not named[count])
+        )
+        if named[count] and not is_comment:
+            return count
+        if len(row) >= width and len(filled) > 1 and not is_comment:
+            below = rows[count:100]
+            is_table = len(below) > 1 and sum(len(row) == width for row in below) >= 0.9 * len(below)
+            # A lone cell in a row of full width may be data, unless a header follows it.
+            is_headed = all(len(above) != width for above in rows[:count]) or _is_wordy_header(row, below[1:])
+            return count if is_table and is_headed else 0
+        if len(filled) > max(1, width // 2) and not is_comment:
+            break
+    return 0
+
+
+def _is_wordy_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether each cell could be a name: short, not a number, and not met again in its column."""
+    return all(
+        not readings(top) and len(top.split()) < _WORDS_IN_A_SENTENCE and top not in column
+        for top, *column in zip(row, *below, strict=False)
+        if top.strip()
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return is_no_number(cell) or bool(readings(cell))
 
 
 def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> bool:
     options = request.options
     if options.header is not None:
         return options.header
-    mentioned = (*options.label, *options.text, *options.use, *options.ignore, options.id, options.group)
+    mentioned = [column for columns in options.columns.values() for column in columns]
     expected = {folded(name) for name in (*request.expected_names, *mentioned) if isinstance(name, str)}
 
     def is_name(cell: str) -> bool:
@@ -97,13 +147,11 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
     columns = [(top, [row[at] for row in body if row[at]]) for at, top in enumerate(first) if top]
     if any(is_name(top) and top not in below for top, below in columns):
         return True
-    if len(columns) < max(map(len, rows[:10])):
-        _refuse_title(rows, [row for row in rows[1:10] if sum(map(is_name, row)) > (len(row) > 2)], source)
-    numeric = [top for top, below in columns if below and all(map(NUMBER.fullmatch, below))]
-    if not all(map(NUMBER.fullmatch, numeric)):
-        return True
     if [top for top, _ in columns] == [str(at) for at in range(len(columns))] and len(columns) > 1:
         return True  # As pandas heads the columns that it has no names for.
+    numeric = [top for top, below in columns if all(map(_is_number, set(below))) and any(map(readings, below))]
+    if not all(_is_number(top) or top in options.missing for top in numeric):
+        return True
     if request.expects_no_header or numeric or any(top in below for top, below in columns):
         return False
     if len(first) == 1 or any(_reads_like(top, below) for top, below in columns):
@@ -113,14 +161,6 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
             "split wrongly."
         )
     return True
-
-
-def _refuse_title(rows: Sequence[Sequence[str]], headers: Sequence[Sequence[str]], source: str) -> None:
-    if headers and sum(bool(cell.strip()) for cell in rows[0]) < sum(map(bool, headers[0])):
-        raise InputError(
-            f"{source} seems to have a title ({''.join(rows[0])[:40]!r}) above its header "
-            f"({listed(headers[0])}). Remove the lines above the header."
-        )
 
 
 def _reads_like(top: str, below: Sequence[str]) -> bool:
