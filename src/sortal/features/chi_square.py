@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, Sparse
 
 COMBINATIONS = ("max", "mean")
+SELECTIONS = (*COMBINATIONS, "per-label")
 _CELLS_A_BLOCK = 1 << 20
 
 
@@ -38,7 +39,20 @@ def term_scores(matrix: Sparse, truth: Sparse, combine: str = "max") -> Array:
 
 def top_terms(scores: Array, count: int) -> Array:
     """The columns of the best terms, in rising order. Of equals, the earlier column is kept."""
-    return np.sort(np.argsort(-scores, kind="stable")[:count])
+    return np.sort(_best_first(scores, count))
+
+
+def ranked_terms(matrix: Sparse, truth: Sparse, selection: str, count: int) -> Array:
+    """The columns of the best terms, best first: a row for each label, or one row that all labels share."""
+    if selection != "per-label":
+        return _best_first(term_scores(matrix, truth, selection), count)[None]
+    return np.array([_best_first(scores, count) for _, block in chi_squares(matrix, truth) for scores in block])
+
+
+def _best_first(scores: Array, count: int) -> Array:
+    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    contenders = np.flatnonzero(scores >= least).astype(np.int32)
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
 
 
 def _inverse(values: Array) -> Array:

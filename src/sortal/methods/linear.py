@@ -1,19 +1,21 @@
 """The five classifiers that minimise a loss of the margin plus lam·‖β‖². They differ only in the loss."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sortal.arrays import Array, Arrays, Manifest
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Strips
-from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, targets_for
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Statement, Strips
+from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, scales_for, targets_for
+from sortal.methods.selection import Kept, Selector, selection_of
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.methods.weights import LinearScorer
 from sortal.objective.losses import Loss
+from sortal.objective.terms import RIDGE_FORMULA, ridge_penalty
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH
@@ -35,6 +37,7 @@ class _Lane(NamedTuple):
 class Linear(Method):
     def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
         self.name, self.title, self.loss = name, title, loss
+        self.statement = Statement(loss.formula, RIDGE_FORMULA)
         self._lams, self._effort = ladder(typical_lam, lam_step), effort
         self.settings = (
             Setting("lam", number("lam", 0), lam_step, (typical_lam / 300, typical_lam * 300)),
@@ -59,7 +62,7 @@ class Linear(Method):
         paths: dict[object, list[int]] = defaultdict(list)
         for index in sorted(range(len(candidates)), key=lambda index: -candidates[index]["lam"]):
             weighting = (candidates[index]["positive_weight"], candidates[index]["balance"])
-            paths[weighting if in_turn else index].append(index)
+            paths[(weighting, selection_of(candidates[index])) if in_turn else index].append(index)
 
         # A label's folds lean on nearly the same rows, so side by side they skip the most.
         by_length: dict[int, list[_Lane]] = defaultdict(list)
@@ -70,8 +73,9 @@ class Linear(Method):
                     by_length[len(path)].append(_Lane(label, fold, candidates[path[0]], lams, tuple(path)))
         _ = examples.design  # Built once here, not by each thread.
         uses = [np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float32) for fold in folds]
+        selectors = [Selector(examples, candidates, fold.training) for fold in folds]
         tasks: list[Callable[[], Strips]] = [
-            partial(self._score_block, examples, folds, uses, lanes[first : first + WIDTH])
+            partial(self._score_block, examples, folds, uses, selectors, lanes[first : first + WIDTH])
             for lanes in by_length.values()
             for first in range(0, len(lanes), WIDTH)
         ]
@@ -82,45 +86,67 @@ class Linear(Method):
         held = examples.bytes_held + LinearScorer.bytes_needed(features, count)
         runner = runner.within_memory("The final fit", held, BlockSolver.bytes_needed(rows, features))
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
-        problems = [_problem(examples, label, settings) for label in labels.tolist()]
+        kept = Selector(examples, [settings]).kept(settings)
+        problems = [_problem(examples, label, settings, kept) for label in labels.tolist()]
         solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, _FINALLY)
         blocks = solver.blocks(runner)
         if examples.positive is not None:
             both = np.array([examples.positive, 1 - examples.positive])
             blocks = ((both, np.hstack([weights, -weights])) for _, weights in blocks)
         scorer = LinearScorer.collect(blocks, count, examples.design.column_squares)
-        return Fit(scorer, replace(solver.convergence, labels=labels))
+        terms = np.zeros((count, 2))
+        terms[labels] = solver.terms
+        return Fit(scorer, replace(solver.convergence, labels=labels), terms)
 
     def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
         return LinearScorer.restore(manifest, arrays, features, labels)
 
-    def _score_block(self, examples: Examples, folds: Sequence[Fold], uses: list[Array], lanes: list[_Lane]) -> Strips:
-        problems = [_problem(examples, lane.label, lane.settings, uses[lane.fold]) for lane in lanes]
-        solver = BlockSolver(examples.design, self.loss, targets_for(problems, examples.matrix.shape[0]))
+    def _score_block(
+        self,
+        examples: Examples,
+        folds: Sequence[Fold],
+        uses: list[Array],
+        selectors: list[Selector],
+        lanes: list[_Lane],
+    ) -> Strips:
+        problems = [
+            _problem(examples, lane.label, lane.settings, selectors[lane.fold].kept(lane.settings), uses[lane.fold])
+            for lane in lanes
+        ]
+        height, features = examples.matrix.shape
+        solver = BlockSolver(examples.design, self.loss, targets_for(problems, height), scales_for(problems, features))
         places = np.zeros((len(lanes), max(len(fold.held_out) for fold in folds)), np.intp)
         for index, lane in enumerate(lanes):
             rows = folds[lane.fold].held_out
             places[index, : len(rows)] = rows * WIDTH + index
         steps = np.array([lane.lams for lane in lanes]).T
-        scores = np.concatenate(
-            [solver.solve(np.resize(lams, WIDTH), _WHILE_TUNING).scores.take(places) for lams in steps]
-        )
+        scores, terms = [], []
+        for step in steps:
+            lams = np.resize(step, WIDTH)
+            solution = solver.solve(lams, _WHILE_TUNING)
+            scores.append(solution.scores.take(places))
+            penalties = ridge_penalty(lams, solution.weights)
+            terms.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])
         strips = Strips(
             np.array([lane.candidates for lane in lanes]).T.ravel(),
             np.tile([lane.fold for lane in lanes], len(steps)),
             np.tile([lane.label for lane in lanes], len(steps)),
-            scores,
+            np.concatenate(scores),
+            np.concatenate(terms),
         )
         if examples.positive is None:
             return strips
-        other_class = strips._replace(labels=1 - strips.labels, scores=-scores)
-        return Strips(*map(np.concatenate, zip(strips[:4], other_class[:4], strict=True)))
+        other_class = strips._replace(
+            labels=1 - strips.labels, scores=-strips.scores, terms=np.zeros((len(strips.labels), 2))
+        )
+        pairs: Iterable[Any] = zip(strips, other_class, strict=True)
+        return Strips(*map(np.concatenate, pairs))
 
 
-def _problem(examples: Examples, label: int, settings: Settings, uses: Array | None = None) -> Problem:
+def _problem(examples: Examples, label: int, settings: Settings, kept: Kept, uses: Array | None = None) -> Problem:
     """A positive row weighs positive_weight·(N₋/N₊)^balance. `uses` says how often the fit sees each row."""
     positives, weight = examples.members[label], settings["positive_weight"]
     if settings["balance"]:
         seen, rows = (len(positives), examples.matrix.shape[0]) if uses is None else (uses[positives].sum(), uses.sum())
         weight *= float(max(rows - seen, 1) / max(seen, 1)) ** settings["balance"]
-    return Problem(positives, weight, row_weights=uses)
+    return Problem(positives, weight, row_weights=uses, columns=kept.of_label(label))

@@ -9,6 +9,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.methods.base import Convergence
 from sortal.objective.losses import Loss
+from sortal.objective.terms import ridge_penalty, training_loss
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH, lane_array
@@ -21,6 +22,8 @@ class Problem:
     positive_weight: float = 1.0
     negative_weight: float = 1.0
     row_weights: Array | None = None
+    columns: Array | None = None
+    """The only columns that may have a weight, if there is a selection."""
 
 
 def targets_for(problems: Sequence[Problem], height: int) -> Array:
@@ -34,6 +37,17 @@ def targets_for(problems: Sequence[Problem], height: int) -> Array:
     return targets
 
 
+def scales_for(problems: Sequence[Problem], features: int) -> Array | None:
+    """By feature and lane, 1 where the lane uses the feature. None if every lane uses them all."""
+    if all(problem.columns is None for problem in problems):
+        return None
+    scales = lane_array(features + 1)
+    scales[-1] = 1
+    for lane, problem in enumerate(problems):
+        scales[slice(None) if problem.columns is None else problem.columns, lane] = 1
+    return scales
+
+
 def commonest_first(members: Sequence[Array]) -> Array:
     """Labels of like frequency need like numbers of sweeps, so they share a block well."""
     return np.argsort([-len(rows) for rows in members], kind="stable")
@@ -41,7 +55,7 @@ def commonest_first(members: Sequence[Array]) -> Array:
 
 @dataclass
 class OneVsRest:
-    """Solves a problem for each label. `convergence` fills in as `blocks` is consumed."""
+    """Solves a problem for each label. `convergence` and `terms` fill in as `blocks` is consumed."""
 
     design: Design
     loss: Loss
@@ -51,6 +65,7 @@ class OneVsRest:
 
     def __post_init__(self) -> None:
         count = len(self.problems)
+        self.terms = np.zeros((count, 2))
         self.convergence = Convergence(
             np.arange(count), np.zeros(count), np.zeros(count, int), np.zeros(count, bool), self.stopping.tol
         )
@@ -59,15 +74,19 @@ class OneVsRest:
         """Problem numbers, and their weights with the intercept in the last row."""
         order = commonest_first([problem.positives for problem in self.problems])
         blocks = np.split(order, range(WIDTH, len(order), WIDTH))
-        tasks: list[Callable[[], Solution]] = [partial(self._solve, block) for block in blocks]
-        for block, solution in zip(blocks, runner.stage("Fitting on all rows", tasks), strict=True):
+        tasks: list[Callable[[], tuple[Solution, Array]]] = [partial(self._solve, block) for block in blocks]
+        for block, (solution, terms) in zip(blocks, runner.stage("Fitting on all rows", tasks), strict=True):
             used = slice(len(block))
             self.convergence.optimality[block] = solution.optimality[used]
             self.convergence.iterations[block] = solution.iterations[used]
             self.convergence.converged[block] = solution.converged[used]
+            self.terms[block] = terms[used]
             yield block, solution.weights[:, used]
 
-    def _solve(self, block: Array) -> Solution:
+    def _solve(self, block: Array) -> tuple[Solution, Array]:
         problems = [self.problems[number] for number in block]
         targets = targets_for(problems, self.design.rows.height)
-        return BlockSolver(self.design, self.loss, targets).solve(self.lam, self.stopping)
+        scales = scales_for(problems, self.design.rows.features)
+        solution = BlockSolver(self.design, self.loss, targets, scales).solve(self.lam, self.stopping)
+        losses = training_loss(self.loss, solution.scores, targets)[0]
+        return solution, np.column_stack([losses, ridge_penalty(self.lam, solution.weights)])

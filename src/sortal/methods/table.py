@@ -3,6 +3,9 @@
 from sortal.errors import unknown_choice
 from sortal.methods.base import Method
 from sortal.methods.linear import Linear
+from sortal.methods.naive_bayes import NaiveBayes
+from sortal.methods.neighbours import Neighbours
+from sortal.methods.rocchio import Prototype, Rocchio
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED, SQUARED_HINGE
 
 # Each typical lam suits rows of unit length.
@@ -19,6 +22,10 @@ _ALL: tuple[Method, ...] = (
         lam_step=3,
         effort=25,
     ),
+    Rocchio(),
+    Prototype(),
+    Neighbours(),
+    NaiveBayes(),
 )
 METHODS = {method.name: method for method in _ALL}
 

@@ -1,0 +1,33 @@
+"""Sparse rows and chosen columns in a model file."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Arrays, Sparse, prefixed, require, stored, stored_offsets, under
+
+
+def saved_rows(name: str, rows: Sparse) -> dict[str, Array]:
+    offsets, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
+    return prefixed(name, {"offsets": offsets, "columns": columns, "values": rows.data})
+
+
+def restored_rows(arrays: Arrays, name: str, dtype: type, height: int | None, width: int) -> Sparse:
+    own = under(name, arrays)
+    values = stored(own, "values", dtype, None)
+    columns, offsets = (
+        stored(own, "columns", np.int32, len(values)),
+        stored_offsets(own, "offsets", height, len(values)),
+    )
+    require(((columns >= 0) & (columns < width)).all(), f"a column of {name} is out of range")
+    return csr_array((values.copy(), columns.copy(), offsets.copy()), shape=(len(offsets) - 1, width))
+
+
+def restored_columns(arrays: Arrays, features: int) -> Array:
+    columns = stored(arrays, "columns", np.int32, None)
+    in_range = len(columns) > 0 and columns[0] >= 0 and columns[-1] < features
+    require(in_range and (columns[1:] > columns[:-1]).all(), "the chosen columns are out of order")
+    return columns
+
+
+def in_chosen_columns(matrix: Sparse, columns: Array) -> Sparse:
+    return matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
