@@ -1,6 +1,18 @@
 """scikit-learn estimators over the same code as `sortal.train`. They do no tuning of their own."""
 
 from sortal.estimators.linear import LinearClassifier
+from sortal.estimators.naive_bayes import NaiveBayesClassifier
+from sortal.estimators.neighbours import NeighborsClassifier
+from sortal.estimators.rocchio import PrototypeClassifier, RocchioClassifier
+from sortal.estimators.selection import ChiSquareSelector
 from sortal.estimators.text import TextVectorizer
 
-__all__ = ["LinearClassifier", "TextVectorizer"]
+__all__ = [
+    "ChiSquareSelector",
+    "LinearClassifier",
+    "NaiveBayesClassifier",
+    "NeighborsClassifier",
+    "PrototypeClassifier",
+    "RocchioClassifier",
+    "TextVectorizer",
+]

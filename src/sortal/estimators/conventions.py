@@ -43,6 +43,22 @@ def checked_weights(sample_weight: Any, rows: int) -> Array:
     return weights
 
 
+def label_matrix(y: Array | Sparse) -> Sparse:
+    """A `y` of several columns, as booleans."""
+    truth = csr_array(y)
+    if not type_of_target(y).startswith("multilabel") or not np.isin(truth.data, (0, 1)).all():
+        raise InputError("A y with several columns must hold only 0 and 1.")
+    return truth != 0
+
+
+def class_matrix(y: Array | Sparse) -> tuple[Array, Sparse]:
+    """The sorted classes, and a matrix of booleans whose columns follow them."""
+    column = column_or_1d(csr_array(y).toarray() if issparse(y) else y, warn=True)
+    check_classification_targets(column)
+    classes, places = np.unique(column, return_inverse=True)
+    return classes, csr_array((np.ones(len(places), bool), places, np.arange(len(places) + 1)))
+
+
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes dense or sparse `X`, and for `y` either classes or a 0/1 matrix of labels."""
 
@@ -57,17 +73,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
         self.multi_label_ = y.ndim == 2 and y.shape[1] > 1
         if self.multi_label_:
-            truth = csr_array(y)
-            if not type_of_target(y).startswith("multilabel") or not np.isin(truth.data, (0, 1)).all():
-                raise InputError("A y with several columns must hold only 0 and 1.")
             self.classes_, self._label_dtype = np.arange(y.shape[1]), y.dtype
-            return as_rows(X), truth != 0
-        y = column_or_1d(y.toarray() if issparse(y) else y, warn=True)
-        check_classification_targets(y)
-        self.classes_, classes = np.unique(y, return_inverse=True)
+            return as_rows(X), label_matrix(y)
+        self.classes_, truth = class_matrix(y)
         if len(self.classes_) < 2:
             raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
-        return as_rows(X), csr_array((np.ones(len(y), bool), classes, np.arange(len(y) + 1)))
+        return as_rows(X), truth
 
     def _new_data(self, X: Any) -> Array | Sparse:
         check_is_fitted(self)

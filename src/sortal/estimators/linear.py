@@ -42,6 +42,8 @@ class LinearClassifier(Classifier):
     ----------
     coef_, intercept_ : arrays of shape (labels, features) and (labels,)
         Two classes have one row, for `classes_[1]`.
+    training_loss_, penalty_ : arrays of shape (labels,)
+        The two terms of the objective.
     optimality_ : array of shape (labels,)
         What `tol` was compared with when the solver stopped.
     n_iter_ : int
@@ -80,6 +82,7 @@ class LinearClassifier(Classifier):
         for labels, solved in solver.blocks(runner):
             self.coef_[labels], self.intercept_[labels] = solved[:-1].T, solved[-1]
 
+        self.training_loss_, self.penalty_ = solver.terms.T
         ended = solver.convergence
         self.optimality_, self.n_iter_ = ended.optimality, max(1, int(ended.iterations.max()))
         if not ended.converged.all():

@@ -11,7 +11,7 @@ import numpy as np
 from sortal.arrays import Array, Arrays, Manifest
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Statement, Strips
 from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, scales_for, targets_for
-from sortal.methods.selection import Kept, Selector, selection_of
+from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector, selection_of
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.methods.weights import LinearScorer
 from sortal.objective.losses import Loss
@@ -43,6 +43,7 @@ class Linear(Method):
             Setting("lam", number("lam", 0), lam_step, (typical_lam / 300, typical_lam * 300)),
             Setting("positive_weight", number("positive_weight", 1e-6, 1e6), 2, (0.5, 16)),
             Setting("balance", number("balance", 0, 1)),
+            *SELECTION_SETTINGS,
         )
 
     def grid(self, examples: Examples) -> Grid:

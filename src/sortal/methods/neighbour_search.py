@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.compiling import helper, kernel
+from sortal.methods.selection import squared
 from sortal.runners.threads import checkpoint
 
 DISTANCES = ("cosine", "euclidean")
@@ -21,7 +22,7 @@ _LAST_ROW = 0xFFFFFFFF
 
 
 def at_unit_length(matrix: Sparse) -> Sparse:
-    lengths = np.sqrt(matrix.astype(np.float64).power(2).sum(axis=1))
+    lengths = np.sqrt(squared(matrix).sum(axis=1))
     values = matrix.data / np.repeat(np.where(lengths > 0, lengths, 1), np.diff(matrix.indptr))
     return csr_array((values.astype(np.float32), matrix.indices.copy(), matrix.indptr), matrix.shape)
 

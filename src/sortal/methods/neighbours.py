@@ -82,6 +82,10 @@ class NeighbourScorer:
         return {"k": self.k, "distance": self.distance, "binary": self.binary}, arrays | {"columns": self.columns}
 
 
+def usual_distance(matrix: Sparse) -> str:
+    return "cosine" if looks_like_terms(matrix) else "euclidean"
+
+
 def _comparable(matrix: Sparse, columns: Array, distance: str) -> Sparse:
     chosen = in_chosen_columns(matrix, columns)
     return at_unit_length(chosen) if distance == "cosine" else chosen.astype(np.float32, copy=False)
@@ -94,8 +98,7 @@ class Neighbours(ClosedForm):
 
     def grid(self, examples: Examples) -> Grid:
         ks = tuple(k for k in _USUAL_KS if k == 1 or 2 * k <= examples.matrix.shape[0])
-        distance = "cosine" if looks_like_terms(examples.matrix) else "euclidean"
-        return {"k": ks, "distance": (distance,), **selection_grid(examples, [2000])}
+        return {"k": ks, "distance": (usual_distance(examples.matrix),), **selection_grid(examples, [2000])}
 
     def work(self, examples: Examples) -> float:
         rows, sizes = examples.matrix.shape[0], np.bincount(examples.matrix.indices).astype(np.float64)

@@ -12,7 +12,7 @@ import numpy as np
 from sortal.arrays import Array, Arrays, Manifest, Sparse
 from sortal.methods.base import Examples, Fit, Scorer, Statement
 from sortal.methods.closed_form import BlockScores, ClosedForm, as_leads, label_blocks, memberships
-from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector, selection_grid
+from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector, selection_grid, squared
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.methods.weights import LinearScorer
 from sortal.runners.threads import Runner, checkpoint
@@ -35,6 +35,10 @@ class Centroids(NamedTuple):
         inverse_lengths = np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
         # At the minimum, the loss is −N₊‖β‖².
         return weights, inverse_lengths, np.outer(self.positives * squares, [-1, 0.5])
+
+    def midway(self, weights: Array) -> Array:
+        """Each label's x·β at the point halfway between its centroids."""
+        return np.asarray(np.einsum("fl,fl->l", weights, self.positive + self.negative) / 2)
 
 
 class Sums:
@@ -100,7 +104,7 @@ class Rocchio(ClosedForm):
                 weights = weights if examples.positive is None else as_leads(weights)
                 yield np.arange(labels)[block], np.pad(weights.astype(np.float32), ((0, 1), (0, 0)))
 
-        column_squares = np.append(examples.matrix.power(2).sum(axis=0), 0)
+        column_squares = np.append(squared(examples.matrix).sum(axis=0), 0)
         return Fit(LinearScorer.collect(blocks(), labels, column_squares), terms=terms)
 
     def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.errors import InputError
@@ -32,20 +33,25 @@ SELECTION_SETTINGS = (
 )
 
 
+def squared(matrix: Sparse) -> Sparse:
+    """SciPy's `power` would sort the entries in place, under the solvers that share them."""
+    return csr_array((np.square(matrix.data, dtype=np.float64), matrix.indices, matrix.indptr), matrix.shape)
+
+
 def looks_like_terms(matrix: Sparse) -> bool:
     """Whether the rows are texts: never negative, and either very wide or of unit length."""
     if matrix.data.min(initial=0) < 0:
         return False
     if matrix.shape[1] >= _FEWEST_TERMS:
         return True
-    squares = matrix.power(2).sum(axis=1)
+    squares = squared(matrix).sum(axis=1)
     return bool(np.allclose(squares[squares > 0], 1, atol=1e-3))
 
 
 def selection_grid(examples: Examples, counts: Sequence[int]) -> Grid:
     """All terms, and each count that drops at least a third of them."""
     fewer = [count for count in counts if 1.5 * count <= examples.matrix.shape[1]]
-    return {"top_features": ("all", *(fewer if looks_like_terms(examples.matrix) else ())), "selection": ("max",)}
+    return {"top_features": ("all", *(fewer if looks_like_terms(examples.matrix) else ()))}
 
 
 def selection_of(settings: Settings) -> tuple[str, int] | None:

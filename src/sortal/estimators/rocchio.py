@@ -1,0 +1,66 @@
+"""The centroid classifiers as estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.estimators.conventions import Classifier, checked_weights
+from sortal.methods.closed_form import label_blocks
+from sortal.methods.rocchio import B, Sums
+from sortal.methods.selection import Kept
+
+
+class _CentroidClassifier(Classifier):
+    def _fit(self, X: Any, y: Any, sample_weight: Any, b: float) -> Self:
+        rows, truth = self._training_data(X, y)
+        sums = Sums(rows, truth, Kept(), checked_weights(sample_weight, rows.shape[0]))
+        labels, features = truth.shape[1], rows.shape[1]
+        self.coef_, terms = np.zeros((labels, features)), np.zeros((labels, 2))
+        self._inverse_lengths, self._cuts = np.zeros(labels), np.zeros(labels)
+        for block in label_blocks(labels, features):
+            centroids = sums.centroids(block)
+            weights, self._inverse_lengths[block], terms[block] = centroids.prototypes(b)
+            self.coef_[block] = weights.T
+            if self.multi_label_:
+                self._cuts[block] = centroids.midway(weights)
+        self.training_loss_, self.penalty_ = terms.T
+        if self.multi_label_:
+            self._inverse_lengths[self.penalty_ == 0] = 0  # A label that no row has is never assigned.
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        scores = np.asarray(self._new_data(X) @ self.coef_.T - self._cuts) * self._inverse_lengths
+        return np.asarray(scores if self.multi_label_ or len(self.classes_) > 2 else scores[:, 1] - scores[:, 0])
+
+
+class RocchioClassifier(_CentroidClassifier):
+    """β is the centroid of a label's rows, less `b` times that of the others, and a row scores x·β/‖β‖.
+
+    With a label matrix, a label is assigned to the rows that score above the midpoint of its two centroids.
+
+    Parameters
+    ----------
+    b : float
+        The weight of the negative centroid, 0 or more.
+
+    Attributes
+    ----------
+    coef_ : array of shape (labels, features)
+        β, with a row for each of two classes too.
+    training_loss_, penalty_ : arrays of shape (labels,)
+        The two terms of the objective that β minimises.
+    """
+
+    def __init__(self, b: float = 1.0) -> None:
+        self.b = b
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, sample_weight, B.parse(self.b))
+
+
+class PrototypeClassifier(_CentroidClassifier):
+    """`RocchioClassifier` with b = 0: β is the centroid of a label's rows."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, sample_weight, 0.0)
