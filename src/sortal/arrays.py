@@ -5,11 +5,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse, vstack
 
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any  # A scipy.sparse.csr_array; SciPy ships no types.
 Arrays: TypeAlias = Mapping[str, Array]
 Manifest: TypeAlias = Mapping[str, Any]
+
+
+def stacked(top: Any, bottom: Any) -> Any:
+    """One array above another, sparse if either is."""
+    return vstack([top, bottom], format="csr") if issparse(top) or issparse(bottom) else np.concatenate([top, bottom])
 
 
 def require(condition: object, what: str) -> None:

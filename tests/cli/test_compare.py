@@ -29,7 +29,10 @@ def test_every_suited_method_runs_on_the_folds_that_train_uses(cli, tickets):
     assert accuracies == sorted(accuracies, reverse=True)
     assert results[found["chosen"]]["accuracy"] == accuracies[0]
     alone = json.loads(cli("train", tickets, "--method", "svm", *WORDS, "--json").out)
-    assert (results["svm"]["accuracy"], results["svm"]["settings"]) == (alone["estimate"]["accuracy"], alone["settings"])
+    assert (results["svm"]["accuracy"], results["svm"]["settings"]) == (
+        alone["estimate"]["accuracy"],
+        alone["settings"],
+    )
     assert list(found["tests"][0]) == ["a", "b", "test", "metric", "difference", "interval", "p_value", "p_holm"]
     assert sum(test["test"] == "bootstrap" for test in found["tests"]) == len(results) * (len(results) - 1) / 2
 
@@ -39,7 +42,10 @@ def test_the_test_file_judges_but_does_not_choose(cli, tickets, new_tickets):
     on_folds, _ = results_of(cli(*call))
     on_test, results = results_of(cli(*call, "--test", new_tickets[0]))
     assert (on_test["chosen"], on_test["rows"]) == (on_folds["chosen"], 200)
-    assert results["llsf"]["accuracy"] == sortal.train(tickets, method="llsf", features="words").evaluate(new_tickets[0]).accuracy
+    assert (
+        results["llsf"]["accuracy"]
+        == sortal.train(tickets, method="llsf", features="words").evaluate(new_tickets[0]).accuracy
+    )
 
 
 def test_models_and_predictions_are_joined_by_id(cli, model, new_tickets, tmp_path):

@@ -73,7 +73,8 @@ def test_a_file_cut_short_or_altered_is_refused_by_name(saved, data):
 def test_wrong_shapes_are_refused_even_under_a_right_checksum(saved, tmp_path):
     manifest, arrays = file.read_model(saved)
     for name, array in arrays.items():
-        for wrong in ({name: array[:-1]}, {name: array.astype(np.float16)}, {}):
+        reshaped = array[None] if name == "trained_on" else array[:-1]  # That one may have any length.
+        for wrong in ({name: reshaped}, {name: array.astype(np.int8)}, {}):
             others = {other: kept for other, kept in arrays.items() if other != name}
             file.write_model(tmp_path / "m", manifest, others | wrong)
             with pytest.raises(sortal.InputError, match="damaged"):

@@ -63,7 +63,7 @@ def test_on_shuffled_label_lists_the_estimate_is_at_chance():
         texts, labels = multi_label(1000, 12, seed)
         shuffled = [labels[row] for row in np.random.default_rng(seed).permutation(1000)]
         recipe = Recipe.of(["squared-svm"], None, "words", {}, 5, seed)
-        search = start_search(*read_training(texts, shuffled, ReadOptions(), print), recipe, Runner())
+        search = start_search(*read_training(texts, shuffled, ReadOptions(), print), ReadOptions(), recipe, Runner())
         explore(search, recipe.methods, recipe.grid)
         found = search.cross_fitted().tally
         chance = replace(found, hits=found.assigned * found.support / found.rows)

@@ -16,12 +16,14 @@ from sortal.errors import InputError
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Also judge this saved model.")
 @click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@click.option("--dev", metavar="DATA", help="Tune on this file instead of folds.")
 @search_options
 @role_options
 @output_options
 def command(
     data: str | None,
     test: str | None,
+    dev: str | None,
     methods: tuple[str, ...],
     models: tuple[str, ...],
     predictions: tuple[str, ...],
@@ -49,9 +51,9 @@ def command(
 
     files = _named_files(predictions)
     if report is not None:
-        check_report(report, [data, test, *models, *files.values()])
+        check_report(report, [data, test, dev, *models, *files.values()])
     with reporting(quiet) as progress:
-        recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed)
+        recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev)
         outsiders, runner = Outsiders(named_models(models), files), Runner.of(threads, memory, progress)
         comparison = compare_with(data, None, test, outsiders, ReadOptions.of(**reading), recipe, runner)
         if report is not None:

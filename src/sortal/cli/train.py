@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,12 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
     help=f"auto (the default), {METHOD_NAMES}.",
 )
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@click.option("--dev", metavar="DATA", help="Tune on this file instead of folds. The final fit leaves it out.")
+@click.option(
+    "--min-accuracy", type=float, metavar="P", help="Abstain on unsure rows, so that answers are this accurate."
+)
+@click.option("--min-precision", type=float, metavar="P", help="Of the positive class, or over all labels.")
+@click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
 @search_options
 @role_options
 @output_options
@@ -33,6 +40,10 @@ def command(
     data: str,
     output: str | None,
     method: str,
+    dev: str | None,
+    min_accuracy: float | None,
+    min_precision: float | None,
+    min_recall: float | None,
     report: str | None,
     metric: str | None,
     features: str,
@@ -51,6 +62,7 @@ def command(
     """
     started = time.perf_counter()
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts
+    from sortal.decisions.targets import Target
     from sortal.model.file import looks_like_model
     from sortal.reading.options import ReadOptions
     from sortal.results.files import check_writable
@@ -59,13 +71,14 @@ def command(
     from sortal.workflows.train import Recipe, train_with
 
     path = output or _model_name(data)
-    check_writable(path, inputs=[data])
+    check_writable(path, inputs=[data, dev])
     if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
         raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
     if report is not None:
-        check_report(report, [data], model=path)
+        check_report(report, [data, dev], model=path)
     with reporting(quiet) as progress:
-        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed)
+        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev)
+        recipe = replace(recipe, target=Target.of(min_accuracy, min_precision, min_recall))
         model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))
         progress.start("Saving")
         replaced = Path(path).is_file()

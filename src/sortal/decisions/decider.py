@@ -38,9 +38,9 @@ def calibration_depth(truth: Sparse, multi_label: bool) -> int:
     return int(min(labels, max(8, math.ceil(3 * sizes.mean() + math.log2(labels)), np.quantile(sizes, 0.999) + 2)))
 
 
-def list_depth(truth: Sparse, multi_label: bool, rule: str, metric: str) -> int:
+def list_depth(truth: Sparse, multi_label: bool, rule: str, metric: str, deep: bool = False) -> int:
     """Rules and metrics that rank a label's rows against each other need to see further down."""
-    deep = rule not in ("auto", "rcut") or metric in RANKING or (multi_label and metric == "balanced_accuracy")
+    deep |= rule not in ("auto", "rcut") or metric in RANKING or (multi_label and metric == "balanced_accuracy")
     return int(max(calibration_depth(truth, multi_label), min(truth.shape[1], DEEP_LIST) if deep else 0))
 
 
@@ -51,6 +51,8 @@ class Decider:
     depth: int
     """Only this many of a row's best-scoring labels can be assigned, just as in tuning."""
     calibration_depth: int
+    abstain_below: float = 0.0
+    """A row whose label is no more probable than this gets none."""
 
     @property
     def multi_label(self) -> bool:
@@ -65,12 +67,19 @@ class Decider:
         probabilities = self.calibration.probabilities(labels, scores, listed.first(self.calibration_depth))
         if self.cuts.on_probability and not self.multi_label:
             listed = Shortlist(labels, scores)  # The most probable class wins, wherever its score ranks.
-        assigned = self.cuts.assign(listed, np.take_along_axis(probabilities, listed.labels, 1), self.multi_label)
+        chances = np.take_along_axis(probabilities, listed.labels, 1)
+        assigned = self.cuts.assign(listed, chances, self.multi_label)
+        if self.abstain_below:
+            assigned = assigned & (chances > self.abstain_below)
         return listed.matrix(assigned, count), probabilities
 
     def save(self) -> tuple[Manifest, Arrays]:
         manifest: dict[str, Any] = {"depth": self.depth, "calibration_depth": self.calibration_depth}
-        manifest |= {"on_probability": self.cuts.on_probability, "top": self.cuts.top}
+        manifest |= {
+            "on_probability": self.cuts.on_probability,
+            "top": self.cuts.top,
+            "abstain_below": self.abstain_below,
+        }
         return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
 
     @classmethod
@@ -82,7 +91,7 @@ class Decider:
         cuts = Cuts(stored(arrays, "cuts", np.float64, labels), bool(manifest["on_probability"]), top)
         require(not cuts.on_probability or (cuts.values > 0).all(), "a cut on probability is not positive")
         calibration = (SecondStage if multi_label else Softmax).restore(under("calibration", arrays), labels)
-        return cls(calibration, cuts, depth, fitted_depth)
+        return cls(calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]))
 
 
 def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:

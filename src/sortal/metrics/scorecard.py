@@ -43,6 +43,8 @@ class Scorecard:
     """The class of interest, if the task is binary."""
     rankable: Array | None = None
     """A mask of the labels that the ranking metrics average over, if not all."""
+    target: str | None = None
+    """The rate that the system was told to meet: accuracy, precision or recall."""
 
     @cached_property
     def tally(self) -> Tally:
@@ -68,6 +70,7 @@ class Scorecard:
         names = self.headline_metrics(tuned_for)
         names += [] if self.positive is None else RANKING
         found: dict[str, Any] = {name: self.value(name) if self.defines(name) else None for name in names}
+        found |= self._target_metrics()
         if self.positive is None:
             return found
         classes = [self.positive, 1 - self.positive]
@@ -83,6 +86,19 @@ class Scorecard:
                 "true_negatives": true_negatives,
             },
         }
+
+    def _target_metrics(self) -> dict[str, float | None]:
+        if self.target is None:
+            return {}
+        tally = self.tally
+        labels = slice(None) if self.target == "accuracy" or self.positive is None else self.positive
+        hits, assigned, support = (
+            float(counts[labels].sum()) for counts in (tally.hits, tally.assigned, tally.support)
+        )
+        right = hits / assigned if assigned else None
+        if self.target == "accuracy":
+            return {"coverage": assigned / float(tally.rows), "accuracy_when_answered": right}
+        return {"precision": right, "recall": hits / support if support else None}
 
     def defines(self, metric: str) -> bool:
         """A ranking needs rows both with and without a label."""

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, prefixed, require, under
+from sortal.arrays import Array, prefixed, require, stored, under
 from sortal.decisions.decider import DEEP_LIST, Decider
 from sortal.decisions.shortlist import Shortlist
 from sortal.features.encoding import Encoder
@@ -14,6 +14,7 @@ from sortal.methods.base import Scorer
 from sortal.methods.table import method_named
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.file import damaged, read_model, write_model
+from sortal.model.fingerprints import overlap_notice
 from sortal.model.rows import in_columns, slices
 from sortal.model.unknowns import Unknowns
 from sortal.reading.dataset import Dataset
@@ -36,9 +37,12 @@ class Model:
     model was trained on. Keywords such as `encoding` say how to read a file.
     """
 
-    def __init__(self, schema: Schema, encoder: Encoder, scorer: Scorer, decider: Decider, training: Training):
+    def __init__(
+        self, schema: Schema, encoder: Encoder, scorer: Scorer, decider: Decider, training: Training, trained_on: Array
+    ):
         self._schema, self._encoder, self._scorer, self._decider = schema, encoder, scorer, decider
         self._names = tuple(training.label_counts)
+        self._trained_on = trained_on
         self.training = training
 
     @property
@@ -62,11 +66,20 @@ class Model:
     def estimate(self) -> Estimate:
         return self.training.estimate
 
+    @property
+    def training_loss(self) -> float | None:
+        """With `penalty`, the two terms that the fit minimised, summed over the labels. None if it has no such."""
+        return None if self.training.objective is None else self.training.objective.training_loss
+
+    @property
+    def penalty(self) -> float | None:
+        return None if self.training.objective is None else self.training.objective.penalty
+
     def predict(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> list[Any]:
-        """A label for each row, or for a multi-label model a list of them, most probable first."""
+        """A label for each row (None where it abstains), or if multi-label a list of them, most probable first."""
         chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
         rows = [row for chunk in chunks for row in chunk.labels()]
-        return rows if self._schema.multi_label else [row[0] for row in rows]
+        return rows if self._schema.multi_label else [row[0] if row else None for row in rows]
 
     def predict_proba(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Array:
         """Rows by `labels`. With one label a row, each row sums to 1."""
@@ -82,7 +95,7 @@ class Model:
     def save(self, path: PathLike) -> None:
         """If this fails, whatever was at `path` is untouched."""
         manifest: dict[str, Any] = {"training": self.training.to_dict(), "schema": self._schema.save()}
-        arrays: dict[str, Array] = {}
+        arrays = {"trained_on": self._trained_on}
         parts: dict[str, Any] = {"features": self._encoder, "scorer": self._scorer, "decider": self._decider}
         for name, part in parts.items():
             manifest[name], its_arrays = part.save()
@@ -120,9 +133,11 @@ class Model:
         unknown = sorted(set(dataset.labels.names) - set(self._names))
         if unknown:
             runner.progress.notice(unknown_labels_notice(unknown, self._names))
+        if overlap := overlap_notice(self._trained_on, dataset):
+            runner.progress.notice(overlap)
         names = [*self._names, *unknown]
         card = self._scorecard(dataset, in_columns(dataset.labels, names), runner)
-        return Evaluation.of(card, names, len(self._names), self.estimate.metric)
+        return Evaluation.of(card, names, len(self._names), self.estimate.metric, dataset)
 
     def _scorecard(self, dataset: Dataset, truth: Any, runner: Runner) -> Scorecard:
         """The first of `truth`'s columns are the model's labels."""
@@ -135,7 +150,8 @@ class Model:
             assigned.resize(chunk.inputs.size, count)
             parts.append(Answers(assigned, likeliest.matrix(chances, count)))
         positive = positive_class(self.training.label_counts, self._schema)
-        return Scorecard(truth, Answers.stacked(parts), self._schema.multi_label, positive)
+        target = None if self.training.target is None else self.training.target.kind
+        return Scorecard(truth, Answers.stacked(parts), self._schema.multi_label, positive, target=target)
 
 
 def positive_class(counts: dict[str, int], schema: Schema) -> int | None:
@@ -157,8 +173,9 @@ def load(path: PathLike) -> Model:
         method = method_named(training.method)
         scorer = method.restore(manifest["scorer"], under("scorer", arrays), encoder.width, labels)
         decider = Decider.restore(manifest["decider"], under("decider", arrays), labels, schema.multi_label)
+        trained_on = stored(arrays, "trained_on", np.uint64, None)
     except KeyError as error:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise damaged(path, str(error).rstrip(".")) from None
-    return Model(schema, encoder, scorer, decider, training)
+    return Model(schema, encoder, scorer, decider, training, trained_on)

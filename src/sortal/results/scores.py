@@ -6,7 +6,14 @@ from typing import Any
 from sortal.metrics.names import TITLES
 from sortal.results.display import Displayed, Table
 
-_SHOWN = TITLES | {"sensitivity": "Sensitivity", "specificity": "Specificity"}
+_SHOWN = TITLES | {
+    "coverage": "Rows answered",
+    "accuracy_when_answered": "Accuracy when answered",
+    "precision": "Precision",
+    "recall": "Recall",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+}
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,15 +1,24 @@
 """How a model was trained, and how good it should be."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sortal.arrays import Manifest
-from sortal.errors import counted
+from sortal.errors import counted, listed
 from sortal.metrics.names import TITLES, metric_named
 from sortal.results.display import Displayed, Part, Table
 from sortal.results.evaluation import Evaluation
 from sortal.results.files import PathLike
 from sortal.results.scores import Scores
+
+_REACHED_AND_COST = {
+    "accuracy": ("accuracy_when_answered", "coverage"),
+    "precision": ("precision", "recall"),
+    "recall": ("recall", "precision"),
+}
+_UNBALANCED = 4
+_MOST_RECALLS_SHOWN = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +52,8 @@ class Candidate:
     training_loss: float | None = None
     """With `penalty`, summed over the labels and averaged over the folds."""
     penalty: float | None = None
+    micro_f1: float | None = None
+    macro_f1: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,42 @@ class Objective:
     training_loss: float | None
     """None, like `penalty`, where it depends on the query."""
     penalty: float | None
+
+
+@dataclass(frozen=True)
+class TargetReport:
+    kind: str
+    rate: float
+    cut: float
+    """On the probability."""
+    reachable: bool
+
+    def sentence(self, estimate: Estimate) -> str:
+        reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
+        if self.kind == "accuracy":
+            outcome = f"it answers {cost:.1%} of rows, and {reached:.1%} of its answers are right"
+        else:
+            outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
+        if not self.reachable:
+            return f"The target of {self.rate:.1%} {self.kind} is out of reach. At the closest cut, {outcome}."
+        return f"For {self.rate:.1%} {self.kind}, the model cuts at probability {self.cut:.3g}: {outcome}."
+
+
+@dataclass(frozen=True)
+class BesideText:
+    """The tuned metric on held-out rows, with and without the columns that stand beside the text."""
+
+    text_alone: float
+    with_columns: float
+    strongest_column: str
+    strongest_alone: float
+
+    def sentence(self, metric: str) -> str:
+        return (
+            f"{TITLES[metric]} is {self.text_alone:.3f} from the text alone, and {self.with_columns:.3f} with the "
+            f"other columns. The strongest, {self.strongest_column!r}, gives {self.strongest_alone:.3f} by itself. "
+            "If it is filled in after the label is known, leave it out with --ignore."
+        )
 
 
 @dataclass(frozen=True)
@@ -79,6 +126,10 @@ class Training(Displayed):
     solver: SolverReport | None
     objective: Objective | None
     facts: dict[str, float | int | str]
+    recalls: dict[str, float]
+    """Each label's, on held-out rows."""
+    target: TargetReport | None = None
+    beside_text: BesideText | None = None
     held_out: Evaluation | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
@@ -101,12 +152,14 @@ class Training(Displayed):
             "solver": self.solver and asdict(self.solver),
             "objective": self.objective and asdict(self.objective),
             "facts": self.facts,
+            "recalls": self.recalls,
+            "target": self.target and asdict(self.target),
+            "beside_text": self.beside_text and asdict(self.beside_text),
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
     @classmethod
     def restore(cls, saved: Manifest) -> "Training":
-        solver, objective = saved["solver"], saved["objective"]
         return cls(
             rows=int(saved["rows"]),
             columns=dict(saved["columns"]),
@@ -120,9 +173,12 @@ class Training(Displayed):
                 Candidate(**c | {"settings": dict(c["settings"]), "score": float(c["score"])})
                 for c in saved["candidates"]
             ],
-            solver=None if solver is None else SolverReport(**solver),
-            objective=None if objective is None else Objective(**objective),
+            solver=_optional(SolverReport, saved["solver"]),
+            objective=_optional(Objective, saved["objective"]),
             facts=dict(saved["facts"]),
+            recalls={name: float(saved["recalls"][name]) for name in saved["label_counts"]},
+            target=_optional(TargetReport, saved["target"]),
+            beside_text=_optional(BesideText, saved["beside_text"]),
         )
 
     def parts(self) -> list[Part]:
@@ -130,7 +186,7 @@ class Training(Displayed):
         settings = {name: value for name, value in self.settings.items() if name != "features"}
         facts = [
             ("Data", f"{counted(self.rows, 'row')}, {labels}, {self.task}"),
-            ("Columns", ", ".join(f"{name} ({role})" for name, role in self.columns.items())),
+            ("Columns", _columns_text(self.columns)),
             ("Method", f"{self.method}, the best of {counted(len(self.candidates), 'candidate')}"),
             ("Features", f"{self.features:,} {self.settings.get('features', 'columns')}"),
             ("Settings", settings_text(settings)),
@@ -139,7 +195,22 @@ class Training(Displayed):
         if self.solver is not None:
             ended = f"optimality {self.solver.optimality:.1e} (tolerance {self.solver.tolerance:g})"
             facts.append(("Solver", f"{ended} within {counted(self.solver.iterations, 'sweep')}"))
-        return [Table("Model", (), [fact for fact in facts if fact[1]]), *self.estimate.parts()]
+        return [Table("Model", (), [fact for fact in facts if fact[1]]), *self.estimate.parts(), *self.remarks()]
+
+    def remarks(self) -> list[Part]:
+        remarks: list[Part] = []
+        counts = sorted(self.label_counts.items(), key=lambda item: item[1])
+        if not self.estimate.multi_label and counts[-1][1] >= _UNBALANCED * counts[0][1]:
+            rows = [(name, count, self.recalls[name]) for name, count in counts[:_MOST_RECALLS_SHOWN]]
+            title = "Recall of each class" if len(rows) == len(counts) else f"Recall of the {len(rows)} rarest classes"
+            remarks.append(Table(title, ("class", "rows", "recall"), rows))
+            if self.estimate.metric == "accuracy" and self.target is None:
+                remarks.append("The classes are unbalanced. If the rare ones matter, add --metric macro-f1.")
+        if self.beside_text is not None:
+            remarks.append(self.beside_text.sentence(self.estimate.metric))
+        if self.target is not None:
+            remarks.append(self.target.sentence(self.estimate))
+        return remarks
 
     def to_html(self, path: PathLike | None = None) -> str:
         """A self-contained page, which is also written to `path` if one is given."""
@@ -168,8 +239,19 @@ class Training(Displayed):
         return Table("The best of each kind that was tried", headers, rows)
 
 
+def _optional(kind: Callable[..., Any], saved: Manifest | None) -> Any:
+    return None if saved is None else kind(**saved)
+
+
 def settings_text(settings: dict[str, Any]) -> str:
     return " ".join(f"{name}={_number_text(value)}" for name, value in settings.items())
+
+
+def _columns_text(roles: dict[str, str]) -> str:
+    if len(roles) <= 8:
+        return ", ".join(f"{name} ({role})" for name, role in roles.items())
+    names_of = {role: [name for name in roles if roles[name] == role] for role in roles.values()}
+    return "; ".join(f"{role}: {listed(names, most=12)}" for role, names in names_of.items())
 
 
 def _number_text(value: object) -> str:

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, stacked
 from sortal.decisions.decider import Decider, cross_fit, list_depth
 from sortal.decisions.shortlist import HeldOut
 from sortal.features.encoding import Encoder, Encodings
@@ -35,6 +35,8 @@ class Trial:
     answers: Answers | None
     """For the held-out rows. Dropped once the trial can no longer be chosen."""
     terms: Array | None
+    f1s: tuple[float, float]
+    """Micro and macro."""
 
     @property
     def grid(self) -> Grid:
@@ -52,6 +54,9 @@ class Search:
     seed: int
     runner: Runner
     encodings: Encodings
+    dev: Dataset | None = None
+    """The last rows of `dataset`, which the features are not fitted on."""
+    deep_lists: bool = False
     trials: list[Trial] = field(default_factory=list)
     _encoded: dict[object, tuple[Encoder, Examples]] = field(default_factory=dict)
 
@@ -94,6 +99,8 @@ class Search:
             self._encoded.clear()
             self.runner.progress.start("Finding features")
             encoder, matrix = self.encodings.fit(settings, method.weighting)
+            if self.dev is not None:
+                matrix = stacked(matrix, encoder.transform(self.dev, self.runner))
             self._encoded[key] = encoder, Examples(matrix, self.labels, self.positive, self.seed, encoder.levels)
         return self._encoded[key]
 
@@ -144,14 +151,16 @@ class Search:
         held_out = HeldOut(shortlist, self.truth, self.labels.multi_label, self.positive)
         decider, answers = cross_fit(held_out, parts, settings["threshold_rule"], settings.get("fbr", 0.0), self.metric)
         all_then_all_but_one = 1 - np.eye(self.folds.part_count + 1, self.folds.part_count, k=-1)
-        scores = self._scorecard(answers).values(self.metric, Weighting(parts, all_then_all_but_one))
-        return Trial(method, settings, float(scores[0]), scores[1:], decider, answers, scored.terms)
+        card = self._scorecard(answers)
+        f1s = float(card.tally.micro_f1), float(card.tally.macro_f1)
+        scores = card.values(self.metric, Weighting(parts, all_then_all_but_one))
+        return Trial(method, settings, float(scores[0]), scores[1:], decider, answers, scored.terms, f1s)
 
     def _sampled(self, rows: Array, settings: Settings) -> Array:
         return resample(rows, self.labels.matrix.indices, settings.get("sampling", "none"), self.seed)
 
     def _depth(self, rule: Settings) -> int:
-        return list_depth(self.truth, self.labels.multi_label, rule["threshold_rule"], self.metric)
+        return list_depth(self.truth, self.labels.multi_label, rule["threshold_rule"], self.metric, self.deep_lists)
 
     @cached_property
     def _always_trained(self) -> Array:

@@ -16,6 +16,7 @@ from sortal.methods.table import METHODS
 from sortal.metrics.names import metric_named
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import pair_tests
+from sortal.model.fingerprints import fingerprints, overlap_notice, to_keep
 from sortal.model.model import Model, load, positive_class
 from sortal.model.rows import in_columns
 from sortal.reading.dataset import Dataset
@@ -30,8 +31,9 @@ from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
 from sortal.tuning.search import Search
 from sortal.tuning.strategy import explore
+from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
-from sortal.workflows.train import Recipe, candidates_of, finish, split_keywords, start_search
+from sortal.workflows.train import Recipe, rows_and_labels, split_keywords, start_search
 
 
 def compare(
@@ -47,6 +49,7 @@ def compare(
     features: str = "auto",
     set: Mapping[str, Any] | None = None,
     folds: int = 5,
+    dev: Any = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -59,7 +62,7 @@ def compare(
     Other keywords are those of `train`.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method] if isinstance(method, str) else method, metric, features, settings, folds, seed)
+    recipe = Recipe.of([method] if isinstance(method, str) else method, metric, features, settings, folds, seed, dev)
     if not isinstance(predictions, Mapping | None):
         raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
     outsiders = Outsiders(named_models(model), dict(predictions or {}))
@@ -137,9 +140,9 @@ def compare_with(
     if clashes := sorted({name for name in names if name in METHODS or names.count(name) > 1}):
         raise InputError(f"{listed(clashes)} would name two systems. Give the model or predictions another name.")
     trains = data is not None and (test is not None or recipe.methods is not None or not has_outsiders)
-    judged: tuple[Any, Any] = (data, labels)
-    if test is not None:
-        judged = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+    judged = (data, labels) if test is None else rows_and_labels(test)
+    if recipe.dev is not None and test is None and has_outsiders:
+        raise InputError("With --dev, models and predictions need --test, so that all are judged on the same rows.")
 
     runner.progress.start("Reading")
     search, first_model = None, next(iter(outsiders.models.values()), None)
@@ -151,7 +154,7 @@ def compare_with(
     else:
         schema, counts = first_model._schema, first_model.training.label_counts
     if trains:
-        search = start_search(dataset, schema, recipe, runner)
+        search = start_search(dataset, schema, reading, recipe, runner)
     if (trains and test is not None) or (not trains and first_model is not None):
         dataset = read_test(*judged, schema, reading, notify)
     everything = np.arange(dataset.size)
@@ -166,8 +169,8 @@ def compare_with(
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
         contest.entries.append(_Entry(name, its_labels, found.in_columns(its_labels)))
     if search is not None:
-        if test is None and outsiders.models:
-            notify("Saved models are scored on DATA. If they were trained on it, their scores are too high.")
+        if test is not None and (overlap := overlap_notice(to_keep(fingerprints(search.dataset)), dataset)):
+            notify(overlap)
         _run_methods(contest, search, recipe, on_test=test is not None)
     default_metric = None if trains or first_model is None else first_model.estimate.metric
     return _judge(contest, metric_named(recipe.metric or default_metric, schema.multi_label), recipe.seed, runner)
@@ -183,6 +186,8 @@ def _saved_model(
         dataset = read_test(*judged, model._schema, reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
+    if overlap := overlap_notice(model._trained_on, dataset, name):
+        runner.progress.notice(overlap)
     started = time.perf_counter()
     answers = _answers(model, dataset, runner)
     settings = {"method": model.method, **model.settings}
@@ -197,6 +202,7 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
     methods = _methods_to_run(contest, search, recipe)
     folds = affordable_folds(search, methods, recipe.grid)
     if not on_test:
+        contest.dataset = search.dataset
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
     for method in methods:

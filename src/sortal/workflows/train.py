@@ -1,32 +1,30 @@
 """From labelled data to a tuned model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from sortal.decisions.shortlist import Shortlist
-from sortal.errors import ConvergenceWarning, InputError, counted, listed
+from sortal.decisions.targets import Target
+from sortal.errors import InputError, listed
 from sortal.features.encoding import Encodings
-from sortal.methods.base import Convergence, Method
+from sortal.methods.base import Method
 from sortal.methods.settings import Grid, number
 from sortal.methods.table import METHODS, method_named
 from sortal.metrics.names import metric_named
 from sortal.model.model import Model, positive_class
 from sortal.reading.dataset import Dataset
 from sortal.reading.options import ReadOptions
-from sortal.reading.read import read_training
+from sortal.reading.read import read_test, read_training
 from sortal.reading.schema import Schema
-from sortal.results.evaluation import Evaluation
-from sortal.results.training import Candidate, Estimate, Objective, SolverReport, Training
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import affordable_folds
+from sortal.tuning.columns import beside_text
 from sortal.tuning.folds import make_folds
-from sortal.tuning.held_out import Scored
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
 from sortal.tuning.strategy import auto_methods, explore
-
-_FEWEST_ROWS_FOR_THRESHOLDS = 20
+from sortal.workflows.finish import finish
+from sortal.workflows.validation import later_rows, with_dev
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Recipe:
     metric: str | None
     folds: int
     seed: int
+    dev: Any = None
+    target: Target | None = None
 
     @classmethod
     def of(
@@ -49,6 +49,7 @@ class Recipe:
         settings: Mapping[str, Any],
         folds: int,
         seed: int,
+        dev: Any = None,
     ) -> "Recipe":
         methods = None if list(names) in ([], ["auto"]) else [method_named(name) for name in dict.fromkeys(names)]
         given = dict(settings)
@@ -62,6 +63,7 @@ class Recipe:
             metric and metric_named(metric, multi_label=False),
             int(number("folds", 2, 1000, whole=True)(folds)),
             int(number("seed", 0, 2**32 - 1, whole=True)(seed)),
+            dev,
         )
 
 
@@ -75,6 +77,10 @@ def train(
     features: str = "auto",
     set: Mapping[str, Any] | None = None,
     folds: int = 5,
+    dev: Any = None,
+    min_accuracy: float | None = None,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -87,7 +93,8 @@ def train(
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method], metric, features, settings, folds, seed)
+    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
+    recipe = replace(recipe, target=Target.of(min_accuracy, min_precision, min_recall))
     return train_with(data, labels, reading, recipe, Runner.of(threads, memory))
 
 
@@ -105,11 +112,11 @@ def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptio
 def train_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Model:
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-    search = start_search(dataset, schema, recipe, runner)
+    search = start_search(dataset, schema, reading, recipe, runner)
     methods = suited_methods(recipe, dataset)
     search = search.on(affordable_folds(search, methods, recipe.grid))
     explore(search, methods, recipe.grid)
-    return finish(search, schema)
+    return finish(search, schema, recipe.target, beside_text(search))
 
 
 def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
@@ -121,7 +128,12 @@ def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
     return recipe.methods
 
 
-def start_search(dataset: Dataset, schema: Schema, recipe: Recipe, runner: Runner) -> Search:
+def rows_and_labels(data: Any) -> tuple[Any, Any]:
+    """A second set of labelled data is a path, a frame, or a pair of texts and labels."""
+    return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+
+
+def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
     labels = dataset.labels
     assert labels is not None
     for_text = [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
@@ -129,75 +141,19 @@ def start_search(dataset: Dataset, schema: Schema, recipe: Recipe, runner: Runne
         raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
     if labels.multi_label and set(recipe.grid.get("sampling", ())) - {"none"}:
         raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
-    folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
-    if len(folds.splits) < recipe.folds:
-        runner.progress.notice(
-            f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used."
-        )
+    notify, encodings, dev = runner.progress.notice, Encodings(dataset, runner), None
+    if recipe.dev is not None:
+        dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
+        dataset, dev, folds = with_dev(dataset, dev, recipe.seed, notify)
+    elif dataset.times is not None:
+        folds = later_rows(dataset, dataset.times, recipe.folds)
+    else:
+        folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
+        if len(folds.splits) < recipe.folds:
+            notify(f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used.")
     metric = metric_named(recipe.metric, labels.multi_label)
     positive = positive_class(labels.counts, schema)
-    return Search(dataset, positive, folds, metric, recipe.seed, runner, Encodings(dataset, runner))
-
-
-def finish(search: Search, schema: Schema) -> Model:
-    """Fit the best trial on all rows. Its thresholds and calibration stay those of the held-out scores."""
-    chosen = search.best()
-    encoder, examples = search.encoded(chosen.method, chosen.settings)
-    rows = search.final_rows(chosen.settings)
-    fit = chosen.method.fit(examples if rows is None else examples.take(rows), chosen.settings, search.runner)
-    held_out, statement = held_out_evaluation(search), chosen.method.statement
-    terms = (None, None) if fit.terms is None else fit.terms.sum(axis=0).tolist()
-    training = Training(
-        rows=search.dataset.size,
-        columns=schema.roles,
-        label_counts=search.labels.counts,
-        method=chosen.method.name,
-        settings=chosen.settings,
-        features=encoder.width,
-        seed=search.seed,
-        estimate=Estimate(
-            search.metric, held_out.metrics, held_out.intervals, search.folds.scheme, held_out.multi_label
-        ),
-        candidates=candidates_of(search),
-        solver=None if fit.convergence is None else _solver_report(fit.convergence, search),
-        objective=None if statement is None else Objective(statement.loss, statement.penalty, *terms),
-        facts=fit.facts or {},
-        held_out=held_out,
-    )
-    decider = chosen.decider
-    if search.labels.multi_label and search.dataset.size < _FEWEST_ROWS_FOR_THRESHOLDS:
-        search.runner.progress.notice(
-            "There are too few rows for held-out scores to set thresholds, so the training scores set them."
-        )
-        scores = Shortlist.of(fit.scorer.scores(examples.matrix)[search.folds.order], decider.depth)
-        decider = search.judge(chosen.method, chosen.settings, Scored(scores)).decider
-    return Model(schema, encoder, fit.scorer, decider, training)
-
-
-def held_out_evaluation(search: Search) -> Evaluation:
-    folds, names = search.folds, search.labels.names
-    groups = folds.groups[folds.order]
-    return Evaluation.of(
-        search.cross_fitted(), names, len(names), search.metric, search.dataset, folds.order, groups, search.seed
-    )
-
-
-def candidates_of(search: Search) -> list[Candidate]:
-    return [
-        Candidate(
-            trial.method.name, trial.settings, trial.score, *(() if trial.terms is None else trial.terms.tolist())
-        )
-        for trial in search.trials
-    ]
-
-
-def _solver_report(convergence: Convergence, search: Search) -> SolverReport:
-    unconverged = [search.labels.names[label] for label in convergence.labels[~convergence.converged]]
-    worst = min(float(convergence.optimality.max()), 1e30)
-    if unconverged:
-        search.runner.progress.notice(
-            f"The solver stopped short of its tolerance for {counted(len(unconverged), 'label')} "
-            f"(optimality {worst:.2g} at worst): {listed(unconverged)}. A larger lam converges sooner.",
-            ConvergenceWarning,
-        )
-    return SolverReport(convergence.tol, worst, int(convergence.iterations.max()), unconverged)
+    if recipe.target is not None:
+        recipe.target.check_task(labels.multi_label, positive)
+    deep_lists = recipe.target is not None and recipe.target.kind == "recall"
+    return Search(dataset, positive, folds, metric, recipe.seed, runner, encodings, dev, deep_lists)

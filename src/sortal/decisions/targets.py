@@ -1,0 +1,106 @@
+"""Meet a stated accuracy, precision or recall, with a cut chosen on held-out probabilities."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Sparse
+from sortal.decisions.cuts import Cuts
+from sortal.decisions.decider import Decider
+from sortal.errors import InputError
+from sortal.metrics.scorecard import Answers, Scorecard
+
+_FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
+_SMALLEST = 1e-300
+
+
+class Outcome(NamedTuple):
+    decider: Decider
+    card: Scorecard
+    """Each part's answers under the cut that the other parts chose."""
+    cut: float
+    reachable: bool
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: str
+    """accuracy (by abstaining), precision or recall."""
+    rate: float
+
+    @classmethod
+    def of(cls, accuracy: Any, precision: Any, recall: Any) -> "Target | None":
+        given = {"accuracy": accuracy, "precision": precision, "recall": recall}
+        given = {kind: rate for kind, rate in given.items() if rate is not None}
+        if len(given) > 1:
+            raise InputError("Give only one of --min-accuracy, --min-precision and --min-recall.")
+        for kind, rate in given.items():
+            if isinstance(rate, bool) or not isinstance(rate, int | float | np.number) or not 0 < rate <= 1:
+                raise InputError(f"--min-{kind} takes a rate above 0 and at most 1, such as 0.95, not {rate!r}.")
+            return cls(kind, float(rate))
+        return None
+
+    def check_task(self, multi_label: bool, positive: int | None) -> None:
+        if self.kind == "accuracy" and multi_label:
+            raise InputError("--min-accuracy needs one label a row. Use --min-precision or --min-recall.")
+        if self.kind != "accuracy" and not multi_label and positive is None:
+            raise InputError(f"--min-{self.kind} needs a class of interest. Name it with --positive.")
+
+    def meet(self, decider: Decider, card: Scorecard, parts: Array) -> Outcome:
+        """From a card of cross-fitted answers."""
+        truth, chances = card.truth, card.answers.probabilities
+        if self.kind == "accuracy":
+            chances = chances.multiply(card.answers.assigned)
+        elif card.positive is not None:
+            truth, chances = (_column_alone(matrix, card.positive) for matrix in (truth, chances))
+        pairs = chances.tocoo()
+        hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr)
+
+        def cut_on(rows: Array) -> tuple[float, bool]:
+            return self._cut(pairs.data[rows[pairs.row]], hits[rows[pairs.row]], int(support[rows].sum()))
+
+        cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
+        kept = pairs.data > cuts[parts[pairs.row]]
+        rows, labels = pairs.row[kept], pairs.col[kept]
+        if self.kind != "accuracy" and card.positive is not None:
+            labels = np.where(np.isin(np.arange(len(parts)), rows), card.positive, 1 - card.positive)
+            rows = np.arange(len(parts))
+        assigned = csr_array((np.ones(len(rows), bool), (rows, labels)), shape=truth.shape)
+        cut, reachable = cut_on(np.ones(len(parts), bool))
+        answered = replace(card, answers=Answers(assigned, card.answers.probabilities), target=self.kind)
+        return Outcome(self._with_cut(decider, cut, card.positive), answered, cut, reachable)
+
+    def _cut(self, chances: Array, hits: Array, support: int) -> tuple[float, bool]:
+        """The cut that meets the rate at the least cost, or else the one that comes closest."""
+        if len(chances) == 0:
+            return 0.5, False
+        order = np.argsort(-chances, kind="stable")
+        chances, right = np.append(chances[order], 0), np.cumsum(hits[order])
+        ends = np.flatnonzero(chances[:-1] > chances[1:])  # No cut can part equal probabilities.
+        if self.kind == "recall":
+            # One more than the share, since a new positive falls below all n known ones with chance 1 / (n + 1).
+            needed = min(math.ceil(self.rate * (support + 1) - 1e-9), right[-1])
+            end, reachable = ends[np.argmax(right[ends] >= needed)], right[-1] >= self.rate * support
+        else:
+            ends = ends[ends >= min(_FEWEST_ANSWERS - 1, ends[-1])]
+            rates = right[ends] / (ends + 1)
+            end, reachable = ends[rates >= min(self.rate, rates.max())][-1], rates.max() >= self.rate
+        return max(float(chances[end] + chances[end + 1]) / 2, _SMALLEST), bool(reachable)
+
+    def _with_cut(self, decider: Decider, cut: float, positive: int | None) -> Decider:
+        if self.kind == "accuracy":
+            return replace(decider, abstain_below=cut)
+        values = np.full(len(decider.cuts.values), cut)
+        if positive is not None:
+            values[1 - positive] = max(1 - cut, _SMALLEST)
+        return replace(decider, cuts=Cuts(values, on_probability=True))
+
+
+def _column_alone(matrix: Sparse, column: int) -> Sparse:
+    alone = csr_array(matrix, copy=True)
+    alone.data[alone.indices != column] = 0
+    alone.eliminate_zeros()
+    return alone

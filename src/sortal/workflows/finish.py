@@ -1,0 +1,83 @@
+"""From a finished search to a model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sortal.decisions.shortlist import Shortlist
+from sortal.decisions.targets import Target
+from sortal.errors import ConvergenceWarning, counted, listed
+from sortal.methods.base import Convergence
+from sortal.model.fingerprints import fingerprints, to_keep
+from sortal.model.model import Model
+from sortal.reading.schema import Schema
+from sortal.results.evaluation import Evaluation
+from sortal.results.training import BesideText, Candidate, Estimate, Objective, SolverReport, TargetReport, Training
+from sortal.tuning.held_out import Scored
+from sortal.tuning.search import Search
+
+_FEWEST_ROWS_FOR_THRESHOLDS = 20
+
+
+def finish(search: Search, schema: Schema, target: Target | None = None, beside: BesideText | None = None) -> Model:
+    """Fit the best trial on all rows. Its thresholds and calibration stay those of the held-out scores."""
+    chosen, folds, names, notify = search.best(), search.folds, search.labels.names, search.runner.progress.notice
+    encoder, examples = search.encoded(chosen.method, chosen.settings)
+    rows = search.final_rows(chosen.settings)
+    fit = chosen.method.fit(examples if rows is None else examples.take(rows), chosen.settings, search.runner)
+
+    decider, card, aimed = chosen.decider, search.cross_fitted(), None
+    if search.labels.multi_label and search.dataset.size < _FEWEST_ROWS_FOR_THRESHOLDS:
+        notify("There are too few rows for held-out scores to set thresholds, so the training scores set them.")
+        scores = Shortlist.of(fit.scorer.scores(examples.matrix)[folds.order], decider.depth)
+        decider = search.judge(chosen.method, chosen.settings, Scored(scores)).decider
+    if target is not None:
+        decider, card, cut, reachable = target.meet(decider, card, folds.parts)
+        aimed = TargetReport(target.kind, target.rate, cut, reachable)
+        if not reachable:
+            notify(f"No cut reaches {target.rate:.1%} {target.kind} on held-out rows, so the closest one is used.")
+
+    held_out = Evaluation.of(
+        card, names, len(names), search.metric, search.dataset, folds.order, folds.groups[folds.order], search.seed
+    )
+    used = np.arange(search.dataset.size) if folds.final_rows is None else folds.final_rows
+    statement, terms = chosen.method.statement, (None, None) if fit.terms is None else fit.terms.sum(axis=0).tolist()
+    training = Training(
+        rows=len(used),
+        columns=schema.roles,
+        label_counts=replace(search.labels, matrix=search.labels.matrix[used]).counts,
+        method=chosen.method.name,
+        settings=chosen.settings,
+        features=encoder.width,
+        seed=search.seed,
+        estimate=Estimate(search.metric, held_out.metrics, held_out.intervals, folds.scheme, card.multi_label),
+        candidates=candidates_of(search),
+        solver=None if fit.convergence is None else _solver_report(fit.convergence, search),
+        objective=None if statement is None else Objective(statement.loss, statement.penalty, *terms),
+        facts=fit.facts or {},
+        recalls={name: scores.recall for name, scores in held_out.per_label.items()},
+        target=aimed,
+        beside_text=beside,
+        held_out=held_out,
+    )
+    return Model(schema, encoder, fit.scorer, decider, training, to_keep(fingerprints(search.dataset)[used]))
+
+
+def candidates_of(search: Search) -> list[Candidate]:
+    candidates = []
+    for trial in search.trials:
+        loss, penalty = (None, None) if trial.terms is None else trial.terms.tolist()
+        candidates.append(Candidate(trial.method.name, trial.settings, trial.score, loss, penalty, *trial.f1s))
+    return candidates
+
+
+def _solver_report(convergence: Convergence, search: Search) -> SolverReport:
+    unconverged = [search.labels.names[label] for label in convergence.labels[~convergence.converged]]
+    worst = min(float(convergence.optimality.max()), 1e30)
+    if unconverged:
+        search.runner.progress.notice(
+            f"The solver stopped short of its tolerance for {counted(len(unconverged), 'label')} "
+            f"(optimality {worst:.2g} at worst): {listed(unconverged)}. A heavier penalty converges sooner.",
+            ConvergenceWarning,
+        )
+    return SolverReport(convergence.tol, worst, int(convergence.iterations.max()), unconverged)

@@ -1,0 +1,78 @@
+"""Choose the held-out rows that make an estimate hold in real use."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sortal.arrays import Array, stacked
+from sortal.errors import InputError, counted, listed
+from sortal.methods.base import Fold
+from sortal.model.rows import in_columns
+from sortal.reading.dataset import Dataset
+from sortal.reading.table import Notify
+from sortal.tuning.folds import Folds, hold_out, related_rows
+
+
+def later_rows(dataset: Dataset, times: Array, count: int) -> Folds:
+    """The later half of the rows, in periods that are each judged by a fit on everything before them."""
+    ordered = np.sort(times)
+    starts = np.unique(ordered[np.linspace(len(times) / 2, len(times), count, endpoint=False).astype(int)])
+    starts = starts[starts > ordered[0]]
+    if len(starts) == 0:
+        starts = np.unique(times)[1:2]
+    groups, splits = related_rows(dataset, count), []
+    for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
+        held_out = np.flatnonzero((times >= start) & (times < end))
+        earlier = times < start
+        if dataset.groups is not None:
+            earlier &= ~np.isin(dataset.groups, dataset.groups[held_out])
+        if earlier.any():
+            splits.append(Fold(np.flatnonzero(earlier), held_out))
+    if not splits:
+        raise InputError(f"No row of {dataset.source} is later than another group's, so --time cannot be used.")
+    if len(splits) == 1:
+        assert dataset.labels is not None
+        return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
+    parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
+    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted")
+
+
+def with_dev(training: Dataset, dev: Dataset, seed: int, notify: Notify) -> tuple[Dataset, Dataset, Folds]:
+    """Both sets as one, the usable rows of `dev`, and the hold-out. Labels that training lacks are dropped."""
+    assert training.labels is not None
+    assert dev.labels is not None
+    names = training.labels.names
+    unknown = sorted(set(dev.labels.names) - set(names))
+    if unknown:
+        notify(f"Tuning leaves out {counted(len(unknown), 'label')} that only {dev.source} has: {listed(unknown)}.")
+    truth = in_columns(dev.labels, [*names, *unknown])[:, : len(names)]
+    usable = np.flatnonzero(training.labels.multi_label | (np.diff(truth.indptr) > 0))
+    if len(usable) < 2:
+        raise InputError(f"{dev.source} has too few rows with the labels of {training.source} to tune on.")
+    dev = _only(dev, usable)
+    both = Dataset(
+        training.source,
+        training.size + dev.size,
+        texts={name: texts + dev.texts[name] for name, texts in training.texts.items()},
+        matrix=None if training.matrix is None else stacked(training.matrix, dev.matrix),
+        labels=replace(training.labels, matrix=stacked(training.labels.matrix, truth[usable])),
+        ids=training.ids and dev.ids and training.ids + dev.ids,
+        numbers={name: stacked(cells, dev.numbers[name]) for name, cells in training.numbers.items()},
+        categories={name: cells + dev.categories[name] for name, cells in training.categories.items()},
+    )
+    assert both.labels is not None
+    split = Fold(np.arange(training.size), np.arange(training.size, both.size))
+    folds = hold_out(split, both.labels.matrix, related_rows(both, 5), seed, "dev set")
+    return both, dev, replace(folds, final_rows=split.training)
+
+
+def _only(dataset: Dataset, rows: Array) -> Dataset:
+    def taken(cells: Any) -> Any:
+        return [cells[row] for row in rows] if isinstance(cells, list) else None if cells is None else cells[rows]
+
+    columns: dict[str, Any] = {
+        kind: {name: taken(cells) for name, cells in getattr(dataset, kind).items()}
+        for kind in ("texts", "numbers", "categories")
+    }
+    return Dataset(dataset.source, len(rows), matrix=taken(dataset.matrix), ids=taken(dataset.ids), **columns)

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+import sortal
+from sortal.reading.dataset import Dataset
+from sortal.tuning.sampling import resample
+from sortal.workflows.validation import later_rows
+from tests.made_up import QUICK, multi_label, single_label
+
+
+@pytest.mark.parametrize("make", [single_label, multi_label])
+def test_a_dev_set_tunes_and_is_left_out_of_the_fit(make):
+    data, (texts, labels) = make(noise=0.05), make(400, seed=1, noise=0.2)
+    model = sortal.train(*data, **QUICK, dev=([f"{text} unseen" for text in texts], labels))
+    plain = sortal.train(*data, **QUICK | model.settings)
+    assert (model.training.rows, model.training.label_counts) == (len(data[0]), plain.training.label_counts)
+    assert np.array_equal(model._scorer.weights, plain._scorer.weights)
+    assert model.estimate.scheme.startswith("dev set of 400 rows")
+    assert model.estimate.micro_f1 == pytest.approx(model.evaluate(texts, labels).micro_f1, abs=0.03)
+
+
+def test_labels_that_only_the_dev_set_has_are_left_out():
+    with pytest.warns(sortal.SortalWarning, match="'loans'"):
+        model = sortal.train(*single_label(), **QUICK, dev=single_label(names=("billing", "cards", "loans"), seed=1))
+    assert model.labels == ["billing", "cards", "travel"]
+
+
+def test_each_period_is_judged_by_a_fit_on_earlier_rows_of_other_groups():
+    random = np.random.default_rng(0)
+    times, groups = random.integers(50, size=300).astype(float), random.integers(200, size=300)
+    folds = later_rows(Dataset("rows", 300, groups=groups), times, 5)
+    assert len(folds.splits) == 5
+    assert 140 <= len(folds.order) <= 160
+    for training, held_out in folds.splits:
+        assert times[training].max() < times[held_out].min()
+        assert not set(groups[training]) & set(groups[held_out])
+
+
+def test_time_shows_the_drift_that_shuffled_folds_hide():
+    # Each week has words of its own, so nothing learned in one week helps in the next.
+    texts, labels = single_label(600)
+    rows = [
+        {"text": text.replace("x", f"week{row // 60}x"), "label": label, "day": row}
+        for row, (text, label) in enumerate(zip(texts, labels, strict=True))
+    ]
+    assert sortal.train(rows, ignore="day", **QUICK).estimate.accuracy > 0.9
+    assert sortal.train(rows, time="day", **QUICK).estimate.accuracy < 0.45
+
+
+def test_groups_keep_the_estimate_honest_when_each_row_is_seen_three_times():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 10))
+    y = X[:, 0] + 1.5 * random.normal(size=150) > 0
+    rows = [
+        {**{f"x{j}": x + 0.01 * random.normal() for j, x in enumerate(X[row])}, "label": y[row], "patient": row}
+        for row in np.repeat(range(150), 3)
+    ]
+    once = sortal.train(X, y).estimate.accuracy
+    assert sortal.train(rows, group="patient").estimate.accuracy == pytest.approx(once, abs=0.06)
+
+
+def test_resampling_evens_the_classes_using_only_the_rows_given():
+    classes, rows = np.array([0] * 20 + [1] * 4 + [2] * 7), np.arange(1, 30)
+    under, over = (resample(rows, classes, kind, 0) for kind in ("under", "over"))
+    assert (np.bincount(classes[under]).tolist(), len(set(under))) == ([4, 4, 4], 12)
+    assert (np.bincount(classes[over]).tolist(), set(over)) == ([19, 19, 19], set(rows))
+
+
+def test_over_sampling_inside_the_folds_does_not_flatter_the_estimate():
+    data = single_label(400, ("common", "rare"), noise=1, priors=(0.9, 0.1))
+    model = sortal.train(*data, **QUICK, sampling="over", metric="roc-auc")
+    assert (model.settings["sampling"], model.training.rows) == ("over", 400)
+    assert model.estimate.roc_auc < 0.62
