@@ -1,0 +1,124 @@
+"""Matplotlib figures in one style, as SVG whose text stays text."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from unicodedata import east_asian_width
+
+from sortal.results.display import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness. Their yellow is too pale for a line.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+BLUE, RED = PALETTE[:2]
+INK, GREY, PALE = "#1f2933", "#7b8794", "#e9ecef"
+HALF, FULL = 4.6, 8.0
+"""Widths in inches. Two charts of half width share a line where the screen allows."""
+
+_MARKERS = "osD^vPX*"
+_DASHES = ("-", "--", ":")
+_STYLE = {
+    "svg.fonttype": "none",  # The browser draws the text, so every script has its glyphs.
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": "medium",
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.formatter.useoffset": False,
+    "grid.color": PALE,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+_ONE_AT_A_TIME = threading.RLock()  # Matplotlib's settings belong to the whole process.
+
+
+@contextmanager
+def drawing(width: float = HALF, height: float = 3.5) -> Iterator["Figure"]:
+    """An empty figure. Draw on it and call `Chart.of` inside the block, where the style holds."""
+    from matplotlib.figure import Figure
+
+    with _styled():
+        yield Figure((width, height), layout="constrained")
+
+
+@dataclass(frozen=True)
+class Chart:
+    svg: str
+    caption: str
+    width: float
+
+    @classmethod
+    def of(cls, figure: "Figure", caption: str) -> "Chart":
+        written = io.StringIO()
+        # A salt makes the ids repeatable, and the caption keeps them apart from those of other charts on a page.
+        with _styled({"svg.hashsalt": printable(caption)}):
+            _number_log_axes(figure)
+            figure.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        svg = written.getvalue()
+        return cls(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), caption, figure.get_figwidth())
+
+
+def series(index: int) -> dict[str, Any]:
+    """Keywords for `plot` that tell up to 21 lines apart, in grey print too."""
+    turn, place = divmod(index, len(PALETTE))
+    marker, dashes = _MARKERS[index % len(_MARKERS)], _DASHES[turn % len(_DASHES)]
+    return {"color": PALETTE[place], "marker": marker, "linestyle": dashes}
+
+
+def plain(text: object, most: int = 28) -> str:
+    """A user's text for a figure: control characters as escapes, and its middle cut out if it is too wide."""
+    whole = printable(text)
+    width = sum(2 if east_asian_width(character) in "WF" else 1 for character in whole)
+    if width <= most:
+        return whole
+    kept = max(1, (most - 1) * len(whole) // width // 2)
+    return f"{whole[:kept]}…{whole[-kept:]}"
+
+
+@contextmanager
+def _styled(extra: dict[str, Any] | None = None) -> Iterator[None]:
+    from matplotlib import rcsetup, style
+
+    colours = {"axes.prop_cycle": rcsetup.cycler(color=PALETTE)}
+    with _ONE_AT_A_TIME, style.context(["default", _STYLE | colours | (extra or {})]), warnings.catch_warnings():
+        # Matplotlib's own font only measures the text.
+        warnings.filterwarnings("ignore", r"(?s)Glyph \d+ .*missing from|Matplotlib currently does not support")
+        yield
+
+
+def _number_log_axes(figure: "Figure") -> None:
+    """Their usual labels are mathtext, which is switched off."""
+    from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullFormatter
+
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not isinstance(axis.get_major_formatter(), LogFormatter):
+            continue
+        axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_text(value)))
+        axis.set_minor_formatter(NullFormatter())
+        low, high = sorted(axis.get_view_interval())
+        if axis.get_scale() == "log" and high < 200 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+
+def _tick_text(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:g}")
