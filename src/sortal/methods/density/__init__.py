@@ -1,0 +1,1 @@
+"""Kernel density estimates in one dimension, many at a time."""
