@@ -119,6 +119,11 @@ def test_overlapping_classes_have_no_hard_margin(name, rows):
         KernelDual(*overlapping(rows, 3), Kernel(name, 1, 2)).solve(np.inf)
 
 
+def test_a_large_cost_on_noisy_rows_is_solved():
+    (X, y), kernel = overlapping(1300, 3), Kernel("rbf", 3.0)
+    assert_optimal(KernelDual(X, y, kernel).solve(1e4), gram(kernel, X), y, 1e4, 1.1e-3)
+
+
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_identical_rows_in_both_classes_have_no_hard_margin(form):
     X, y = np.eye(300)[[*range(300), 7]], np.r_[np.ones(150), -np.ones(151)]

@@ -15,20 +15,32 @@ from sortal.runners.threads import Runner, checkpoint
 KERNELS = ("linear", "poly", "rbf")
 TILE_HEIGHT, TILE_WIDTH = 256, 1024
 """A tile stays in the processor's cache between BLAS and exp. Its shape never depends on the threads."""
+CELLS_FOR_AN_ENTRY = 10
+"""BLAS multiplies about this many cells in the time of one sparse entry."""
 
 _ALWAYS_NARROW = 128
-_CELLS_FOR_AN_ENTRY = 10  # BLAS multiplies about this many cells in the time of one sparse entry.
 _SPARSE_ROWS_AT_ONCE = 64
 _LOWEST_EXPONENT = -60.0  # Denormal numbers are slow.
 _LARGEST_VALUE = 1e100
 
 
-def dense_if_narrow(matrix: Sparse) -> Array | Sparse:
-    if not issparse(matrix):
-        return np.asarray(matrix)
+def is_narrow(matrix: Sparse) -> bool:
+    """Whether it is dense, or multiplies faster if made so."""
     rows, width = matrix.shape
-    narrow = width <= _ALWAYS_NARROW or rows * width <= _CELLS_FOR_AN_ENTRY * matrix.nnz
-    return matrix.toarray() if narrow else csr_array(matrix)
+    return bool(not issparse(matrix) or width <= _ALWAYS_NARROW or rows * width <= CELLS_FOR_AN_ENTRY * matrix.nnz)
+
+
+def dense_if_narrow(matrix: Sparse) -> Array | Sparse:
+    return dense(matrix) if is_narrow(matrix) else csr_array(matrix)
+
+
+def dense(matrix: Sparse) -> Array:
+    return np.asarray(matrix.toarray() if issparse(matrix) else matrix)
+
+
+def stored_cells(matrix: Sparse) -> int:
+    """How many values `dense_if_narrow` keeps."""
+    return int(matrix.shape[0] * matrix.shape[1] if is_narrow(matrix) else matrix.nnz)
 
 
 @dataclass(frozen=True)
@@ -184,16 +196,16 @@ def _sparse_products(
             if places[columns[entry]] < 0:
                 places[columns[entry]] = used
                 used += 1
-        dense, total = np.zeros((used, count), out.dtype), np.zeros(count, out.dtype)
+        laid, total = np.zeros((used, count), out.dtype), np.zeros(count, out.dtype)
         for i in range(count):
             for entry in range(starts[first + i], starts[first + i + 1]):
-                dense[places[columns[entry]], i] += values[entry]
+                laid[places[columns[entry]], i] += values[entry]
         for j in range(out.shape[1]):
             for entry in range(right_starts[j], right_starts[j + 1]):
                 place, value = places[right_columns[entry]], right_values[entry]
                 if place >= 0:
                     for i in range(count):
-                        total[i] += value * dense[place, i]
+                        total[i] += value * laid[place, i]
             for i in range(count):
                 out[first + i, j], total[i] = total[i], 0
         for entry in range(starts[first], starts[first + count]):

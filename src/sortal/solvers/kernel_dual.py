@@ -22,9 +22,9 @@ from sortal.arrays import Array, Sparse
 from sortal.errors import InputError
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner, checkpoint
-from sortal.solvers.gram import Kernel, Points, dense_if_narrow
-from sortal.solvers.gram_cache import GramCache
-from sortal.solvers.smo import Box, improve
+from sortal.solvers.gram import Kernel, Points, dense_if_narrow, stored_cells
+from sortal.solvers.gram_cache import FEWEST_ROWS, GramCache
+from sortal.solvers.smo import LARGEST_SET, Box, improve
 
 TOL = 1e-3
 CACHE_BYTES = 1_500_000_000
@@ -86,6 +86,12 @@ class KernelDual:
         self._values, self._residuals = np.zeros(len(signs)), self._signs.copy()
         self._dtype: type = np.float64
 
+    @staticmethod
+    def bytes_needed(matrix: Sparse) -> int:
+        """The most that it holds beside its cache: copies of the rows, and a block with its factor."""
+        rows = matrix.shape[0]
+        return int(48 * stored_cells(matrix) + (300 + 8 * FEWEST_ROWS) * rows + 40 * min(rows, LARGEST_SET) ** 2)
+
     def solve(self, costs: Array | float, tol: float = TOL) -> DualSolution:
         """`costs` is each row's C, from 0 to infinity. Call again with other costs to start warm."""
         costs = np.broadcast_to(np.asarray(costs, np.float64), self._signs.shape)
@@ -125,6 +131,7 @@ class KernelDual:
         small, linear = len(active) <= WHOLE, self._kernel.name == "linear"
         cache = None if small or linear else GramCache(self._kernel, points, self._cache_bytes, self._runner)
         chosen, block, rounds = np.arange(len(active) if small else 0), None, 0
+        crawling = False
         while rounds < most and (violation := _violation(box)) > (reachable := self._reachable(tol)):
             checkpoint()
             rounds += 1
@@ -134,10 +141,10 @@ class KernelDual:
                 chosen = np.searchsorted(kept, chosen[np.isin(chosen, kept)])
                 active, box, points = active[kept], box.take(kept), cache.points
             if block is None or not small:
-                chosen = chosen if small else _working_set(box, chosen)
+                chosen = chosen if small else _working_set(box, chosen, crawling)
                 block = self._kernel.block(points[chosen], points[chosen])
             part = box.take(chosen)
-            improve(block, part, 0.5 * reachable if small else max(0.5 * reachable, _INNER_SHARE * violation))
+            crawling |= not improve(block, part, max(0.5 * reachable, 0.0 if small else _INNER_SHARE * violation))
             changes = part.values - box.values[chosen]
             box.values[chosen] = part.values
             if cache is not None:
@@ -217,10 +224,15 @@ def _unsettled(box: Box) -> Array:
     return np.asarray((rise >= -fall.max()) | (fall >= -rise.max()))
 
 
-def _working_set(box: Box, last: Array) -> Array:
-    """The worst violators on each side, then the last set's free rows, without which the rounds would zigzag."""
-    kept = last[box.free[last]][: WORKING_SET // 2]
-    parts, count = [kept], min((WORKING_SET - len(kept)) // 2, len(box.values))
+def _working_set(box: Box, last: Array, crawling: bool) -> Array:
+    """The worst violators on each side, then the last set's free rows, without which the rounds would zigzag.
+
+    Where even that crawls, it takes all the free rows if they fit, so that Newton's steps see them together.
+    """
+    free = box.free
+    whole = crawling and free.sum() <= LARGEST_SET - WORKING_SET // 2
+    kept = np.flatnonzero(free) if whole else last[free[last]][: WORKING_SET // 2]
+    parts, count = [kept], min(max(WORKING_SET - len(kept), WORKING_SET // 2) // 2, len(free))
     for pulls in box.pulls():
         pulls[np.concatenate(parts)] = -np.inf
         worst = np.argpartition(pulls, -count)[-count:]

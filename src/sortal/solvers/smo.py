@@ -14,8 +14,10 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.compiling import helper, kernel
 
+LARGEST_SET = 2**11
+
 _STEPS_A_ROW = 10
-_INDEX_BITS = 2**11 - 1  # So a working set has at most 2,048 rows.
+_INDEX_BITS = LARGEST_SET - 1
 _NONE = -(2**63)
 
 
@@ -42,9 +44,9 @@ class Box(NamedTuple):
         )
 
 
-def improve(block: Array, box: Box, target: float) -> int:
-    """Move `box.values` for a bounded time, and return the number of steps. The residuals are left stale."""
-    assert len(block) <= _INDEX_BITS + 1
+def improve(block: Array, box: Box, target: float) -> bool:
+    """Move `box.values` for a bounded time, leaving stale residuals. True if pairs alone reached the target."""
+    assert len(block) <= LARGEST_SET
     most, rounding = _STEPS_A_ROW * len(block), float(np.finfo(block.dtype).eps)
     steps = _move_pairs(block, block.diagonal().astype(np.float64), box, target, most, rounding)
     free = np.flatnonzero(box.free)
@@ -53,7 +55,7 @@ def improve(block: Array, box: Box, target: float) -> int:
         peak = max(float(inner.diagonal().max()), 1e-100)
         _move_free(inner, _factor(inner, peak, rounding), part, rounding * peak)
         box.values[free] = part.values
-    return steps
+    return steps < most
 
 
 def _factor(block: Array, peak: float, rounding: float) -> Array:
