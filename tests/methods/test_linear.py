@@ -10,7 +10,7 @@ from sortal.reading.dataset import Dataset, Labels
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import Stopping
 from sortal.tuning.folds import make_folds
-from sortal.tuning.held_out import shortlists
+from sortal.tuning.held_out import score_held_out
 
 
 def examples_of(matrix, truth, positive):
@@ -31,13 +31,14 @@ def test_held_out_scores_are_those_of_a_separate_fit_on_the_other_folds(name, po
     method, examples, runner = METHODS[name], examples_of(matrix, truth, positive), Runner()
     folds = make_folds(Dataset("rows", 103), examples.labels.matrix, 5, 0)
     candidates = [{"lam": lam, "positive_weight": w, "balance": b} for lam, w, b in [(1, 1, 0), (4, 1, 0), (2, 2, 0.5)]]
-    lists = shortlists(method, examples, folds, candidates, truth.shape[1], runner, "")
-    for settings, listed in zip(candidates, lists, strict=True):
+    results = score_held_out(method, examples, folds.splits, candidates, truth.shape[1], runner, "")
+    fold_of = np.repeat(np.arange(5), folds.sizes)
+    for settings, (listed, _) in zip(candidates, lists, strict=True):
         scores = np.take_along_axis(listed.scores, np.argsort(listed.labels), axis=1)
-        for fold, rows in enumerate(folds.rows):
+        for fold, (_, rows) in enumerate(folds.splits):
             others = np.setdiff1d(folds.order, rows)
             fit = method.fit(examples_of(matrix[others], truth[others], positive), settings, runner)
-            assert np.abs(scores[folds.fold_of == fold] - fit.scorer.scores(matrix[rows])).max() < 0.02
+            assert np.abs(scores[fold_of == fold] - fit.scorer.scores(matrix[rows])).max() < 0.02
 
 
 def test_a_large_weight_matrix_keeps_each_labels_most_telling_weights(monkeypatch):

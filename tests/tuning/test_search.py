@@ -39,21 +39,23 @@ def test_a_given_grid_is_tried_as_it_is():
     assert (tried(model, "lam"), tried(model, "positive_weight")) == ([0.3, 30], [2])
 
 
-def test_auto_tries_every_loss_and_feature_set_on_small_data():
+def test_auto_tries_every_loss_and_variation_on_small_data():
     model = sortal.train(*single_label(noise=0.3))
     assert {c.method for c in model.training.candidates} >= {"llsf", "svm", "squared-svm", "logistic", "nnet"}
-    assert len(tried(model, "features")) >= 3
+    assert len(tried(model, "opening")) == len(tried(model, "nb_weight")) == 2
 
 
 @pytest.mark.parametrize("classes", [2, 5])
 def test_on_shuffled_labels_the_estimate_is_at_chance(classes):
-    estimates, winners = [], []
+    estimates, winners, commonest = [], [], []
     for seed in range(6):
         texts, labels = single_label(300, tuple("abcde"[:classes]), seed)
         model = sortal.train(texts, np.random.default_rng(seed).permutation(labels), features="words", seed=seed)
         estimates.append(model.estimate.accuracy)
         winners.append(max(candidate.score for candidate in model.training.candidates))
-    assert np.mean(estimates) == pytest.approx(1 / classes, abs=0.03)
+        commonest.append(max(map(labels.count, labels)) / 300)
+    # Chance is the share of the commonest class, which a model can always answer.
+    assert np.mean(estimates) == pytest.approx(np.mean(commonest), abs=0.03)
     assert np.mean(estimates) < np.mean(winners)
 
 
@@ -64,7 +66,7 @@ def test_on_shuffled_label_lists_the_estimate_is_at_chance():
         shuffled = [labels[row] for row in np.random.default_rng(seed).permutation(1000)]
         recipe = Recipe.of(["squared-svm"], None, "words", {}, 5, seed)
         search = start_search(*read_training(texts, shuffled, ReadOptions(), print), ReadOptions(), recipe, Runner())
-        explore(search, recipe.methods, recipe.grid)
+        explore(search, recipe.methods[0], recipe.grid)
         found = search.cross_fitted().tally
         chance = replace(found, hits=found.assigned * found.support / found.rows)
         excess.append([found.micro_f1 - chance.micro_f1, found.macro_f1 - chance.macro_f1])

@@ -21,7 +21,11 @@ TASKS = {
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_learns_every_task(method, task, tmp_path):
+def test_every_method_learns_every_task_or_says_why_not(method, task, tmp_path):
+    if task == "multi-label" and method in ("covariance-svm", "kde", "lda", "qda"):
+        with pytest.raises(sortal.InputError, match="one class a row"):
+            sortal.train(*TASKS[task](), method=method)
+        return
     sortal.train(*TASKS[task](), method=method, features="words").save(tmp_path / "m")
     model = sortal.load(tmp_path / "m")
     assert model.method == method

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 import click
@@ -12,7 +13,8 @@ from sortal import __version__
 from sortal.errors import InputError
 from sortal.results.display import printable
 
-_COMMANDS = ("train", "predict", "evaluate", "compare", "inspect", "demo")
+_NAMES = ("train", "predict", "evaluate", "compare", "explain", "audit", "inspect", "serve", "study", "demo")
+_COMMANDS = [name for name in _NAMES if find_spec(f"sortal.cli.{name}")]
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 

@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +32,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 )
 @click.option("--min-precision", type=float, metavar="P", help="Of the positive class, or over all labels.")
 @click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @search_options
 @role_options
 @output_options
@@ -41,6 +41,7 @@ def command(
     output: str | None,
     method: str,
     dev: str | None,
+    time_limit: float | None,
     min_accuracy: float | None,
     min_precision: float | None,
     min_recall: float | None,
@@ -78,7 +79,7 @@ def command(
         check_report(report, [data, dev], model=path)
     with reporting(quiet) as progress:
         recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev)
-        recipe = replace(recipe, target=Target.of(min_accuracy, min_precision, min_recall))
+        recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
         model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))
         progress.start("Saving")
         replaced = Path(path).is_file()

@@ -17,6 +17,7 @@ _TRAITS = 16
 _PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_TRAITS - 2)), np.array([0.1] + [4.0] * (_TRAITS - 1)))
 _KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
 _FARTHEST = 12.0
+_ROWS_TO_SAMPLE_FROM = 2000  # From here, one in four of the low-scoring negatives stands for them all.
 
 
 class SecondStage(NamedTuple):
@@ -135,14 +136,19 @@ def _add_slopes(stage: SecondStage, labels: Array, scores: Array, hits: Array, r
         leaders = _leaders(stage, scores, row)
         for place in range(scores.shape[1]):
             label, hit = labels[row, place], hits[row, place]
-            logit = _logit(stage, label, _standard(stage, scores[row, place]), place, leaders, traits)
+            score, weight = _standard(stage, scores[row, place]), 1.0
+            if score < stage.knots[3] and not hit and len(scores) >= _ROWS_TO_SAMPLE_FROM:
+                if (row + place) % 4:
+                    continue
+                weight = 4.0
+            logit = _logit(stage, label, score, place, leaders, traits)
             decay = np.exp(-abs(logit))
-            loss += np.log(1 + decay) + max(-logit if hit else logit, 0.0)
-            error = (1.0 if logit > 0 else decay) / (1 + decay) - hit
+            loss += weight * (np.log(1 + decay) + max(-logit if hit else logit, 0.0))
+            error = weight * ((1.0 if logit > 0 else decay) / (1 + decay) - hit)
             out.offset_gradient[label] += error
             for a in range(_TRAITS):
                 gradient[a] += error * traits[a]
-            curvature = decay / (1 + decay) ** 2
+            curvature = weight * decay / (1 + decay) ** 2
             if curvature < 0.02:  # Most pairs are easy, and a sample of them gives the curvature well enough.
                 easy_pairs += 1
                 if easy_pairs % 7:

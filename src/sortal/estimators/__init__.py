@@ -1,5 +1,8 @@
 """scikit-learn estimators over the same code as `sortal.train`. They do no tuning of their own."""
 
+from sortal.estimators.density import KernelDensityClassifier
+from sortal.estimators.discriminant import CovarianceSVMClassifier, LDAClassifier, QDAClassifier
+from sortal.estimators.kernel_svm import KernelSVMClassifier
 from sortal.estimators.linear import LinearClassifier
 from sortal.estimators.naive_bayes import NaiveBayesClassifier
 from sortal.estimators.neighbours import NeighborsClassifier
@@ -9,10 +12,15 @@ from sortal.estimators.text import TextVectorizer
 
 __all__ = [
     "ChiSquareSelector",
+    "CovarianceSVMClassifier",
+    "KernelDensityClassifier",
+    "KernelSVMClassifier",
+    "LDAClassifier",
     "LinearClassifier",
     "NaiveBayesClassifier",
     "NeighborsClassifier",
     "PrototypeClassifier",
+    "QDAClassifier",
     "RocchioClassifier",
     "TextVectorizer",
 ]

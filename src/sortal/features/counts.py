@@ -9,7 +9,7 @@ from sortal.compiling import kernel
 
 
 class Counts(NamedTuple):
-    """Document d holds terms[offsets[d]:offsets[d + 1]], each that many `times`."""
+    """Document d holds terms[offsets[d]:offsets[d + 1]], each that many `times`, in order of appearance."""
 
     offsets: Array
     terms: Array
@@ -66,13 +66,18 @@ _LOG_TIMES = 1 + np.log(np.maximum(np.arange(256), 1))
 def write_rows(
     counts: Counts,
     idf: Array,
+    emphasis: tuple[float, int, float],
     first_column: int,
     cursors: Array,
     columns: Array,
     values: Array,
     square_lengths: Array,
 ) -> None:
-    """Append to each row at its cursor: (1 + ln tf)·idf at unit length, or with no `idf`, the counts."""
+    """Append to each row at its cursor: (1 + ln tf)·idf, or with no `idf`, the counts.
+
+    `emphasis` is the square length to give the entries, how many of them are the opening, and the opening's factor.
+    """
+    square_length, opening, factor_on_opening = emphasis
     for document in range(len(cursors)):
         start = place = np.uint64(cursors[document])
         squares = 0.0
@@ -81,12 +86,13 @@ def write_rows(
             value = float(times)
             if len(idf):
                 value = (_LOG_TIMES[times] if times < len(_LOG_TIMES) else 1 + np.log(value)) * idf[term]
+                value *= factor_on_opening if place - start < opening else 1.0
             columns[place], values[place] = first_column + term, value
             squares += value * value
             place += np.uint64(1)
         cursors[document] = place
         if len(idf) and squares > 0:
-            factor = np.float32(1 / np.sqrt(squares))
-            square_lengths[document] += 1
+            factor = np.float32(np.sqrt(square_length / squares))
+            square_lengths[document] += square_length
             for written in range(start, place):
                 values[written] *= factor

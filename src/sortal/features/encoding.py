@@ -9,7 +9,7 @@ from scipy.sparse import hstack
 from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, under
 from sortal.features.numbers import SparseFeatures, mostly_full
 from sortal.features.table import Columns, TableFeatures, numbered, restore_table
-from sortal.features.text import Corpus, TextFeatures, Tokeniser, parse_kinds
+from sortal.features.text import Corpus, Emphasis, TextFeatures, Tokeniser, parse_kinds
 from sortal.reading.dataset import Dataset
 from sortal.reading.schema import Schema
 from sortal.runners.threads import Runner
@@ -116,7 +116,9 @@ class Encodings:
             kind: settings.get("min_df") or (1 if kind == "words" else self._fewest)
             for kind in parse_kinds(settings["features"])
         }
-        return self._corpora[tokeniser].fit(min_df, weighting)
+        corpus = self._corpora[tokeniser]
+        amounts = {name: settings[name] for name in ("idf_power", "char_weight", "opening") if name in settings}
+        return corpus.fit(min_df, weighting, Emphasis(**amounts, opening_words=corpus.opening_words))
 
     def _fit_table(self, weighting: str) -> tuple[Columns | TableFeatures, Sparse]:
         columns = Columns.fit(self._dataset, self._fewest)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +17,7 @@ from sortal.features.vocabulary import ABSENT, GrowingVocabulary, Spellings, Voc
 from sortal.runners.threads import Runner
 
 WEIGHTINGS = ("ltc", "counts")
+_GRAMS_A_WORD = 14
 
 
 def parse_kinds(features: object) -> tuple[str, ...]:
@@ -43,6 +44,26 @@ class Tokeniser:
 
 
 @dataclass(frozen=True)
+class Emphasis:
+    """Departures from plain ltc."""
+
+    idf_power: float = 1.0
+    char_weight: float = 1.0
+    """The share of a row's square length that character n-grams get, where another kind gets 1."""
+    opening: float = 0.0
+    """The extra weight on a text's first distinct terms, where a title or a question word stands."""
+    opening_words: int = 0
+
+    def of(self, kind: str) -> tuple[float, int, float]:
+        if kind == "chars":
+            return float(self.char_weight), _GRAMS_A_WORD * self.opening_words, 1.0 + self.opening
+        return 1.0, self.opening_words, 1.0 + self.opening
+
+
+PLAIN = Emphasis()
+
+
+@dataclass(frozen=True)
 class Terms:
     """One kind's vocabulary, commonest first, which keeps the solvers' busiest weights together."""
 
@@ -60,6 +81,12 @@ class TextFeatures:
     tokeniser: Tokeniser
     blocks: tuple[Terms, ...]
     weighting: str
+    emphasis: Emphasis = PLAIN
+
+    @cached_property
+    def _idfs(self) -> list[Array]:
+        power = np.float32(self.emphasis.idf_power)
+        return [block.idf**power if self.weighting == "ltc" else block.idf[:0] for block in self.blocks]
 
     @property
     def name(self) -> str:
@@ -85,20 +112,28 @@ class TextFeatures:
         return self.weigh(list(runner.run([partial(count_batch, batch) for batch in batches(texts)])))
 
     def weigh(self, counted: Sequence[Sequence[Counts]]) -> Sparse:
-        """The matrix from `counted[batch][block]`. Under ltc, a row's blocks share its unit length equally."""
+        """The matrix from `counted[batch][block]`. Under ltc, a row's blocks share its unit length."""
         sizes = np.concatenate([[np.diff(counts.offsets) for counts in batch] for batch in counted], axis=1)
         starts = np.concatenate([[0], np.cumsum(sizes.sum(axis=0))])
         columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
         cursors, square_lengths, row = starts[:-1].copy(), np.zeros(len(starts) - 1, np.float32), 0
         for batch in counted:
             rows, column = slice(row, row + len(batch[0].offsets) - 1), 0
-            for block, counts in zip(self.blocks, batch, strict=True):
-                idf = block.idf if self.weighting == "ltc" else block.idf[:0]
-                write_rows(counts, idf, column, cursors[rows], columns, values, square_lengths[rows])
+            for block, idf, counts in zip(self.blocks, self._idfs, batch, strict=True):
+                write_rows(
+                    counts,
+                    idf,
+                    self.emphasis.of(block.kind),
+                    column,
+                    cursors[rows],
+                    columns,
+                    values,
+                    square_lengths[rows],
+                )
                 column += len(block.idf)
             row = rows.stop
-        if square_lengths.max(initial=0) > 1:
-            values /= np.repeat(np.sqrt(np.maximum(square_lengths, 1)), np.diff(starts))
+        if not np.isin(square_lengths, (0, 1)).all():
+            values /= np.repeat(np.sqrt(np.where(square_lengths > 0, square_lengths, 1)), np.diff(starts))
         if starts[-1] < 2**31:  # Otherwise SciPy widens the columns too.
             starts = starts.astype(np.int32)
         return csr_array((values, columns, starts), shape=(row, self.width))
@@ -112,7 +147,12 @@ class TextFeatures:
                 f"{block.kind}.offsets": offsets,
                 f"{block.kind}.idf": block.idf,
             }
-        return {"kinds": self.name, "weighting": self.weighting, **asdict(self.tokeniser)}, arrays
+        return {
+            "kinds": self.name,
+            "weighting": self.weighting,
+            **asdict(self.tokeniser),
+            **asdict(self.emphasis),
+        }, arrays
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays) -> "TextFeatures":
@@ -124,7 +164,10 @@ class TextFeatures:
             blocks.append(Terms(kind, Vocabulary(Spellings(text, offsets)), idf))
         require(manifest["weighting"] in WEIGHTINGS, "the weighting is unknown")
         tokeniser = Tokeniser(tuple(map(str, manifest["stop_words"])), checked_stemmer(manifest["stemmer"]))
-        return cls(tokeniser, tuple(blocks), manifest["weighting"])
+        amounts = [float(manifest[name]) for name in ("idf_power", "char_weight", "opening", "opening_words")]
+        require(all(0 <= amount <= 100 for amount in amounts), "an emphasis is out of range")
+        emphasis = Emphasis(amounts[0], amounts[1], amounts[2], int(amounts[3]))
+        return cls(tokeniser, tuple(blocks), manifest["weighting"], emphasis)
 
 
 class Corpus:
@@ -135,14 +178,19 @@ class Corpus:
         self._batches = list(runner.run([partial(tokeniser, batch) for batch in batches(texts)]))
         self._counted: dict[tuple[str, int], tuple[Terms, list[Counts]]] = {}
 
-    def fit(self, min_df: dict[str, int], weighting: str) -> tuple[TextFeatures, Sparse]:
+    @property
+    def opening_words(self) -> int:
+        """About a quarter of the mean text, but no longer than a title."""
+        return min(max(round(sum(len(tokens.starts) for tokens in self._batches) / max(4 * self._size, 1)), 3), 20)
+
+    def fit(self, min_df: dict[str, int], weighting: str, emphasis: Emphasis = PLAIN) -> tuple[TextFeatures, Sparse]:
         """Features of the kinds named in `min_df`, and the training matrix."""
         wanted = [(kind, min_df[kind]) for kind in TERM_KINDS if kind in min_df]
         missing = [entry for entry in wanted if entry not in self._counted]
         counted = self._runner.run([partial(self._count, *entry) for entry in missing])
         self._counted.update(zip(missing, counted, strict=True))
         blocks, counts = zip(*(self._counted[entry] for entry in wanted), strict=True)
-        features = TextFeatures(self._tokeniser, blocks, weighting)
+        features = TextFeatures(self._tokeniser, blocks, weighting, emphasis)
         if features.width == 0:
             raise InputError(
                 f"The texts give no {features.name} to learn from: they are empty, or share too few terms. "

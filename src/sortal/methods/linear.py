@@ -11,11 +11,11 @@ import numpy as np
 from sortal.arrays import Array, Arrays, Manifest
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Statement, Strips
 from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, scales_for, targets_for
-from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector, selection_of
+from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.methods.weights import LinearScorer
 from sortal.objective.losses import Loss
-from sortal.objective.terms import RIDGE_FORMULA, ridge_penalty
+from sortal.objective.terms import RIDGE_FORMULA
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH
@@ -43,12 +43,14 @@ class Linear(Method):
             Setting("lam", number("lam", 0), lam_step, (typical_lam / 300, typical_lam * 300)),
             Setting("positive_weight", number("positive_weight", 1e-6, 1e6), 2, (0.5, 16)),
             Setting("balance", number("balance", 0, 1)),
+            Setting("nb_weight", number("nb_weight", 0, 1)),
             *SELECTION_SETTINGS,
         )
 
     def grid(self, examples: Examples) -> Grid:
         if examples.labels.multi_label:
-            return {"lam": self._lams, "positive_weight": (1.0, 2.0), "balance": (0.25,)}
+            # Rare labels, and positives weighted up, both call for a heavier penalty.
+            return {"lam": tuple(2 * lam for lam in self._lams), "positive_weight": (1.0, 2.0), "balance": (0.25,)}
         return {"lam": self._lams, "positive_weight": (1.0,), "balance": (0.0,)}
 
     def work(self, examples: Examples) -> float:
@@ -62,8 +64,8 @@ class Linear(Method):
         in_turn = len(labels) * len(folds) >= WIDTH
         paths: dict[object, list[int]] = defaultdict(list)
         for index in sorted(range(len(candidates)), key=lambda index: -candidates[index]["lam"]):
-            weighting = (candidates[index]["positive_weight"], candidates[index]["balance"])
-            paths[(weighting, selection_of(candidates[index])) if in_turn else index].append(index)
+            all_but_lam = tuple(item for item in candidates[index].items() if item[0] != "lam")
+            paths[all_but_lam if in_turn else index].append(index)
 
         # A label's folds lean on nearly the same rows, so side by side they skip the most.
         by_length: dict[int, list[_Lane]] = defaultdict(list)
@@ -114,8 +116,8 @@ class Linear(Method):
             _problem(examples, lane.label, lane.settings, selectors[lane.fold].kept(lane.settings), uses[lane.fold])
             for lane in lanes
         ]
-        height, features = examples.matrix.shape
-        solver = BlockSolver(examples.design, self.loss, targets_for(problems, height), scales_for(problems, features))
+        targets = targets_for(problems, examples.matrix.shape[0])
+        solver = BlockSolver(examples.design, self.loss, targets, scales_for(problems, examples.design, targets))
         places = np.zeros((len(lanes), max(len(fold.held_out) for fold in folds)), np.intp)
         for index, lane in enumerate(lanes):
             rows = folds[lane.fold].held_out
@@ -126,7 +128,7 @@ class Linear(Method):
             lams = np.resize(step, WIDTH)
             solution = solver.solve(lams, _WHILE_TUNING)
             scores.append(solution.scores.take(places))
-            penalties = ridge_penalty(lams, solution.weights)
+            penalties = solution.penalty
             terms.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])
         strips = Strips(
             np.array([lane.candidates for lane in lanes]).T.ravel(),
@@ -150,4 +152,6 @@ def _problem(examples: Examples, label: int, settings: Settings, kept: Kept, use
     if settings["balance"]:
         seen, rows = (len(positives), examples.matrix.shape[0]) if uses is None else (uses[positives].sum(), uses.sum())
         weight *= float(max(rows - seen, 1) / max(seen, 1)) ** settings["balance"]
-    return Problem(positives, weight, row_weights=uses, columns=kept.of_label(label))
+    return Problem(
+        positives, weight, row_weights=uses, columns=kept.of_label(label), nb_weight=settings.get("nb_weight", 0)
+    )

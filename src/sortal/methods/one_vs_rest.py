@@ -9,11 +9,12 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.methods.base import Convergence
 from sortal.objective.losses import Loss
-from sortal.objective.terms import ridge_penalty, training_loss
+from sortal.objective.terms import training_loss
 from sortal.runners.threads import Runner
 from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH, lane_array
 from sortal.solvers.problem import Design, Solution
+from sortal.solvers.ratios import ratio_scales
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Problem:
     row_weights: Array | None = None
     columns: Array | None = None
     """The only columns that may have a weight, if there is a selection."""
+    nb_weight: float = 0.0
+    """How far the columns are scaled by their log-count ratios, from 0 to 1."""
 
 
 def targets_for(problems: Sequence[Problem], height: int) -> Array:
@@ -37,15 +40,18 @@ def targets_for(problems: Sequence[Problem], height: int) -> Array:
     return targets
 
 
-def scales_for(problems: Sequence[Problem], features: int) -> Array | None:
-    """By feature and lane, 1 where the lane uses the feature. None if every lane uses them all."""
-    if all(problem.columns is None for problem in problems):
-        return None
-    scales = lane_array(features + 1)
-    scales[-1] = 1
-    for lane, problem in enumerate(problems):
-        scales[slice(None) if problem.columns is None else problem.columns, lane] = 1
-    return scales
+def scales_for(problems: Sequence[Problem], design: Design, targets: Array) -> Array | None:
+    """By feature and lane; None if all are 1."""
+    shares, scales = np.resize([problem.nb_weight for problem in problems], WIDTH), None
+    if any(problem.columns is not None for problem in problems):
+        scales = lane_array(design.rows.features + 1)
+        scales[-1] = 1
+        for lane, problem in enumerate(problems):
+            scales[slice(None) if problem.columns is None else problem.columns, lane] = 1
+    if not shares.any():
+        return scales
+    ratios = ratio_scales(design, targets, shares)
+    return ratios if scales is None else scales * ratios
 
 
 def commonest_first(members: Sequence[Array]) -> Array:
@@ -86,7 +92,7 @@ class OneVsRest:
     def _solve(self, block: Array) -> tuple[Solution, Array]:
         problems = [self.problems[number] for number in block]
         targets = targets_for(problems, self.design.rows.height)
-        scales = scales_for(problems, self.design.rows.features)
+        scales = scales_for(problems, self.design, targets)
         solution = BlockSolver(self.design, self.loss, targets, scales).solve(self.lam, self.stopping)
         losses = training_loss(self.loss, solution.scores, targets)[0]
-        return solution, np.column_stack([losses, ridge_penalty(self.lam, solution.weights)])
+        return solution, np.column_stack([losses, solution.penalty])

@@ -2,6 +2,10 @@
 
 from sortal.errors import unknown_choice
 from sortal.methods.base import Method
+from sortal.methods.covariance_svm import CovarianceSVM
+from sortal.methods.discriminant import LDA, QDA
+from sortal.methods.kde import KernelDensity
+from sortal.methods.kernel_svm import KernelSVM
 from sortal.methods.linear import Linear
 from sortal.methods.naive_bayes import NaiveBayes
 from sortal.methods.neighbours import Neighbours
@@ -14,18 +18,16 @@ _ALL: tuple[Method, ...] = (
     Linear("svm", "linear SVM, hinge loss", HINGE, typical_lam=1.0, lam_step=2, effort=2),
     Linear("squared-svm", "linear SVM, squared hinge loss", SQUARED_HINGE, typical_lam=1.0, lam_step=2, effort=1),
     Linear("logistic", "logistic regression", LOGISTIC, typical_lam=0.03, lam_step=3, effort=5),
-    Linear(
-        "nnet",
-        "sigmoid network with no hidden layer",
-        SIGMOID_SQUARED,
-        typical_lam=0.01,
-        lam_step=3,
-        effort=25,
-    ),
+    Linear("nnet", "sigmoid network with no hidden layer", SIGMOID_SQUARED, typical_lam=0.01, lam_step=3, effort=25),
     Rocchio(),
     Prototype(),
     Neighbours(),
     NaiveBayes(),
+    KernelSVM(),
+    CovarianceSVM(),
+    KernelDensity(),
+    LDA(),
+    QDA(),
 )
 METHODS = {method.name: method for method in _ALL}
 

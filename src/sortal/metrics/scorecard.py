@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 from sortal.arrays import Array, Sparse
 from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
-from sortal.metrics.tally import Tally
+from sortal.metrics.tally import Tally, ratio
 
 
 class Answers(NamedTuple):
@@ -60,6 +60,14 @@ class Scorecard:
         if metric in RANKING:
             return np.array([self._ranking.mean_area(metric, way[weighting.units]) for way in weighting.weights])
         return self._tallies(weighting).value(metric)
+
+    def brier_scores(self, weighting: Weighting) -> Array:
+        """The probabilities' squared error, for each true label."""
+        errors = self.answers.probabilities - self.truth.astype(np.float64)
+        amounts = (errors.multiply(errors).sum(axis=1), np.diff(self.truth.indptr))
+        count = weighting.weights.shape[1]
+        error, true = ((weighting.weights * np.bincount(weighting.units, each, count)).sum(axis=1) for each in amounts)
+        return ratio(error, true)
 
     @staticmethod
     def headline_metrics(tuned_for: str) -> list[str]:

@@ -54,6 +54,8 @@ class Candidate:
     penalty: float | None = None
     micro_f1: float | None = None
     macro_f1: float | None = None
+    scouted: bool = False
+    """If so, it was judged on only some of the folds, and compares only with others that were."""
 
 
 @dataclass(frozen=True)
@@ -232,11 +234,14 @@ class Training(Displayed):
     def search_table(self) -> Table:
         """The best candidate for each method and feature set."""
         leaders: dict[object, Candidate] = {}
-        for candidate in sorted(self.candidates, key=lambda candidate: -candidate.score):
+        scouted = [candidate for candidate in self.candidates if candidate.scouted]
+        for candidate in sorted(scouted or self.candidates, key=lambda candidate: -candidate.score):
             leaders.setdefault((candidate.method, candidate.settings.get("features")), candidate)
         rows = [(best.method, best.score, settings_text(best.settings)) for best in leaders.values()]
         headers = ("method", TITLES[self.estimate.metric], "settings")
-        return Table("The best of each kind that was tried", headers, rows)
+        return Table(
+            "The best of each kind that was tried" + (", on some of the folds" if scouted else ""), headers, rows
+        )
 
 
 def _optional(kind: Callable[..., Any], saved: Manifest | None) -> Any:

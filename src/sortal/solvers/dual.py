@@ -94,15 +94,16 @@ class DualSolver:
         queue = np.empty(rows.height + 4, np.uint32)
         round_number = 0
         while True:
-            objective, gap = totals = np.zeros((2, WIDTH))
+            objective, gap, squares = totals = np.zeros((3, WIDTH))
             _measure(self._kind, self._targets, cost, self._scores, state, totals)
             converged = gap <= tol * objective
             # A lane that stops has a goal of infinity. One whose gap is not a number stops too.
             running = (gap > tol * objective) & (sweeps < cap)
             if not running.any():
                 optimality = np.maximum(gap, 0) / np.where(objective > 0, objective, 1)
-                scaled_back = 2 * lam * objective
-                return Solution(state.weights, self._scores, scaled_back, optimality, sweeps, converged)
+                return Solution(
+                    state.weights, self._scores, 2 * lam * objective, lam * squares, optimality, sweeps, converged
+                )
             goal = np.maximum(_ROUND_SHRINKS_GAP_TO * gap, tol * (objective - gap))
             goal = np.where(running, np.minimum(goal, gap / 2), np.inf).astype(np.float32)
             for first in range(0, _SWEEPS_A_ROUND, sweeps_a_call):
@@ -173,24 +174,26 @@ def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes) -> Mask
 
 @kernel
 def _measure(kind: int, targets: Array, cost: Array, scores: Array, state: _State, totals: Array) -> None:
-    """Add each lane's objective and gap to `totals`, and choose its working set."""
-    partial = np.empty((2, WIDTH), np.float32)
+    """Add each lane's objective, gap and ‖β‖² to `totals`, and choose its working set."""
+    partial = np.empty((3, WIDTH), np.float32)
     for first in range(0, len(scores), 256):  # Short float32 sums, gathered in float64.
-        objective = gap = spread(0.0)
+        objective = gap = squares = spread(0.0)
         for row in range(first, min(first + 256, len(scores))):
             signed_cost, alpha = load(targets, row) * load(cost, 0), load(state.alphas, row)
             margin = where(signed_cost < 0.0, -1.0, 1.0) * load(scores, row)
             loss, row_gap = _loss_and_gap(kind, margin - MARGIN_ROUNDING, alpha, magnitude(signed_cost))
-            objective += where(signed_cost != 0.0, loss + 0.5 * alpha * margin, 0.0)  # ‖β‖² = Σ αᵢmᵢ
+            objective += where(signed_cost != 0.0, loss + 0.5 * alpha * margin, 0.0)
+            squares += alpha * margin  # ‖β‖² = Σ αᵢmᵢ
             gap += where(signed_cost != 0.0, row_gap, 0.0)
             matters = _matters(kind, margin, alpha, signed_cost)
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(partial, 0, objective)
         store(partial, 1, gap)
+        store(partial, 2, squares)
         for lane in range(WIDTH):
-            totals[0, lane] += partial[0, lane]
-            totals[1, lane] += partial[1, lane]
+            for total in range(3):
+                totals[total, lane] += partial[total, lane]
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.objective.losses import Loss
+from sortal.objective.terms import ridge_penalty
 from sortal.solvers.dual import MARGIN_ROUNDING, DualSolver
 from sortal.solvers.lanes import WIDTH, lane_array
 from sortal.solvers.primal import HISTORY, minimise, value_and_gradient
@@ -98,4 +99,12 @@ class BlockSolver:
         scores = lane_array(rows.height)
         multiply(rows, weights, scores)
         converged = descent.optimality <= stopping.tol
-        return Solution(weights, scores, descent.objective, descent.optimality, descent.iterations, converged)
+        return Solution(
+            weights,
+            scores,
+            descent.objective,
+            ridge_penalty(lam, descent.weights),
+            descent.optimality,
+            descent.iterations,
+            converged,
+        )

@@ -44,6 +44,8 @@ class Solution:
     scores: Array
     """[rows, lanes], for the held-out rows too."""
     objective: Array
+    penalty: Array
+    """The objective's second term."""
     optimality: Array
     """The duality gap over the objective, or what stands in for it: see `primal`."""
     iterations: Array

@@ -34,14 +34,6 @@ class Folds:
         return np.array([len(fold.held_out) for fold in self.splits])
 
     @property
-    def rows(self) -> list[Array]:
-        return [fold.held_out for fold in self.splits]
-
-    @property
-    def fold_of(self) -> Array:
-        return np.repeat(np.arange(len(self.splits)), self.sizes)
-
-    @property
     def part_count(self) -> int:
         return int(self.parts.max()) + 1
 
@@ -63,6 +55,12 @@ def hold_out(split: Fold, truth: Sparse, groups: Array, seed: int, what: str) ->
         raise InputError(f"The {what} has only one distinct row or group. It needs at least two.")
     rows = split.held_out[np.argsort(parts, kind="stable")]
     return Folds([Fold(split.training, rows)], np.sort(parts), groups, f"{what} of {len(rows):,} rows, cross-fitted")
+
+
+def first_folds(folds: Folds, truth: Sparse, count: int, seed: int) -> Folds:
+    if count == 1:
+        return hold_out(folds.splits[0], truth, folds.groups, seed, "hold-out")
+    return Folds(folds.splits[:count], folds.parts[: folds.sizes[:count].sum()], folds.groups, f"first {count} folds")
 
 
 def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:

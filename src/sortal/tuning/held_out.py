@@ -10,7 +10,6 @@ from sortal.decisions.shortlist import Shortlist, offer_strips
 from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Settings
 from sortal.runners.threads import Runner
-from sortal.tuning.folds import Folds
 
 
 class Scored(NamedTuple):
@@ -44,18 +43,4 @@ def score_held_out(
     return [
         Scored(best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None)
         for first, both in zip(range(0, len(lowest), rows), terms, strict=True)
-    ]
-
-
-def shortlists(
-    method: Method,
-    examples: Examples,
-    folds: Folds,
-    candidates: Sequence[Settings],
-    depth: int,
-    runner: Runner,
-    stage: str,
-) -> list[Shortlist]:
-    return [
-        found.shortlist for found in score_held_out(method, examples, folds.splits, candidates, depth, runner, stage)
     ]

@@ -1,5 +1,6 @@
 """Try candidates on held-out rows, and keep what is needed to choose among them and to judge the choice."""
 
+import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -29,8 +30,8 @@ class Trial:
     method: Method
     settings: Settings
     score: float
-    scores_without: Array
-    """The metric with each part of the held-out rows left out in turn."""
+    merits: Array
+    """What it is chosen by: on all held-out rows, and then with each part of them left out in turn."""
     decider: Decider
     answers: Answers | None
     """For the held-out rows. Dropped once the trial can no longer be chosen."""
@@ -57,12 +58,18 @@ class Search:
     dev: Dataset | None = None
     """The last rows of `dataset`, which the features are not fitted on."""
     deep_lists: bool = False
+    steady: bool = False
+    """Choose by the metric less the Brier score. Among many close candidates, the metric alone follows noise."""
+    deadline: float | None = None
+    """On the clock of `time.monotonic`."""
+    scouted: list[Trial] = field(default_factory=list)
+    """Trials that were made on only some of the folds."""
     trials: list[Trial] = field(default_factory=list)
     _encoded: dict[object, tuple[Encoder, Examples]] = field(default_factory=dict)
 
     def on(self, folds: Folds) -> "Search":
         """A search with no trials yet, which shares this one's features."""
-        return replace(self, folds=folds, trials=[])
+        return replace(self, folds=folds, trials=[], scouted=[])
 
     @property
     def labels(self) -> Labels:
@@ -73,11 +80,15 @@ class Search:
     def truth(self) -> Sparse:
         return self.labels.matrix[self.folds.order]
 
+    def out_of_time(self) -> bool:
+        """Never before there is a trial to choose."""
+        return self.deadline is not None and bool(self.trials) and time.monotonic() > self.deadline
+
     def best(self, among: Iterable[Trial] | None = None, without_part: int | None = None) -> Trial:
         """Of equals, the one tried first."""
         best, highest = None, -np.inf
         for trial in self.trials if among is None else among:
-            score = trial.score if without_part is None else trial.scores_without[without_part]
+            score = trial.merits[0 if without_part is None else without_part + 1]
             if score > highest + _LEAST_GAIN:
                 best, highest = trial, score
         assert best is not None
@@ -117,7 +128,7 @@ class Search:
         while True:
             best = self.best(trials)
             for setting in method.settings:
-                if setting.name in fixed or setting.name not in best.settings:
+                if setting.name in fixed or setting.name not in best.settings or self.out_of_time():
                     continue
                 further = setting.beyond(best.settings[setting.name], {t.settings[setting.name] for t in trials})
                 if further is not None:
@@ -153,8 +164,10 @@ class Search:
         all_then_all_but_one = 1 - np.eye(self.folds.part_count + 1, self.folds.part_count, k=-1)
         card = self._scorecard(answers)
         f1s = float(card.tally.micro_f1), float(card.tally.macro_f1)
-        scores = card.values(self.metric, Weighting(parts, all_then_all_but_one))
-        return Trial(method, settings, float(scores[0]), scores[1:], decider, answers, scored.terms, f1s)
+        weighting = Weighting(parts, all_then_all_but_one)
+        scores = card.values(self.metric, weighting)
+        merits = scores - card.brier_scores(weighting) if self.steady else scores
+        return Trial(method, settings, float(scores[0]), merits, decider, answers, scored.terms, f1s)
 
     def _sampled(self, rows: Array, settings: Settings) -> Array:
         return resample(rows, self.labels.matrix.indices, settings.get("sampling", "none"), self.seed)

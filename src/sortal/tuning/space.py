@@ -21,6 +21,9 @@ TEXT_SETTINGS = (
     Setting("stemmer", _unless_none(checked_stemmer)),
     Setting("stop_words", _unless_none(choice("list of stop words", STOP_WORD_LISTS))),
     Setting("min_df", number("min_df", 1, 1e9, whole=True)),
+    Setting("idf_power", number("idf_power", 0, 4)),
+    Setting("char_weight", number("char_weight", 0.01, 100)),
+    Setting("opening", number("opening", 0, 100)),
 )
 RULE_SETTINGS = (
     Setting("threshold_rule", choice("threshold_rule", RULES)),
@@ -28,6 +31,19 @@ RULE_SETTINGS = (
 )
 SAMPLING = Setting("sampling", choice("sampling", SAMPLINGS))
 DEFAULT_FBRS = (0.1, 0.2, 0.3, 0.4)
+
+
+def accepts(method: Method, grid: Grid) -> bool:
+    return all(_parses(setting, grid.get(setting.name, ())) for setting in method.settings)
+
+
+def _parses(setting: Setting, values: Iterable[Any]) -> bool:
+    try:
+        for value in values:
+            setting.parse(value)
+    except InputError:
+        return False
+    return True
 
 
 def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) -> Grid:
@@ -39,8 +55,10 @@ def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) 
         setting = known.get(str(name).replace("-", "_"))
         if setting is None:
             raise unknown_choice(f"{owner} setting", name, known)
-        several = isinstance(values, Iterable) and not isinstance(values, str)
-        grid[setting.name] = tuple(dict.fromkeys(map(setting.parse, values if several else [values])))
+        listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        # Two methods may give one name different values, as with `kernel`.
+        setting = next((other for other in own if other.name == setting.name and _parses(other, listed)), setting)
+        grid[setting.name] = tuple(dict.fromkeys(map(setting.parse, listed)))
         if not grid[setting.name]:
             raise InputError(f"The setting {name} has no value. Give it one or more.")
     if "fbr" in grid and "scut-fbr" not in grid.setdefault("threshold_rule", ("scut-fbr",)):

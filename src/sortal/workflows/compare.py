@@ -30,6 +30,7 @@ from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
 from sortal.tuning.search import Search
+from sortal.tuning.space import accepts
 from sortal.tuning.strategy import explore
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
@@ -208,7 +209,7 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
     for method in methods:
         started, own = time.perf_counter(), search.on(folds)
         try:
-            explore(own, [method], recipe.grid)
+            explore(own, method, recipe.grid)
             card = own.cross_fitted()
             answers = _answers(finish(own, contest.schema), contest.dataset, own.runner) if on_test else card.answers
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
@@ -223,7 +224,7 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
 def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:
     methods = []
     for method in recipe.methods or METHODS.values():
-        unsuited = method.unsuited_to(search.dataset)
+        unsuited = method.unsuited_to(search.dataset) if accepts(method, recipe.grid) else "It lacks a --set value."
         if unsuited is None and recipe.methods is None and search.dataset.texts and method.statement is None:
             # The table methods can take text, but on any real amount of it they are slow and no better.
             too_slow = grid_work(search, method, recipe.grid) > WORK_FOR_A_GRID / 5

@@ -64,10 +64,11 @@ def finish(search: Search, schema: Schema, target: Target | None = None, beside:
 
 
 def candidates_of(search: Search) -> list[Candidate]:
-    candidates = []
-    for trial in search.trials:
+    candidates: list[Candidate] = []
+    for trial in [*search.scouted, *search.trials]:
+        scouted = len(candidates) < len(search.scouted)
         loss, penalty = (None, None) if trial.terms is None else trial.terms.tolist()
-        candidates.append(Candidate(trial.method.name, trial.settings, trial.score, loss, penalty, *trial.f1s))
+        candidates.append(Candidate(trial.method.name, trial.settings, trial.score, loss, penalty, *trial.f1s, scouted))
     return candidates
 
 

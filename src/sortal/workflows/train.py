@@ -1,5 +1,6 @@
 """From labelled data to a tuned model."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -22,7 +23,7 @@ from sortal.tuning.columns import beside_text
 from sortal.tuning.folds import make_folds
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
-from sortal.tuning.strategy import auto_methods, explore
+from sortal.tuning.strategy import auto_methods, explore, explore_auto
 from sortal.workflows.finish import finish
 from sortal.workflows.validation import later_rows, with_dev
 
@@ -39,6 +40,7 @@ class Recipe:
     seed: int
     dev: Any = None
     target: Target | None = None
+    time_limit: float | None = None
 
     @classmethod
     def of(
@@ -66,6 +68,10 @@ class Recipe:
             dev,
         )
 
+    def within(self, time_limit: float | None, target: Target | None) -> "Recipe":
+        seconds = None if time_limit is None else number("the time limit", 0, 1e9)(time_limit)
+        return replace(self, time_limit=seconds, target=target)
+
 
 def train(
     data: Any,
@@ -78,6 +84,7 @@ def train(
     set: Mapping[str, Any] | None = None,
     folds: int = 5,
     dev: Any = None,
+    time_limit: float | None = None,
     min_accuracy: float | None = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
@@ -94,7 +101,7 @@ def train(
     """
     reading, settings = split_keywords(options, set)
     recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
-    recipe = replace(recipe, target=Target.of(min_accuracy, min_precision, min_recall))
+    recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
     return train_with(data, labels, reading, recipe, Runner.of(threads, memory))
 
 
@@ -110,12 +117,21 @@ def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptio
 
 
 def train_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Model:
+    started = time.monotonic()
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
     search = start_search(dataset, schema, reading, recipe, runner)
     methods = suited_methods(recipe, dataset)
     search = search.on(affordable_folds(search, methods, recipe.grid))
-    explore(search, methods, recipe.grid)
+    if recipe.time_limit is not None:
+        # The final fit still has to come, and costs about a fifth of a short search.
+        search.deadline = started + 0.8 * recipe.time_limit
+    if recipe.methods is None:
+        explore_auto(search, methods, recipe.grid)
+    else:
+        explore(search, methods[0], recipe.grid)
+    if search.out_of_time():
+        runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
     return finish(search, schema, recipe.target, beside_text(search))
 
 
