@@ -6,12 +6,13 @@ with drawing() as figure:
 written(page("A title", "The finding.", [Section("A heading", ["Prose.", table, chart])]), path)
 """
 
-from sortal.results.comparison import Comparison
-from sortal.results.evaluation import Evaluation
 from sortal.results.report.figures import BLUE, FULL, GREY, HALF, PALETTE, RED, Chart, drawing, plain, series
+from sortal.results.report.labels import labels_section
 from sortal.results.report.layout import Folded, Section, page, written
+from sortal.results.report.mistakes import mistakes_section
+from sortal.results.report.probabilities import probabilities_section
 from sortal.results.report.ranking import ranking_chart, ranking_section, significance_chart, significance_section
-from sortal.results.training import Training
+from sortal.results.report.reports import comparison_report, evaluation_report, training_report
 
 __all__ = [
     "BLUE",
@@ -26,8 +27,11 @@ __all__ = [
     "comparison_report",
     "drawing",
     "evaluation_report",
+    "labels_section",
+    "mistakes_section",
     "page",
     "plain",
+    "probabilities_section",
     "ranking_chart",
     "ranking_section",
     "series",
@@ -36,15 +40,3 @@ __all__ = [
     "training_report",
     "written",
 ]
-
-
-def training_report(training: Training) -> str:
-    return page("Training", training.method, [Section("Model", training.parts())])
-
-
-def evaluation_report(evaluation: Evaluation) -> str:
-    return page("Evaluation", f"{evaluation.rows:,} rows", [Section("Quality", evaluation.parts())])
-
-
-def comparison_report(comparison: Comparison) -> str:
-    return page("Comparison", comparison.verdict, [ranking_section(comparison), significance_section(comparison)])

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from unicodedata import east_asian_width
 from sortal.results.display import printable
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Their yellow is too pale for a line.
@@ -83,6 +85,14 @@ def series(index: int) -> dict[str, Any]:
     turn, place = divmod(index, len(PALETTE))
     marker, dashes = _MARKERS[index % len(_MARKERS)], _DASHES[turn % len(_DASHES)]
     return {"color": PALETTE[place], "marker": marker, "linestyle": dashes}
+
+
+def add_legend(axes: "Axes", lines: Sequence["Artist"], names: Sequence[str], always: bool = False) -> None:
+    """Under the figure, where it hides no data. A single line needs none, unless `always`."""
+    if always or len(lines) > 1:
+        labels = [plain(name, 30) for name in names]
+        columns = 2 if max(map(len, labels)) > 8 else 4
+        axes.figure.legend(lines, labels, loc="outside lower center", ncols=columns, columnspacing=1)
 
 
 def plain(text: object, most: int = 28) -> str:
