@@ -1,5 +1,6 @@
 """sortal evaluate"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -28,8 +29,9 @@ def command(
         check_report(report, [model_path, data])
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
-        evaluation = load(model_path)._evaluate(data, None, ReadOptions.of(**reading), runner)
+        model = load(model_path)
+        evaluation = model._evaluate(data, None, ReadOptions.of(**reading), runner)
         if report is not None:
             progress.start("Drawing the report")
-            evaluation.to_html(report)
+            replace(evaluation, target=model.training.target).to_html(report)
     show(evaluation, as_json)

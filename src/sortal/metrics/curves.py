@@ -19,6 +19,8 @@ class Curve(NamedTuple):
     x: Array
     y: Array
     thresholds: Array
+    accepted: Array
+    """How many answers lie at or above each threshold."""
 
 
 class Reliability(NamedTuple):
@@ -43,7 +45,7 @@ def roc_curve(card: Scorecard) -> Curve:
     """Of a binary task: the true positive rate against the false positive rate, from the origin."""
     thresholds, hits, accepted = _sweep(*_positive_class(card))
     rates = (np.append(0, ratio(counts, counts[-1])) for counts in (accepted - hits, hits))
-    return Curve(next(rates), next(rates), np.append(np.inf, thresholds))
+    return Curve(next(rates), next(rates), np.append(np.inf, thresholds), np.append(0, accepted))
 
 
 def precision_recall_curve(card: Scorecard) -> Curve:
@@ -54,7 +56,7 @@ def precision_recall_curve(card: Scorecard) -> Curve:
         stated, right = _positive_class(card)
         wanted = right.sum()
     thresholds, hits, accepted = _sweep(stated, right)
-    return Curve(ratio(hits, wanted), hits / accepted, thresholds)
+    return Curve(ratio(hits, wanted), hits / accepted, thresholds, accepted)
 
 
 def coverage_curve(card: Scorecard) -> Curve:
@@ -66,7 +68,7 @@ def coverage_curve(card: Scorecard) -> Curve:
     answered = np.diff(assigned.indptr) > 0
     answer[answered] = assigned.indices[assigned.indptr[:-1][answered]]
     thresholds, hits, accepted = _sweep(*_at(card, np.arange(len(answer)), answer))
-    return Curve(accepted / len(answer), hits / accepted, thresholds)
+    return Curve(accepted / len(answer), hits / accepted, thresholds, accepted)
 
 
 def reliability(card: Scorecard, bins: int = BINS) -> Reliability:

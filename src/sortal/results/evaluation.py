@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from sortal.reading.dataset import Dataset
 from sortal.results.display import Part, Table
 from sortal.results.files import PathLike
 from sortal.results.scores import Scores
+
+if TYPE_CHECKING:
+    from sortal.results.training import TargetReport
 
 _MOST_LABELS_SHOWN = 30
 
@@ -48,6 +51,8 @@ class Evaluation(Scores):
     """In the test data but not in the model. Each occurrence is a miss."""
     positive: str | None
     judged: Judged = field(compare=False)
+    target: "TargetReport | None" = None
+    """The rate that the model was trained to meet, and its cut."""
 
     @classmethod
     def of(
@@ -60,6 +65,7 @@ class Evaluation(Scores):
         order: Array | None = None,
         groups: Array | None = None,
         seed: int = 0,
+        target: "TargetReport | None" = None,
     ) -> "Evaluation":
         """`names` are the scorecard's labels, of which the model has the first `known`."""
         tally, rows = card.tally, card.truth.shape[0]
@@ -75,6 +81,7 @@ class Evaluation(Scores):
             tuple(names[known:]),
             None if card.positive is None else names[card.positive],
             Judged(card, names, dataset, np.arange(rows) if order is None else order),
+            target,
         )
 
     @property

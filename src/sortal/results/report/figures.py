@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
+import numpy as np
+
+from sortal.arrays import Array
 from sortal.results.display import printable
 
 if TYPE_CHECKING:
@@ -24,6 +27,7 @@ INK, GREY, PALE = "#1f2933", "#7b8794", "#e9ecef"
 HALF, FULL = 4.6, 8.0
 """Widths in inches. Two charts of half width share a line where the screen allows."""
 
+_MOST_POINTS = 400
 _MARKERS = "osD^vPX*"
 _DASHES = ("-", "--", ":")
 _STYLE = {
@@ -87,12 +91,24 @@ def series(index: int) -> dict[str, Any]:
     return {"color": PALETTE[place], "marker": marker, "linestyle": dashes}
 
 
-def add_legend(axes: "Axes", lines: Sequence["Artist"], names: Sequence[str], always: bool = False) -> None:
+def add_legend(
+    axes: "Axes", lines: Sequence["Artist"], names: Sequence[str], always: bool = False, columns: int | None = None
+) -> None:
     """Under the figure, where it hides no data. A single line needs none, unless `always`."""
     if always or len(lines) > 1:
         labels = [plain(name, 30) for name in names]
-        columns = 2 if max(map(len, labels)) > 8 else 4
+        columns = columns or (2 if max(map(len, labels)) > 8 else 4)
         axes.figure.legend(lines, labels, loc="outside lower center", ncols=columns, columnspacing=1)
+
+
+def thinned(x: Array, y: Array) -> tuple[Array, Array]:
+    """Points evenly spaced along a curve, so that a million rows make no larger a file than a thousand."""
+    if len(x) <= _MOST_POINTS:
+        return x, y
+    along = np.append(0, np.cumsum(np.hypot(np.diff(x), np.diff(y))))
+    kept = np.searchsorted(along, np.linspace(0, along[-1], _MOST_POINTS))
+    kept = np.unique(np.concatenate([kept, np.maximum(kept - 1, 0), [len(along) - 1]]))
+    return x[kept], y[kept]
 
 
 def plain(text: object, most: int = 28) -> str:

@@ -10,7 +10,7 @@ from sortal.metrics.curves import Curve
 from sortal.metrics.scorecard import Scorecard
 from sortal.results.display import Table
 from sortal.results.evaluation import Evaluation
-from sortal.results.report.figures import BLUE, GREY, HALF, PALETTE, Chart, add_legend, drawing, series
+from sortal.results.report.figures import BLUE, GREY, HALF, PALETTE, Chart, add_legend, drawing, series, thinned
 from sortal.results.report.layout import Block, Section
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _DASHES = ("-", "--", "-.", ":")
 _MOST_CURVES = len(_DASHES)
-_MOST_POINTS = 400
 _UNIT = (-0.02, 1.02)
 _DOT = "A dot marks the labels that were in fact assigned."
 
@@ -37,9 +36,10 @@ def probabilities_section(evaluations: Mapping[str, Evaluation]) -> Section:
     if positive is not None and card.defines("roc_auc"):
         blocks += [_roc_chart(drawn, positive), _precision_recall_chart(drawn, positive)]
     blocks.append(_reliability_chart(drawn))
-    if not card.multi_label:
+    # With a target, these two are drawn in its own section.
+    if not card.multi_label and card.target != "accuracy":
         blocks.append(_coverage_chart(drawn))
-    elif positive is None:
+    elif card.multi_label and card.target is None:
         blocks.append(_precision_recall_chart(drawn, None))
     if len(cards) > 1:
         errors = [(name, curves.expected_calibration_error(card)) for name, card in cards.items()]
@@ -129,21 +129,11 @@ def _draw(
     lines = []
     for index, card in enumerate(cards.values()):
         look: dict[str, Any] = {"color": PALETTE[index], "zorder": 9 - index}
-        lines += axes.plot(*_thinned(curve_of(card)), linestyle=_DASHES[index], **look, **style)
+        lines += axes.plot(*thinned(*curve_of(card)[:2]), linestyle=_DASHES[index], **look, **style)
         if in_use is not None:
             axes.plot(*in_use(card), "o", markersize=7, markeredgecolor="white", **look)
     axes.set_xlim(_UNIT)
     add_legend(axes, lines, list(cards))
-
-
-def _thinned(curve: Curve) -> tuple[Any, Any]:
-    """Points evenly spaced along the curve, so that a million rows make no larger a file than a thousand."""
-    if len(curve.x) <= _MOST_POINTS:
-        return curve.x, curve.y
-    along = np.append(0, np.cumsum(np.hypot(np.diff(curve.x), np.diff(curve.y))))
-    kept = np.searchsorted(along, np.linspace(0, along[-1], _MOST_POINTS))
-    kept = np.unique(np.concatenate([kept, np.maximum(kept - 1, 0), [len(along) - 1]]))
-    return curve.x[kept], curve.y[kept]
 
 
 def _each(cards: dict[str, Scorecard], measure: Callable[[Scorecard], float]) -> str:

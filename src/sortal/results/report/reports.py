@@ -12,22 +12,24 @@ from sortal.results.report.mistakes import mistakes_section
 from sortal.results.report.probabilities import probabilities_section
 from sortal.results.report.ranking import metric_title, ranking_section, significance_section
 from sortal.results.report.search import search_blocks
+from sortal.results.report.target import outcome_sentence, target_section
 from sortal.results.scores import Scores, interval_text
 from sortal.results.training import Training
 
 
 def training_report(training: Training) -> str:
     estimate, held_out = training.estimate, training.held_out
-    lead = (
-        f"{training.method}, trained on {counted(training.rows, 'row')} with "
-        f"{counted(len(training.label_counts), 'label')}. Expected on new rows: "
-        f"{_headline(estimate, estimate.multi_label)}."
-    )
+    labels = counted(len(training.label_counts), "label")
+    trained = f"{training.method}, trained on {counted(training.rows, 'row')} with {labels}."
+    lead = f"{trained} Expected on new rows: {_headline(estimate, estimate.multi_label)}."
+    if training.target is not None:
+        lead = f"{trained} {training.target.sentence(estimate)}"
+    chosen = (training.method, training.settings)
     tuning = [
         "Each candidate was scored on rows that it was not fitted on. The winner's score is a little flattered by "
         "having won, so quote the estimate above.",
         training.search_table(),
-        *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label)),
+        *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
     ]
     sections = [Section("Summary", [*training.parts(), *training.objective_parts()]), Section("Tuning", tuning)]
     if held_out is None:
@@ -35,6 +37,7 @@ def training_report(training: Training) -> str:
         counts = sorted(training.label_counts.items(), key=lambda item: -item[1])
         sections.append(Section("Labels", [note, Table("Every label", ("label", "training rows"), counts)]))
     else:
+        sections.insert(1, target_section(held_out, training.target))
         sections += [probabilities_section({"": held_out}), labels_section(held_out), mistakes_section(held_out.judged)]
     return page(_title("A classifier", "for", held_out), lead, sections)
 
@@ -44,8 +47,11 @@ def evaluation_report(evaluation: Evaluation) -> str:
         f"On {counted(evaluation.rows, 'row')} with {counted(evaluation.labels_averaged, 'label')}: "
         f"{_headline(evaluation, evaluation.multi_label)}."
     )
+    if evaluation.judged.card.target is not None:
+        lead = outcome_sentence(evaluation, evaluation.target)
     sections = [
         Section("Summary", [part for part in evaluation.parts() if not _lists_labels(part)]),
+        target_section(evaluation, evaluation.target),
         probabilities_section({"": evaluation}),
         labels_section(evaluation),
         mistakes_section(evaluation.judged),
@@ -56,10 +62,11 @@ def evaluation_report(evaluation: Evaluation) -> str:
 def comparison_report(comparison: Comparison) -> str:
     leader = comparison.results[0]
     candidates = [candidate for system in comparison.results for candidate in system.candidates]
+    title = metric_title(comparison.metric, leader.evaluation.multi_label)
     sections = [
         ranking_section(comparison),
         significance_section(comparison),
-        Section("Tuning", search_blocks(candidates, metric_title(comparison.metric, leader.evaluation.multi_label))),
+        Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
         probabilities_section({system.method: system.evaluation for system in comparison.results}),
         labels_section(leader.evaluation, f"Labels, for {leader.method}"),
         mistakes_section(leader.evaluation.judged, f"Mistakes of {leader.method}"),

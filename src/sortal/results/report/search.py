@@ -12,25 +12,38 @@ from sortal.results.training import Candidate, settings_text
 
 _MOST_PATHS = 7
 Paths = dict[str, list[Candidate]]
+Chosen = tuple[str, dict[str, Any]]
+"""A method and its settings."""
 
 
-def search_blocks(candidates: Sequence[Candidate], metric_title: str) -> list[Block]:
+def search_blocks(candidates: Sequence[Candidate], metric_title: str, chosen: Chosen | None = None) -> list[Block]:
+    """`chosen` is ringed in the charts. By default, that is the candidate with the highest score."""
     if not candidates:
         return []
-    best = max(candidates, key=lambda candidate: candidate.score)
-    names = sorted({name for tried in candidates for name in tried.settings}, key=lambda name: (name != "lam", name))
+    # Scores from some of the folds and from all of them never share a chart or a table.
+    scouted = [tried for tried in candidates if tried.scouted]
+    in_full = [tried for tried in candidates if not tried.scouted]
+    drawn = scouted or in_full
+    best = max(drawn, key=lambda tried: ((tried.method, tried.settings) == chosen, tried.score))
+    ring = "the chosen candidate" if (best.method, best.settings) == chosen else "the highest score"
+    names = sorted({name for tried in drawn for name in tried.settings}, key=lambda name: (name != "lam", name))
     blocks: list[Block] = []
     for name in names:
-        if paths := paths_along(name, candidates):
-            blocks.append(_quality_chart(name, paths, best, metric_title))
+        if paths := paths_along(name, drawn):
+            blocks.append(_quality_chart(name, paths, best, ring, metric_title))
             if name == "lam" and (chart := _terms_chart(paths, best)):
                 blocks.append(chart)
+    groups = {"Scored on every fold" if scouted else "": in_full, "Scored on some of the folds": scouted}
+    tables = [_table(title, group, metric_title) for title, group in groups.items() if group]
+    return [*blocks, Folded(f"Every candidate ({len(candidates):,})", tables)]
+
+
+def _table(title: str, candidates: Sequence[Candidate], metric_title: str) -> Table:
     rows = [
         (tried.method, tried.score, tried.training_loss, tried.penalty, settings_text(tried.settings))
         for tried in sorted(candidates, key=lambda candidate: -candidate.score)
     ]
-    table = Table("", ("method", metric_title, "training loss", "penalty", "settings"), rows)
-    return [*blocks, Folded(f"Every candidate ({len(rows):,})", [table])]
+    return Table(title, ("method", metric_title, "training loss", "penalty", "settings"), rows)
 
 
 def paths_along(setting: str, candidates: Sequence[Candidate]) -> Paths:
@@ -52,7 +65,7 @@ def paths_along(setting: str, candidates: Sequence[Candidate]) -> Paths:
     return {name: path for name, path in paths.items() if name in kept}
 
 
-def _quality_chart(setting: str, paths: Paths, best: Candidate, metric_title: str) -> Chart:
+def _quality_chart(setting: str, paths: Paths, best: Candidate, ring: str, metric_title: str) -> Chart:
     with drawing(height=_height(paths)) as figure:
         axes = figure.subplots()
         lines = []
@@ -70,8 +83,9 @@ def _quality_chart(setting: str, paths: Paths, best: Candidate, metric_title: st
                 axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(positive[0])))
         axes.set(title=f"Quality against {plain(setting)}", xlabel=plain(setting), ylabel=metric_title)
         add_legend(axes, lines, list(paths), always=True)
-        ring = " The ring marks the best candidate." if ringed else ""
-        return Chart.of(figure, f"Scores on held-out rows. Along each line, only {setting} changes.{ring}")
+        rows = "the held-out rows of some of the folds" if best.scouted else "held-out rows"
+        key = f" The ring marks {ring}." if ringed else ""
+        return Chart.of(figure, f"Scores on {rows}. Along each line, only {setting} changes.{key}")
 
 
 def _terms_chart(paths: Paths, best: Candidate) -> Chart | None:
