@@ -1,120 +1,178 @@
-"""A path or standard input to unpacked bytes, and those to lines of text."""
+"""A file's bytes, unpacked, and those as lines of text."""
 
 import codecs
 import gzip
 import io
-import sys
+import lzma
+import re
+import shutil
+import tempfile
+import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from sortal.errors import InputError
+from sortal.reading.encodings import legacy_encoding, marked_encoding, unmarked_encoding
+from sortal.reading.limits import check_unpacked, too_long, unpacked_limit
+from sortal.reading.table import Request
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 18
+_SAMPLE_LINES = 2000
+_SAMPLE_CHARACTERS = 1_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKED_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_UNDECODED = re.compile("[\udc80-\udcff]")
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, lzma.LZMAError)
 
 
-@dataclass(frozen=True)
 class Stream:
-    source: str
-    suffix: str
-    """In lower case, and without any `.gz`."""
-    head: bytes
-    """The first bytes, which `content` will give again."""
-    content: IO[bytes]
-    gzipped: bool
-    encoding: str
-
-    @property
-    def opening(self) -> str:
-        """The first characters, good enough to tell the format by."""
+    def __init__(self, file: Any, source: str, request: Request, path: Path | None = None) -> None:
+        self.source, self._request = source, request
+        self.path = path
+        """Where it lies, if it is an ordinary file."""
+        self.suffix = Path(source.lower().removesuffix(".gz")).suffix
+        raw = _Rewound(file, source)
+        self.gzipped = raw.head.startswith(_GZIP_MAGIC)
+        if self.gzipped:
+            if path is not None:
+                _refuse_bomb(path, source, request.options.max_unpacked)
+            raw = _gunzipped(raw, source, request.options.max_unpacked)
+        self.head = raw.head
+        """The first bytes, which `content` will give again."""
+        self.content: IO[bytes] = io.BufferedReader(raw, _BUFFER_BYTES)
+        self._stated_encoding = marked_encoding(self.head) or request.options.encoding
+        self.encoding = self._stated_encoding or unmarked_encoding(self.head)
         try:
-            return self.head.decode(self.encoding, errors="replace").lstrip("\ufeff \t\r\n")
+            self.start = self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
+            """The first characters, good enough to tell the format by."""
         except UnicodeError:
-            return ""
+            self.start = ""
+        self.opening = self.start.lstrip(" \t\r\n")
 
     @property
     def packaging(self) -> str:
         return self.encoding.upper() + (", gzipped" if self.gzipped else "")
 
+    def first_lines(self) -> list[str]:
+        """The whole lines of `start`, without reading on."""
+        lines = io.StringIO(self.start, newline="").readlines()
+        return lines[:-1] if len(self.head) == _HEAD_BYTES and len(lines) > 1 else lines
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """For the formats that must seek. A pipe or a packed file is copied out first."""
+        if self.path is not None and not self.gzipped:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+            copy = Path(folder, "data")
+            with copy.open("wb") as file:
+                shutil.copyfileobj(self.content, file)
+            yield copy
+
     def lines(self) -> Iterator[str]:
         """With their endings. Only LF, CRLF and CR end a line: U+2028 and its kin are text."""
+        limit = self._request.options.max_document
+        for number, line in enumerate(self.pieces(limit + 1), 1):
+            if len(line) > limit:
+                raise too_long(f"{self.source}, line {number}", limit)
+            yield line
+
+    def pieces(self, longest: int) -> Iterator[str]:
+        """The lines, with any that is longer cut up."""
         if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
             raise InputError(
                 f"{self.source} is not {self.encoding.upper()} text: it is full of NUL bytes. "
-                "If it is UTF-16, pass --encoding utf-16-le or utf-16-be."
+                "If it is text, name its encoding with --encoding."
             )
         # A strict decoder fails a whole buffer ahead. Escaping lets the bad line itself be named.
         text = io.TextIOWrapper(self.content, self.encoding, errors="surrogateescape", newline="")
-        number = 0
+        pieces = iter(partial(text.readline, longest), "")
+        line, may_be_legacy = 1, self.encoding == "utf-8" and self._stated_encoding is None
         try:
-            for number, line in enumerate(text, 1):
-                if not line.isascii():
-                    line.encode()
-                    if number == 1:
-                        line = line.lstrip("\ufeff")
-                yield line
+            for piece in pieces:
+                if not piece.isascii():
+                    if may_be_legacy and _UNDECODED.search(piece):
+                        yield from self._recoded(chain([piece], pieces), line)
+                        return
+                    piece.encode()
+                    may_be_legacy = False
+                    if line == 1:
+                        piece = piece.lstrip("\ufeff")
+                yield piece
+                line += piece.endswith(("\n", "\r"))
         except UnicodeError as error:
-            where = f"line {number}" if isinstance(error, UnicodeEncodeError) else f"after line {number}"
-            raise InputError(
-                f"{self.source}, {where}: this is not {self.encoding.upper()} text. Name the encoding with "
-                "--encoding (Excel on Windows often writes cp1252), or save the file as UTF-8."
-            ) from None
+            raise self._undecodable(line, exactly=isinstance(error, UnicodeEncodeError)) from None
+
+    def _recoded(self, pieces: Iterator[str], line: int) -> Iterator[str]:
+        """The rest of a file that was ASCII up to here, and has now shown that it is not UTF-8."""
+        ahead = sample_of(pieces)
+        unusual = [piece for piece in ahead if not piece.isascii()]
+        if sum(not _UNDECODED.search(piece) for piece in unusual) > len(unusual) / 4:
+            raise self._undecodable(line)  # UTF-8 with some bad lines, which no one encoding reads.
+        sample = "".join(unusual).encode(errors="surrogateescape")
+        self.encoding = legacy_encoding(sample, f"{self.source}, line {line}")
+        self._request.notify(
+            f"{self.source} is not UTF-8, so it is read as {self.encoding}. If that is wrong, pass --encoding."
+        )
+        decode = codecs.getincrementaldecoder(self.encoding)().decode
+        try:
+            for piece in chain(ahead, pieces):
+                yield decode(piece.encode(errors="surrogateescape"))
+                line += piece.endswith(("\n", "\r"))
+            decode(b"", True)
+        except UnicodeError:
+            raise self._undecodable(line) from None
+
+    def _undecodable(self, line: int, exactly: bool = True) -> InputError:
+        return InputError(
+            f"{self.source}, line {line}{'' if exactly else ' or later'}: this is not {self.encoding.upper()} text. "
+            "Name the encoding with --encoding (Excel on Windows often writes cp1252), or save the file as UTF-8."
+        )
 
 
-@contextmanager
-def opened(path: str, encoding: str | None) -> Iterator[Stream]:
-    source = "standard input" if path == "-" else path
-    with ExitStack() as stack:
-        raw = _Rewound(_standard_input() if path == "-" else stack.enter_context(_open(path)), source)
-        gzipped = raw.head.startswith(_GZIP_MAGIC)
-        if gzipped:
-            raw = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(raw, _BUFFER_BYTES)), source)
-        marked = next((name for mark, name in _MARKED_ENCODINGS.items() if raw.head.startswith(mark)), None)
-        suffix = Path(path.lower().removesuffix(".gz")).suffix
-        content = io.BufferedReader(raw, _BUFFER_BYTES)
-        yield Stream(source, suffix, raw.head, content, gzipped, marked or encoding or "utf-8")
+def sample_of(lines: Iterator[str]) -> list[str]:
+    sample, characters = [], 0
+    for line in lines:
+        sample.append(line)
+        characters += len(line)
+        if len(sample) >= _SAMPLE_LINES or characters >= _SAMPLE_CHARACTERS:
+            break
+    return sample
 
 
-def _standard_input() -> Any:
-    if not hasattr(sys.stdin, "buffer"):
-        raise InputError("There is no standard input to read. Give a file's path instead of '-'.")
-    return sys.stdin.buffer
+def damaged(source: str) -> InputError:
+    return InputError(f"{source} is a compressed file that is cut short or damaged. Copy or compress it again.")
 
 
-def _open(path: str) -> io.BufferedReader:
-    try:
-        file = Path(path).expanduser()
-        if file.is_dir():
-            raise InputError(f"{path} is a folder. Give a CSV, TSV or JSON Lines file.")
-        return file.open("rb")
-    except InputError:
-        raise
-    except FileNotFoundError:
-        raise InputError(f"There is no file {path!r}. Check the path.") from None
-    except (OSError, ValueError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot open {path[:200]!r}: {reason}. Give the path of a readable file.") from None
+def _gunzipped(packed: "_Rewound", source: str, limit: int | None) -> "_Rewound":
+    file = gzip.GzipFile(fileobj=io.BufferedReader(packed))
+    return _Rewound(file, source, lambda unpacked: check_unpacked(source, unpacked, packed.taken, limit))
+
+
+def _refuse_bomb(path: Path, source: str, limit: int | None) -> None:
+    """A gzip file ends with its size. If that is too large, unpacking without parsing soon shows if it is true."""
+    with path.open("rb") as file:
+        packed = file.seek(0, io.SEEK_END)
+        file.seek(max(packed - 4, 0))
+        if int.from_bytes(file.read(4), "little") > unpacked_limit(packed, limit):
+            file.seek(0)
+            unpacked = _gunzipped(_Rewound(file, source), source, limit)
+            while unpacked.read(_BUFFER_BYTES):
+                pass
 
 
 class _Rewound(io.RawIOBase):
     """Shows a stream's first bytes and then serves them again, since a pipe cannot seek."""
 
-    def __init__(self, stream: Any, source: str) -> None:
-        self._stream = stream
-        self._source = source
+    def __init__(self, stream: Any, source: str, check: Callable[[int], None] | None = None) -> None:
+        self._stream, self._source, self._check = stream, source, check
+        self.taken = 0
         self.head = self._unserved = self._take(_HEAD_BYTES)
 
     def readable(self) -> bool:
@@ -129,10 +187,12 @@ class _Rewound(io.RawIOBase):
 
     def _take(self, size: int) -> bytes:
         try:
-            return bytes(self._stream.read(size))
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise InputError(
-                f"{self._source} is a gzip file that is cut short or damaged. Copy or compress it again."
-            ) from None
+            data = bytes(self._stream.read(size))
+        except DAMAGE:
+            raise damaged(self._source) from None
         except OSError as error:
             raise InputError(f"Cannot read {self._source}: {error.strerror or error}.") from None
+        self.taken += len(data)
+        if self._check is not None:
+            self._check(self.taken)
+        return data

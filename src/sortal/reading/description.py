@@ -1,0 +1,132 @@
+"""How training would read some data, and what in it deserves a second look."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Sparse
+from sortal.errors import InputError, counted, listed
+from sortal.reading.options import ReadOptions
+from sortal.reading.read import Inferred, infer, refuse_untrainable
+from sortal.reading.table import Notify
+
+_FEWEST_ROWS_OF_A_LABEL = 5
+_FEWEST_ROWS_FOR_PATTERNS = 50
+_GARBLED = re.compile("\ufffd|Ã[\u00a0-\u00bf]|â€")  # As UTF-8 looks after being read as Windows-1252.
+
+
+@dataclass(frozen=True)
+class DataDescription:
+    source: str
+    format: str
+    """With its dialect, in words."""
+    rows: int
+    """Those that training would use."""
+    task: str
+    columns: dict[str, str]
+    matrix_width: int | None
+    labels: dict[str, int]
+    duplicate_texts: int
+    """Rows whose text is that of an earlier row."""
+    duplicate_rows: int
+    """Rows whose features are all those of an earlier row."""
+    conflicting_rows: int
+    """Rows with the same features as another row, but other labels."""
+    empty_texts: int
+    missing_cells: dict[str, int]
+    warnings: list[str]
+
+
+def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription:
+    """Describes even data that training would refuse, with the reason among the warnings."""
+    found = infer(data, None, options, notify)
+    dataset = found.dataset
+    texts = [row for row in zip(*dataset.texts.values(), strict=True) if any(map(str.strip, row))]
+    copies = _copies(found)
+    labels = _rows_of(found.labels.matrix)
+    conflicts = [rows for rows in copies if len({labels[row] for row in rows}) > 1]
+    return DataDescription(
+        source=dataset.source,
+        format=found.table.form,
+        rows=dataset.size,
+        task="multi-label" if found.schema.multi_label else "single-label",
+        columns=found.schema.roles,
+        matrix_width=found.schema.matrix_width,
+        labels=found.labels.counts,
+        duplicate_texts=len(texts) - len(set(texts)),
+        duplicate_rows=sum(len(rows) - 1 for rows in copies),
+        conflicting_rows=sum(map(len, conflicts)),
+        empty_texts=found.blanks.rows,
+        missing_cells=found.blanks.cells,
+        warnings=[*_refusal(found, options), *_about_copies(found, copies, conflicts), *_oddities(found)],
+    )
+
+
+def _rows_of(matrix: Sparse) -> list[Hashable]:
+    indices, values = matrix.indices, matrix.data
+    return [(indices[a:b].tobytes(), values[a:b].tobytes()) for a, b in pairwise(matrix.indptr.tolist())]
+
+
+def _columns(found: Inferred) -> dict[str, Sequence[Hashable]]:
+    dataset = found.dataset
+    numbers = {name: np.where(np.isnan(values), np.inf, values).tolist() for name, values in dataset.numbers.items()}
+    return {**dataset.texts, **numbers, **dataset.categories}
+
+
+def _copies(found: Inferred) -> list[list[int]]:
+    """Each set of rows with the same features."""
+    matrix = found.dataset.matrix
+    keys = zip(*_columns(found).values(), strict=True) if matrix is None else _rows_of(csr_array(matrix))
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    return [same for same in rows.values() if len(same) > 1]
+
+
+def _refusal(found: Inferred, options: ReadOptions) -> Iterator[str]:
+    try:
+        refuse_untrainable(found, options)
+    except InputError as error:
+        yield f"Training would stop. {error}"
+
+
+def _about_copies(found: Inferred, copies: list[list[int]], conflicts: list[list[int]]) -> Iterator[str]:
+    place = found.table.place
+    if copies:
+        count = counted(sum(len(rows) - 1 for rows in copies), "row")
+        yield f"An earlier row is repeated in {count}: {place(copies[0][1])} repeats {place(copies[0][0])}."
+    if conflicts:
+        count, labels = counted(sum(map(len, conflicts)), "row"), _rows_of(found.labels.matrix)
+        first, *others = conflicts[0]
+        other = next(row for row in others if labels[row] != labels[first])
+        yield f"The same features have different labels in {count}, such as {place(first)} and {place(other)}."
+
+
+def _oddities(found: Inferred) -> Iterator[str]:
+    size, labels = found.dataset.size, found.labels
+    if rare := [name for name, count in labels.counts.items() if count < _FEWEST_ROWS_OF_A_LABEL]:
+        yield f"Fewer than {_FEWEST_ROWS_OF_A_LABEL} rows have the label {listed(rare)}, which is little to learn from."
+    if size > 1 and (constant := [name for name, cells in _columns(found).items() if len(set(cells)) == 1]):
+        yield f"Column {listed(constant)} is the same in every row."
+    if sparse := [name for name, count in found.blanks.cells.items() if count > size / 2]:
+        yield f"Column {listed(sparse)} is missing in most rows."
+    for name, texts in found.dataset.texts.items():
+        if garbled := [row for row, text in enumerate(texts) if not text.isascii() and _GARBLED.search(text)]:
+            yield (
+                f"Some characters look garbled by a wrong encoding in {counted(len(garbled), 'row')}, "
+                f"such as {found.table.place(garbled[0], name)}."
+            )
+    if size < _FEWEST_ROWS_FOR_PATTERNS:
+        return
+    for name, values in found.dataset.numbers.items():
+        negatives = Counter(values[values < 0].tolist())
+        if len(negatives) == 1 and re.fullmatch(r"-9+", code := f"{next(iter(negatives)):.0f}"):
+            yield f"The only negative number in column {name!r} is {code}. If it means unknown, pass --missing={code}."
+    if not labels.multi_label and np.count_nonzero(np.diff(labels.matrix.indices)) == len(labels.names) - 1 > 0:
+        yield "The rows are sorted by label. Training shuffles them, but do not cut a test set from either end."

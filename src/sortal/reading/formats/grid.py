@@ -1,0 +1,86 @@
+"""Rows of cells, from delimited text or a sheet, to named columns: the title, the header, and even rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, TypeAlias
+
+from sortal.errors import InputError, counted
+from sortal.reading.cells import as_texts, excerpt, is_blank
+from sortal.reading.formats.dialect import has_header, title_rows
+from sortal.reading.names import refuse_repeats
+from sortal.reading.table import Request, Table, batches
+
+Record: TypeAlias = tuple[int, Sequence[Any]]
+"""A row, with the line that it starts on."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    source: str
+    form: str
+    request: Request
+    unit: str = "line"
+
+    def tables(self, records: Iterator[Record], sample: Sequence[Sequence[str]], packaging: Callable[[], str]) -> Iterator[Table]:
+        """`sample` has the first rows that hold anything. The `packaging` may be known only on reading."""
+        source, request = self.source, self.request
+        filled = ((line, row) for line, row in records if not all(map(is_blank, row)))
+        if titles := [row for _, row in islice(filled, title_rows(sample))]:
+            title = excerpt(" ".join(as_texts(titles[0])).strip())
+            count = counted(len(titles), "row")
+            request.notify(f"Skipped {count} above the table in {source}, as a title or comment: {title}.")
+        line, first = next(filled, (0, []))
+        if not first:
+            raise InputError(f"{source} is empty. It needs a header and then the rows.")
+
+        header = has_header(sample[len(titles) :] or [as_texts(first)], request, source)
+        names = self._names(as_texts(first) if header else [""] * len(first), line)
+        if not header:
+            records = chain([(line, first)], records)
+            if request.options.header is None and not request.expects_no_header:
+                request.notify(f"The first row of {source} is read as data. If it is a header, pass --header.")
+        elif len(names) > 1:
+            records = self._without_repeats_of(first, records)
+
+        for lines, rows in batches(self._even_rows(records, len(names), line)):
+            columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+            form = f"{self.form}, {'with a' if header else 'no'} header{packaging()}"
+            yield Table(source, form, columns, lines, self.unit, "header" if header else "position")
+
+    def _names(self, cells: Sequence[str], line: int) -> list[str]:
+        """A column with no name is known by its position."""
+        given = [cell.strip() for cell in cells]
+        names = [name or (f"Unnamed: {at - 1}" if str(at) in given else str(at)) for at, name in enumerate(given, 1)]
+        refuse_repeats(names, f"{self.source}, {self.unit} {line}")
+        return names
+
+    def _without_repeats_of(self, header: Sequence[Any], records: Iterable[Record]) -> Iterator[Record]:
+        """Files joined end to end repeat their header, which would otherwise become a class."""
+        repeats = []
+        for line, row in records:
+            if row and row[-1] == header[-1] and [str(row[0]).lstrip("\ufeff"), *row[1:]] == list(header):
+                repeats.append(line)
+            else:
+                yield line, row
+        if repeats:
+            count = counted(len(repeats), "repeat")
+            self.request.notify(f"Skipped {count} of the header in {self.source}, the first on {self.unit} {repeats[0]}.")
+
+    def _even_rows(self, records: Iterable[Record], width: int, first_line: int) -> Iterator[tuple[int, Sequence[Any], int]]:
+        blanks = 0
+        for line, row in records:
+            if len(row) == width:
+                if blanks:
+                    yield from ((blank, [""], 0) for blank in range(line - blanks, line))
+                    blanks = 0
+                # Each cell weighs something, so that a chunk of a wide table is no larger than any other.
+                yield line, row, 8 * width + (sum(map(len, row)) if self.unit == "line" else 0)
+            elif "".join(row).strip():
+                raise InputError(
+                    f"{self.source}, line {line}: this row has {counted(len(row), 'cell')}, but line {first_line} has "
+                    f"{width} (read as {self.form}). Give every row the same cells, and put quotes around any that "
+                    "holds the delimiter or a line break; or set --delimiter and --quote."
+                )
+            elif width == 1:
+                blanks += 1  # With one column, a blank line between rows is an empty text.

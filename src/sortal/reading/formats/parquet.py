@@ -1,0 +1,55 @@
+"""Parquet, through Polars, a slice at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sortal.errors import InputError
+from sortal.reading.cells import plain
+from sortal.reading.limits import check_unpacked
+from sortal.reading.streams import Stream
+from sortal.reading.table import CHUNK_ROWS, Request, Table
+
+_BYTES_A_CELL = 1  # Even a missing one, or a file could claim endless rows of nothing.
+
+
+def recognises(stream: Stream) -> bool:
+    return stream.head.startswith(b"PAR1") and stream.head[4:5] < b" "
+
+
+def read(stream: Stream, request: Request) -> Iterator[Table]:
+    import polars
+
+    source, limit = stream.source, request.options.max_unpacked
+    with stream.on_disk() as path:
+        with native_faults(source, "Parquet file"):
+            scan = polars.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+            size, width = scan.select(polars.len()).collect().item(), len(scan.collect_schema())
+        packed, unpacked = path.stat().st_size, 0
+        check_unpacked(source, size * width * _BYTES_A_CELL, packed, limit)
+        for start in range(0, max(size, 1), CHUNK_ROWS):
+            with native_faults(source, "Parquet file"):
+                part = scan.slice(start, CHUNK_ROWS).collect()
+                unpacked += int(part.estimated_size())
+                check_unpacked(source, unpacked, packed, limit)
+                columns = {column.name: _cells(column) for column in part.iter_columns()}
+            if len(part) != min(CHUNK_ROWS, size - start):
+                raise InputError(f"{source} is a damaged Parquet file: it lacks some of its rows. Save it again.")
+            yield Table(source, "Parquet", columns, range(start + 1, start + len(part) + 1), unit="row")
+
+
+def _cells(column: Any) -> list[Any]:
+    cells: list[Any] = column.to_list()
+    return [plain(cell) for cell in cells] if column.dtype.is_float() else cells
+
+
+@contextmanager
+def native_faults(source: str, kind: str) -> Iterator[None]:
+    """Libraries in Rust report damage by many kinds of error, and by panics, which are no `Exception`."""
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        reason = str(error).strip().partition("\n")[0][:120]
+        raise InputError(f"{source} is not a readable {kind} ({reason}). Copy or save it again.") from None

@@ -1,0 +1,75 @@
+"""The sparse format of SVMlight and LIBSVM: a row's labels, then `index:value` for each feature."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Sparse
+from sortal.errors import InputError
+from sortal.reading.cells import NUMBER, excerpt
+from sortal.reading.limits import past_limit
+from sortal.reading.streams import Stream
+from sortal.reading.table import LABEL_COLUMN, Request, Table, batches
+
+_PAIR = rf"\d{{1,15}}:(?>{NUMBER.pattern})"
+_ROW = re.compile(rf"\s*+(?P<labels>[^\s:,]++(?:, ?[^\s:,]++)*+(?!:))?+\s*+(?:qid:\d++\s*+)?(?P<pairs>(?:{_PAIR}(?:\s++|$))*+)", re.ASCII)
+_COUNTS = re.compile(r"\d+ \d+ \d+\s*")  # Extreme classification sets start with their rows, features and labels.
+
+
+def recognises(stream: Stream) -> bool:
+    if stream.suffix in (".csv", ".tsv"):
+        return False
+    lines = [text for line in stream.first_lines()[:20] if (text := line.partition("#")[0].strip())]
+    rows = [_ROW.fullmatch(line) for line in lines[:5] if not _COUNTS.fullmatch(line)]
+    # A text such as `at 10:30` has a row's form too.
+    has_numbers = all(row and re.fullmatch(r"[-+\d.,eE ]*", row["labels"] or "") for row in rows)
+    return has_numbers and sum(row["pairs"].count(":") for row in rows if row) > 1
+
+
+def read(stream: Stream, request: Request) -> Iterator[Table]:
+    for lines, rows in batches(_rows(stream)):
+        # A label is a number, so a comma can only part two of them.
+        labels = [row["labels"].split(",") if row["labels"] else [] for row in rows]
+        pairs = [row["pairs"] for row in rows]
+        numbers = np.array(" ".join(pairs).replace(":", " ").split(), np.float64)
+        counts = [text.count(":") for text in pairs]
+        indices, limit = numbers[0::2].astype(np.int64), request.options.max_columns
+        if len(beyond := np.flatnonzero(indices > limit)):
+            where = f"{stream.source}, line {np.repeat(lines, counts)[beyond[0]]}"
+            raise past_limit(where, f"feature {indices[beyond[0]]} is", limit, "columns", "--max-columns")
+        matrix = sparse_rows(counts, indices, numbers[1::2], int(indices.max(initial=0)) + 1, stream.source, lines)
+        form = f"svmlight, {stream.packaging}"
+        yield Table(stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix)
+
+
+def _rows(stream: Stream) -> Iterator[tuple[int, re.Match[str], int]]:
+    for number, line in enumerate(stream.lines(), 1):
+        text = line.partition("#")[0]
+        # Spaces alone are how a row with no labels and no features is written.
+        if not text.strip("\r\n") or (text.isspace() and "#" in line) or (number == 1 and _COUNTS.fullmatch(text)):
+            continue
+        row = _ROW.match(text)
+        assert row is not None  # Every part is optional.
+        if row.end() < len(text):
+            raise InputError(
+                f"{stream.source}, line {number}: expected INDEX:VALUE with a finite number, such as 3:0.5, but found "
+                f"{excerpt(text[row.end() :].split(' ')[0].strip())}. If this is not svmlight, pass --input-format."
+            )
+        yield number, row, 4 * len(text)  # A number weighs more in memory than its few characters.
+
+
+def sparse_rows(counts: Sequence[int], indices: Array, values: Array, width: int, source: str, lines: Sequence[int]) -> Sparse:
+    """Checked, with sorted indices. Zeros that were written out are kept."""
+    matrix = csr_array((values.copy(), indices, np.cumsum([0, *counts])), shape=(len(counts), width))
+    matrix.sort_indices()
+    line_of = np.repeat(lines, counts)
+    repeated = np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(line_of) == 0))
+    for found, fault in ((repeated, "is given twice"), (np.flatnonzero(~np.isfinite(matrix.data)), "is not finite")):
+        if len(found):
+            raise InputError(
+                f"{source}, line {line_of[found[0]]}: feature {matrix.indices[found[0]]} {fault}. "
+                "Give it one finite value."
+            )
+    return matrix

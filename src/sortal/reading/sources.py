@@ -1,0 +1,104 @@
+"""What DATA names: a file, standard input, a folder, a zip archive, or shards by glob."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sortal.errors import InputError, counted, listed
+from sortal.reading.cells import excerpt
+from sortal.reading.entries import Entry, archive, archive_entries, file_entry, folder_entries, in_order
+from sortal.reading.files import TABLE_SUFFIXES, format_of
+from sortal.reading.formats import folders, workbook
+from sortal.reading.streams import Stream
+from sortal.reading.table import Request, Table
+
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?|.*\.(names|md|xml)", re.IGNORECASE)
+
+
+def read_path(name: str, request: Request) -> Iterator[Table]:
+    if name == "-":
+        if not hasattr(sys.stdin, "buffer"):
+            raise InputError("There is no standard input to read. Give a file's path instead of '-'.")
+        return _read_stream(Stream(sys.stdin.buffer, "standard input", request), request)
+    # Unlike pathlib's, these take any string, such as a whole text passed by mistake.
+    full = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111
+    if os.path.isdir(full):  # noqa: PTH112
+        return _read_entries(folder_entries(Path(full), name), name, request)
+    if os.path.lexists(full):
+        return _read_entry(file_entry(Path(full), (name,), name), request)
+    if shards := shards_of(full):
+        return _read_shards([file_entry(Path(shard), (shard,), shard) for shard in shards], name, request)
+    hint = " To label one text, put it in a list, or on the command line use --string." if request.predicting else ""
+    raise InputError(f"There is no file {name!r:.200}. Check the path.{hint}")
+
+
+def shards_of(pattern: str) -> list[str]:
+    found = glob.glob(pattern, recursive=True) if re.search(r"[*?[]", pattern) else []  # noqa: PTH207
+    return sorted((path for path in found if Path(path).is_file()), key=in_order)
+
+
+def _read_entry(entry: Entry, request: Request, in_archive: bool = False) -> Iterator[Table]:
+    with entry.open() as file:
+        yield from _read_stream(Stream(file, entry.source, request, entry.path), request, in_archive)
+
+
+def _read_stream(stream: Stream, request: Request, in_archive: bool = False) -> Iterator[Table]:
+    if not stream.head.startswith(_ZIP_MAGIC):
+        yield from format_of(stream, request).read(stream, request)
+        return
+    with stream.on_disk() as path, archive(path, stream.source, request.options.max_unpacked) as opened:
+        if workbook.is_workbook(opened, stream.source):
+            yield from workbook.read_archive(opened, path, stream.source, request)
+        elif in_archive:
+            raise InputError(f"{stream.source} is an archive inside an archive. Unpack it first.")
+        else:
+            yield from _read_entries(archive_entries(opened, stream.source), stream.source, request, in_archive=True)
+
+
+def _read_entries(entries: list[Entry], source: str, request: Request, in_archive: bool = False) -> Iterator[Table]:
+    entries.sort(key=lambda entry: in_order("/".join(entry.parts)))
+    nested = [entry for entry in entries if len(entry.parts) > 1]
+    wanted = nested or [entry for entry in entries if not _ABOUT_THE_DATA.fullmatch(entry.parts[0])] or entries
+    if not wanted:
+        raise InputError(f"{source} holds no files. Give a file, or a folder with a folder of texts for each class.")
+    if len(wanted) < len(entries):
+        used = {entry.parts for entry in wanted}
+        others = [entry.parts[0] for entry in entries if entry.parts not in used]
+        request.notify(f"Skipped {counted(len(others), 'file')} beside the data in {source}: {listed(others)}.")
+    are_tables = [Path(entry.source.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES for entry in wanted]
+    if in_archive and len(wanted) == 1:
+        return _read_entry(wanted[0], request, in_archive)
+    if not any(are_tables) and request.options.input_format is None:
+        return folders.read(wanted, source, request)
+    names = ["/".join(entry.parts) for entry in wanted]
+    are_alike = len({re.sub(r"[0-9a-f-]{32,}|\d+", "", name) for name in names}) == 1
+    if are_alike and not nested:
+        return _read_shards(wanted, source, request, in_archive)
+    if nested and sum(are_tables) < len(wanted) / 2 and request.options.input_format is None:
+        return folders.read(wanted, source, request)
+    raise InputError(
+        f"{source} holds several files ({listed(names)}). {'Unpack it, and give' if in_archive else 'Give'} "
+        "one of them, or a quoted pattern such as 'part-*.csv' to read several as one."
+    )
+
+
+def _read_shards(shards: Sequence[Entry], source: str, request: Request, in_archive: bool = False) -> Iterator[Table]:
+    first: Table | None = None
+    for shard in shards:
+        for table in _read_entry(shard, request, in_archive):
+            first = table if first is None else first
+            is_other_kind = (table.matrix is None) != (first.matrix is None) or table.naming != first.naming
+            differs = table.columns.keys() != first.columns.keys() and not (table.ragged and first.ragged)
+            if is_other_kind or differs or table.matrix_columns != first.matrix_columns:
+                raise InputError(
+                    f"{table.source} has the columns {excerpt(list(table.matrix_columns or table.columns))}, but "
+                    f"{first.source} has {excerpt(list(first.matrix_columns or first.columns))}. "
+                    "Give shards the same columns, or narrow the pattern."
+                )
+            form = f"{counted(len(shards), 'file')} of {table.form}"
+            yield replace(table, source=source, form=form, files=[table.source] * len(table))
