@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sortal.errors import InputError
+from sortal.reading.description import describe
 from sortal.reading.options import ReadOptions
-from sortal.reading.read import describe
 
 TEXTS = ["café, au lait", 'say "hi"; twice', "two\nlines here", "plain words"]
 LABELS = ["a", "b", "a", "b"]
@@ -42,6 +42,8 @@ SAVED = {
     "blank-lines.csv": "\n" + delimited().replace("\r\n", "\r\n\r\n") + ",\r\n",
     "marked.csv": delimited(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
     "wide.txt": delimited(delimiter="\t").encode("utf-16"),
+    "western.csv": delimited().encode("cp1252"),
+    "unmarked.csv": delimited().encode("utf-16-le"),
     "plain.tsv": delimited(delimiter="\t"),
     "packed.tsv.gz": gzip.compress(delimited(delimiter="\t").encode()),
     "secretly-packed.csv": gzip.compress(delimited().encode()),
@@ -125,11 +127,10 @@ REFUSED = {
     "unsure": ("x,the first of the texts here\ny,the second one\ny,the third one\n", "--no-header"),
     "empty": ("", "is empty"),
     "header only": ("text,label\n", "no rows"),
-    "latin": (b"text,label\na,x\ncaf\xe9,y\n", "line 3: .*--encoding"),
-    "unmarked utf-16": (delimited().encode("utf-16-le"), "utf-16-le"),
+    "mixed encodings": ("text,label\nné,x\n".encode() + b"caf\xe9,y\n", "line 3: .*--encoding"),
     "cut gzip": (gzip.compress(delimited().encode())[:-12], "cut short"),
-    "zip": (b"PK\x03\x04rest", "zip archive"),
-    "json array": ('[{"text": "a"}]', "JSON array"),
+    "zip": (b"PK\x03\x04rest", "cut short"),
+    "cut array": ('[{"text": "a"},\n{"text": "b"}', "line 2: this is not JSON"),
     "bad json": ('{"text": "a"}\n\n{"text": b}\n', "line 3, character 10"),
     "not an object": ('{"text": "a"}\n[1]\n', "line 2: expected an object"),
     "repeated key": ('{"label": "a", "label": "b"}\n', "line 1: more than one column"),
@@ -149,7 +150,7 @@ def test_a_fault_is_named_with_its_place(reader, fault):
 def test_paths_that_are_not_files(reader):
     with pytest.raises(InputError, match="no file"):
         reader.training(reader.folder / "absent.csv")
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="holds no files"):
         reader.training(reader.folder)
 
 

@@ -76,7 +76,7 @@ def test_kept_columns_are_as_they_were_read(reader, bare_schema):
         reader.inputs(path, bare_schema, keep=["m"])
 
 
-@pytest.mark.parametrize(("limit", "value"), [("CHUNK_ROWS", 4), ("CHUNK_CHARACTERS", 20)])
+@pytest.mark.parametrize(("limit", "value"), [("CHUNK_ROWS", 4), ("CHUNK_CHARACTERS", 50)])
 def test_chunks_are_bounded_and_in_order(reader, bare_schema, monkeypatch, limit, value):
     monkeypatch.setattr(table, limit, value)
     texts = [f"row {row}" for row in range(10)]

@@ -17,8 +17,8 @@ def command(path: str, as_json: bool, quiet: bool, **reading: Any) -> None:
     from sortal.cli.terminal import reporting, show
     from sortal.model.file import looks_like_model
     from sortal.model.model import load
+    from sortal.reading.description import describe
     from sortal.reading.options import ReadOptions
-    from sortal.reading.read import describe
     from sortal.results.inspection import DataInspection, ModelInspection
 
     if looks_like_model(path):

@@ -56,11 +56,24 @@ dialect_options = _together(
     click.option("--missing", multiple=True, metavar="[COL=]VALUE", help="Another spelling of a missing cell."),
     click.option("--decimal", metavar="point|comma", help="The decimal mark, where 1,234 could be either."),
     click.option("--id", metavar="COL", help="Carried through to the output; never a feature."),
-    click.option("--input-format", metavar="FORMAT", help="csv, tsv or jsonl."),
+    click.option(
+        "--input-format",
+        metavar="FORMAT",
+        help="csv, tsv, json, jsonl, parquet, xlsx, fasttext, svmlight, arff or lines.",
+    ),
     click.option("--delimiter", metavar="CHAR"),
     click.option("--quote", metavar="CHAR", help="The quote character, or none."),
     click.option("--encoding", metavar="NAME"),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or position.  [default: the first]"),
+    click.option("--max-document", metavar="SIZE", help="The most characters in a row.  [default: 50M]"),
+    click.option("--max-depth", metavar="N", help="The deepest nesting in JSON.  [default: 64]"),
+    click.option(
+        "--max-unpacked",
+        metavar="SIZE",
+        help="The most that a file may unpack to.  [default: 200 times its size, or 100MB]",
+    ),
+    click.option("--max-columns", metavar="N", help="The highest feature index in svmlight.  [default: 10M]"),
 )
 label_options = _together(
     click.option(

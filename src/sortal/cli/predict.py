@@ -14,7 +14,9 @@ from sortal.errors import InputError
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data", required=False)
 @click.option("--string", "strings", multiple=True, metavar="TEXT", help="A text to label, in place of DATA.")
-@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl or .json; add .gz to compress.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json (each may add .gz), .xlsx or .parquet."
+)
 @click.option("--top", metavar="K|all", help="Also give the K likeliest labels.  [default: 5 in JSON, else 0]")
 @click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
 @threads_option
@@ -44,7 +46,7 @@ def command(
     from sortal.model.model import load
     from sortal.reading.options import ReadOptions
     from sortal.results.files import check_writable
-    from sortal.results.writing import format_for, text_output, write_predictions
+    from sortal.results.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.runners.threads import Runner
 
     output = None if output == "-" else output
@@ -57,7 +59,10 @@ def command(
         progress.start("Predicting")
         runner = Runner.of(threads, progress=progress)
         chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep)
-        count = None if top is None else len(model.labels) if top == "all" else int(top)
+        count = None if top is None else len(model.labels) if top == "all" else min(int(top), len(model.labels))
         id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")
+        if output is not None and output_format in BINARY_FORMATS:
+            write_binary(chunks, output, output_format, count or 0, id_name, model.task == "multi-label")
+            return
         with nullcontext(sys.stdout) if output is None else text_output(output) as stream:
             write_predictions(chunks, stream, output_format, count, id_name)

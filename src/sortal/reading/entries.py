@@ -69,7 +69,7 @@ def archive_entries(opened: zipfile.ZipFile, source: str) -> list[Entry]:
     """Without any folder that merely wraps the rest."""
     members = [(tuple(re.split(r"[/\\]", member.filename.removeprefix("./"))), member) for member in opened.infolist()]
     members = [(parts, member) for parts, member in members if parts[-1] and all(map(_is_data, parts))]
-    wrappers = len(os.path.commonprefix([parts[:-1] for parts, _ in members]))
+    wrappers = len(os.path.commonprefix([parts[:-1] for parts, _ in members]))  # noqa: RUF071 (of tuples)
     return [
         Entry(parts[wrappers:], f"{source}/{member.filename}", partial(open_member, opened, member, source))
         for parts, member in members

@@ -13,11 +13,11 @@ from sortal.reading.cells import as_text, as_texts, is_blank
 from sortal.reading.classes import merged
 from sortal.reading.columns import Features
 from sortal.reading.dataset import Dataset
-from sortal.reading.files import read_file
 from sortal.reading.labels import RowLabels, label_matrix
 from sortal.reading.matrices import checked_matrix, is_matrix
 from sortal.reading.memory import label_columns, read_memory
 from sortal.reading.schema import Schema
+from sortal.reading.sources import read_path
 from sortal.reading.table import Notify, Request, Table, joined
 
 
@@ -30,15 +30,15 @@ class Whole:
 
 
 def read_chunks(data: Any, request: Request) -> Iterator[Table]:
-    return read_file(os.fsdecode(data), request) if _is_path(data) else read_memory(data)
+    return read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
 
 
-def _is_path(data: Any) -> bool:
+def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
 def read_whole(data: Any, labels: Any, request: Request) -> Whole:
-    if labels is not None and (_is_path(data) or request.options.label):
+    if labels is not None and (is_path(data) or request.options.label):
         raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
     matrix = checked_matrix(data) if is_matrix(data) else None
     if matrix is None:
@@ -46,7 +46,7 @@ def read_whole(data: Any, labels: Any, request: Request) -> Whole:
     else:
         table = Table("the matrix", "a matrix", {}, range(1, matrix.shape[0] + 1), unit="row", naming="none")
     if labels is None:
-        table = _without_empty_rows(table, request.notify) if table.naming != "none" else table
+        table = _without_empty_rows(table, request.notify) if table.naming != "none" and table.matrix is None else table
     if not len(table):
         raise InputError(f"There are no rows in {table.source}. Give it a row for each labelled text.")
     if labels is None:
@@ -89,7 +89,7 @@ def labelled_dataset(
             )
         notify(
             f"Left out {counted(present.count(False), 'row')} of {table.source} with no label "
-            f"(the first is {table.unit} {table.lines[present.index(False)]})."
+            f"(the first is {_short_place(table, present.index(False))})."
         )
         table, rows = table.only(present), [row for row in rows if row]
         matrix = None if matrix is None else matrix[np.flatnonzero(present)]
@@ -100,6 +100,10 @@ def labelled_dataset(
         ids=None if id_column is None else as_texts(table.cells(id_column)),
     )
     return dataset, table
+
+
+def _short_place(table: Table, row: int) -> str:
+    return table.place(row).removeprefix(f"{table.source}, ")
 
 
 def group_numbers(cells: Sequence[Any]) -> Array:

@@ -7,13 +7,17 @@ from sortal.reading.names import LABEL_NAMES, TEXT_NAMES, folded, is_id_name, na
 from sortal.reading.options import Column, ReadOptions
 from sortal.reading.roles import find_label, profiles_of
 from sortal.reading.schema import Schema
-from sortal.reading.table import Table
+from sortal.reading.table import TEXT_COLUMN, Table
 
 
 def match_features(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
     """For each of the model's feature columns, the table's. None is a column to leave empty."""
     typed = [name for name in schema.feature_columns if name not in schema.text_columns]
-    if table.naming == "none":
+    if table.matrix is not None:
+        raise InputError(
+            f"The model reads the columns {listed(schema.feature_columns)}, but {table.source} is {table.form}."
+        )
+    if table.naming in ("none", "format"):
         if not schema.text_columns:
             raise InputError(f"The model reads the columns {listed(typed)} and no text, so give it a table of them.")
         return _match_texts(table, schema, options) | dict.fromkeys(typed)
@@ -37,8 +41,8 @@ def _lacks(table: Table, missing: Sequence[str]) -> str:
 
 def _match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
     wanted = schema.text_columns
-    if table.naming == "none":
-        return dict.fromkeys(wanted) | {wanted[0]: next(iter(table.columns))}
+    if table.naming in ("none", "format"):
+        return dict.fromkeys(wanted) | {wanted[0]: TEXT_COLUMN}
     found = {name: _counterpart(name, table, schema) for name in wanted}
     given = _resolved(options.text, table, "--text")
     missing = [name for name in wanted if found[name] is None]
@@ -62,6 +66,8 @@ def _match_texts(table: Table, schema: Schema, options: ReadOptions) -> dict[str
 
 
 def match_labels(table: Table, schema: Schema, options: ReadOptions, texts: Sequence[str | None]) -> list[str]:
+    if table.label is not None:
+        return [table.label]
     if options.label:
         return _resolved(options.label, table, "--label")
     wanted = schema.columns("label")
@@ -98,6 +104,8 @@ def _resolved(columns: Sequence[Column], table: Table, flag: str) -> list[str]:
 def _counterpart(name: str, table: Table, schema: Schema) -> str | None:
     # Numbers and categories cannot be told apart by sight, so if training had no header, their order decides.
     goes_by_order = schema.naming == "position" and schema.feature_columns != schema.text_columns
+    if table.naming == "format":
+        return named(name, table.columns)
     if table.naming == "header" and not (goes_by_order and not set(schema.feature_columns) <= table.columns.keys()):
         return named(name, table.columns)
     if schema.naming == "none":

@@ -11,9 +11,7 @@ from sortal.reading.cells import LIST_TYPES, as_text, excerpt, plain
 from sortal.reading.label_lists import position_names
 from sortal.reading.matrices import checked_matrix
 from sortal.reading.names import refuse_repeats
-from sortal.reading.table import CHUNK_ROWS, Table, batches, by_column, joined
-
-TEXT_COLUMN, LABEL_COLUMN = "text", "label"
+from sortal.reading.table import CHUNK_ROWS, LABEL_COLUMN, TEXT_COLUMN, Table, batches, by_column, joined
 
 
 def read_memory(data: Any) -> Iterator[Table]:

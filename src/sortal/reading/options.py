@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias, TypedDict
 
 from sortal.errors import InputError, unknown_choice
 from sortal.reading.cells import as_text, plain
+from sortal.reading.limits import MAX_COLUMNS, MAX_DEPTH, MAX_DOCUMENT, parse_limit
 
 Column: TypeAlias = str | int
 """A name, or a position counted from 1."""
@@ -41,6 +42,11 @@ class ReadKeywords(TypedDict, total=False):
     quote: str | None
     encoding: str | None
     header: bool | None
+    sheet: str | int | None
+    max_document: int | str | None
+    max_depth: int | str | None
+    max_unpacked: int | str | None
+    max_columns: int | str | None
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,11 @@ class ReadOptions:
     """One character, or `NO_QUOTE`."""
     encoding: str | None = None
     header: bool | None = None
+    sheet: str | None = None
+    max_document: int = MAX_DOCUMENT
+    max_depth: int = MAX_DEPTH
+    max_unpacked: int | None = None
+    max_columns: int = MAX_COLUMNS
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
@@ -125,6 +136,10 @@ def _normalised(name: str, values: list[Any]) -> Any:
     value = values[0]
     if name in _ONE_COLUMN:
         return columns_of(flag, values)[0]
+    if name.startswith("max_"):
+        return parse_limit(flag, value)
+    if name == "sheet":
+        return str(value)
     if name == "header":
         if not isinstance(value, bool):
             raise InputError(f"header is True, False or None, not {value!r}.")

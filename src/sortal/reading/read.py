@@ -1,4 +1,4 @@
-"""Reading data to train on, to test on, to predict for, or to describe."""
+"""Reading data to train on, to test on, or to predict for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,69 +14,62 @@ from sortal.reading.cells import as_texts
 from sortal.reading.classes import refuse_unlearnable, report_lookalikes, with_positive
 from sortal.reading.columns import Features, missing_spellings, without_missing
 from sortal.reading.dataset import Dataset, Labels
-from sortal.reading.labelled import group_numbers, labelled_dataset, read_chunks, read_whole
+from sortal.reading.labelled import group_numbers, is_path, labelled_dataset, read_chunks, read_whole
 from sortal.reading.labels import parse_labels
 from sortal.reading.matching import match_features, match_id, match_labels
 from sortal.reading.matrices import checked_matrix, is_matrix
-from sortal.reading.memory import TEXT_COLUMN
+from sortal.reading.matrix_columns import MatrixMatch, with_matrix
 from sortal.reading.names import resolve
 from sortal.reading.options import Column, ReadOptions, columns_of
 from sortal.reading.roles import assign_roles
 from sortal.reading.schema import Schema
-from sortal.reading.table import CHUNK_ROWS, Notify, Request, Table
+from sortal.reading.table import CHUNK_ROWS, TEXT_COLUMN, Notify, Request, Table
 from sortal.reading.times import read_times
 
 
 @dataclass(frozen=True)
-class DataDescription:
-    source: str
-    format: str
-    """With its dialect, in words."""
-    rows: int
-    """Those that training would use."""
-    task: str
-    columns: dict[str, str]
-    labels: dict[str, int]
-    duplicate_texts: int
-    """Rows whose text is that of an earlier row."""
-    empty_texts: int
-
-
-@dataclass(frozen=True)
-class _Inferred:
+class Inferred:
     dataset: Dataset
     labels: Labels
     schema: Schema
     table: Table
-    empty_texts: int
+    blanks: Blanks
 
 
 def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[Dataset, Schema]:
-    found = _infer(data, labels, options, notify)
+    found = infer(data, labels, options, notify)
+    refuse_untrainable(found, options, has_given_labels=labels is not None)
+    return found.dataset, found.schema
+
+
+def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
     dataset, schema = found.dataset, found.schema
-    where = f"{dataset.source}, column {listed(schema.columns('label'))}" if labels is None else "The labels"
+    where = "The labels" if has_given_labels else f"{dataset.source}, column {listed(schema.columns('label'))}"
     refuse_unlearnable(found.labels, where, task_is_given=options.task is not None)
     if dataset.matrix is None and not schema.feature_columns:
         raise InputError(
             f"{dataset.source} has nothing to learn from among its columns, {listed(schema.roles)}. "
             "Name a feature with --text, --numeric or --categorical."
         )
-    if found.empty_texts == dataset.size and schema.feature_columns == schema.text_columns:
+    if found.blanks.rows == dataset.size and schema.feature_columns == schema.text_columns:
         raise InputError(
             f"Every text in {dataset.source} is empty (column {listed(schema.text_columns)}), "
             "so there is nothing to learn from. Choose another column with --text."
         )
-    return dataset, schema
 
 
 def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify) -> Dataset:
     _refuse_other_kind(data, schema)
-    whole = read_whole(data, labels, _request(schema, options, notify))
+    whole = read_whole(data, labels, Request(options, notify, schema))
     table, matched = whole.table, {}
-    if whole.matrix is None:
-        matched = match_features(table, schema, options)
-    else:
+    if whole.matrix is not None:
         _refuse_other_width(whole.matrix, schema)
+    elif schema.matrix_width is not None:
+        match = MatrixMatch(schema, table.source)
+        whole = replace(whole, matrix=match.matrix(table))
+        match.report(notify)
+    else:
+        matched = match_features(table, schema, options)
     columns = whole.given_labels or match_labels(table, schema, options, list(matched.values()))
     separators = (options.label_separator,) if options.label_separator else schema.label_separators
     spellings = [
@@ -106,48 +99,39 @@ def read_inputs(
     if is_matrix(data):
         yield from _matrix_chunks(checked_matrix(data), schema, kept_columns)
         return
-    chunks = read_chunks(data, _request(schema, options, notify))
+    chunks = read_chunks(data, Request(options, notify, schema, predicting=True))
     first = next(chunks)
+    if not len(first):  # A later shard may have rows.
+        first = next(filter(len, chunks), first)
     if not len(first) and not first.columns:
         return
-    matched, id_column = match_features(first, schema, options), match_id(first, schema, options)
+    match = None if schema.matrix_width is None else MatrixMatch(schema, first.source)
+    matched, id_column = {} if match else match_features(first, schema, options), match_id(first, schema, options)
     keeps_all, names = "all" in kept_columns, list(first.columns)
     kept = names if keeps_all else [resolve(column, names, "--keep", first.source) for column in kept_columns]
-    if not len(first):
-        return
     features, blanks = Features(schema, matched, options, first), Blanks(first.source, matched)
     late: dict[str, None] = {}
-    for table in chain([first], chunks):
+    is_empty = True
+    for table in filter(len, chain([first], chunks)):
         dataset = replace(
             features.dataset(table),
+            matrix=match.matrix(table) if match else None,
             ids=None if id_column is None else as_texts(table.cells(id_column)),
             kept={name: table.cells(name) for name in kept},
         )
         blanks.count(dataset)
         late |= dict.fromkeys(name for name in table.columns if keeps_all and name not in first.columns)
+        is_empty = False
         yield dataset
-    blanks.report(notify)
+    if not is_empty:
+        blanks.report(notify)
+    if match:
+        match.report(notify)
     if late:
         notify(f"Not kept, as the first {counted(len(first), 'row')} lack them: {listed(late)}.")
 
 
-def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription:
-    """How training would read the data, even if it would then find nothing to learn."""
-    found = _infer(data, None, options, notify)
-    texts = [row for row in zip(*found.dataset.texts.values(), strict=True) if any(map(str.strip, row))]
-    return DataDescription(
-        source=found.dataset.source,
-        format=found.table.form,
-        rows=found.dataset.size,
-        task="multi-label" if found.schema.multi_label else "single-label",
-        columns=found.schema.roles,
-        labels=found.labels.counts,
-        duplicate_texts=len(texts) - len(set(texts)),
-        empty_texts=found.empty_texts,
-    )
-
-
-def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inferred:
+def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Inferred:
     whole = read_whole(data, labels, Request(options, notify))
     table = whole.table
     if whole.given_labels:
@@ -157,8 +141,11 @@ def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inf
     roles = assign_roles(table, options, notify)
     schema = Schema(roles, table.naming, None if whole.matrix is None else whole.matrix.shape[1])
     schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
+    if table.matrix is not None:
+        schema, matrix = with_matrix(schema, table)
+        whole = replace(whole, matrix=matrix)
 
-    lists = None if options.task is None else options.task == "multi-label"
+    lists = _format_has_lists(table, options) if options.task is None else options.task == "multi-label"
     separators = (options.label_separator,) if options.label_separator else ()
     parsed = parse_labels(
         without_missing(table, schema.missing, ()), schema.columns("label"), notify, lists, separators
@@ -181,7 +168,15 @@ def _infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> _Inf
     blanks = Blanks(table.source, features.columns)
     blanks.count(dataset)
     blanks.report(notify)
-    return _Inferred(dataset, dataset.labels, schema, table, blanks.rows)
+    return Inferred(dataset, dataset.labels, schema, table, blanks)
+
+
+def _format_has_lists(table: Table, options: ReadOptions) -> bool | None:
+    """Where the format marks the labels. Most can hold several a row, though the data has just one."""
+    if table.label is None or options.label_separator:
+        return None
+    fewest = 2 if table.naming == "format" else 0
+    return any(isinstance(cell, list) and len(cell) >= fewest for cell in table.cells(table.label))
 
 
 def _groups(table: Table, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
@@ -210,21 +205,16 @@ def _report_giveaways(dataset: Dataset, labels: Labels, notify: Notify) -> None:
             notify(f"Column {name!r} gives the label away. If new rows will lack it, leave it out with --ignore.")
 
 
-def _request(schema: Schema, options: ReadOptions, notify: Notify) -> Request:
-    names = tuple(schema.roles) if schema.naming == "header" else ()
-    return Request(options, notify, names, expects_no_header=schema.naming == "position")
-
-
 def _refuse_other_kind(data: Any, schema: Schema) -> None:
     if schema.matrix_width is None and is_matrix(data):
         wanted = "texts, so give it a flat list of texts"
         if schema.feature_columns != schema.text_columns:
             wanted = f"the columns {listed(schema.feature_columns)}, so give it a frame or dicts with those"
         raise InputError(f"The model was trained on {wanted}, not a matrix.")
-    if schema.matrix_width is not None and not is_matrix(data):
+    if schema.matrix_width is not None and not is_matrix(data) and not is_path(data):
         raise InputError(
             f"The model was trained on a matrix of {counted(schema.matrix_width, 'column')}, "
-            "so give it an array or a sparse matrix, from Python."
+            "so give it an array, a sparse matrix, or an svmlight or ARFF file."
         )
 
 

@@ -38,6 +38,8 @@ _KINDS_LEFT_OUT = {
 
 def assign_roles(table: Table, options: ReadOptions, notify: Notify) -> dict[str, str]:
     given = _named_columns(table, options)
+    if table.label is not None:
+        given["label"] = [table.label]
     spoken_for = {name for names in given.values() for name in names}
     typed = {name: role for role in FEATURE_ROLES for name in given[role]}
     free = [name for name in table.columns if name not in spoken_for]
@@ -46,6 +48,9 @@ def assign_roles(table: Table, options: ReadOptions, notify: Notify) -> dict[str
         table, spellings, [name for name in (*free, *given["use"]) if folded(name) not in LABEL_NAMES]
     )
     profiles = profiles_of(table, without=spoken_for.difference(given["label"], given["use"]))
+    for name, kind in table.kinds.items():
+        if name in profiles and kind in ("number", "category") and profiles[name].kind != "empty":
+            profiles[name] = replace(profiles[name], kind=kind)
     for name in free:
         if profiles[name].kind == "number" and _is_counter(table, name, profiles[name]):
             profiles[name] = replace(profiles[name], kind="counter")
@@ -107,7 +112,11 @@ def _named_columns(table: Table, options: ReadOptions) -> dict[str, list[str]]:
     given = {
         flag: list(dict.fromkeys(resolve(column, names, f"--{flag}", table.source) for column in columns))
         for flag, columns in options.columns.items()
+        if flag != "label" or table.label is None or table.naming == "format"  # ARFF's reader has seen to it.
     }
+    given.setdefault("label", [])
+    if table.label is not None and given["label"] not in ([], [table.label]):
+        raise InputError(f"{table.source} is read as {table.form}, which says what the label is. Drop --label.")
     for one, other in combinations(given, 2):
         both = [name for name in given[one] if name in given[other]]
         if both and {one, other} not in _COMPATIBLE_FLAGS:

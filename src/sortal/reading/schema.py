@@ -8,7 +8,7 @@ from sortal.arrays import Manifest, require
 ROLES = ("label", "text", "numeric", "categorical", "id", "group", "time", "ignored")
 FEATURE_ROLES = ("text", "numeric", "categorical")
 EVERY_FEATURE = ""
-NAMINGS = ("header", "position", "none")
+NAMINGS = ("header", "position", "format", "none")
 POSITIVE, NEGATIVE = "positive", "negative"
 
 
@@ -17,7 +17,7 @@ class Schema:
     roles: dict[str, str]
     """Every column, in the data's order."""
     naming: str = "header"
-    """Where the columns' names came from. Bare texts or a matrix have "none" of their own."""
+    """Where the columns' names came from. A "format" such as fastText's fixes them; bare texts have "none"."""
     matrix_width: int | None = None
     multi_label: bool = False
     label_lists: bool = False
@@ -32,6 +32,10 @@ class Schema:
     """A column or `EVERY_FEATURE`, and a spelling of a missing cell in it."""
     decimal: str | None = None
     """The training data's decimal mark, for later numbers that do not show their own."""
+    matrix_columns: tuple[str, ...] = ()
+    """The names of the matrix's columns, if its file gave any."""
+    first_index: int | None = None
+    """Whether an svmlight file counted its features from 0 or from 1."""
 
     def columns(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its_role in self.roles.items() if its_role == role)
@@ -63,12 +67,17 @@ class Schema:
             negative_labels=_strings(manifest["negative_labels"]),
             missing=tuple(map(_pair, manifest["missing"])),
             decimal=manifest["decimal"],
+            matrix_columns=_strings(manifest.get("matrix_columns", [])),
+            first_index=manifest.get("first_index"),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
         require(schema.naming in NAMINGS, "the columns' naming is unknown")
         require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
         require(bool(schema.feature_columns) == (width is None), "the features are either columns or a matrix")
+        require(len(schema.matrix_columns) in (0, width), "the matrix has other columns than are named")
+        first = schema.first_index
+        require(first is None or (type(first) is int and first in (0, 1)), "the first index is neither 0 nor 1")
         require(schema.decimal in (None, ".", ","), "the decimal mark is unknown")
         require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
         require(all(schema.label_separators), "a label separator is empty")

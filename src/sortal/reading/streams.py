@@ -77,14 +77,10 @@ class Stream:
 
     def lines(self) -> Iterator[str]:
         """With their endings. Only LF, CRLF and CR end a line: U+2028 and its kin are text."""
-        limit = self._request.options.max_document
-        for number, line in enumerate(self.pieces(limit + 1), 1):
-            if len(line) > limit:
-                raise too_long(f"{self.source}, line {number}", limit)
-            yield line
+        return self.pieces(self._request.options.max_document + 1, may_cut=False)
 
-    def pieces(self, longest: int) -> Iterator[str]:
-        """The lines, with any that is longer cut up."""
+    def pieces(self, longest: int, may_cut: bool = True) -> Iterator[str]:
+        """The lines. Any that is longer is cut up, or else refused."""
         if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
             raise InputError(
                 f"{self.source} is not {self.encoding.upper()} text: it is full of NUL bytes. "
@@ -93,23 +89,26 @@ class Stream:
         # A strict decoder fails a whole buffer ahead. Escaping lets the bad line itself be named.
         text = io.TextIOWrapper(self.content, self.encoding, errors="surrogateescape", newline="")
         pieces = iter(partial(text.readline, longest), "")
+        refused = -1 if may_cut else longest
         line, may_be_legacy = 1, self.encoding == "utf-8" and self._stated_encoding is None
         try:
             for piece in pieces:
+                if len(piece) == refused:
+                    raise too_long(f"{self.source}, line {line}", longest - 1)
                 if not piece.isascii():
                     if may_be_legacy and _UNDECODED.search(piece):
-                        yield from self._recoded(chain([piece], pieces), line)
+                        yield from self._recoded(chain([piece], pieces), line, refused)
                         return
                     piece.encode()
                     may_be_legacy = False
                     if line == 1:
                         piece = piece.lstrip("\ufeff")
                 yield piece
-                line += piece.endswith(("\n", "\r"))
+                line += not may_cut or piece.endswith(("\n", "\r"))
         except UnicodeError as error:
             raise self._undecodable(line, exactly=isinstance(error, UnicodeEncodeError)) from None
 
-    def _recoded(self, pieces: Iterator[str], line: int) -> Iterator[str]:
+    def _recoded(self, pieces: Iterator[str], line: int, refused: int) -> Iterator[str]:
         """The rest of a file that was ASCII up to here, and has now shown that it is not UTF-8."""
         ahead = sample_of(pieces)
         unusual = [piece for piece in ahead if not piece.isascii()]
@@ -123,6 +122,8 @@ class Stream:
         decode = codecs.getincrementaldecoder(self.encoding)().decode
         try:
             for piece in chain(ahead, pieces):
+                if len(piece) == refused:
+                    raise too_long(f"{self.source}, line {line}", refused - 1)
                 yield decode(piece.encode(errors="surrogateescape"))
                 line += piece.endswith(("\n", "\r"))
             decode(b"", True)

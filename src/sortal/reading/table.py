@@ -1,14 +1,20 @@
 """Raw rows, between a format's reader and the choice of roles."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self, TypeAlias
 
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from sortal.arrays import Sparse
 from sortal.reading.options import ReadOptions
+from sortal.reading.schema import Schema
 
 Notify: TypeAlias = Callable[[str], None]
 
+TEXT_COLUMN, LABEL_COLUMN = "text", "label"
 CHUNK_ROWS = 16_384
 CHUNK_CHARACTERS = 8_000_000
 
@@ -19,9 +25,18 @@ class Request:
 
     options: ReadOptions
     notify: Notify
-    expected_names: tuple[str, ...] = ()
-    """A model's columns. One of them in the first row shows that it is a header."""
-    expects_no_header: bool = False
+    schema: Schema | None = None
+    """The model's, unless this is data to train on."""
+    predicting: bool = False
+
+    @property
+    def expected_names(self) -> tuple[str, ...]:
+        """One of them in the first row shows that it is a header."""
+        return tuple(self.schema.roles) if self.schema is not None and self.schema.naming == "header" else ()
+
+    @property
+    def expects_no_header(self) -> bool:
+        return self.schema is not None and self.schema.naming == "position"
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,18 @@ class Table:
     """As in `Schema`."""
     may_have_decimal_commas: bool = False
     """Whether the dialect is that of countries where `1.234` is over a thousand."""
+    label: str | None = None
+    """The column that the format itself marks as the label. Its cells are never split."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """What the format declares its columns to hold, as in `Profile`."""
+    matrix: Sparse | None = None
+    """The features, where the format holds them ready-made."""
+    matrix_columns: tuple[str, ...] = ()
+    """Their names. With none, a column's position is the index that the file gave it."""
+    ragged: bool = False
+    """Whether a row may simply leave out a column."""
+    files: Sequence[str] | None = None
+    """Each row's file, if the source has several."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,19 +74,39 @@ class Table:
     def cells(self, name: str | None) -> list[Any]:
         return self.columns[name] if name is not None and name in self.columns else [None] * len(self)
 
-    def place(self, row: int, column: str) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}, column {column!r}"
+    def place(self, row: int, column: str | None = None) -> str:
+        file = self.source if self.files is None else self.files[row]
+        if self.unit == "file":
+            return file
+        return f"{file}, {self.unit} {self.lines[row]}" + ("" if column is None else f", column {column!r}")
 
     def only(self, wanted: Sequence[bool]) -> Self:
-        columns = {name: list(compress(cells, wanted)) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=list(compress(self.lines, wanted)))
+        return replace(
+            self,
+            columns={name: list(compress(cells, wanted)) for name, cells in self.columns.items()},
+            lines=list(compress(self.lines, wanted)),
+            matrix=None if self.matrix is None else self.matrix[np.flatnonzero(wanted)],
+            files=None if self.files is None else list(compress(self.files, wanted)),
+        )
 
 
 def joined(chunks: Iterable[Table]) -> Table:
     parts = list(chunks)
     names = dict.fromkeys(name for part in parts for name in part.columns)
-    columns = {name: [cell for part in parts for cell in part.cells(name)] for name in names}
-    return replace(parts[0], columns=columns, lines=[line for part in parts for line in part.lines])
+    matrices = [part.matrix for part in parts if part.matrix is not None]
+    width = max((matrix.shape[1] for matrix in matrices), default=0)
+    # The last chunk's form is the one that knows the encoding.
+    return replace(
+        parts[-1],
+        columns={name: [cell for part in parts for cell in part.cells(name)] for name in names},
+        lines=[line for part in parts for line in part.lines],
+        matrix=vstack([widened(matrix, width) for matrix in matrices], format="csr") if matrices else None,
+        files=[file for part in parts for file in part.files or ()] or None,
+    )
+
+
+def widened(matrix: Sparse, width: int) -> Sparse:
+    return csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], max(width, matrix.shape[1])))
 
 
 def batches(rows: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[list[int], list[Any]]]:

@@ -31,7 +31,9 @@ def write_workbook(chunks: Iterable[Columns], stream: BinaryIO) -> None:
 
 def _write_row(sheet: Any, row: int, cells: Sequence[Any]) -> None:
     if row >= _MOST_ROWS or len(cells) > _MOST_COLUMNS:
-        raise InputError(f"A sheet holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} cells at most. Write .csv or .parquet.")
+        raise InputError(
+            f"A sheet holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} cells at most. Write .csv or .parquet."
+        )
     for column, cell in enumerate(cells):
         if isinstance(cell, int | float):
             sheet.write_number(row, column, cell)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from sortal.errors import InputError
+from sortal.reading.sources import shards_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -20,7 +21,7 @@ def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> No
     try:
         if target.is_dir() or str(path).endswith(("/", os.sep)):
             raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-        if any(source is not None and _same_file(target, Path(source)) for source in inputs):
+        if any(source is not None and _is_read(target, source) for source in inputs):
             raise InputError(f"Cannot write {path}: it is also an input. Give the output another name.")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only. Give the output another name.")
@@ -65,6 +66,16 @@ def _beside(target: Path) -> Path:
 def _is_device(path: Path) -> bool:
     """Such as a pipe, which can be written but must not be replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _is_read(target: Path, source: PathLike) -> bool:
+    """Whether `target` is the file that DATA names, one of its shards, or a data file in its folder."""
+    if not target.is_file():
+        return False
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    if os.path.isdir(path):  # noqa: PTH112
+        return target.suffix != ".sortal" and path.resolve() in target.resolve().parents
+    return any(_same_file(target, Path(file)) for file in (str(path), *shards_of(str(path))))
 
 
 def _same_file(a: Path, b: Path) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sortal.reading.read import DataDescription
+from sortal.reading.description import DataDescription
 from sortal.results.display import Displayed, Part, Table
 from sortal.results.training import Training
 from sortal.runners.memory import readable_size
@@ -20,15 +20,17 @@ class DataInspection(Displayed):
 
     def parts(self) -> list[Part]:
         found = self.found
-        facts = [
-            ("Format", found.format),
-            ("Rows", found.rows),
-            ("Task", found.task),
-            ("Repeated texts", found.duplicate_texts),
-            ("Empty texts", found.empty_texts),
-        ]
+        facts: list[tuple[object, ...]] = [("Format", found.format), ("Rows", found.rows), ("Task", found.task)]
+        if found.matrix_width is not None:
+            facts.append(("Numeric features", found.matrix_width))
+        facts += [("Repeated rows", found.duplicate_rows), ("Rows whose copies disagree", found.conflicting_rows)]
+        if "text" in found.columns.values():
+            facts += [("Repeated texts", found.duplicate_texts), ("Empty texts", found.empty_texts)]
         columns = Table("Columns", ("column", "role"), list(found.columns.items()))
-        return [Table(found.source, (), facts), columns, _label_table(found.labels, found.rows)]
+        if found.missing_cells:
+            rows = [(name, role, found.missing_cells.get(name, 0)) for name, role in found.columns.items()]
+            columns = Table("Columns", ("column", "role", "missing"), rows)
+        return [Table(found.source, (), facts), columns, _label_table(found.labels, found.rows), *found.warnings]
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +48,7 @@ class ModelInspection(Displayed):
         return [
             f"{self.path} ({readable_size(self.size)})",
             *training.parts(),
+            *training.objective_parts(),
             training.search_table(),
             labels,
         ]

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from sortal.errors import InputError
+from sortal.reading.cells import encodable
+from sortal.results.binary_tables import Columns, write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing
 from sortal.results.predictions import Predictions
@@ -23,17 +25,24 @@ _FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "json",
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
 }
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".zip", ".sortal")
+BINARY_FORMATS = ("xlsx", "parquet")
+_NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
+_BARE_HEADER = ("row", "predicted", "probability")
+_LARGEST_EXACT_IN_A_SHEET = 10**15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def format_for(path: str | None, as_json: bool) -> str:
     suffix = Path((path or "").lower().removesuffix(".gz")).suffix
-    if suffix in _NOT_TEXT:
+    if suffix in _NOT_WRITTEN:
         raise InputError(f"Cannot write predictions as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
-    if as_json and _FORMATS.get(suffix) in ("csv", "tsv"):
+    if _FORMATS.get(suffix) in BINARY_FORMATS and str(path).lower().endswith(".gz"):
+        raise InputError(f"A {suffix} file is compressed already. Drop .gz from the name.")
+    if as_json and _FORMATS.get(suffix) not in ("json", "jsonl", None):
         raise InputError(f"--json does not suit the name {path}. Drop one of them.")
     return "jsonl" if as_json else _FORMATS.get(suffix, "csv")
 
@@ -66,6 +75,50 @@ def write_predictions(
         stream.write("\n]\n")
 
 
+def write_binary(
+    chunks: Iterable[Predictions], path: str, output_format: str, top: int, id_name: str, multi_label: bool
+) -> None:
+    """Row numbers and probabilities are stored as numbers, except the lists that go with lists of labels."""
+    types: dict[str, type] = {f"probability_{rank}": float for rank in range(1, top + 1)}
+    types |= {} if multi_label else {"probability": float}
+    typed_cell = _sheet_cell if output_format == "xlsx" else _text_or_none
+
+    def tables() -> Iterator[Columns]:
+        table: Columns = {name: [] for name in _BARE_HEADER}
+        for chunk in chunks:
+            types.update({"row": int} if chunk.inputs.ids is None else {})
+            table = {
+                name: [types[name](cell) if cell else None for cell in cells]
+                if name in types
+                else [typed_cell(cell) for cell in cells]
+                for name, cells in chunk.columns(top, id_name).items()
+            }
+            yield table
+        if not table["predicted"]:
+            yield table
+
+    with replacing(path) as stream:
+        if output_format == "xlsx":
+            write_workbook(tables(), stream)
+        else:
+            write_parquet(tables(), stream, types)
+
+
+def _sheet_cell(cell: Any) -> Any:
+    fits = type(cell) in (int, float) and abs(cell) < _LARGEST_EXACT_IN_A_SHEET
+    return cell if fits else _text_or_none(cell)
+
+
+def _text_or_none(cell: Any) -> str | None:
+    return None if cell is None else encodable(_as_cell(cell))
+
+
+def _as_cell(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if cell is None else str(cell)
+
+
 def to_json(value: Any) -> str:
     """One line of ASCII, which no terminal obeys and every reader of lines keeps whole."""
     try:
@@ -84,10 +137,8 @@ def _finite(value: Any) -> Any:
 
 def inert(cell: Any) -> str:
     """A cell that a spreadsheet will show rather than run."""
-    if not isinstance(cell, str):
-        nested = isinstance(cell, list | dict)
-        cell = "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str) if nested else str(cell)
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    text = cell if isinstance(cell, str) else _as_cell(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, top: int, id_name: str) -> None:
@@ -102,7 +153,7 @@ def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, 
         writer.writerows(zip(*(map(safe, cells) for cells in columns.values()), strict=True))
         written = True
     if not written:
-        writer.writerow(["row", "predicted", "probability"])
+        writer.writerow(_BARE_HEADER)
 
 
 class _WithPlainLineEnds:

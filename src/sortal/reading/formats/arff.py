@@ -49,8 +49,8 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
             yield replace(table, matrix=_matrix(batch, features, table), matrix_columns=names)
         else:
             cells = {found.name: [row.get(at, found.zero) for row in batch] for at, found in features.items()}
-            order = [attribute.name for attribute in attributes]
-            merged = dict.fromkeys(name for name in order if name in cells or name in columns) | cells | columns
+            cells |= columns
+            merged = {found.name: cells[found.name] for found in attributes if found.name in cells} | cells
             yield replace(table, columns=merged, kinds={found.name: found.kind for found in features.values()})
 
 
@@ -63,7 +63,9 @@ def _suits_a_matrix(features: Iterable[Attribute], request: Request) -> bool:
     return bool(features) and all(attribute.is_number for attribute in features) and not any(is_id)
 
 
-def _label_positions(relation: str, attributes: Sequence[Attribute], stream: Stream, request: Request) -> dict[int, None]:
+def _label_positions(
+    relation: str, attributes: Sequence[Attribute], stream: Stream, request: Request
+) -> dict[int, None]:
     position = {attribute.name: at for at, attribute in enumerate(attributes)}
     names, schema = list(position), request.schema
     wanted = [resolve(column, names, "--label", stream.source) for column in request.options.label]
@@ -98,7 +100,11 @@ def _mulan_labels(path: Path, names: set[str]) -> list[str]:
 
 
 def _label_column(
-    rows: Sequence[Row], lines: Sequence[int], labels: dict[int, Attribute], attributes: Sequence[Attribute], source: str
+    rows: Sequence[Row],
+    lines: Sequence[int],
+    labels: dict[int, Attribute],
+    attributes: Sequence[Attribute],
+    source: str,
 ) -> dict[str, list[Any]]:
     if len(labels) < 2:
         return {found.name: [row.get(at, found.zero) for row in rows] for at, found in labels.items()}

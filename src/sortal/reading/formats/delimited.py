@@ -2,19 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
-from sortal.errors import InputError, counted
-from sortal.reading.cells import excerpt
-from sortal.reading.formats.dialect import Dialect, find_dialect, has_header, title_rows
-from sortal.reading.names import refuse_repeats
-from sortal.reading.streams import Stream
-from sortal.reading.table import Request, Table, batches
+from sortal.errors import InputError
+from sortal.reading.formats.dialect import Dialect, find_dialect
+from sortal.reading.formats.grid import Grid, Record
+from sortal.reading.limits import too_long
+from sortal.reading.options import ReadOptions
+from sortal.reading.streams import Stream, sample_of
+from sortal.reading.table import Request, Table
 
-_SAMPLE_LINES = 2000
-_SAMPLE_CHARACTERS = 1_000_000
 _LONGEST_CELL = 2**31 - 1
 _EXCEL_HINT = re.compile(r"sep=([^\w\s\"\0]|\t)[\r\n]+")
 
@@ -28,69 +27,36 @@ def read_tsv(stream: Stream, request: Request) -> Iterator[Table]:
 
 
 def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Table]:
-    csv.field_size_limit(_LONGEST_CELL)  # The default refuses a text of over 128 kB.
     source, options, lines = stream.source, request.options, stream.lines()
-    sample = _sample(lines)
+    # The default refuses a text of over 128 kB. The whole process shares this limit, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), min(options.max_document, _LONGEST_CELL)))
+    sample = sample_of(lines)
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
         options = replace(options, delimiter=options.delimiter or hint[1])
         sample[0] = "\n"
     dialect = find_dialect(sample, options, usual_delimiter)
-    records = _records(chain(sample, lines), dialect, source, trusts_quotes=options.quote is not None)
-    rows = dialect.rows(sample)
-    titles = title_rows(rows)
-    filled = ((line, row) for line, row in records if "".join(row).strip())
-    if skipped := list(islice(filled, titles)):
-        report_titles([row for _, row in skipped], source, request)
-    line, first = next(filled, (0, []))
-    if not first:
-        raise InputError(f"{source} is empty. It needs a header and then a row for each text.")
-
-    header = has_header(rows[titles:] or [first], request, source)
-    names = [(cell.strip() if header else "") or str(at) for at, cell in enumerate(first, 1)]
-    refuse_repeats(names, f"{source}, line {line}")
-    if not header:
-        records = chain([(line, first)], records)
-        if options.header is None and not request.expects_no_header:
-            request.notify(f"The first row of {source} is read as data. If it is a header, pass --header.")
-    elif len(names) > 1:
-        records = _without_repeats_of(first, records, request, source)
-
-    form = f"text {dialect}, {'with a' if header else 'no'} header, {stream.packaging}"
-    naming = "header" if header else "position"
-    for row_lines, batch in batches(_even_rows(records, len(names), line, dialect, source)):
-        columns = {name: [row[at] for row in batch] for at, name in enumerate(names)}
-        yield Table(source, form, columns, row_lines, naming=naming, may_have_decimal_commas=dialect.delimiter == ";")
+    records = _records(chain(sample, lines), dialect, source, options)
+    grid = Grid(source, f"text {dialect}", request)
+    for table in grid.tables(records, dialect.rows(sample), lambda: f", {stream.packaging}"):
+        yield replace(table, may_have_decimal_commas=dialect.delimiter == ";")
 
 
-def report_titles(rows: Sequence[Sequence[str]], source: str, request: Request) -> None:
-    title = excerpt(" ".join(rows[0]).strip())
-    request.notify(f"Skipped {counted(len(rows), 'row')} above the table in {source}, as a title or comment: {title}.")
-
-
-def _sample(lines: Iterator[str]) -> list[str]:
-    sample, characters = [], 0
-    for line in lines:
-        sample.append(line)
-        characters += len(line)
-        if len(sample) >= _SAMPLE_LINES or characters >= _SAMPLE_CHARACTERS:
-            break
-    return sample
-
-
-def _records(
-    lines: Iterable[str], dialect: Dialect, source: str, trusts_quotes: bool
-) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Iterable[str], dialect: Dialect, source: str, options: ReadOptions) -> Iterator[Record]:
     """Each row, with the line that it starts on."""
     reader = dialect.reader(lines)
     start = 1
     try:
         for row in reader:
-            breaks = reader.line_num - start
-            if breaks and dialect.delimiter == "\t" and not trusts_quotes:
-                _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {reader.line_num}")
+            if breaks := reader.line_num - start:
+                if sum(map(len, row)) > options.max_document:
+                    raise too_long(f"{source}, line {start}", options.max_document)
+                if dialect.delimiter == "\t" and options.quote is None:
+                    _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {reader.line_num}")
             yield start, row
             start = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{source}, line {start} (unless a quote is never closed)", options.max_document) from None
         unclosed = "end of data" in str(error)
         fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {reader.line_num}"
         raise InputError(
@@ -106,37 +72,3 @@ def _refuse_swallowed_rows(row: list[str], breaks: int, where: str) -> None:
             f"{where}: these are either one row with a quoted cell, or several with stray quotes. "
             "Pass --quote '\"' for the first, or --quote none for the second."
         )
-
-
-def _without_repeats_of(
-    header: list[str], records: Iterable[tuple[int, list[str]]], request: Request, source: str
-) -> Iterator[tuple[int, list[str]]]:
-    """Files joined end to end repeat their header, which would otherwise become a class."""
-    repeats = []
-    for line, row in records:
-        if row and row[-1] == header[-1] and [row[0].lstrip("\ufeff"), *row[1:]] == header:
-            repeats.append(line)
-        else:
-            yield line, row
-    if repeats:
-        count = counted(len(repeats), "repeat")
-        request.notify(f"Skipped {count} of the header in {source}, the first on line {repeats[0]}.")
-
-
-def _even_rows(
-    records: Iterable[tuple[int, list[str]]], width: int, first_line: int, dialect: Dialect, source: str
-) -> Iterator[tuple[int, list[str], int]]:
-    blank_lines: list[int] = []
-    for line, row in records:
-        if len(row) == width:
-            yield from ((blank, [""], 0) for blank in blank_lines)
-            blank_lines.clear()
-            yield line, row, sum(map(len, row))
-        elif "".join(row).strip():
-            raise InputError(
-                f"{source}, line {line}: this row has {counted(len(row), 'cell')}, but line {first_line} has "
-                f"{width} (read as {dialect}). Give every row the same cells, and put quotes around any that "
-                "holds the delimiter or a line break; or set --delimiter and --quote."
-            )
-        elif width == 1:
-            blank_lines.append(line)  # With one column, a blank line between rows is an empty text.

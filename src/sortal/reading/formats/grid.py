@@ -22,7 +22,9 @@ class Grid:
     request: Request
     unit: str = "line"
 
-    def tables(self, records: Iterator[Record], sample: Sequence[Sequence[str]], packaging: Callable[[], str]) -> Iterator[Table]:
+    def tables(
+        self, records: Iterator[Record], sample: Sequence[Sequence[str]], packaging: Callable[[], str]
+    ) -> Iterator[Table]:
         """`sample` has the first rows that hold anything. The `packaging` may be known only on reading."""
         source, request = self.source, self.request
         filled = ((line, row) for line, row in records if not all(map(is_blank, row)))
@@ -65,9 +67,13 @@ class Grid:
                 yield line, row
         if repeats:
             count = counted(len(repeats), "repeat")
-            self.request.notify(f"Skipped {count} of the header in {self.source}, the first on {self.unit} {repeats[0]}.")
+            self.request.notify(
+                f"Skipped {count} of the header in {self.source}, the first on {self.unit} {repeats[0]}."
+            )
 
-    def _even_rows(self, records: Iterable[Record], width: int, first_line: int) -> Iterator[tuple[int, Sequence[Any], int]]:
+    def _even_rows(
+        self, records: Iterable[Record], width: int, first_line: int
+    ) -> Iterator[tuple[int, Sequence[Any], int]]:
         blanks = 0
         for line, row in records:
             if len(row) == width:

@@ -69,7 +69,9 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
     if len(first) == 1 and not is_array and (inner := _wrapped_rows(first[0][1], request)) is not None:
         yield from _tables(((number, row, 0) for number, row in enumerate(inner, 1)), stream, "JSON", "row")
     elif is_array and first and isinstance(first[0][1], str):
-        texts = ((line, row if isinstance(row, list) else {TEXT_COLUMN: row}, size) for line, row, size in chain(first, rows))
+        texts = (
+            (line, row if isinstance(row, list) else {TEXT_COLUMN: row}, size) for line, row, size in chain(first, rows)
+        )
         yield from _tables(texts, stream, "a JSON array of texts", naming="format")
     else:
         yield from _tables(chain(first, rows), stream, "a JSON array" if is_array else "JSON")
@@ -94,7 +96,9 @@ def _wrapped_rows(whole: Any, request: Request) -> list[Any] | None:
         return None
     parts, names, data = list(whole.values()), whole.get("columns"), whole.get("data")
     if isinstance(names, list) and isinstance(data, list):
-        if len(set(map(str, names))) < len(names) or any(not isinstance(row, list) or len(row) != len(names) for row in data):
+        if len(set(map(str, names))) < len(names) or any(
+            not isinstance(row, list) or len(row) != len(names) for row in data
+        ):
             return data
         return [dict(zip(map(str, names), row, strict=True)) for row in data]
     if all(isinstance(part, dict) and part for part in parts):
@@ -196,7 +200,9 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     except json.JSONDecodeError:
         raise
     except RecursionError:
-        raise past_limit(f"{source}, line {line}", "the nesting is too deep,", deepest, "levels", "--max-depth") from None
+        raise past_limit(
+            f"{source}, line {line}", "the nesting is too deep,", deepest, "levels", "--max-depth"
+        ) from None
     except ValueError:
         raise InputError(f"{source}, line {line}: a number is too long. Put it in quotes, or remove it.") from None
     return value, end
@@ -205,7 +211,12 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
 def _is_deeper(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit):
-        level = [item for part in level if isinstance(part, list | dict) for item in (part.values() if isinstance(part, dict) else part)]
+        level = [
+            item
+            for part in level
+            if isinstance(part, list | dict)
+            for item in (part.values() if isinstance(part, dict) else part)
+        ]
     return any(isinstance(part, list | dict) for part in level)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sortal.errors import InputError
 from sortal.reading.cells import plain
-from sortal.reading.limits import check_unpacked
+from sortal.reading.limits import check_unpacked, too_long
 from sortal.reading.streams import Stream
 from sortal.reading.table import CHUNK_ROWS, Request, Table
 
@@ -32,10 +32,17 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
                 part = scan.slice(start, CHUNK_ROWS).collect()
                 unpacked += int(part.estimated_size())
                 check_unpacked(source, unpacked, packed, limit)
+                _refuse_long_texts(part, start, source, request.options.max_document)
                 columns = {column.name: _cells(column) for column in part.iter_columns()}
             if len(part) != min(CHUNK_ROWS, size - start):
                 raise InputError(f"{source} is a damaged Parquet file: it lacks some of its rows. Save it again.")
             yield Table(source, "Parquet", columns, range(start + 1, start + len(part) + 1), unit="row")
+
+
+def _refuse_long_texts(part: Any, start: int, source: str, limit: int) -> None:
+    for column in part.iter_columns():
+        if column.dtype.to_python() is str and len(rows := (column.cast(str).str.len_chars() > limit).arg_true()):
+            raise too_long(f"{source}, row {start + rows[0] + 1}", limit)
 
 
 def _cells(column: Any) -> list[Any]:

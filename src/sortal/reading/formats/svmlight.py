@@ -14,7 +14,10 @@ from sortal.reading.streams import Stream
 from sortal.reading.table import LABEL_COLUMN, Request, Table, batches
 
 _PAIR = rf"\d{{1,15}}:(?>{NUMBER.pattern})"
-_ROW = re.compile(rf"\s*+(?P<labels>[^\s:,]++(?:, ?[^\s:,]++)*+(?!:))?+\s*+(?:qid:\d++\s*+)?(?P<pairs>(?:{_PAIR}(?:\s++|$))*+)", re.ASCII)
+_ROW = re.compile(
+    rf"\s*+(?P<labels>[^\s:,]++(?:, ?[^\s:,]++)*+(?!:))?+\s*+(?:qid:\d++\s*+)?(?P<pairs>(?:{_PAIR}(?:\s++|$))*+)",
+    re.ASCII,
+)
 _COUNTS = re.compile(r"\d+ \d+ \d+\s*")  # Extreme classification sets start with their rows, features and labels.
 
 
@@ -31,7 +34,7 @@ def recognises(stream: Stream) -> bool:
 def read(stream: Stream, request: Request) -> Iterator[Table]:
     for lines, rows in batches(_rows(stream)):
         # A label is a number, so a comma can only part two of them.
-        labels = [row["labels"].split(",") if row["labels"] else [] for row in rows]
+        labels: list[list[str]] = [row["labels"].split(",") if row["labels"] else [] for row in rows]
         pairs = [row["pairs"] for row in rows]
         numbers = np.array(" ".join(pairs).replace(":", " ").split(), np.float64)
         counts = [text.count(":") for text in pairs]
@@ -41,7 +44,9 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
             raise past_limit(where, f"feature {indices[beyond[0]]} is", limit, "columns", "--max-columns")
         matrix = sparse_rows(counts, indices, numbers[1::2], int(indices.max(initial=0)) + 1, stream.source, lines)
         form = f"svmlight, {stream.packaging}"
-        yield Table(stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix)
+        yield Table(
+            stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix
+        )
 
 
 def _rows(stream: Stream) -> Iterator[tuple[int, re.Match[str], int]]:
@@ -60,7 +65,9 @@ def _rows(stream: Stream) -> Iterator[tuple[int, re.Match[str], int]]:
         yield number, row, 4 * len(text)  # A number weighs more in memory than its few characters.
 
 
-def sparse_rows(counts: Sequence[int], indices: Array, values: Array, width: int, source: str, lines: Sequence[int]) -> Sparse:
+def sparse_rows(
+    counts: Sequence[int], indices: Array, values: Array, width: int, source: str, lines: Sequence[int]
+) -> Sparse:
     """Checked, with sorted indices. Zeros that were written out are kept."""
     matrix = csr_array((values.copy(), indices, np.cumsum([0, *counts])), shape=(len(counts), width))
     matrix.sort_indices()

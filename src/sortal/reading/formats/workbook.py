@@ -30,7 +30,9 @@ def is_workbook(opened: zipfile.ZipFile, source: str) -> bool:
 
 def refuse_other_content(stream: Stream, request: Request) -> Iterator[Table]:
     """A real workbook is a zip archive, and is known by that before any name is looked at."""
-    raise InputError(f"{stream.source} is not an .xlsx workbook. Save it as one, or name its format with --input-format.")
+    raise InputError(
+        f"{stream.source} is not an .xlsx workbook. Save it as one, or name its format with --input-format."
+    )
 
 
 def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> Iterator[Table]:
@@ -61,7 +63,11 @@ def _check_extent(opened: zipfile.ZipFile, path: Path, source: str, request: Req
         with open_member(opened, member, source) as file:
             content = Stream(file, source, request).content  # This also finds damage, by the checksum.
             while block := content.read(1 << 20):
-                places = [place for place in _CELL_PLACE.findall(tail + block) if place[0]] if b"sheets/" in member.filename.encode() else []
+                places = (
+                    [place for place in _CELL_PLACE.findall(tail + block) if place[0]]
+                    if b"sheets/" in member.filename.encode()
+                    else []
+                )
                 tail = block[-64:]
                 rows = max([rows, *(int(row) for _, row in places)])
                 letters = max({letters, *(column.upper() for column, _ in places)}, key=lambda name: (len(name), name))
