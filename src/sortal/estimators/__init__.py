@@ -1,5 +1,6 @@
-"""scikit-learn estimators over the same code as `sortal.train`. They do no tuning of their own."""
+"""scikit-learn estimators over the same code as `sortal.train`. Only `AutoClassifier` tunes itself."""
 
+from sortal.estimators.auto import AutoClassifier
 from sortal.estimators.density import KernelDensityClassifier
 from sortal.estimators.discriminant import CovarianceSVMClassifier, LDAClassifier, QDAClassifier
 from sortal.estimators.kernel_svm import KernelSVMClassifier
@@ -11,6 +12,7 @@ from sortal.estimators.selection import ChiSquareSelector
 from sortal.estimators.text import TextVectorizer
 
 __all__ = [
+    "AutoClassifier",
     "ChiSquareSelector",
     "CovarianceSVMClassifier",
     "KernelDensityClassifier",

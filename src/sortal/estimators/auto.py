@@ -1,0 +1,109 @@
+"""`sortal.train` as an estimator."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from sortal.arrays import Array
+from sortal.errors import InputError
+from sortal.estimators.conventions import class_matrix, label_matrix, runner_for
+from sortal.reading.label_lists import position_names
+from sortal.workflows.train import train
+
+
+class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Chooses features, settings and thresholds by cross-validation inside `fit`.
+
+    `X` is a list of texts, a pandas or Polars frame, or a dense or sparse matrix. `y` holds classes, or is a 0/1
+    matrix of labels. The parameters are those of `sortal.train`. The fitted `sortal.Model` is `model_`, and it
+    names each label by its position in `classes_`.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        metric: str | None = None,
+        *,
+        features: str = "auto",
+        folds: int = 5,
+        time_limit: float | None = None,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.metric = metric
+        self.features = features
+        self.folds = folds
+        self.time_limit = time_limit
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> "AutoClassifier":
+        if y is None:
+            raise InputError("AutoClassifier requires y to be passed, but the target y is None.")
+        self._takes_matrix = not hasattr(X, "columns") and not _is_texts(X)
+        if self._takes_matrix:
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
+        else:
+            validate_data(self, X, skip_check_array=True)
+            y = y if issparse(y) else np.asarray(y)
+            check_consistent_length(X, y)
+        self.multi_label_ = y.ndim == 2 and y.shape[1] > 1
+        if self.multi_label_:
+            self.classes_, truth, self._label_dtype = np.arange(y.shape[1]), label_matrix(y), y.dtype
+        else:
+            self.classes_, truth = class_matrix(y)
+            if len(self.classes_) < 2:
+                raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
+        names = np.array(position_names(len(self.classes_)))
+        self.model_ = train(
+            X,
+            truth if self.multi_label_ else names[truth.indices].tolist(),
+            method=self.method,
+            metric=self.metric,
+            features=self.features,
+            folds=self.folds,
+            time_limit=self.time_limit,
+            seed=self.seed,
+            threads=runner_for(self.n_jobs).threads,
+            task="multi-label" if self.multi_label_ else "single-label",
+        )
+        return self
+
+    def predict(self, X: Any) -> Array:
+        X = self._new_data(X)
+        answers = self.model_.predict(X, threads=runner_for(self.n_jobs).threads)
+        if not self.multi_label_:
+            return np.asarray(self.classes_[np.array(answers, int)])
+        assigned = np.zeros((len(answers), len(self.classes_)), self._label_dtype)
+        for row, names in enumerate(answers):
+            assigned[row, np.array(names, int)] = 1
+        return assigned
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows by `classes_`. A label that no training row had gets 0."""
+        X = self._new_data(X)
+        known = self.model_.predict_proba(X, threads=runner_for(self.n_jobs).threads)
+        probabilities = np.zeros((len(known), len(self.classes_)))
+        probabilities[:, np.array(self.model_.labels, int)] = known
+        return probabilities
+
+    def _new_data(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if self._takes_matrix:
+            return validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
+        return validate_data(self, X, skip_check_array=True, reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _is_texts(X: Any) -> bool:
+    flat = isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1 or hasattr(X, "to_frame")
+    return flat and any(isinstance(item, str) for item in X)

@@ -1,0 +1,52 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import sortal
+from sortal.estimators import AutoClassifier
+from tests.made_up import multi_label, single_label
+
+
+@parametrize_with_checks([AutoClassifier("logistic", folds=2)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pl.Series])
+def test_it_answers_as_train_does(form):
+    (texts, labels), (new, _) = single_label(), single_label(seed=1)
+    model, estimator = sortal.train(texts, labels), AutoClassifier().fit(form(texts), form(labels))
+    assert estimator.predict(form(new)).tolist() == model.predict(new)
+    np.testing.assert_allclose(estimator.predict_proba(form(new)), model.predict_proba(new))
+
+
+def test_classes_keep_their_type_and_order():
+    X = np.repeat(np.eye(12), 10, axis=0)
+    y = np.repeat(np.arange(12) * 5 - 7, 10)
+    estimator = AutoClassifier("logistic").fit(X, y)
+    assert estimator.classes_.tolist() == sorted(set(y))
+    assert (estimator.predict(X) == y).all()
+    assert (estimator.classes_[estimator.predict_proba(X).argmax(axis=1)] == y).all()
+
+
+def test_a_label_matrix_keeps_a_column_that_no_row_has():
+    texts, labels = multi_label()
+    y = np.insert(MultiLabelBinarizer().fit_transform(labels), 1, 0, axis=1)
+    estimator = AutoClassifier().fit(texts, y)
+    assert (estimator.predict(texts) == y).mean() > 0.95
+    assert not estimator.predict_proba(texts)[:, 1].any()
+
+
+def test_a_frame_of_mixed_columns_can_be_searched_and_pickled():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": random.normal(size=120), "plan": random.choice(["gold", "free"], 120)})
+    y = (frame["age"] > 0) & (frame["plan"] == "gold")
+    frame.loc[3, "age"] = np.nan
+    search = GridSearchCV(AutoClassifier(), {"method": ["logistic", "lda"]}, cv=2).fit(frame, y)
+    assert pickle.loads(pickle.dumps(search)).score(frame, y) > 0.85
