@@ -66,12 +66,14 @@ def test_wide_sparse_rows_are_solved(name):
     assert_optimal(KernelDual(X, y, kernel).solve(1.0), gram(kernel, X), y, 1.0, 1.1e-3)
 
 
-def test_threads_and_the_caches_size_change_nothing():
+def test_threads_change_nothing_and_the_caches_size_only_the_rounding():
     (X, y), kernel = overlapping(2500, 20), Kernel("rbf")
     usual = KernelDual(X, y, kernel).solve(4.0)
     assert (KernelDual(X, y, kernel, runner=Runner(3)).solve(4.0).coefficients == usual.coefficients).all()
-    for size in (0, 3_000_000):
-        assert KernelDual(X, y, kernel, size).solve(4.0).coefficients == pytest.approx(usual.coefficients, abs=1e-5)
+    for size in (0, 3_000_000):  # On some processors, BLAS rounds a row by where it falls in a tile.
+        solution = KernelDual(X, y, kernel, size).solve(4.0)
+        assert solution.objective == pytest.approx(usual.objective, rel=1e-7)
+        assert_optimal(solution, gram(kernel, X), y, 4.0, 1.1e-3)
 
 
 def test_a_warm_start_ends_at_the_optimum_whichever_way_the_costs_move():

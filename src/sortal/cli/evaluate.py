@@ -1,6 +1,5 @@
 """sortal evaluate"""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -33,5 +32,5 @@ def command(
         evaluation = model._evaluate(data, None, ReadOptions.of(**reading), runner)
         if report is not None:
             progress.start("Drawing the report")
-            replace(evaluation, target=model.training.target).to_html(report)
+            evaluation.to_html(report)
     show(evaluation, as_json)

@@ -137,7 +137,7 @@ class Model:
             runner.progress.notice(overlap)
         names = [*self._names, *unknown]
         card = self._scorecard(dataset, in_columns(dataset.labels, names), runner)
-        return Evaluation.of(card, names, len(self._names), self.estimate.metric, dataset)
+        return Evaluation.of(card, names, len(self._names), self.estimate.metric, dataset, target=self.training.target)
 
     def _scorecard(self, dataset: Dataset, truth: Any, runner: Runner) -> Scorecard:
         """The first of `truth`'s columns are the model's labels."""
