@@ -1,0 +1,57 @@
+"""sortal audit"""
+
+import sys
+from typing import Any
+
+import click
+
+from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+from sortal.cli.train import METHOD_NAMES
+from sortal.errors import counted
+
+
+@click.command("audit", short_help="Find the rows most likely to be mislabelled.")
+@click.argument("data")
+@click.option("-o", "--output", metavar="FILE", help="Write every suspect row: .csv, .tsv, .jsonl or .json.")
+@click.option("--top", type=click.IntRange(1), default=20, show_default=True, metavar="K", help="Lines in a table.")
+@click.option("--method", default="auto", metavar="M", help=f"auto (the default), {METHOD_NAMES}.")
+@click.option("--dev", metavar="DATA", help="Choose the settings on this file. Its own rows are not audited.")
+@search_options
+@role_options
+@output_options
+def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool, **options: Any) -> None:
+    """List the rows of DATA whose labels a model that did not see them doubts, with the labels that it suggests.
+
+    Also list copies of a text whose labels conflict, and pairs of labels that the data cannot tell apart.
+    """
+    from sortal.cli.terminal import reporting, show_parts
+    from sortal.reading.options import ReadOptions
+    from sortal.results.files import check_writable
+    from sortal.results.writing import format_for, text_output
+    from sortal.runners.threads import Runner
+    from sortal.workflows.audit import audit_with
+    from sortal.workflows.train import Recipe
+
+    output = None if output == "-" else output
+    output_format = format_for(output, as_json)
+    if output is not None:
+        check_writable(output, inputs=[data, options["dev"]])
+    methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))
+    search = {name: options.pop(name) for name in ("metric", "features", "folds", "seed", "dev")}
+    with reporting(quiet) as progress:
+        runner = Runner.of(options.pop("threads"), options.pop("memory"), progress)
+        recipe = Recipe.of(methods, settings=settings, **search)
+        found = audit_with(data, None, ReadOptions.of(**options), recipe, runner)
+        if as_json and (found.conflicts or found.pairs):
+            progress.notice(
+                f"Without --json, this also lists {counted(len(found.conflicts), 'conflict')} between copies "
+                f"and {counted(len(found.pairs), 'pair')} of labels that cannot be told apart."
+            )
+    if output is not None:
+        with text_output(output) as stream:
+            found.write(stream, output_format)
+    elif as_json:
+        found.write(sys.stdout, output_format)
+    if not as_json:
+        saved = [] if output is None else [f"Wrote {counted(len(found.suspects), 'row')} to {output}."]
+        show_parts([*found.parts(top), *saved])

@@ -1,0 +1,104 @@
+"""sortal explain"""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sortal.cli.options import dialect_options, output_options
+from sortal.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from sortal.reading.dataset import Dataset
+    from sortal.results.display import Part
+
+
+@click.command("explain", short_help="Show what a model has learnt, or why it labels a row as it does.")
+@click.argument("model_path", metavar="MODEL")
+@click.argument("data", required=False)
+@click.option("--string", metavar="TEXT", help="A text to explain.")
+@click.option("--cell", "cells", multiple=True, metavar="COL=VALUE", help="A row to explain, a cell at a time.")
+@click.option("--row", type=click.IntRange(1), metavar="N", help="The row of DATA to explain, counted from 1.")
+@click.option("--for-label", metavar="NAME", help="Explain this label, and no other.")
+@click.option("--top", default="10", show_default=True, metavar="K|all", help="How many words or rows to list.")
+@dialect_options
+@output_options
+def command(
+    model_path: str,
+    data: str | None,
+    string: str | None,
+    cells: tuple[str, ...],
+    row: int | None,
+    for_label: str | None,
+    top: str,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """List each label's strongest terms in MODEL. Given a text or a row, show what moved its decision."""
+    if (data is not None) + (string is not None) + bool(cells) > 1:
+        raise InputError("Give only one of DATA, --string and --cell.")
+    if (data is None) != (row is None):
+        raise InputError("DATA and --row go together. For a text, use --string; for every row, predict --explain.")
+    if top != "all" and not top.isdecimal():
+        raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
+
+    from sortal.cli.terminal import reporting, show_json
+    from sortal.model.model import load
+    from sortal.reading.options import ReadOptions
+    from sortal.reading.read import read_inputs
+    from sortal.results.explanation import Explanation, StrongestTerms
+    from sortal.runners.threads import Runner
+
+    found: Explanation | StrongestTerms
+    with reporting(quiet) as progress:
+        model = load(model_path)
+        explainer = model._explainer(for_label, None if top == "all" else int(top))
+        if data is None and string is None and not cells:
+            found = explainer.strongest()
+        else:
+            given = data if data is not None else [_as_row(cells) if cells else string]
+            chunks = read_inputs(given, model._schema, ReadOptions.of(**reading), progress.notice)
+            found = explainer.one(_row_of(chunks, row or 1), Runner.of(1, progress=progress))
+    if as_json:
+        show_json(found.to_dict())
+    else:
+        _show_in_colour(found.parts())
+
+
+def _as_row(cells: Iterable[str]) -> dict[str, str]:
+    row = {}
+    for cell in cells:
+        name, equals, value = cell.partition("=")
+        if not (name and equals):
+            raise InputError(f"--cell takes COL=VALUE, not {cell!r}.")
+        row[name] = value
+    return row
+
+
+def _row_of(chunks: Iterable["Dataset"], row: int) -> "Dataset":
+    from itertools import islice
+
+    from sortal.model.rows import slices
+
+    passed = 0
+    for chunk in chunks:
+        if row <= passed + chunk.size:
+            return next(islice(slices(chunk, 1), row - passed - 1, None))
+        passed += chunk.size
+    raise InputError(f"There is no row {row:,}: the data has {counted(passed, 'row')}.")
+
+
+def _show_in_colour(parts: Sequence["Part"]) -> None:
+    from sortal.cli.terminal import _Console, show_parts
+    from sortal.results.highlight import Highlighted
+
+    console = _Console()
+    for index, part in enumerate(parts):
+        if index:
+            sys.stdout.write("\n")
+        if isinstance(part, Highlighted) and console.color_system and not console.no_color:
+            console.print(part.coloured(), soft_wrap=True)
+        else:
+            show_parts([part])

@@ -1,0 +1,134 @@
+"""What an audit found among a data set's labels."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, TextIO
+
+from sortal.errors import counted
+from sortal.results.display import Displayed, Part, Table
+from sortal.results.files import PathLike, check_writable
+from sortal.results.writing import format_for, inert, text_output, to_json
+
+_SHOWN = 20
+_LONGEST_TEXT_SHOWN = 70
+_MOST_ROWS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Suspect:
+    row: int
+    """Its place in the input, counted from 1."""
+    id: str | None
+    given: list[str]
+    suggested: list[str]
+    score: float
+    """From 0 to 1: how strongly the held-out probabilities prefer the suggestion."""
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Copies:
+    labels: list[str]
+    rows: list[int]
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """One text (or with None, one row of a table) that was labelled in several ways, the commonest first."""
+
+    text: str | None
+    copies: list[Copies]
+
+
+@dataclass(frozen=True)
+class LabelPair:
+    first: str
+    second: str
+    rows: int
+    """Those that have either."""
+    separation: float
+    """The held-out ROC AUC between the rows that have just one of them. Chance is 0.5."""
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Displayed):
+    """Each list has its worst case first."""
+
+    source: str
+    rows: int
+    method: str
+    scheme: str
+    suspects: list[Suspect]
+    conflicts: list[Conflict]
+    pairs: list[LabelPair]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """As `audit --json` prints them."""
+        for suspect in self.suspects:
+            yield {name: value for name, value in vars(suspect).items() if value is not None}
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"suspects": list(self.records())}
+
+    def save(self, path: PathLike) -> None:
+        """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched."""
+        output_format = format_for(str(path), as_json=False)
+        check_writable(path)
+        with text_output(str(path)) as stream:
+            self.write(stream, output_format)
+
+    def write(self, stream: TextIO, output_format: str) -> None:
+        if output_format == "jsonl":
+            stream.writelines(f"{to_json(record)}\n" for record in self.records())
+        elif output_format == "json":
+            stream.write(f"{to_json(list(self.records()))}\n")
+        else:
+            headers, rows = self._cells(self.suspects)
+            writer = csv.writer(stream, delimiter="," if output_format == "csv" else "\t")
+            writer.writerows(map(inert, row) for row in (headers, *rows))
+
+    def parts(self, top: int = _SHOWN) -> list[Part]:
+        found = (
+            f"{self.source} has {counted(len(self.suspects), 'suspect row')} in {self.rows:,}, "
+            f"judged by {self.method} ({self.scheme})."
+        )
+        headers, rows = self._cells(self.suspects[:top])
+        if headers[-1] == "text":
+            rows = [[*row[:-1], _shortened(row[-1])] for row in rows]
+        conflicts = [
+            (_shortened(conflict.text), "; ".join(map(_where, conflict.copies))) for conflict in self.conflicts[:top]
+        ]
+        pairs = [(pair.first, pair.second, pair.rows, pair.separation) for pair in self.pairs[:top]]
+        tables = (
+            ("Most likely to be mislabelled", headers, rows, self.suspects),
+            ("Copies with conflicting labels", ("text", "labels"), conflicts, self.conflicts),
+            ("Labels that the data cannot tell apart", ("label", "label", "rows", "separation"), pairs, self.pairs),
+        )
+        parts: list[Part] = [found]
+        for title, its_headers, shown, whole in tables:
+            count = f" (the first {len(shown):,} of {len(whole):,})" if len(whole) > len(shown) else ""
+            parts.append(Table(title + count, its_headers, shown) if whole else f"{title}: none.")
+        return parts
+
+    def _cells(self, suspects: list[Suspect]) -> tuple[list[str], list[list[Any]]]:
+        absent = [name for name in ("id", "text") if all(getattr(suspect, name) is None for suspect in suspects)]
+        headers = [name for name in ("row", "id", "given", "suggested", "score", "text") if name not in absent]
+        cells = (vars(s) | {"given": _joined(s.given), "suggested": _joined(s.suggested)} for s in suspects)
+        return headers, [[row[name] for name in headers] for row in cells]
+
+
+def _joined(labels: list[str]) -> str | list[str]:
+    """A list stays one if a label holds the separator, and is then written as JSON."""
+    return labels if len(labels) > 1 and any(";" in label for label in labels) else ";".join(labels)
+
+
+def _shortened(text: str | None) -> str:
+    line = "(the same cells)" if text is None else " ".join(text.split())
+    return line if len(line) <= _LONGEST_TEXT_SHOWN else f"{line[: _LONGEST_TEXT_SHOWN - 1]}…"
+
+
+def _where(copies: Copies) -> str:
+    rows, more = ", ".join(map(str, copies.rows[:_MOST_ROWS_NAMED])), len(copies.rows) - _MOST_ROWS_NAMED
+    named = f"row{'s' * (len(copies.rows) > 1)} {rows}" + (f" and {more:,} more" if more > 0 else "")
+    return f"{', '.join(copies.labels) or 'no label'} ({named})"

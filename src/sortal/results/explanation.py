@@ -1,0 +1,159 @@
+"""Why a model scored a row as it did, and what marks each of its labels."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from sortal.results.display import Displayed, Part, Table, _html
+from sortal.results.highlight import Highlighted
+
+_MOST_IN_A_CELL = 5
+_FAINTEST_MARK = 0.1  # Of the largest contribution. In a short text, every word would otherwise be marked.
+
+
+class Place(NamedTuple):
+    """The characters `start` to `end` of a text column, counted from 0."""
+
+    column: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Contribution:
+    name: str
+    """A word as it was first written, or a column."""
+    kind: str
+    """Either "word" or "column"."""
+    amount: float
+    value: float | str | None = None
+    """A column's cell."""
+    places: list[Place] = field(default_factory=list)
+    """A word's occurrences."""
+
+    @property
+    def described(self) -> str:
+        if self.kind == "word":
+            return self.name
+        if self.value is None:
+            return f"{self.name} is missing"
+        return f"{self.name} = {self.value if isinstance(self.value, str) else format(self.value, '.10g')}"
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"places": [place._asdict() for place in self.places]} if self.kind == "word" else {"value": self.value}
+        return {"name": self.name, "kind": self.kind, "amount": self.amount, **own}
+
+
+@dataclass(frozen=True)
+class TrainingRow:
+    row: int
+    """Counted from 1."""
+    labels: list[str]
+    influence: float
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """For one label: `score` is `intercept`, plus what is listed, plus `rest`."""
+
+    label: str
+    assigned: bool
+    probability: float
+    score: float
+    against: str | None
+    """Set if the score is a lead over this other label."""
+    intercept: float
+    rest: float
+    """All that is not listed, and any error of an approximation."""
+    approximation: str | None
+    """None if the score is a plain sum of its parts."""
+    contributions: list[Contribution]
+    training_rows: list[TrainingRow]
+    """Both lists have the largest first, whether for the label or against it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "contributions": [part.to_dict() for part in self.contributions],
+            "training_rows": [asdict(row) for row in self.training_rows],
+        }
+
+    def summary(self) -> str:
+        named = [(part.described, part.amount) for part in self.contributions]
+        named += [(f"training row {row.row}", row.influence) for row in self.training_rows]
+        listed = ", ".join(f"{name} ({amount:+.2f})" for name, amount in named[:_MOST_IN_A_CELL])
+        return f"{self.label}: {listed or 'nothing that the model knows'}"
+
+    def highlighted(self, column: str, text: str) -> Highlighted:
+        faintest = _FAINTEST_MARK * max((abs(part.amount) for part in self.contributions), default=0)
+        marks = (
+            (place.start, place.end, 1 if part.amount > 0 else -1)
+            for part in self.contributions
+            for place in part.places
+            if place.column == column and abs(part.amount) >= faintest
+        )
+        return Highlighted.of(text, marks)
+
+    def table(self) -> Table:
+        total = "(score)" if self.against is None else f"(lead over {self.against})"
+        sums = [("(all else)", self.rest)] if abs(self.rest) >= 5e-5 else []
+        sums += [("(intercept)", self.intercept), (total, self.score)]
+        if self.training_rows:
+            rows = [(str(row.row), ", ".join(row.labels), row.influence) for row in self.training_rows]
+            rows += [(name, "", amount) for name, amount in sums]
+            return Table("", ("training row", "label", "influence"), rows)
+        kinds = " or ".join(sorted({part.kind for part in self.contributions}, reverse=True))
+        return Table("", (kinds, "contribution"), [(part.described, part.amount) for part in self.contributions] + sums)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Displayed):
+    """One row's labels, most probable first, each with its reasons."""
+
+    texts: dict[str, str]
+    reasons: list[Reasons]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"reasons": [reasons.to_dict() for reasons in self.reasons]}
+
+    def summary(self) -> str:
+        """Short enough for a cell of a spreadsheet."""
+        return "; ".join(reasons.summary() for reasons in self.reasons)
+
+    def parts(self) -> list[Part]:
+        parts: list[Part] = []
+        for reasons in self.reasons:
+            verdict = "assigned" if reasons.assigned else "not assigned"
+            parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}")
+            parts += [reasons.highlighted(column, text) for column, text in self.texts.items() if text.strip()]
+            parts.append(reasons.table())
+        return parts + list(dict.fromkeys(reasons.approximation for reasons in self.reasons if reasons.approximation))
+
+    def _repr_html_(self) -> str:
+        return "".join(part.html() if isinstance(part, Highlighted) else _html(part) for part in self.parts())
+
+
+class Term(NamedTuple):
+    name: str
+    weight: float
+
+
+@dataclass(frozen=True, repr=False)
+class StrongestTerms(Displayed):
+    terms: dict[str, list[Term]]
+    """By label, strongest first."""
+    measure: str
+    """What a weight is, for this method."""
+
+    def to_dict(self) -> dict[str, Any]:
+        terms = {label: [term._asdict() for term in its_terms] for label, its_terms in self.terms.items()}
+        return {"measure": self.measure, "terms": terms}
+
+    def parts(self) -> list[Part]:
+        if len(self.terms) <= 2:
+            tables = [Table(label, ("term", "weight"), terms) for label, terms in self.terms.items()]
+        else:
+            rows = [
+                (label, ", ".join(name if weight > 0 else f"{name} (low)" for name, weight in terms))
+                for label, terms in self.terms.items()
+            ]
+            tables = [Table("", ("label", "strongest first"), rows)]
+        return [*tables, f"Ranked by {self.measure}."]

@@ -1,0 +1,91 @@
+"""From labelled data to the labels that deserve a second look."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sortal.reading.dataset import Dataset
+from sortal.reading.options import ReadOptions
+from sortal.reading.read import read_training
+from sortal.results.audit import Audit, Conflict, Copies, Suspect
+from sortal.runners.threads import Runner
+from sortal.tuning.budget import affordable_folds
+from sortal.tuning.search import Search
+from sortal.tuning.strategy import explore
+from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
+from sortal.workflows.train import Recipe, split_keywords, start_search, suited_methods
+
+
+def audit(
+    data: Any,
+    labels: Any = None,
+    /,
+    *,
+    method: str = "auto",
+    metric: str | None = None,
+    features: str = "auto",
+    set: Mapping[str, Any] | None = None,
+    folds: int = 5,
+    dev: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    **options: Any,
+) -> Audit:
+    """Find rows that may be mislabelled, copies whose labels conflict, and labels that cannot be told apart.
+
+    The arguments are those of `sortal.train`. Each row is judged by a tuned model that did not see it.
+    """
+    reading, settings = split_keywords(options, set)
+    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
+    return audit_with(data, labels, reading, recipe, Runner.of(threads, memory))
+
+
+def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Audit:
+    runner.progress.start("Reading")
+    dataset, schema = read_training(data, labels, reading, runner.progress.notice)
+    search = start_search(dataset, schema, reading, recipe, runner)
+    methods = suited_methods(recipe, dataset)
+    search = search.on(affordable_folds(search, methods, recipe.grid))
+    explore(search, methods, recipe.grid)
+    if search.dev is not None or len(search.folds.order) < dataset.size:
+        best, scheme = search.best(), search.folds.scheme.removesuffix(", cross-fitted")
+        runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
+        search = start_search(replace(dataset, times=None), schema, reading, replace(recipe, dev=None), runner)
+        search.try_grid(best.method, best.grid)
+    runner.progress.start("Auditing")
+    return _findings(search)
+
+
+def _findings(search: Search) -> Audit:
+    dataset, labels = search.dataset, search.labels
+    probabilities = search.cross_fitted().answers.probabilities[np.argsort(search.folds.order)].astype(np.float64)
+    places = dataset.places or range(1, dataset.size + 1)
+
+    def given(row: int) -> list[str]:
+        return [labels.names[label] for label in labels_of(labels.matrix, row)]
+
+    suspects = [
+        Suspect(
+            row=places[row],
+            id=None if dataset.ids is None else dataset.ids[row],
+            given=given(row),
+            suggested=[labels.names[label] for label in suggested],
+            score=score,
+            text=_text(dataset, row),
+        )
+        for row, suggested, score in doubts(labels, probabilities)
+    ]
+    conflicts = [
+        Conflict(_text(dataset, sets[0][0]), [Copies(given(rows[0]), [places[row] for row in rows]) for rows in sets])
+        for sets in conflicting_copies(dataset, labels.matrix)
+    ]
+    pairs = inseparable_pairs(labels, probabilities)
+    method = search.best().method.name
+    return Audit(dataset.source, dataset.size, method, search.folds.scheme, suspects, conflicts, pairs)
+
+
+def _text(dataset: Dataset, row: int) -> str | None:
+    return "\n".join(texts[row] for texts in dataset.texts.values()) if dataset.texts else None
