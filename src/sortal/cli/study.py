@@ -1,0 +1,36 @@
+"""sortal study"""
+
+import click
+
+from sortal.cli.options import output_options, threads_option
+from sortal.studies.catalogue import STUDIES
+
+_LIST = "\b\nStudies:\n" + "\n".join(f"  {name:<13} {study.subject}" for name, study in STUDIES.items())
+
+
+@click.command("study", short_help="Run an experiment from the papers, and write its report.", epilog=_LIST)
+@click.argument("name")
+@click.option("--data", metavar="PATH", help="The study's data, unpacked. Only reuters can download its own.")
+@click.option("-o", "--output", metavar="FOLDER", help="[default: sortal-study-NAME]")
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, metavar="N")
+@threads_option
+@click.option("--memory", metavar="SIZE", help="The most to use, such as 2GB.  [default: the machine's]")
+@output_options
+def command(
+    name: str,
+    data: str | None,
+    output: str | None,
+    seed: int,
+    threads: int | None,
+    memory: str | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Run the study NAME, and write FOLDER/results.json and FOLDER/report.html."""
+    from sortal.cli.terminal import reporting, show
+    from sortal.runners.threads import Runner
+    from sortal.studies.running import run_study
+
+    with reporting(quiet) as progress:
+        findings = run_study(name, data, output, Runner.of(threads, memory, progress), seed)
+    show(findings, as_json)

@@ -1,0 +1,123 @@
+"""Train and judge systems for a study, all with one seed, one set of threads and one progress bar."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from sortal.arrays import Array
+from sortal.errors import SortalWarning
+from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.metrics.significance import pair_tests
+from sortal.model.model import Model
+from sortal.reading.options import ReadOptions
+from sortal.results.comparison import Comparison, System
+from sortal.results.evaluation import Evaluation
+from sortal.runners.progress import Progress
+from sortal.runners.threads import Runner
+from sortal.studies.sources import Rows
+from sortal.workflows.compare import Outsiders, compare_with
+from sortal.workflows.train import Recipe, split_keywords, train_with
+
+
+class _Named(Progress):
+    """A study makes many fits. Each stage bears its fit's name, and notices are kept for the report."""
+
+    def __init__(self, inner: Progress, name: str, notices: list[tuple[str, str]]) -> None:
+        self._inner, self._name, self._notices = inner, name, notices
+
+    def start(self, stage: str, steps: int | None = None) -> None:
+        self._inner.start(f"{self._name}: {stage}", steps)
+
+    def advance(self, steps: int = 1) -> None:
+        self._inner.advance(steps)
+
+    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
+        if all(message != said for _, said in self._notices):
+            self._notices.append((self._name, message))
+
+
+class Lab:
+    """Keywords are those of `sortal.train`."""
+
+    def __init__(self, runner: Runner, seed: int) -> None:
+        self.runner, self.seed = runner, seed
+        self.notices: list[tuple[str, str]] = []
+
+    def validated(self, name: str, rows: Rows, **keywords: Any) -> System:
+        """Judged on folds or on `dev`, with the settings cross-fitted."""
+        asked = self._asked(name, **keywords)
+        (system,) = compare_with(rows.inputs, rows.labels, None, Outsiders({}, {}), *asked).results
+        return replace(system, method=name)
+
+    def trained(self, name: str, rows: Rows, **keywords: Any) -> Model:
+        return train_with(rows.inputs, rows.labels, *self._asked(name, **keywords))
+
+    def evaluated(self, name: str, model: Model, test: Rows) -> System:
+        evaluation = model._evaluate(test.inputs, test.labels, ReadOptions(), self._runner_for(name))
+        return System(name, model.settings, None, evaluation, model.training.candidates)
+
+    def tested(self, name: str, rows: Rows, test: Rows, **keywords: Any) -> tuple[System, float]:
+        """Tuned on `rows` and judged on `test`; and its estimate from `rows` alone."""
+        started = time.perf_counter()
+        model = self.trained(name, rows, **keywords)
+        system = self.evaluated(name, model, test)
+        return replace(system, seconds=time.perf_counter() - started), model.estimate.metrics[model.estimate.metric]
+
+    def answered(self, name: str, truth: Sequence[str], names: Sequence[str], chances: Array) -> System:
+        """A system that gives each row its likeliest of `names`. Of two, the first is the positive class."""
+        assigned = csr_array(chances.argmax(axis=1)[:, None] == np.arange(len(names)))
+        right = csr_array(np.array(truth)[:, None] == np.array(names))
+        card = Scorecard(right, Answers(assigned, csr_array(chances)), False, 0 if len(names) == 2 else None)
+        return System(name, {}, None, Evaluation.of(card, names, len(names), "accuracy", seed=self.seed))
+
+    def pooled(self, parts: Sequence[System], rows: Sequence[Array], groups: Array) -> System:
+        """One system from its answers on several folds or repeats. `rows` says which rows each part answered."""
+        first, cards = parts[0].evaluation, [part.evaluation.judged.card for part in parts]
+        answered = np.concatenate(rows)
+        order, names = np.argsort(answered, kind="stable"), first.judged.names
+        truth, answers = vstack([card.truth for card in cards], "csr"), Answers.stacked([c.answers for c in cards])
+        card, answered = replace(cards[0], truth=truth[order], answers=answers.take(order)), answered[order]
+        evaluation = Evaluation.of(card, names, len(names), first.metric, None, answered, groups[answered], self.seed)
+        shared = {k: value for k, value in parts[0].settings.items() if all(p.settings[k] == value for p in parts)}
+        seconds = None if parts[0].seconds is None else sum(part.seconds or 0 for part in parts)
+        return System(parts[0].method, shared, seconds, evaluation)
+
+    def compared(
+        self,
+        systems: Sequence[System],
+        scheme: str,
+        metric: str | None = None,
+        on_training: Mapping[str, float] | None = None,
+        groups: Array | None = None,
+    ) -> Comparison:
+        """Of systems that answered the same rows. Without `on_training`, those rows were the training rows."""
+        metric = metric or systems[0].evaluation.metric
+        ranked = sorted(systems, key=lambda system: -system.evaluation.metrics[metric])
+        rows = ranked[0].evaluation.judged.rows
+        assert all(np.array_equal(system.evaluation.judged.rows, rows) for system in ranked)
+        cards = {system.method: system.evaluation.judged.card for system in ranked}
+        tests = pair_tests(cards, metric, rows if groups is None else groups[rows], self.seed)
+        chosen = ranked[0].method if on_training is None else max(on_training, key=on_training.__getitem__)
+        return Comparison("the study's data", scheme, metric, ranked, tests, chosen, {}, {})
+
+    def _asked(
+        self,
+        name: str,
+        method: str,
+        metric: str | None = None,
+        folds: int = 5,
+        dev: Rows | None = None,
+        repeat: int = 0,
+        **options: Any,
+    ) -> tuple[ReadOptions, Recipe, Runner]:
+        reading, settings = split_keywords(options, None)
+        held_out = None if dev is None else (dev.inputs, dev.labels)
+        recipe = Recipe.of([method], metric, "auto", settings, folds, self.seed + repeat, held_out)
+        return reading, recipe, self._runner_for(name)
+
+    def _runner_for(self, name: str) -> Runner:
+        return replace(self.runner, progress=_Named(self.runner.progress, name, self.notices))
