@@ -1,6 +1,9 @@
 import contextlib
 import os
 import pickle
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -122,3 +125,25 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(saved, tmp_path, monkeypat
     with pytest.raises(OSError, match="No space"):
         sortal.load(saved).save(tmp_path / "m")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+_SAVE_FOR_EVER = """
+import sys, sortal
+models = [sortal.load(path) for path in sys.argv[1:3]]
+print(flush=True)
+while True:
+    for model in models:
+        model.save(sys.argv[3])
+"""
+
+
+def test_a_kill_at_any_moment_of_saving_leaves_one_whole_model_or_the_other(tmp_path):
+    paths = [tmp_path / name for name in ("first", "second", "target")]
+    for seed, path in zip((0, 1, 0), paths, strict=True):
+        sortal.train(*single_label(seed=seed), **QUICK).save(path)
+    for delay in np.random.default_rng(0).uniform(0, 0.03, 8):
+        with subprocess.Popen([sys.executable, "-c", _SAVE_FOR_EVER, *paths], stdout=subprocess.PIPE) as saver:
+            assert saver.stdout.readline()
+            time.sleep(delay)
+            saver.kill()
+        assert paths[2].read_bytes() in (paths[0].read_bytes(), paths[1].read_bytes())
