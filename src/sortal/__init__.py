@@ -10,19 +10,26 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 
 if TYPE_CHECKING:
     from sortal.model.model import Model, load
+    from sortal.results.audit import Audit
     from sortal.results.comparison import Comparison
     from sortal.results.evaluation import Evaluation
+    from sortal.results.explanation import Explanation, StrongestTerms
+    from sortal.workflows.audit import audit
     from sortal.workflows.compare import compare
     from sortal.workflows.train import train
 
 __version__ = "0.1.0"
 __all__ = [
+    "Audit",
     "Comparison",
     "ConvergenceWarning",
     "Evaluation",
+    "Explanation",
     "InputError",
     "Model",
     "SortalWarning",
+    "StrongestTerms",
+    "audit",
     "compare",
     "load",
     "train",
@@ -30,6 +37,10 @@ __all__ = [
 
 # Imported on first use, so that `sortal --help` loads no NumPy.
 _HOMES = {
+    "Audit": "sortal.results.audit",
+    "Explanation": "sortal.results.explanation",
+    "StrongestTerms": "sortal.results.explanation",
+    "audit": "sortal.workflows.audit",
     "Evaluation": "sortal.results.evaluation",
     "Model": "sortal.model.model",
     "Comparison": "sortal.results.comparison",

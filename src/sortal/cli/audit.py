@@ -27,13 +27,13 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
     from sortal.cli.terminal import reporting, show_parts
     from sortal.reading.options import ReadOptions
     from sortal.results.files import check_writable
-    from sortal.results.writing import format_for, text_output
+    from sortal.results.writing import text_format_for, text_output
     from sortal.runners.threads import Runner
     from sortal.workflows.audit import audit_with
     from sortal.workflows.train import Recipe
 
     output = None if output == "-" else output
-    output_format = format_for(output, as_json)
+    output_format = text_format_for(output, as_json)
     if output is not None:
         check_writable(output, inputs=[data, options["dev"]])
     methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))

@@ -1,7 +1,6 @@
 """sortal explain"""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +10,6 @@ from sortal.errors import InputError, counted
 
 if TYPE_CHECKING:
     from sortal.reading.dataset import Dataset
-    from sortal.results.display import Part
 
 
 @click.command("explain", short_help="Show what a model has learnt, or why it labels a row as it does.")
@@ -41,10 +39,11 @@ def command(
         raise InputError("Give only one of DATA, --string and --cell.")
     if (data is None) != (row is None):
         raise InputError("DATA and --row go together. For a text, use --string; for every row, predict --explain.")
-    if top != "all" and not top.isdecimal():
-        raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
+    if top != "all" and not (top.isdecimal() and int(top)):
+        raise InputError(f"--top takes a whole number of at least 1, or 'all', not {top!r}.")
 
-    from sortal.cli.terminal import reporting, show_json
+    from sortal.cli.terminal import reporting, show
+    from sortal.model.explainer import Scope
     from sortal.model.model import load
     from sortal.reading.options import ReadOptions
     from sortal.reading.read import read_inputs
@@ -54,17 +53,15 @@ def command(
     found: Explanation | StrongestTerms
     with reporting(quiet) as progress:
         model = load(model_path)
-        explainer = model._explainer(for_label, None if top == "all" else int(top))
+        scope = Scope.of(model.labels, for_label, top if top == "all" else int(top))
         if data is None and string is None and not cells:
-            found = explainer.strongest()
+            found = model._explainer.strongest(scope)
         else:
             given = data if data is not None else [_as_row(cells) if cells else string]
             chunks = read_inputs(given, model._schema, ReadOptions.of(**reading), progress.notice)
-            found = explainer.one(_row_of(chunks, row or 1), Runner.of(1, progress=progress))
-    if as_json:
-        show_json(found.to_dict())
-    else:
-        _show_in_colour(found.parts())
+            (answer,) = model._answer([_row_of(chunks, row or 1)], Runner.of(1, progress=progress), scope)
+            (found,) = answer.explanations or ()
+    show(found, as_json)
 
 
 def _as_row(cells: Iterable[str]) -> dict[str, str]:
@@ -88,17 +85,3 @@ def _row_of(chunks: Iterable["Dataset"], row: int) -> "Dataset":
             return next(islice(slices(chunk, 1), row - passed - 1, None))
         passed += chunk.size
     raise InputError(f"There is no row {row:,}: the data has {counted(passed, 'row')}.")
-
-
-def _show_in_colour(parts: Sequence["Part"]) -> None:
-    from sortal.cli.terminal import _Console, show_parts
-    from sortal.results.highlight import Highlighted
-
-    console = _Console()
-    for index, part in enumerate(parts):
-        if index:
-            sys.stdout.write("\n")
-        if isinstance(part, Highlighted) and console.color_system and not console.no_color:
-            console.print(part.coloured(), soft_wrap=True)
-        else:
-            show_parts([part])

@@ -19,6 +19,7 @@ from sortal.errors import InputError
 )
 @click.option("--top", metavar="K|all", help="Also give the K likeliest labels.  [default: 5 in JSON, else 0]")
 @click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
+@click.option("--explain", is_flag=True, help="Also give the words or columns that moved each decision.")
 @threads_option
 @dialect_options
 @output_options
@@ -29,6 +30,7 @@ def command(
     output: str | None,
     top: str | None,
     keep: tuple[str, ...],
+    explain: bool,
     threads: int | None,
     as_json: bool,
     quiet: bool,
@@ -58,7 +60,7 @@ def command(
         model = load(model_path)
         progress.start("Predicting")
         runner = Runner.of(threads, progress=progress)
-        chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep)
+        chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, explain)
         count = None if top is None else len(model.labels) if top == "all" else min(int(top), len(model.labels))
         id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")
         if output is not None and output_format in BINARY_FORMATS:

@@ -59,7 +59,8 @@ def command(
 ) -> None:
     """Tune a classifier on DATA by cross-validation, say how good it should be, and save it.
 
-    DATA is a CSV, TSV or JSON Lines file, plain or gzipped, or - for standard input.
+    DATA is a file of rows (CSV, TSV, JSON, Parquet, .xlsx, fastText, svmlight or ARFF), a folder with a folder of
+    texts for each class, a quoted pattern of shards, or - for standard input.
     """
     started = time.perf_counter()
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts

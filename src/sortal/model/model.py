@@ -1,7 +1,9 @@
 """A trained classifier."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,8 +13,10 @@ from sortal.decisions.decider import DEEP_LIST, Decider
 from sortal.decisions.shortlist import Shortlist
 from sortal.features.encoding import Encoder
 from sortal.methods.base import Scorer
+from sortal.methods.evidence import rows_named
 from sortal.methods.table import method_named
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.model.explainer import USUAL_TOP, Explainer, Scope
 from sortal.model.file import damaged, read_model, write_model
 from sortal.model.fingerprints import overlap_notice
 from sortal.model.rows import in_columns, slices
@@ -22,6 +26,7 @@ from sortal.reading.options import Column, ReadKeywords, ReadOptions
 from sortal.reading.read import read_inputs, read_test
 from sortal.reading.schema import Schema
 from sortal.results.evaluation import Evaluation, unknown_labels_notice
+from sortal.results.explanation import Explanation
 from sortal.results.files import PathLike
 from sortal.results.predictions import Predictions
 from sortal.results.training import Estimate, Training
@@ -38,11 +43,19 @@ class Model:
     """
 
     def __init__(
-        self, schema: Schema, encoder: Encoder, scorer: Scorer, decider: Decider, training: Training, trained_on: Array
+        self,
+        schema: Schema,
+        encoder: Encoder,
+        scorer: Scorer,
+        decider: Decider,
+        training: Training,
+        trained_on: Array,
+        fitted_rows: Array | None = None,
     ):
+        """`fitted_rows` has the input's number for each row of the final fit, where those are not 1, 2, 3…"""
         self._schema, self._encoder, self._scorer, self._decider = schema, encoder, scorer, decider
         self._names = tuple(training.label_counts)
-        self._trained_on = trained_on
+        self._trained_on, self._fitted_rows = trained_on, fitted_rows
         self.training = training
 
     @property
@@ -86,6 +99,30 @@ class Model:
         chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
         return np.concatenate([np.empty((0, len(self._names))), *(chunk.probabilities for chunk in chunks)])
 
+    def explain(
+        self,
+        data: Any = None,
+        /,
+        *,
+        for_label: str | None = None,
+        top: int | Literal["all"] = USUAL_TOP,
+        threads: int | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> Any:
+        """For one text, or one row as a dict, an `Explanation` of its labels, or of `for_label`.
+
+        For data as `predict` takes it, a list of them; here a string is a text, so name a file with a `Path`.
+        With no data, each label's `StrongestTerms`. `top` is how many words, columns or training rows to list.
+        """
+        scope = Scope.of(self._names, for_label, top)
+        if data is None:
+            return self._explainer.strongest(scope)
+        is_row = isinstance(data, Mapping) and all(np.ndim(cell) == 0 for cell in data.values())
+        is_one = is_row or isinstance(data, str)
+        chunks = self._predictions([data] if is_one else data, ReadOptions.of(**reading), Runner.of(threads), (), scope)
+        found: list[Explanation] = [explanation for chunk in chunks for explanation in chunk.explanations or ()]
+        return found[0] if is_one else found
+
     def evaluate(
         self, data: Any, labels: Any = None, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]
     ) -> Evaluation:
@@ -96,6 +133,8 @@ class Model:
         """If this fails, whatever was at `path` is untouched."""
         manifest: dict[str, Any] = {"training": self.training.to_dict(), "schema": self._schema.save()}
         arrays = {"trained_on": self._trained_on}
+        if self._fitted_rows is not None:
+            arrays["fitted_rows"] = self._fitted_rows.astype(np.int64)
         parts: dict[str, Any] = {"features": self._encoder, "scorer": self._scorer, "decider": self._decider}
         for name, part in parts.items():
             manifest[name], its_arrays = part.save()
@@ -108,19 +147,35 @@ class Model:
     def _repr_html_(self) -> str:
         return self.training._repr_html_()
 
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._names, self._schema.multi_label, self._encoder, self._scorer, self._fitted_rows)
+
     def _predictions(
-        self, data: Any, options: ReadOptions, runner: Runner, keep: Sequence[Column] = ()
+        self,
+        data: Any,
+        options: ReadOptions,
+        runner: Runner,
+        keep: Sequence[Column] = (),
+        explain: Scope | bool = False,
     ) -> Iterator[Predictions]:
         inputs = read_inputs(data, self._schema, options, runner.progress.notice, keep)
-        return self._answer(inputs, runner)
+        return self._answer(inputs, runner, explain)
 
-    def _answer(self, inputs: Iterator[Dataset], runner: Runner) -> Iterator[Predictions]:
+    def _answer(
+        self, inputs: Iterable[Dataset], runner: Runner, explain: Scope | bool = False
+    ) -> Iterator[Predictions]:
         row, unknowns = 1, Unknowns(self._encoder)
         for dataset in inputs:
             for part in slices(dataset, max(1, _SCORES_A_CHUNK // len(self._names))):
                 matrix = self._encoder.transform(part, runner)
                 unknowns.add(part, matrix)
-                yield Predictions(self._names, part, row, *self._decider.decide(self._scorer.scores(matrix)))
+                assigned, chances = self._decider.decide(self._scorer.scores(matrix))
+                answers = Predictions(self._names, part, row, assigned, chances, self._schema.multi_label)
+                if explain:
+                    scope = Scope() if explain is True else explain
+                    answers = replace(answers, explanations=self._explainer.explain(answers, matrix, scope))
+                yield answers
                 runner.progress.advance(part.size)
                 row += part.size
         for notice in unknowns.notices():
@@ -174,8 +229,10 @@ def load(path: PathLike) -> Model:
         scorer = method.restore(manifest["scorer"], under("scorer", arrays), encoder.width, labels)
         decider = Decider.restore(manifest["decider"], under("decider", arrays), labels, schema.multi_label)
         trained_on = stored(arrays, "trained_on", np.uint64, None)
+        fitted_rows = stored(arrays, "fitted_rows", np.int64, None) if "fitted_rows" in arrays else None
+        require(fitted_rows is None or len(fitted_rows) >= rows_named(scorer), "a training row has no number")
     except KeyError as error:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise damaged(path, str(error).rstrip(".")) from None
-    return Model(schema, encoder, scorer, decider, training, trained_on)
+    return Model(schema, encoder, scorer, decider, training, trained_on, fitted_rows)

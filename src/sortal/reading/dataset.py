@@ -40,3 +40,5 @@ class Dataset:
     """By column, in the schema's order. A missing cell is None."""
     times: Array | None = None
     """In training, if a column orders the rows: finite float64 numbers, or dates as seconds since 1970."""
+    places: Array | None = None
+    """Each row's number in the input, from 1, if rows were left out."""

@@ -98,6 +98,7 @@ def labelled_dataset(
         matrix=matrix,
         labels=label_matrix(merged(rows, schema, notify), schema.multi_label),
         ids=None if id_column is None else as_texts(table.cells(id_column)),
+        places=None if table.places is None else np.array(table.places, np.int64),
     )
     return dataset, table
 

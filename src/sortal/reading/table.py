@@ -67,6 +67,8 @@ class Table:
     """Whether a row may simply leave out a column."""
     files: Sequence[str] | None = None
     """Each row's file, if the source has several."""
+    places: Sequence[int] | None = None
+    """Each row's number in the input, from 1, once some have been left out."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -87,6 +89,7 @@ class Table:
             lines=list(compress(self.lines, wanted)),
             matrix=None if self.matrix is None else self.matrix[np.flatnonzero(wanted)],
             files=None if self.files is None else list(compress(self.files, wanted)),
+            places=list(compress(self.places or range(1, len(self) + 1), wanted)),
         )
 
 

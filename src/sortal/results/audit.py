@@ -8,7 +8,7 @@ from typing import Any, TextIO
 from sortal.errors import counted
 from sortal.results.display import Displayed, Part, Table
 from sortal.results.files import PathLike, check_writable
-from sortal.results.writing import format_for, inert, text_output, to_json
+from sortal.results.writing import inert, text_format_for, text_output, to_json
 
 _SHOWN = 20
 _LONGEST_TEXT_SHOWN = 70
@@ -73,7 +73,7 @@ class Audit(Displayed):
 
     def save(self, path: PathLike) -> None:
         """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched."""
-        output_format = format_for(str(path), as_json=False)
+        output_format = text_format_for(str(path), as_json=False)
         check_writable(path)
         with text_output(str(path)) as stream:
             self.write(stream, output_format)

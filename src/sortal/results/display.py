@@ -71,7 +71,8 @@ def draw(parts: Sequence[Part], console: "Console") -> None:
         if index:
             console.print()
         if isinstance(part, str):
-            console.print(Text(printable(part)), soft_wrap=True)
+            in_colour = console.color_system and not console.no_color and hasattr(part, "coloured")
+            console.print(part.coloured() if in_colour else Text(printable(part)), soft_wrap=True)  # type: ignore[attr-defined]
             continue
         if part.title:
             console.print(Text(printable(part.title), "bold"), soft_wrap=True)

@@ -7,6 +7,7 @@ from sortal.results.display import Displayed, Part, Table, _html
 from sortal.results.highlight import Highlighted
 
 _MOST_IN_A_CELL = 5
+_SMALLEST_SHOWN = 5e-5
 _FAINTEST_MARK = 0.1  # Of the largest contribution. In a short text, every word would otherwise be marked.
 
 
@@ -49,11 +50,13 @@ class TrainingRow:
     """Counted from 1."""
     labels: list[str]
     influence: float
+    words: list[str]
+    """Its heaviest ones."""
 
 
 @dataclass(frozen=True)
 class Reasons:
-    """For one label: `score` is `intercept`, plus what is listed, plus `rest`."""
+    """For one label: `score` is `intercept`, plus the `contributions`, plus `rest`."""
 
     label: str
     assigned: bool
@@ -68,7 +71,7 @@ class Reasons:
     """None if the score is a plain sum of its parts."""
     contributions: list[Contribution]
     training_rows: list[TrainingRow]
-    """Both lists have the largest first, whether for the label or against it."""
+    """Both lists have the largest first, whether for the label or against it. They split the same score."""
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -78,7 +81,7 @@ class Reasons:
 
     def summary(self) -> str:
         named = [(part.described, part.amount) for part in self.contributions]
-        named += [(f"training row {row.row}", row.influence) for row in self.training_rows]
+        named = named or [(f"training row {row.row}", row.influence) for row in self.training_rows]
         listed = ", ".join(f"{name} ({amount:+.2f})" for name, amount in named[:_MOST_IN_A_CELL])
         return f"{self.label}: {listed or 'nothing that the model knows'}"
 
@@ -92,16 +95,25 @@ class Reasons:
         )
         return Highlighted.of(text, marks)
 
-    def table(self) -> Table:
-        total = "(score)" if self.against is None else f"(lead over {self.against})"
-        sums = [("(all else)", self.rest)] if abs(self.rest) >= 5e-5 else []
-        sums += [("(intercept)", self.intercept), (total, self.score)]
+    def tables(self) -> list[Table]:
+        total, tables = "(score)" if self.against is None else f"(lead over {self.against})", []
+        if self.contributions or not self.training_rows:
+            kinds = " or ".join(sorted({part.kind for part in self.contributions}, reverse=True))
+            parts = [(part.described, part.amount) for part in self.contributions]
+            parts += [("(all else)", self.rest)] if abs(self.rest) >= _SMALLEST_SHOWN else []
+            parts += [("(intercept)", self.intercept), (total, self.score)]
+            tables.append(Table("", (kinds, "contribution"), parts))
         if self.training_rows:
-            rows = [(str(row.row), ", ".join(row.labels), row.influence) for row in self.training_rows]
-            rows += [(name, "", amount) for name, amount in sums]
-            return Table("", ("training row", "label", "influence"), rows)
-        kinds = " or ".join(sorted({part.kind for part in self.contributions}, reverse=True))
-        return Table("", (kinds, "contribution"), [(part.described, part.amount) for part in self.contributions] + sums)
+            rows = [
+                (str(row.row), ", ".join(row.labels), row.influence, " ".join(row.words)) for row in self.training_rows
+            ]
+            rest = self.score - sum(row.influence for row in self.training_rows)
+            rows += [("(all else)", "", rest, "")] if abs(rest) >= _SMALLEST_SHOWN else []
+            rows.append((total, "", self.score, ""))
+            width = 4 if any(row.words for row in self.training_rows) else 3
+            headers = ("training row", "label", "influence", "its heaviest words")
+            tables.append(Table("", headers[:width], [row[:width] for row in rows]))
+        return tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +136,7 @@ class Explanation(Displayed):
             verdict = "assigned" if reasons.assigned else "not assigned"
             parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}")
             parts += [reasons.highlighted(column, text) for column, text in self.texts.items() if text.strip()]
-            parts.append(reasons.table())
+            parts += reasons.tables()
         return parts + list(dict.fromkeys(reasons.approximation for reasons in self.reasons if reasons.approximation))
 
     def _repr_html_(self) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from sortal.arrays import Array, Sparse
 from sortal.decisions.shortlist import Shortlist
 from sortal.reading.dataset import Dataset
+from sortal.results.explanation import Explanation
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Predictions:
     """Counted from 1."""
     assigned: Sparse
     probabilities: Array
+    multi_label: bool = False
+    """If so, no label is an answer like any other. Otherwise it is an abstention."""
+    explanations: Sequence[Explanation] | None = None
 
     def labels(self) -> list[list[str]]:
         """Each row's labels, most probable first."""
@@ -33,10 +37,13 @@ class Predictions:
             record: dict[str, Any] = {"row": self.first_row + index}
             if ids is not None:
                 record["id"] = ids[index]
-            record["labels"], record["abstained"] = [names[label] for label, _ in assigned], False
+            record["labels"] = [names[label] for label, _ in assigned]
+            record["abstained"] = not (assigned or self.multi_label)
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
             if kept:
                 record["kept"] = {name: cells[index] for name, cells in kept.items()}
+            if self.explanations is not None:
+                record["explanation"] = self.explanations[index].to_dict()
             yield record
 
     def columns(self, top: int, id_name: str) -> dict[str, Sequence[Any]]:
@@ -49,6 +56,8 @@ class Predictions:
         for rank, pairs in enumerate(zip(*self._likeliest(top), strict=True), 1):
             ours[f"label_{rank}"] = [self.names[label] for label, _ in pairs]
             ours[f"probability_{rank}"] = [f"{chance:.4f}" for _, chance in pairs]
+        if self.explanations is not None:
+            ours["explanation"] = [explanation.summary() for explanation in self.explanations]
         rows = range(self.first_row, self.first_row + self.inputs.size)
         columns: dict[str, Sequence[Any]] = {"row": rows} if ids is None else {id_name: ids}
         for name, cells in self.inputs.kept.items():

@@ -39,12 +39,18 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 def format_for(path: str | None, as_json: bool) -> str:
     suffix = Path((path or "").lower().removesuffix(".gz")).suffix
     if suffix in _NOT_WRITTEN:
-        raise InputError(f"Cannot write predictions as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
+        raise InputError(f"Cannot write rows as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
     if _FORMATS.get(suffix) in BINARY_FORMATS and str(path).lower().endswith(".gz"):
         raise InputError(f"A {suffix} file is compressed already. Drop .gz from the name.")
     if as_json and _FORMATS.get(suffix) not in ("json", "jsonl", None):
         raise InputError(f"--json does not suit the name {path}. Drop one of them.")
     return "jsonl" if as_json else _FORMATS.get(suffix, "csv")
+
+
+def text_format_for(path: str | None, as_json: bool) -> str:
+    if (output_format := format_for(path, as_json)) in BINARY_FORMATS:
+        raise InputError(f"Cannot write {path} as {output_format}. End the name with .csv, .tsv, .jsonl or .json.")
+    return output_format
 
 
 @contextmanager

@@ -11,11 +11,9 @@ from sortal.reading.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.results.audit import Audit, Conflict, Copies, Suspect
 from sortal.runners.threads import Runner
-from sortal.tuning.budget import affordable_folds
 from sortal.tuning.search import Search
-from sortal.tuning.strategy import explore
 from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
-from sortal.workflows.train import Recipe, split_keywords, start_search, suited_methods
+from sortal.workflows.train import Recipe, searched, split_keywords, start_search
 
 
 def audit(
@@ -46,10 +44,7 @@ def audit(
 def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Audit:
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-    search = start_search(dataset, schema, reading, recipe, runner)
-    methods = suited_methods(recipe, dataset)
-    search = search.on(affordable_folds(search, methods, recipe.grid))
-    explore(search, methods, recipe.grid)
+    search = searched(start_search(dataset, schema, reading, recipe, runner), recipe)
     if search.dev is not None or len(search.folds.order) < dataset.size:
         best, scheme = search.best(), search.folds.scheme.removesuffix(", cross-fitted")
         runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
@@ -62,7 +57,7 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
 def _findings(search: Search) -> Audit:
     dataset, labels = search.dataset, search.labels
     probabilities = search.cross_fitted().answers.probabilities[np.argsort(search.folds.order)].astype(np.float64)
-    places = dataset.places or range(1, dataset.size + 1)
+    places = range(1, dataset.size + 1) if dataset.places is None else dataset.places.tolist()
 
     def given(row: int) -> list[str]:
         return [labels.names[label] for label in labels_of(labels.matrix, row)]

@@ -8,6 +8,7 @@ from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import Target
 from sortal.errors import ConvergenceWarning, counted, listed
 from sortal.methods.base import Convergence
+from sortal.methods.evidence import rows_named
 from sortal.model.fingerprints import fingerprints, to_keep
 from sortal.model.model import Model
 from sortal.reading.schema import Schema
@@ -60,7 +61,11 @@ def finish(search: Search, schema: Schema, target: Target | None = None, beside:
         beside_text=beside,
         held_out=held_out,
     )
-    return Model(schema, encoder, fit.scorer, decider, training, to_keep(fingerprints(search.dataset)[used]))
+    places = search.dataset.places
+    if rows is not None:
+        places = rows + 1 if places is None else places[rows]
+    trained_on = to_keep(fingerprints(search.dataset)[used])
+    return Model(schema, encoder, fit.scorer, decider, training, trained_on, places if rows_named(fit.scorer) else None)
 
 
 def candidates_of(search: Search) -> list[Candidate]:

@@ -121,18 +121,24 @@ def train_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
     search = start_search(dataset, schema, reading, recipe, runner)
-    methods = suited_methods(recipe, dataset)
-    search = search.on(affordable_folds(search, methods, recipe.grid))
     if recipe.time_limit is not None:
         # The final fit still has to come, and costs about a fifth of a short search.
         search.deadline = started + 0.8 * recipe.time_limit
+    search = searched(search, recipe)
+    return finish(search, schema, recipe.target, beside_text(search))
+
+
+def searched(search: Search, recipe: Recipe) -> Search:
+    """With its trials made, on folds that the methods can afford."""
+    methods = suited_methods(recipe, search.dataset)
+    search = search.on(affordable_folds(search, methods, recipe.grid))
     if recipe.methods is None:
         explore_auto(search, methods, recipe.grid)
     else:
         explore(search, methods[0], recipe.grid)
     if search.out_of_time():
-        runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
-    return finish(search, schema, recipe.target, beside_text(search))
+        search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
+    return search
 
 
 def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:

@@ -60,6 +60,7 @@ def with_dev(training: Dataset, dev: Dataset, seed: int, notify: Notify) -> tupl
         ids=training.ids and dev.ids and training.ids + dev.ids,
         numbers={name: stacked(cells, dev.numbers[name]) for name, cells in training.numbers.items()},
         categories={name: cells + dev.categories[name] for name, cells in training.categories.items()},
+        places=None if training.places is None else stacked(training.places, np.arange(1, dev.size + 1)),
     )
     assert both.labels is not None
     split = Fold(np.arange(training.size), np.arange(training.size, both.size))
