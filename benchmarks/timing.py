@@ -1,10 +1,19 @@
 """Time Sortal and a peer in turn, so that both meet the same machine."""
 
+import ctypes
 import statistics
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import psutil
+
+from benchmarks.processes import Ran
+
+HEADER = f"{'Sortal':>10} {'peer':>10} {'ratio':>7} {'spread':18} {'peak MB':>11}"
 
 
 @dataclass(frozen=True)
@@ -13,6 +22,8 @@ class Contest:
     peer: Callable[[], Any]
     check: Callable[[Any, Any], str]
     """Given both results, says how well they agree. Raises `DisagreementError` if the time may not count."""
+    slow: bool = False
+    """If so, there is one round, and it is the one that is checked."""
 
 
 class DisagreementError(Exception):
@@ -23,26 +34,52 @@ class DisagreementError(Exception):
 class Timing:
     ours: list[float]
     peer: list[float]
+    peaks: tuple[int, int]
     agreement: str
 
     @property
     def ratios(self) -> list[float]:
         return [peer / ours for ours, peer in zip(self.ours, self.peer, strict=True)]
 
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.ratios)
+
     def __str__(self) -> str:
-        ours, peer, ratio = map(statistics.median, (self.ours, self.peer, self.ratios))
-        spread = f"({min(self.ratios):.1f} to {max(self.ratios):.1f})"
-        return f"{ours:8.3f} s {peer:8.3f} s {ratio:6.1f} {spread:16} {self.agreement}"
+        ours, peer = map(statistics.median, (self.ours, self.peer))
+        spread, peaks = f"({min(self.ratios):.2f} to {max(self.ratios):.2f})", [peak / 1e6 for peak in self.peaks]
+        return f"{ours:8.3f} s {peer:8.3f} s {self.ratio:7.2f} {spread:18} {peaks[0]:5.0f} {peaks[1]:5.0f}  {self.agreement}"
 
 
 def race(contest: Contest, rounds: int) -> Timing:
-    """A first round, not counted, warms the caches and gives the results to check."""
-    agreement = contest.check(contest.ours(), contest.peer())
-    pairs = [(_seconds(contest.ours), _seconds(contest.peer)) for _ in range(rounds)]
-    return Timing([ours for ours, _ in pairs], [peer for _, peer in pairs], agreement)
+    """Sortal runs once first, so that nothing is compiled on the clock. The next round is the one checked."""
+    contest.ours()
+    results, times, peaks = zip(_watched(contest.ours), _watched(contest.peer), strict=True)
+    agreement = contest.check(*results)
+    pairs = [times] if contest.slow else [(timed(contest.ours)[1], timed(contest.peer)[1]) for _ in range(rounds)]
+    return Timing([ours for ours, _ in pairs], [peer for _, peer in pairs], peaks, agreement)
 
 
-def _seconds(work: Callable[[], Any]) -> float:
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+    result = work()
+    return result, result.seconds if isinstance(result, Ran) else time.perf_counter() - started
+
+
+def _watched(work: Callable[[], Any]) -> tuple[Any, float, int]:
+    """With its peak memory: a whole process's, or else how far this one grew."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)  # Or memory that was freed earlier would be reused unseen.
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.005):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    try:
+        result, seconds = timed(work)
+    finally:
+        done.set()
+    return result, seconds, result.peak if isinstance(result, Ran) else max(sizes) - sizes[0]
