@@ -1,10 +1,10 @@
 """The `sortal` command: its subcommands, and its exit statuses."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 import click
@@ -13,8 +13,7 @@ from sortal import __version__
 from sortal.errors import InputError
 from sortal.results.display import printable
 
-_NAMES = ("train", "predict", "evaluate", "compare", "explain", "audit", "inspect", "serve", "study", "demo")
-_COMMANDS = [name for name in _NAMES if find_spec(f"sortal.cli.{name}")]
+_COMMANDS = ("train", "predict", "evaluate", "compare", "explain", "audit", "inspect", "serve", "study", "demo")
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 
@@ -78,9 +77,12 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
+    # Imports and rows make millions of objects and few cycles, so the collector's usual pace is a fifth of a run.
+    gc.set_threshold(200_000, 30, 100)
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         os._exit(status)  # A worker thread may be deep in the compiler, and an orderly exit would wait for it.
+    gc.freeze()  # Nothing is left that a last collection needs to free.
     sys.exit(status)
 
 

@@ -1,7 +1,8 @@
 """Newton's method for a calibration: a few coefficients that all labels share, and an offset for each label.
 
 Problem: minimise a negative log-likelihood plus Gaussian priors on the coefficients and the offsets.
-Stopping rule: the next step promises less than half a nat, which is within the noise of the sample.
+Stopping rule: the next step promises less than half a nat, which is within the noise of the sample, or less than
+a hundredth of the loss. That step is still taken, and so near the minimum it leaves next to nothing.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from sortal.arrays import Array
 from sortal.runners.threads import checkpoint
 
 _OFFSET_STRENGTH = 4.0  # A label needs a few dozen rows before its own offset says much.
-_NEGLIGIBLE_GAIN = 0.5
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_SHARE = 0.5, 0.01
 
 
 class Slopes(NamedTuple):
@@ -58,6 +59,6 @@ def most_probable(
         step = np.linalg.solve(reduced, slopes.gradient - np.einsum("la,l->a", leaning, slopes.offset_gradient))
         offset_step = slopes.offset_gradient / slopes.offset_hessian - np.einsum("la,a->l", leaning, step)
         gain = ((slopes.gradient * step).sum() + (slopes.offset_gradient * offset_step).sum()) / 2
-        if gain < _NEGLIGIBLE_GAIN:
+        if gain < max(_NEGLIGIBLE_GAIN, _NEGLIGIBLE_SHARE * loss):
             return shared - step, offsets - offset_step
     return shared, offsets

@@ -21,7 +21,7 @@ from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH
 
 # Held-out scores settle long before the objective does.
-_WHILE_TUNING = Stopping(tol=1e-2, max_iterations=200)
+_WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
 _FINALLY = Stopping()
 
 

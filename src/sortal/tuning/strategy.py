@@ -103,7 +103,8 @@ def _recipes(search: Search, given: Grid) -> tuple[Grid, list[Grid]]:
         variations = [{"opening": (0.6,)}] if short else [{"opening": (0.6,)}, {"features": ("words",)}]
     if _has_terms(search.dataset):
         start["nb_weight"] = (0.5,)
-        variations.append({"nb_weight": (0.0,)})
+        # A binary task leaves lanes spare, so one more value costs it nothing.
+        variations.append({"nb_weight": (0.0,) if search.positive is None else (0.8, 0.0)})
     return start, [variation for variation in variations if not variation.keys() & given.keys()]
 
 
