@@ -74,13 +74,12 @@ def sweep() -> None:
     targets[:] = np.random.default_rng(0).choice([-1, 1], targets.shape)
     count, solve = 20, partial(dual.DualSolver, design, SQUARED, targets)
     seconds = _seconds(lambda: solve().solve(np.full(WIDTH, 0.01), 0, np.full(WIDTH, count)))
-    entries = count * len(design.rows.values)
+    rate = count * len(design.rows.values) / seconds / 1e9
     source, target = np.ones((2, sized(1 << 26, 1 << 16)), np.float32)
     copying = 2 * source.nbytes / _seconds(partial(np.copyto, target, source))
     print(
-        f"sweep: {4 * WIDTH * entries / seconds / 1e9:.0f} GFLOP/s, {(12 * WIDTH + 8) * entries / seconds / 1e9:.0f} GB/s "
-        f"to the caches, of which {8 * entries / seconds / 1e9:.1f} GB/s is the matrix; memory copies at "
-        f"{copying / 1e9:.0f} GB/s"
+        f"sweep: {4 * WIDTH * rate:.0f} GFLOP/s, {(12 * WIDTH + 8) * rate:.0f} GB/s to the caches, "
+        f"of which {8 * rate:.1f} GB/s is the matrix; memory copies at {copying / 1e9:.0f} GB/s"
     )
     fresh = numba.njit(nogil=True, error_model="numpy")(dual._sweep.py_func)  # Cached code cannot be inspected.
     fresh.compile(dual._sweep.signatures[0])

@@ -31,7 +31,7 @@ def untuned(data: str, model: str) -> None:
 
 
 def grid(data: str, model: str, lams: str, weights: str) -> None:
-    """Five folds over those penalties and positive weights. The texts are vectorised once, and no threshold is tuned."""
+    """Five folds over those penalties and positive weights. It vectorises once, and tunes no threshold."""
     from sklearn.model_selection import GridSearchCV, KFold
 
     (texts, labels), vectoriser, binariser = read(Path(data)), TfidfVectorizer(sublinear_tf=True), MultiLabelBinarizer()

@@ -47,8 +47,9 @@ class Timing:
 
     def __str__(self) -> str:
         ours, peer = map(statistics.median, (self.ours, self.peer))
-        spread, peaks = f"({min(self.ratios):.2f} to {max(self.ratios):.2f})", [peak / 1e6 for peak in self.peaks]
-        return f"{ours:8.3f} s {peer:8.3f} s {self.ratio:7.2f} {spread:18} {peaks[0]:5.0f} {peaks[1]:5.0f}  {self.agreement}"
+        spread = f"({min(self.ratios):.2f} to {max(self.ratios):.2f})"
+        peaks = " ".join(f"{peak / 1e6:5.0f}" for peak in self.peaks)
+        return f"{ours:8.3f} s {peer:8.3f} s {self.ratio:7.2f} {spread:18} {peaks}  {self.agreement}"
 
 
 def race(contest: Contest, rounds: int) -> Timing:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -25,6 +26,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(f"{what} needs the {extra} extra. In Sortal's checkout, run: pip install '.[{extra}]'")
 
 
 def unknown_choice(what: str, received: object, allowed: Iterable[str]) -> InputError:

@@ -1,3 +1,43 @@
+"""sortal serve"""
+
+import os
+
 import click
 
-command = click.Command("serve")
+from sortal.cli.options import output_options
+from sortal.errors import InputError, require_extra
+
+
+@click.command("serve", short_help="Answer predictions over HTTP, and on a page.")
+@click.argument("model_path", metavar="MODEL")
+@click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N", help="0 takes a free one."
+)
+@click.option("--max-body", default="10MB", show_default=True, metavar="SIZE", help="The largest request.")
+@click.option("--max-batch", default="1000", show_default=True, metavar="N", help="The most rows in a request.")
+@output_options
+def command(model_path: str, host: str, port: int, max_body: str, max_batch: str, as_json: bool, quiet: bool) -> None:
+    """Serve MODEL until stopped. Replace the file, and the new model takes over.
+
+    If SORTAL_TOKEN is set, /predict and /model need it as a bearer token.
+    """
+    require_extra("serve", "Serving", "fastapi", "uvicorn")
+    token = os.environ.get("SORTAL_TOKEN")
+    if token is not None and not token.strip():  # Most likely a secret that failed to load.
+        raise InputError("SORTAL_TOKEN is set but empty. Give it a value, or unset it to serve with no token.")
+
+    from sortal.cli.terminal import reporting, show_json
+    from sortal.reading.limits import parse_limit
+    from sortal.results.display import printable
+    from sortal.server.app import Limits
+    from sortal.server.running import serve
+
+    def announce(url: str) -> None:
+        if as_json:
+            show_json({"model": model_path, "url": url})
+        click.echo("" if as_json else f"Serving {printable(model_path)} at {url} until Ctrl-C.\n", nl=False)
+
+    limits = Limits(parse_limit("--max-body", max_body), parse_limit("--max-batch", max_batch))
+    with reporting(quiet, with_bars=False) as progress:
+        serve(model_path, host, port, limits, token and token.strip(), progress.notice, announce)

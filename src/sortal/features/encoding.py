@@ -7,6 +7,7 @@ from typing import Any
 from scipy.sparse import hstack
 
 from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, under
+from sortal.features.categories import Categories
 from sortal.features.numbers import SparseFeatures, mostly_full
 from sortal.features.table import Columns, TableFeatures, numbered, restore_table
 from sortal.features.text import Corpus, Emphasis, TextFeatures, Tokeniser, parse_kinds
@@ -48,11 +49,14 @@ class Encoder:
         """The input column behind each. Text columns are read as one, which is named like `title + body`."""
         return [column for _, column in self._described()]
 
+    @property
+    def categories(self) -> dict[str, Categories]:
+        columns = self.table.columns if isinstance(self.table, TableFeatures) else self.table
+        return {} if columns is None else columns.categorical
+
     def unseen(self, dataset: Dataset) -> dict[str, int]:
         """For each categorical column, how many cells hold a category that training did not."""
-        columns = self.table.columns if isinstance(self.table, TableFeatures) else self.table
-        known = {} if columns is None else columns.categorical
-        return {name: categories.unseen(dataset.categories[name]) for name, categories in known.items()}
+        return {name: known.unseen(dataset.categories[name]) for name, known in self.categories.items()}
 
     def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
         if isinstance(self.features, SparseFeatures):

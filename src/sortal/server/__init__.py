@@ -1,0 +1,1 @@
+"""Answer predictions over HTTP. It needs the `serve` extra."""

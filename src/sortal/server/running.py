@@ -1,0 +1,52 @@
+"""Listen on a port, and serve until stopped."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from sortal.errors import InputError
+from sortal.server.app import Limits, make_app
+from sortal.server.watching import WatchedModel
+
+_SECONDS_TO_FINISH = 5
+
+
+def serve(
+    path: str,
+    host: str,
+    port: int,
+    limits: Limits,
+    token: str | None,
+    notify: Callable[[str], None],
+    announce: Callable[[str], None],
+) -> None:
+    """`announce` gets the address once the model is ready. Requests that come from then on are answered."""
+    watched = WatchedModel(path, notify)
+    config = uvicorn.Config(
+        make_app(watched, limits, token),
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    with _listening(host, port) as listener, watched.following():
+        address, port = listener.getsockname()[:2]
+        if not token and not ipaddress.ip_address(address).is_loopback:
+            notify("Anyone who can reach this address can use the model. Set SORTAL_TOKEN to require a token.")
+        announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    """Uvicorn would log a failure to bind and exit, and would not say which port 0 became."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError, ValueError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(f"Cannot listen on {host!r}, port {port}: {cause}. Choose another --host or --port.") from None
+    # Connections inherit this. Without it, a reply's body would wait 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,46 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import sortal
+from tests.made_up import QUICK, multi_label, single_label
+
+SCRIPT = "<script>document.title='ran'</script>"
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """A folder with a model of each kind of input."""
+    folder, random = tmp_path_factory.mktemp("models"), np.random.default_rng(0)
+    texts, labels = single_label(names=("billing", "cards", SCRIPT), noise=0.1)
+    sortal.train({"id": range(len(texts)), "body": texts, "label": labels}, **QUICK).save(folder / "text.sortal")
+    sortal.train(*multi_label(), **QUICK).save(folder / "tags.sortal")
+    age, plan = random.uniform(20, 80, 200), random.choice(["gold", "basic"], 200)
+    stays = np.where(age + 20 * (plan == "gold") + random.normal(0, 5, 200) > 60, "stays", "leaves")
+    sortal.train({"age": age, "plan": plan, "label": stays}, method="logistic").save(folder / "table.sortal")
+    matrix = random.normal(size=(100, 3))
+    sortal.train(matrix, np.where(matrix[:, 1] > 0, "up", "down"), method="logistic").save(folder / "matrix.sortal")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Runs `sortal serve` on a free port of the loopback, and gives its address."""
+
+    @contextmanager
+    def run(model, *options, **environment):
+        command = [sys.executable, "-m", "sortal", "serve", str(model), "--port", "0", "--json", *options]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
+            try:
+                yield json.loads(process.stdout.readline())["url"]
+            finally:
+                process.send_signal(signal.SIGINT)
+                assert process.wait(20) == 130
+
+    return run
