@@ -49,6 +49,11 @@ class Target:
         if self.kind != "accuracy" and not multi_label and positive is None:
             raise InputError(f"--min-{self.kind} needs a class of interest. Name it with --positive.")
 
+    @property
+    def binary_metric(self) -> str | None:
+        """What to tune a binary task for. Accuracy would judge a cut that is not going to be used."""
+        return {"precision": "average_precision", "recall": "roc_auc"}.get(self.kind)
+
     def meet(self, decider: Decider, card: Scorecard, parts: Array) -> Outcome:
         """From a card of cross-fitted answers."""
         truth, chances = card.truth, card.answers.probabilities

@@ -23,7 +23,7 @@ class Suspect:
     given: list[str]
     suggested: list[str]
     score: float
-    """From 0 to 1: how strongly the held-out probabilities prefer the suggestion."""
+    """From 0 to 1: how strongly the held-out probabilities doubt the given labels."""
     text: str | None
 
 

@@ -44,11 +44,16 @@ def audit(
 def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Audit:
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-    search = searched(start_search(dataset, schema, reading, recipe, runner), recipe)
+
+    def started(dataset: Dataset, recipe: Recipe) -> Search:
+        # A wrong class may rank far down, and its probability is the score.
+        return replace(start_search(dataset, schema, reading, recipe, runner), deep_lists=not schema.multi_label)
+
+    search = searched(started(dataset, recipe), recipe)
     if search.dev is not None or len(search.folds.order) < dataset.size:
         best, scheme = search.best(), search.folds.scheme.removesuffix(", cross-fitted")
         runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
-        search = start_search(replace(dataset, times=None), schema, reading, replace(recipe, dev=None), runner)
+        search = started(replace(dataset, times=None), replace(recipe, dev=None))
         search.try_grid(best.method, best.grid)
     runner.progress.start("Auditing")
     return _findings(search)

@@ -26,15 +26,18 @@ class Doubt(NamedTuple):
 
 
 def doubts(labels: Labels, probabilities: Sparse) -> list[Doubt]:
-    """The strongest first; of equals, the earlier row."""
+    """The strongest first."""
     found = (_label_changes if labels.multi_label else _likelier_classes)(labels.matrix, probabilities)
     return sorted(found, key=lambda doubt: -doubt.score)
 
 
 def _likelier_classes(truth: Sparse, probabilities: Sparse) -> Iterator[Doubt]:
-    best = probabilities.argmax(axis=1)
-    leads = probabilities.max(axis=1).toarray().ravel() - probabilities.multiply(truth).sum(axis=1)
-    return (Doubt(row, [int(best[row])], float(leads[row])) for row in np.flatnonzero(leads > 0).tolist())
+    """Scored by how improbable the given class is. A confident rival says less: it is often just a near neighbour."""
+    best, highest = probabilities.argmax(axis=1), probabilities.max(axis=1).toarray().ravel()
+    given = probabilities.multiply(truth).sum(axis=1)
+    rows = np.flatnonzero(highest > given)
+    rows = rows[np.argsort(-highest[rows], kind="stable")]  # For the classes too improbable to have been listed.
+    return (Doubt(row, [int(best[row])], float(1 - given[row])) for row in rows.tolist())
 
 
 def _label_changes(truth: Sparse, probabilities: Sparse) -> Iterator[Doubt]:

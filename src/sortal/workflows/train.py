@@ -173,9 +173,10 @@ def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe:
         folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
         if len(folds.splits) < recipe.folds:
             notify(f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used.")
-    metric = metric_named(recipe.metric, labels.multi_label)
-    positive = positive_class(labels.counts, schema)
+    positive, named = positive_class(labels.counts, schema), recipe.metric
     if recipe.target is not None:
         recipe.target.check_task(labels.multi_label, positive)
+        named = named or (None if positive is None else recipe.target.binary_metric)
+    metric = metric_named(named, labels.multi_label)
     deep_lists = recipe.target is not None and recipe.target.kind == "recall"
     return Search(dataset, positive, folds, metric, recipe.seed, runner, encodings, dev, deep_lists)
