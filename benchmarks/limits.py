@@ -81,8 +81,8 @@ def sweep() -> None:
         f"sweep: {4 * WIDTH * rate:.0f} GFLOP/s, {(12 * WIDTH + 8) * rate:.0f} GB/s to the caches, "
         f"of which {8 * rate:.1f} GB/s is the matrix; memory copies at {copying / 1e9:.0f} GB/s"
     )
-    fresh = numba.njit(nogil=True, error_model="numpy")(dual._sweep.py_func)  # Cached code cannot be inspected.
-    fresh.compile(dual._sweep.signatures[0])
+    fresh = numba.njit(nogil=True, error_model="numpy")(dual.sweep_rows.py_func)  # Cached code cannot be inspected.
+    fresh.compile(dual.sweep_rows.signatures[0])
     code = fresh.inspect_asm(fresh.signatures[0])
     print(
         "vector multiply-adds in the sweep:", *sorted(set(re.findall(r"vfn?madd\d+ps.*%([xyz]mm)", code))) or ["none"]

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad data, a bad option or a bad model file. The message says what, where, and what to do."""
 
 
+class MemoryLimitError(InputError):
+    """The work would not fit the memory allowed."""
+
+
 class SortalWarning(UserWarning):
     """Something about the data or the fit that the user should know."""
 

@@ -42,7 +42,7 @@ def fitted(name, examples, **settings):
 @pytest.mark.parametrize(("binary", "cells"), [(False, 1), (False, 10**6), (True, 1)])
 @pytest.mark.parametrize("name", OWN)
 def test_held_out_scores_and_terms_are_those_of_separate_fits(name, binary, cells, monkeypatch):
-    for stopping in ("_WHILE_TUNING", "_FINALLY"):
+    for stopping in ("WHILE_TUNING", "FINALLY"):
         monkeypatch.setattr(linear, stopping, Stopping(tol=1e-6))
     method, examples, tolerance = METHODS[name], made_up(binary), 1e-2 if name == "llsf" else 1e-5
     candidates = [own | chosen for own in OWN[name] for chosen in SELECTIONS]

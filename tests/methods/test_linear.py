@@ -21,8 +21,8 @@ def examples_of(matrix, truth, positive):
 @pytest.mark.parametrize("name", ["llsf", "svm", "squared-svm", "logistic", "nnet"])
 @pytest.mark.parametrize("positive", [None, 0])
 def test_held_out_scores_are_those_of_a_separate_fit_on_the_other_folds(name, positive, monkeypatch):
-    monkeypatch.setattr(linear, "_WHILE_TUNING", Stopping(tol=1e-5))
-    monkeypatch.setattr(linear, "_FINALLY", Stopping(tol=1e-5))
+    monkeypatch.setattr(linear, "WHILE_TUNING", Stopping(tol=1e-5))
+    monkeypatch.setattr(linear, "FINALLY", Stopping(tol=1e-5))
     random = np.random.default_rng(0)
     matrix = random_array((103, 40), density=0.1, rng=random, dtype=np.float32, format="csr")
     truth = matrix @ random.normal(size=(40, 7)) > 0.7

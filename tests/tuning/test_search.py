@@ -8,7 +8,7 @@ from sortal.reading.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.runners.threads import Runner
 from sortal.tuning.strategy import explore
-from sortal.workflows.train import Recipe, start_search
+from sortal.workflows.recipe import Recipe, start_search
 from tests.made_up import QUICK, multi_label, single_label
 
 

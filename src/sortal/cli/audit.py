@@ -30,7 +30,7 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
     from sortal.results.writing import text_format_for, text_output
     from sortal.runners.threads import Runner
     from sortal.workflows.audit import audit_with
-    from sortal.workflows.train import Recipe
+    from sortal.workflows.recipe import Recipe
 
     output = None if output == "-" else output
     output_format = text_format_for(output, as_json)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+from sortal.cli.options import cluster_option, output_options, parse_assignments, role_options, search_options
 from sortal.cli.train import METHOD_NAMES
 from sortal.errors import InputError
 
@@ -18,6 +18,7 @@ from sortal.errors import InputError
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
 @click.option("--dev", metavar="DATA", help="Tune on this file instead of folds.")
 @search_options
+@cluster_option
 @role_options
 @output_options
 def command(
@@ -35,6 +36,7 @@ def command(
     seed: int,
     threads: int | None,
     memory: str | None,
+    cluster: str | None,
     as_json: bool,
     quiet: bool,
     **reading: Any,
@@ -47,15 +49,16 @@ def command(
     from sortal.reading.options import ReadOptions
     from sortal.runners.threads import Runner
     from sortal.workflows.compare import Outsiders, compare_with, named_models
-    from sortal.workflows.train import Recipe
+    from sortal.workflows.recipe import Recipe
 
     files = _named_files(predictions)
     if report is not None:
         check_report(report, [data, test, dev, *models, *files.values()])
     with reporting(quiet) as progress:
         recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev)
-        outsiders, runner = Outsiders(named_models(models), files), Runner.of(threads, memory, progress)
-        comparison = compare_with(data, None, test, outsiders, ReadOptions.of(**reading), recipe, runner)
+        outsiders, options = Outsiders(named_models(models), files), ReadOptions.of(**reading)
+        with Runner.of(threads, memory, progress).joined_to(cluster) as runner:
+            comparison = compare_with(data, None, test, outsiders, options, recipe, runner)
         if report is not None:
             progress.start("Drawing the report")
             comparison.to_html(report)

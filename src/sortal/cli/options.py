@@ -24,6 +24,9 @@ output_options = _together(
     click.option("-q", "--quiet", is_flag=True, help="Print no progress and no notices."),
 )
 threads_option = click.option("--threads", type=int, metavar="N", help="[default: all usable cores]")
+cluster_option = click.option(
+    "--cluster", metavar="local|ADDRESS", help="Run on Dask: on local processes, or through a scheduler."
+)
 
 search_options = _together(
     click.option(

@@ -1,12 +1,12 @@
 """sortal predict"""
 
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import click
 
-from sortal.cli.options import dialect_options, output_options, threads_option
+from sortal.cli.options import cluster_option, dialect_options, output_options, threads_option
 from sortal.errors import InputError
 
 
@@ -21,6 +21,7 @@ from sortal.errors import InputError
 @click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
 @click.option("--explain", is_flag=True, help="Also give the words or columns that moved each decision.")
 @threads_option
+@cluster_option
 @dialect_options
 @output_options
 def command(
@@ -32,6 +33,7 @@ def command(
     keep: tuple[str, ...],
     explain: bool,
     threads: int | None,
+    cluster: str | None,
     as_json: bool,
     quiet: bool,
     **reading: Any,
@@ -56,10 +58,10 @@ def command(
     if output is not None:
         check_writable(output, inputs=[model_path, None if strings else data or "-"])
     # A bar would be drawn over the rows if both went to the terminal.
-    with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress:
+    with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress, ExitStack() as stack:
         model = load(model_path)
+        runner = stack.enter_context(Runner.of(threads, progress=progress).joined_to(cluster))
         progress.start("Predicting")
-        runner = Runner.of(threads, progress=progress)
         chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, explain)
         count = None if top is None else len(model.labels) if top == "all" else min(int(top), len(model.labels))
         id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")

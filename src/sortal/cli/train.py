@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import output_options, parse_assignments, role_options, search_options
+from sortal.cli.options import cluster_option, output_options, parse_assignments, role_options, search_options
 from sortal.errors import InputError
 
 METHOD_NAMES = (
@@ -34,6 +34,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 @click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @search_options
+@cluster_option
 @role_options
 @output_options
 def command(
@@ -53,6 +54,7 @@ def command(
     seed: int,
     threads: int | None,
     memory: str | None,
+    cluster: str | None,
     as_json: bool,
     quiet: bool,
     **reading: Any,
@@ -70,7 +72,8 @@ def command(
     from sortal.results.files import check_writable
     from sortal.runners.memory import readable_size
     from sortal.runners.threads import Runner
-    from sortal.workflows.train import Recipe, train_with
+    from sortal.workflows.recipe import Recipe
+    from sortal.workflows.train import train_with
 
     path = output or _model_name(data)
     check_writable(path, inputs=[data, dev])
@@ -81,7 +84,8 @@ def command(
     with reporting(quiet) as progress:
         recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev)
         recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
-        model = train_with(data, None, ReadOptions.of(**reading), recipe, Runner.of(threads, memory, progress))
+        runner = Runner.of(threads, memory, progress)
+        model = train_with(data, None, ReadOptions.of(**reading), recipe, runner, cluster)
         progress.start("Saving")
         replaced = Path(path).is_file()
         model.save(path)

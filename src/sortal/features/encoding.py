@@ -62,7 +62,7 @@ class Encoder:
         if isinstance(self.features, SparseFeatures):
             return self.features.transform(dataset.matrix)
         return _side_by_side(
-            None if self.features is None else self.features.transform(_documents(dataset), runner),
+            None if self.features is None else self.features.transform(documents(dataset), runner),
             None if self.table is None else self.table.transform(dataset),
         )
 
@@ -97,8 +97,6 @@ class Encodings:
     def __init__(self, dataset: Dataset, runner: Runner) -> None:
         self._dataset, self._runner = dataset, runner
         self._corpora: dict[Tokeniser, Corpus] = {}
-        # Most bigrams and character n-grams occur once, and those add bulk and no accuracy. So do such categories.
-        self._fewest = 2 if dataset.size >= _ROWS_TO_EXPECT_REPEATS else 1
 
     def fit(self, settings: Mapping[str, Any], weighting: str) -> tuple[Encoder, Sparse]:
         dataset = self._dataset
@@ -115,17 +113,14 @@ class Encodings:
     def _fit_text(self, settings: Mapping[str, Any], weighting: str) -> tuple[TextFeatures, Sparse]:
         tokeniser = Tokeniser.of(settings.get("stop_words"), settings.get("stemmer"))
         if tokeniser not in self._corpora:
-            self._corpora[tokeniser] = Corpus(_documents(self._dataset), tokeniser, self._runner)
-        min_df = {
-            kind: settings.get("min_df") or (1 if kind == "words" else self._fewest)
-            for kind in parse_kinds(settings["features"])
-        }
+            self._corpora[tokeniser] = Corpus(documents(self._dataset), tokeniser, self._runner)
+        min_df = least_frequencies(settings, self._dataset.size)
         corpus = self._corpora[tokeniser]
         amounts = {name: settings[name] for name in ("idf_power", "char_weight", "opening") if name in settings}
         return corpus.fit(min_df, weighting, Emphasis(**amounts, opening_words=corpus.opening_words))
 
     def _fit_table(self, weighting: str) -> tuple[Columns | TableFeatures, Sparse]:
-        columns = Columns.fit(self._dataset, self._fewest)
+        columns = Columns.fit(self._dataset, _fewest(self._dataset.size))
         cells = columns.transform(self._dataset)
         if weighting == "raw":
             return columns, cells
@@ -134,11 +129,22 @@ class Encodings:
         return table, table.encode(cells)
 
 
+def _fewest(rows: int) -> int:
+    """Most bigrams and character n-grams occur once, and those add bulk and no accuracy. So do such categories."""
+    return 2 if rows >= _ROWS_TO_EXPECT_REPEATS else 1
+
+
+def least_frequencies(settings: Mapping[str, Any], rows: int) -> dict[str, int]:
+    """For each kind of term that the settings name, how many of the rows must hold a term for it to be kept."""
+    kinds = parse_kinds(settings["features"])
+    return {kind: settings.get("min_df") or (1 if kind == "words" else _fewest(rows)) for kind in kinds}
+
+
 def _side_by_side(terms: Sparse | None, cells: Sparse | None) -> Sparse:
     return cells if terms is None else terms if cells is None else hstack([terms, cells], format="csr")
 
 
-def _documents(dataset: Dataset) -> list[str]:
+def documents(dataset: Dataset) -> list[str]:
     """A row's text columns are read as one text."""
     columns = list(dataset.texts.values())
     return columns[0] if len(columns) == 1 else ["\n".join(parts) for parts in zip(*columns, strict=True)]

@@ -48,6 +48,10 @@ class Spellings(NamedTuple):
     def take(self, terms: Array) -> "Spellings":
         return self.cut_from(self.text, self.offsets[terms], self.offsets[terms + 1])
 
+    def spans(self) -> Spans:
+        edges = self.offsets.astype(np.uint32)
+        return Spans(np.append(self.text, np.zeros(PADDING, np.uint8)), edges[:-1], edges[1:], self.offsets)
+
     def strings(self) -> list[str]:
         text, offsets = self.text.tobytes(), self.offsets.tolist()
         return [text[offsets[t] : offsets[t + 1]].decode(errors="replace") for t in range(len(offsets) - 1)]
@@ -67,9 +71,7 @@ class Vocabulary:
 
     @cached_property
     def _table(self) -> Array:
-        text, offsets = self.spellings
-        edges = offsets.astype(np.uint32)
-        keys = _keys(Spans(np.append(text, np.zeros(PADDING, np.uint8)), edges[:-1], edges[1:], offsets))
+        keys = _keys(self.spellings.spans())
         return _table_of(keys, np.arange(len(keys), dtype=np.uint64), room_for=len(keys))
 
     def find(self, spans: Spans) -> Array:

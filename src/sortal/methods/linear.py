@@ -21,8 +21,8 @@ from sortal.solvers.engine import BlockSolver, Stopping
 from sortal.solvers.lanes import WIDTH
 
 # Held-out scores settle long before the objective does.
-_WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
-_FINALLY = Stopping()
+WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
+FINALLY = Stopping()
 
 
 class _Lane(NamedTuple):
@@ -91,7 +91,7 @@ class Linear(Method):
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
         kept = Selector(examples, [settings]).kept(settings)
         problems = [_problem(examples, label, settings, kept) for label in labels.tolist()]
-        solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, _FINALLY)
+        solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, FINALLY)
         blocks = solver.blocks(runner)
         if examples.positive is not None:
             both = np.array([examples.positive, 1 - examples.positive])
@@ -126,7 +126,7 @@ class Linear(Method):
         scores, terms = [], []
         for step in steps:
             lams = np.resize(step, WIDTH)
-            solution = solver.solve(lams, _WHILE_TUNING)
+            solution = solver.solve(lams, WHILE_TUNING)
             scores.append(solution.scores.take(places))
             penalties = solution.penalty
             terms.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])
@@ -146,12 +146,19 @@ class Linear(Method):
         return Strips(*map(np.concatenate, pairs))
 
 
+def positive_weight(settings: Settings, positives: float, rows: float) -> float:
+    """A positive row weighs positive_weight·(N₋/N₊)^balance."""
+    return float(
+        settings["positive_weight"] * float(max(rows - positives, 1) / max(positives, 1)) ** settings["balance"]
+    )
+
+
 def _problem(examples: Examples, label: int, settings: Settings, kept: Kept, uses: Array | None = None) -> Problem:
-    """A positive row weighs positive_weight·(N₋/N₊)^balance. `uses` says how often the fit sees each row."""
+    """`uses` says how often the fit sees each row."""
     positives, weight = examples.members[label], settings["positive_weight"]
     if settings["balance"]:
         seen, rows = (len(positives), examples.matrix.shape[0]) if uses is None else (uses[positives].sum(), uses.sum())
-        weight *= float(max(rows - seen, 1) / max(seen, 1)) ** settings["balance"]
+        weight = positive_weight(settings, seen, rows)
     return Problem(
         positives, weight, row_weights=uses, columns=kept.of_label(label), nb_weight=settings.get("nb_weight", 0)
     )

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -14,6 +14,10 @@ class Once(Generic[Value]):
         self._compute, self._uses, self._calls = compute, uses, 0
         self._held: list[Value] = []
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the recipe, and computes the value for itself."""
+        return Once, (self._compute, self._uses)
 
     def __call__(self) -> Value:
         with self._lock:

@@ -63,6 +63,7 @@ class TwoClassProblems:
         outer = runner.within_memory("The final fit", held, each)
         side_by_side = len(self.pairs) >= 2 * outer.threads
         outer, inner = (outer, replace(runner, threads=1)) if side_by_side else (replace(runner, threads=1), runner)
+        inner = Runner(inner.threads, inner.memory)  # With no terminal or cluster, a task can be sent away.
         spare = _SHARE_FOR_CACHES * (runner.memory.limit - held - outer.threads * each)
         cache_bytes = int(min(CACHE_BYTES, spare) / outer.threads)
         tasks: list[Callable[[], list[Solved]]] = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -88,16 +88,22 @@ class Model:
     def penalty(self) -> float | None:
         return None if self.training.objective is None else self.training.objective.penalty
 
-    def predict(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> list[Any]:
+    def predict(
+        self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Unpack[ReadKeywords]
+    ) -> list[Any]:
         """A label for each row (None where it abstains), or if multi-label a list of them, most probable first."""
-        chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
-        rows = [row for chunk in chunks for row in chunk.labels()]
+        with Runner.of(threads).joined_to(cluster) as runner:
+            chunks = self._predictions(data, ReadOptions.of(**reading), runner)
+            rows = [row for chunk in chunks for row in chunk.labels()]
         return rows if self._schema.multi_label else [row[0] if row else None for row in rows]
 
-    def predict_proba(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Array:
+    def predict_proba(
+        self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Unpack[ReadKeywords]
+    ) -> Array:
         """Rows by `labels`. With one label a row, each row sums to 1."""
-        chunks = self._predictions(data, ReadOptions.of(**reading), Runner.of(threads))
-        return np.concatenate([np.empty((0, len(self._names))), *(chunk.probabilities for chunk in chunks)])
+        with Runner.of(threads).joined_to(cluster) as runner:
+            chunks = self._predictions(data, ReadOptions.of(**reading), runner)
+            return np.concatenate([np.empty((0, len(self._names))), *(chunk.probabilities for chunk in chunks)])
 
     def explain(
         self,
@@ -165,21 +171,32 @@ class Model:
     def _answer(
         self, inputs: Iterable[Dataset], runner: Runner, explain: Scope | bool = False
     ) -> Iterator[Predictions]:
-        row, unknowns = 1, Unknowns(self._encoder)
-        for dataset in inputs:
-            for part in slices(dataset, max(1, _SCORES_A_CHUNK // len(self._names))):
-                matrix = self._encoder.transform(part, runner)
-                unknowns.add(part, matrix)
-                assigned, chances = self._decider.decide(self._scorer.scores(matrix))
-                answers = Predictions(self._names, part, row, assigned, chances, self._schema.multi_label)
-                if explain:
-                    scope = Scope() if explain is True else explain
-                    answers = replace(answers, explanations=self._explainer.explain(answers, matrix, scope))
-                yield answers
-                runner.progress.advance(part.size)
-                row += part.size
-        for notice in unknowns.notices():
+        def numbered_parts() -> Iterator[tuple[int, Dataset]]:
+            row = 1
+            for dataset in inputs:
+                for part in slices(dataset, max(1, _SCORES_A_CHUNK // len(self._names))):
+                    yield row, part
+                    row += part.size
+
+        threads, total = runner.threads if runner.cluster is None else 1, Unknowns()
+        for answers, unknowns in runner.map(partial(self._answer_part, threads, explain), numbered_parts()):
+            total += unknowns
+            yield answers
+            runner.progress.advance(answers.inputs.size)
+        for notice in total.notices():
             runner.progress.notice(notice)
+
+    def _answer_part(
+        self, threads: int, explain: Scope | bool, numbered: tuple[int, Dataset]
+    ) -> tuple[Predictions, Unknowns]:
+        row, part = numbered
+        matrix = self._encoder.transform(part, Runner(threads))
+        assigned, chances = self._decider.decide(self._scorer.scores(matrix))
+        answers = Predictions(self._names, part, row, assigned, chances, self._schema.multi_label)
+        if explain:
+            scope = Scope() if explain is True else explain
+            answers = replace(answers, explanations=self._explainer.explain(answers, matrix, scope))
+        return answers, Unknowns.of(self._encoder, part, matrix)
 
     def _evaluate(self, data: Any, labels: Any, options: ReadOptions, runner: Runner) -> Evaluation:
         runner.progress.start("Reading")

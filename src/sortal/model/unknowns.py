@@ -1,6 +1,7 @@
 """Count what a model cannot use in the rows that it is given."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,23 +11,28 @@ from sortal.features.encoding import Encoder
 from sortal.reading.dataset import Dataset
 
 
+@dataclass(frozen=True)
 class Unknowns:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self._texts = encoder, 0
-        self._unseen: Counter[str] = Counter()
-        self._missing: Counter[str] = Counter()
+    texts: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
 
-    def add(self, dataset: Dataset, matrix: Sparse) -> None:
+    @classmethod
+    def of(cls, encoder: Encoder, dataset: Dataset, matrix: Sparse) -> "Unknowns":
+        texts = 0
         if dataset.texts:
-            terms = matrix if self._encoder.table is None else matrix[:, : self._encoder.text_width]
+            terms = matrix if encoder.table is None else matrix[:, : encoder.text_width]
             empty = np.flatnonzero(np.diff(terms.indptr) == 0)
-            self._texts += sum(any(texts[row].strip() for texts in dataset.texts.values()) for row in empty)
-        self._unseen += Counter(self._encoder.unseen(dataset))
-        self._missing += Counter({name: int(np.isnan(cells).sum()) for name, cells in dataset.numbers.items()})
-        self._missing += Counter({name: cells.count(None) for name, cells in dataset.categories.items()})
+            texts = sum(any(cells[row].strip() for cells in dataset.texts.values()) for row in empty)
+        missing = {name: int(np.isnan(cells).sum()) for name, cells in dataset.numbers.items()}
+        missing |= {name: cells.count(None) for name, cells in dataset.categories.items()}
+        return cls(texts, +Counter(encoder.unseen(dataset)), +Counter(missing))
+
+    def __add__(self, other: "Unknowns") -> "Unknowns":
+        return Unknowns(self.texts + other.texts, self.unseen + other.unseen, self.missing + other.missing)
 
     def notices(self) -> list[str]:
-        kinds = {"unseen category value": self._unseen, "missing cell": self._missing}
+        kinds = {"unseen category value": self.unseen, "missing cell": self.missing}
         cells = [f"{counted(counts.total(), kind)} (in {listed(counts)})" for kind, counts in kinds.items() if counts]
-        notices = [f"The model knows none of the terms in {counted(self._texts, 'text')}."] if self._texts else []
+        notices = [f"The model knows none of the terms in {counted(self.texts, 'text')}."] if self.texts else []
         return notices + ([f"Treated as unknown: {' and '.join(cells)}."] if cells else [])

@@ -30,6 +30,8 @@ class Whole:
 
 
 def read_chunks(data: Any, request: Request) -> Iterator[Table]:
+    if isinstance(data, Table):  # Already read.
+        return iter([data])
     return read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
 
 

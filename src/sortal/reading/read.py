@@ -158,10 +158,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     id_column = next(iter(schema.columns("id")), None)
     dataset, table = labelled_dataset(whole, parsed, schema, features, id_column, notify)
     schema = replace(schema, decimal=features.numbers.mark)
-    if options.time is not None:
-        time_column = resolve(options.time, list(table.columns), "--time", table.source)
-        dataset = replace(dataset, times=read_times(table, time_column, options))
-    dataset = replace(dataset, groups=_groups(table, id_column, options, notify))
+    dataset = with_times_and_groups(dataset, table, schema, options, notify)
     assert dataset.labels is not None
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
     _report_giveaways(dataset, dataset.labels, notify)
@@ -169,6 +166,15 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     blanks.count(dataset)
     blanks.report(notify)
     return Inferred(dataset, dataset.labels, schema, table, blanks)
+
+
+def with_times_and_groups(
+    dataset: Dataset, table: Table, schema: Schema, options: ReadOptions, notify: Notify
+) -> Dataset:
+    if options.time is not None:
+        time_column = resolve(options.time, list(table.columns), "--time", table.source)
+        dataset = replace(dataset, times=read_times(table, time_column, options))
+    return replace(dataset, groups=_groups(table, next(iter(schema.columns("id")), None), options, notify))
 
 
 def _format_has_lists(table: Table, options: ReadOptions) -> bool | None:

@@ -42,6 +42,26 @@ def shards_of(pattern: str) -> list[str]:
     return sorted((path for path in found if Path(path).is_file()), key=in_order)
 
 
+def shard_files(name: str) -> list[Path]:
+    """The files that DATA names, if it is a pattern or a folder of several that can each be read alone."""
+    full = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111
+    if os.path.isdir(full):  # noqa: PTH112
+        entries = [entry for entry in folder_entries(Path(full), name) if not _ABOUT_THE_DATA.fullmatch(entry.parts[0])]
+        are_shards = all(len(entry.parts) == 1 and _is_table(entry) for entry in entries) and _are_alike(entries)
+        found = sorted((str(entry.path) for entry in entries if are_shards), key=in_order)
+    else:
+        found = [] if os.path.lexists(full) else shards_of(full)
+    return [Path(path) for path in found] if len(found) > 1 else []
+
+
+def _is_table(entry: Entry) -> bool:
+    return Path(entry.source.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES
+
+
+def _are_alike(entries: Sequence[Entry]) -> bool:
+    return len({re.sub(r"[0-9a-f-]{32,}|\d+", "", "/".join(entry.parts)) for entry in entries}) == 1
+
+
 def _read_entry(entry: Entry, request: Request, in_archive: bool = False) -> Iterator[Table]:
     with entry.open() as file:
         yield from _read_stream(Stream(file, entry.source, request, entry.path), request, in_archive)
@@ -70,14 +90,13 @@ def _read_entries(entries: list[Entry], source: str, request: Request, in_archiv
         used = {entry.parts for entry in wanted}
         others = [entry.parts[0] for entry in entries if entry.parts not in used]
         request.notify(f"Skipped {counted(len(others), 'file')} beside the data in {source}: {listed(others)}.")
-    are_tables = [Path(entry.source.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES for entry in wanted]
+    are_tables = [_is_table(entry) for entry in wanted]
     if in_archive and len(wanted) == 1:
         return _read_entry(wanted[0], request, in_archive)
     if not any(are_tables) and request.options.input_format is None:
         return folders.read(wanted, source, request)
     names = ["/".join(entry.parts) for entry in wanted]
-    are_alike = len({re.sub(r"[0-9a-f-]{32,}|\d+", "", name) for name in names}) == 1
-    if are_alike and not nested:
+    if _are_alike(wanted) and not nested:
         return _read_shards(wanted, source, request, in_archive)
     if nested and sum(are_tables) < len(wanted) / 2 and request.options.input_format is None:
         return folders.read(wanted, source, request)
@@ -92,13 +111,21 @@ def _read_shards(shards: Sequence[Entry], source: str, request: Request, in_arch
     for shard in shards:
         for table in _read_entry(shard, request, in_archive):
             first = table if first is None else first
-            is_other_kind = (table.matrix is None) != (first.matrix is None) or table.naming != first.naming
-            differs = table.columns.keys() != first.columns.keys() and not (table.ragged and first.ragged)
-            if is_other_kind or differs or table.matrix_columns != first.matrix_columns:
-                raise InputError(
-                    f"{table.source} has the columns {excerpt(list(table.matrix_columns or table.columns))}, but "
-                    f"{first.source} has {excerpt(list(first.matrix_columns or first.columns))}. "
-                    "Give shards the same columns, or narrow the pattern."
-                )
-            form = f"{counted(len(shards), 'file')} of {table.form}"
-            yield replace(table, source=source, form=form, files=[table.source] * len(table))
+            refuse_unlike(first, table)
+            yield as_shard(table, source, len(shards))
+
+
+def as_shard(table: Table, source: str, count: int) -> Table:
+    form = f"{counted(count, 'file')} of {table.form}"
+    return replace(table, source=source, form=form, files=[table.source] * len(table))
+
+
+def refuse_unlike(first: Table, table: Table) -> None:
+    is_other_kind = (table.matrix is None) != (first.matrix is None) or table.naming != first.naming
+    differs = table.columns.keys() != first.columns.keys() and not (table.ragged and first.ragged)
+    if is_other_kind or differs or table.matrix_columns != first.matrix_columns:
+        raise InputError(
+            f"{table.source} has the columns {excerpt(list(table.matrix_columns or table.columns))}, but "
+            f"{first.source} has {excerpt(list(first.matrix_columns or first.columns))}. "
+            "Give shards the same columns, or narrow the pattern."
+        )

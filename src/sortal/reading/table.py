@@ -95,6 +95,8 @@ class Table:
 
 def joined(chunks: Iterable[Table]) -> Table:
     parts = list(chunks)
+    if len(parts) == 1:
+        return parts[0]
     names = dict.fromkeys(name for part in parts for name in part.columns)
     matrices = [part.matrix for part in parts if part.matrix is not None]
     width = max((matrix.shape[1] for matrix in matrices), default=0)
@@ -105,6 +107,7 @@ def joined(chunks: Iterable[Table]) -> Table:
         lines=[line for part in parts for line in part.lines],
         matrix=vstack([widened(matrix, width) for matrix in matrices], format="csr") if matrices else None,
         files=[file for part in parts for file in part.files or ()] or None,
+        places=[place for part in parts for place in part.places or ()] or None,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from sortal.errors import InputError
+from sortal.errors import InputError, MemoryLimitError
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -48,7 +48,7 @@ class Memory:
 
     def require(self, what: str, size: int) -> None:
         if size > self.limit:
-            raise InputError(
+            raise MemoryLimitError(
                 f"{what} needs about {readable_size(size)} of memory, and the limit is "
                 f"{readable_size(self.limit)}. Raise --memory, or use fewer rows or --features words."
             )

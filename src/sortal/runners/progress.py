@@ -16,3 +16,21 @@ class Progress:
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
         warnings.warn(message, kind, stacklevel=2)
+
+
+class OncePerNotice(Progress):
+    """For a job that reads the same rows more than once, and would say the same of them each time."""
+
+    def __init__(self, inner: Progress) -> None:
+        self._inner, self._said = inner, {""}
+
+    def start(self, stage: str, steps: int | None = None) -> None:
+        self._inner.start(stage, steps)
+
+    def advance(self, steps: int = 1) -> None:
+        self._inner.advance(steps)
+
+    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._inner.notice(message, kind)

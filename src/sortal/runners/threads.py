@@ -5,13 +5,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sortal.errors import InputError
+from sortal.errors import InputError, require_extra
 from sortal.runners.memory import Memory
 from sortal.runners.progress import Progress
 
+if TYPE_CHECKING:
+    from sortal.runners.cluster import Cluster
+
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()
@@ -35,6 +40,8 @@ class Runner:
     threads: int = field(default_factory=usable_cores)
     memory: Memory = field(default_factory=Memory.of_this_machine)
     progress: Progress = field(default_factory=Progress)
+    cluster: "Cluster | None" = None
+    """Where `stage` and `map` send their tasks. `run` always keeps to this process."""
 
     @classmethod
     def of(
@@ -45,6 +52,23 @@ class Runner:
             raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
         limit = Memory.of_this_machine() if memory is None else Memory.parse(memory)
         return cls(int(threads or usable_cores()), limit, progress or Progress())
+
+    @contextmanager
+    def joined_to(self, cluster: Any) -> Iterator["Runner"]:
+        """This runner with the cluster that a user named, if any."""
+        if cluster is None:
+            yield self
+            return
+        require_extra("cluster", "A cluster", "distributed")
+        from sortal.runners.cluster import connect
+
+        with connect(cluster, self.threads, self.memory, self.progress) as joined:
+            yield replace(self, cluster=joined)
+
+    @property
+    def local(self) -> "Runner":
+        """For tasks that cost less to run than to send."""
+        return replace(self, cluster=None)
 
     def within_memory(self, what: str, shared_bytes: int, task_bytes: int) -> "Runner":
         """This runner with no more threads than there is memory for; refuses if even one is too many."""
@@ -72,8 +96,12 @@ class Runner:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def stage(self, name: str, tasks: list[Callable[[], Result]]) -> Iterator[Result]:
-        """`run`, with a progress bar."""
+        """`run` with a progress bar, on the cluster if there is one. The tasks must change nothing that they share."""
         self.progress.start(name, len(tasks))
-        for result in self.run(tasks):
+        for result in self.run(tasks) if self.cluster is None else self.cluster.run(tasks):
             self.progress.advance()
             yield result
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """For a stream of items: on the cluster, or else one at a time, as the function may use threads itself."""
+        return map(function, items) if self.cluster is None else self.cluster.map(function, items)

@@ -91,7 +91,7 @@ class _BearerToken(HTTPBearer):
         super().__init__(scheme_name="bearer", auto_error=False)
         self._token = token.encode()
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: Request) -> None:  # type: ignore[override, unused-ignore]
         given = await super().__call__(request)
         # Starlette reads headers as Latin-1, so this gives back the bytes that were sent.
         if given is None or not secrets.compare_digest(given.credentials.encode("latin-1"), self._token):

@@ -38,7 +38,7 @@ from sortal.solvers.problem import Design, Solution
 from sortal.solvers.rows import Rows, add_row, add_scaled_row, multiply, row_times
 
 _SQUARED, _HINGE, _SQUARED_HINGE, _LOGISTIC = range(4)
-_KINDS = {SQUARED: _SQUARED, HINGE: _HINGE, SQUARED_HINGE: _SQUARED_HINGE, LOGISTIC: _LOGISTIC}
+KINDS = {SQUARED: _SQUARED, HINGE: _HINGE, SQUARED_HINGE: _SQUARED_HINGE, LOGISTIC: _LOGISTIC}
 
 MARGIN_ROUNDING = 1e-7
 """A float32 margin near 1 may be this much too high. The gap allows for it, which matters at a tiny `lam`."""
@@ -49,7 +49,7 @@ _ROUND_SHRINKS_GAP_TO = 0.003
 _ENTRIES_A_CALL = 100_000_000  # About 0.2 s, after which Python may see Ctrl-C.
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     alphas: Array
     weights: Array
     costs: Array
@@ -65,7 +65,7 @@ class DualSolver:
     """Keeps its place between calls, so that a falling sequence of `lam` starts warm."""
 
     def __init__(self, design: Design, loss: Loss, targets: Array, scales: Array | None = None) -> None:
-        self._design, self._kind, self._targets = design, _KINDS[loss], targets
+        self._design, self._kind, self._targets = design, KINDS[loss], targets
         height, features = design.rows.height, design.rows.features
         square_scales, square_lengths = lane_array(0), design.square_lengths.reshape(-1, 1)
         if scales is not None:
@@ -73,7 +73,7 @@ class DualSolver:
             np.square(scales, out=square_scales)
             multiply(design.squared_rows, square_scales, square_lengths)
         self._scores, self._last_lam = lane_array(height), np.full(WIDTH, np.inf)
-        self._state = _State(
+        self._state = State(
             lane_array(height),
             lane_array(features + 1),
             lane_array(height),
@@ -95,7 +95,7 @@ class DualSolver:
         round_number = 0
         while True:
             objective, gap, squares = totals = np.zeros((3, WIDTH))
-            _measure(self._kind, self._targets, cost, self._scores, state, totals)
+            measure_gaps(self._kind, self._targets, cost, self._scores, state, totals)
             converged = gap <= tol * objective
             # A lane that stops has a goal of infinity. One whose gap is not a number stops too.
             running = (gap > tol * objective) & (sweeps < cap)
@@ -110,7 +110,7 @@ class DualSolver:
                 checkpoint()
                 start = round_number * (_SWEEPS_A_ROUND + 3) + first
                 count = min(sweeps_a_call, _SWEEPS_A_ROUND - first)
-                _sweep(self._kind, rows, state, self._design.orders, start, count, goal, sweeps, cap, queue)
+                sweep_rows(self._kind, rows, state, self._design.orders, start, count, goal, sweeps, cap, queue)
             multiply(rows, state.weights, self._scores)
             round_number += 1
 
@@ -173,7 +173,7 @@ def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes) -> Mask
 
 
 @kernel
-def _measure(kind: int, targets: Array, cost: Array, scores: Array, state: _State, totals: Array) -> None:
+def measure_gaps(kind: int, targets: Array, cost: Array, scores: Array, state: State, totals: Array) -> None:
     """Add each lane's objective, gap and ‖β‖² to `totals`, and choose its working set."""
     partial = np.empty((3, WIDTH), np.float32)
     for first in range(0, len(scores), 256):  # Short float32 sums, gathered in float64.
@@ -197,10 +197,10 @@ def _measure(kind: int, targets: Array, cost: Array, scores: Array, state: _Stat
 
 
 @kernel
-def _sweep(
+def sweep_rows(
     kind: int,
     rows: Rows,
-    state: _State,
+    state: State,
     orders: Array,
     start: int,
     count: int,
@@ -249,7 +249,7 @@ def _sweep(
 
 
 @helper
-def _fetch_ahead(rows: Rows, state: _State, queue: Array, place: int) -> None:
+def _fetch_ahead(rows: Rows, state: State, queue: Array, place: int) -> None:
     """Rows come in random order, which the processor cannot foresee."""
     prefetch(rows.starts, queue[place + 4])
     row = queue[place + 2]

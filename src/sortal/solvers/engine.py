@@ -9,11 +9,11 @@ from sortal.objective.losses import Loss
 from sortal.objective.terms import ridge_penalty
 from sortal.solvers.dual import MARGIN_ROUNDING, DualSolver
 from sortal.solvers.lanes import WIDTH, lane_array
-from sortal.solvers.primal import HISTORY, minimise, value_and_gradient
+from sortal.solvers.primal import HISTORY, minimise, rough_diagonal, value_and_gradient
 from sortal.solvers.problem import Design, Solution
 from sortal.solvers.rows import multiply
 
-_SMALLEST_DUAL_LAM = 1e-9  # Below this, float32 cannot tell the dual's costs from infinite ones.
+SMALLEST_DUAL_LAM = 1e-9  # Below this, float32 cannot tell the dual's costs from infinite ones.
 _DUAL_SHARE_WHEN_SMOOTH = 0.3
 _GAP_ROUNDING = 1e-5  # Far from the minimum, the objective less the gap is little but rounding error.
 
@@ -56,11 +56,11 @@ class BlockSolver:
     def solve(self, lam: Array | float, stopping: Stopping) -> Solution:
         """Call again with a smaller `lam` to start warm; that overwrites the earlier solution's arrays."""
         lams = np.full(WIDTH, lam, np.float64)
-        has_dual = lams >= _SMALLEST_DUAL_LAM
+        has_dual = lams >= SMALLEST_DUAL_LAM
         if self._dual is None or not has_dual.any():
             return self._solve_primal(lams, stopping, np.full(WIDTH, True), None)
         sweeps = stopping.max_iterations * (_DUAL_SHARE_WHEN_SMOOTH if self._loss.smooth else 1)
-        dual = self._dual.solve(np.maximum(lams, _SMALLEST_DUAL_LAM), stopping.tol, sweeps * has_dual)
+        dual = self._dual.solve(np.maximum(lams, SMALLEST_DUAL_LAM), stopping.tol, sweeps * has_dual)
         unfinished = ~(dual.converged & has_dual)
         if not unfinished.any():
             return dual
@@ -91,8 +91,7 @@ class BlockSolver:
         if scales is not None:
             column_squares = column_squares * np.square(scales)
             start = None if start is None else start / np.where(scales != 0, scales, 1)
-        # Only far larger columns are damped: the full diagonal slows the search on sparse text.
-        diagonal = 2 * lam + self._loss.curvature * (1 + 0.01 * column_squares)
+        diagonal = rough_diagonal(self._loss, lam, column_squares)
         with np.errstate(over="ignore", invalid="ignore"):  # A trial point that overflows is just refused.
             descent = minimise(evaluate, lam, diagonal, start, stopping.tol, stopping.max_iterations * lanes)
         weights = descent.weights if scales is None else descent.weights * scales

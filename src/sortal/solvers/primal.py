@@ -71,6 +71,11 @@ def value_and_gradient(rows: Rows, loss: Loss, targets: Array, weights: Array) -
     return value, gradient
 
 
+def rough_diagonal(loss: Loss, lam: Array, column_squares: Array) -> Array:
+    """For `minimise`. Only far larger columns are damped: the full diagonal slows the search on sparse text."""
+    return np.asarray(2 * lam + loss.curvature * (1 + 0.01 * column_squares))
+
+
 def minimise(
     evaluate: Evaluate, lam: Array, diagonal: Array, start: Array | None, tol: float, max_iterations: Array
 ) -> Descent:

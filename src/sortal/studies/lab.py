@@ -20,7 +20,8 @@ from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.studies.sources import Rows
 from sortal.workflows.compare import Outsiders, compare_with
-from sortal.workflows.train import Recipe, split_keywords, train_with
+from sortal.workflows.recipe import Recipe, split_keywords
+from sortal.workflows.train import train_with
 
 
 class _Named(Progress):

@@ -140,7 +140,7 @@ class Search:
     def try_grid(self, method: Method, grid: Grid) -> list[Trial]:
         candidates = combinations(grid, [setting.name for setting in method.settings])
         rules = _rules(grid)
-        depth = max(self._depth(rule) for rule in rules)
+        depth = max(self.depth(rule) for rule in rules)
         trials = []
         for outer in combinations(grid, [*(setting.name for setting in TEXT_SETTINGS), "sampling"]):
             examples = self.encoded(method, outer)[1]
@@ -152,13 +152,13 @@ class Search:
                 for candidate, scored in zip(candidates, results, strict=True)
                 for rule in rules
             ]
-            for trial in self.runner.stage("Setting thresholds", tasks):
+            for trial in self.runner.local.stage("Setting thresholds", tasks):
                 trials.append(trial)
                 self._record(trial)
         return trials
 
     def judge(self, method: Method, settings: Settings, scored: Scored) -> Trial:
-        shortlist, parts = scored.shortlist.first(self._depth(settings)), self.folds.parts
+        shortlist, parts = scored.shortlist.first(self.depth(settings)), self.folds.parts
         held_out = HeldOut(shortlist, self.truth, self.labels.multi_label, self.positive)
         decider, answers = cross_fit(held_out, parts, settings["threshold_rule"], settings.get("fbr", 0.0), self.metric)
         all_then_all_but_one = 1 - np.eye(self.folds.part_count + 1, self.folds.part_count, k=-1)
@@ -172,7 +172,7 @@ class Search:
     def _sampled(self, rows: Array, settings: Settings) -> Array:
         return resample(rows, self.labels.matrix.indices, settings.get("sampling", "none"), self.seed)
 
-    def _depth(self, rule: Settings) -> int:
+    def depth(self, rule: Settings) -> int:
         return list_depth(self.truth, self.labels.multi_label, rule["threshold_rule"], self.metric, self.deep_lists)
 
     @cached_property

@@ -22,7 +22,7 @@ _WORK_FOR_SCOUTING = 2.5e8
 _WORK_FOR_OTHER_LOSSES = 2e7
 _WORK_FOR_RICHER_FEATURES = 1e8
 _FITS_A_FOLD = 12  # About what one pass through the choices below costs.
-_LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
+LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
 
 
 def _has_terms(dataset: Dataset) -> bool:
@@ -34,12 +34,10 @@ def _has_terms(dataset: Dataset) -> bool:
 
 
 def _has_short_texts(dataset: Dataset) -> bool:
-    return (
-        sum(sum(map(len, column)) for column in dataset.texts.values()) <= _LONGEST_MEAN_TEXT_FOR_CHARS * dataset.size
-    )
+    return sum(sum(map(len, column)) for column in dataset.texts.values()) <= LONGEST_MEAN_TEXT_FOR_CHARS * dataset.size
 
 
-def auto_methods(dataset: Dataset, given: Grid) -> list[Method]:
+def auto_methods(dataset: Dataset, given: Grid, among: Sequence[str] | None = None) -> list[Method]:
     """The first is the one to beat. If the user gave a method's setting, only methods that have it are tried."""
     assert dataset.labels is not None
     names: Sequence[str] = _FOR_TERMS if _has_terms(dataset) or dataset.labels.multi_label else _FOR_TABLES
@@ -48,7 +46,7 @@ def auto_methods(dataset: Dataset, given: Grid) -> list[Method]:
     owned = {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
     methods = [
         method
-        for method in (METHODS[name] for name in names if name in METHODS)
+        for method in (METHODS[name] for name in names if among is None or name in among)
         if method.unsuited_to(dataset) is None
         and owned <= {setting.name for setting in method.settings}
         and accepts(method, given)

@@ -13,7 +13,7 @@ from sortal.results.audit import Audit, Conflict, Copies, Suspect
 from sortal.runners.threads import Runner
 from sortal.tuning.search import Search
 from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
-from sortal.workflows.train import Recipe, searched, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, searched, split_keywords, start_search
 
 
 def audit(

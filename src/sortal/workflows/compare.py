@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Sparse
-from sortal.errors import InputError, SortalWarning, counted, listed
+from sortal.arrays import Array
+from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Method
 from sortal.methods.table import METHODS
 from sortal.metrics.names import metric_named
@@ -19,14 +19,14 @@ from sortal.metrics.significance import pair_tests
 from sortal.model.fingerprints import fingerprints, overlap_notice, to_keep
 from sortal.model.model import Model, load, positive_class
 from sortal.model.rows import in_columns
-from sortal.reading.dataset import Dataset
+from sortal.reading.dataset import Dataset, Labels
 from sortal.reading.options import ReadOptions
 from sortal.reading.read import read_test, read_training
 from sortal.reading.schema import Schema
 from sortal.results.comparison import Comparison, System
 from sortal.results.evaluation import Evaluation, unknown_labels_notice
 from sortal.results.training import Candidate
-from sortal.runners.progress import Progress
+from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
 from sortal.tuning.search import Search
@@ -34,7 +34,7 @@ from sortal.tuning.space import accepts
 from sortal.tuning.strategy import explore
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
-from sortal.workflows.train import Recipe, rows_and_labels, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search
 
 
 def compare(
@@ -54,6 +54,7 @@ def compare(
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Comparison:
     """Tune each method on `data`, judge all on the same folds or on `test`, and test their differences.
@@ -67,7 +68,8 @@ def compare(
     if not isinstance(predictions, Mapping | None):
         raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
     outsiders = Outsiders(named_models(model), dict(predictions or {}))
-    return compare_with(data, labels, test, outsiders, reading, recipe, Runner.of(threads, memory))
+    with Runner.of(threads, memory).joined_to(cluster) as runner:
+        return compare_with(data, labels, test, outsiders, reading, recipe, runner)
 
 
 @dataclass(frozen=True)
@@ -112,28 +114,10 @@ class _Contest:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
-class _OncePerNotice(Progress):
-    """Each system reads the same rows, and would say the same of them."""
-
-    def __init__(self, inner: Progress) -> None:
-        self._inner, self._said = inner, {""}
-
-    def start(self, stage: str, steps: int | None = None) -> None:
-        self._inner.start(stage, steps)
-
-    def advance(self, steps: int = 1) -> None:
-        self._inner.advance(steps)
-
-    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._inner.notice(message, kind)
-
-
 def compare_with(
     data: Any, labels: Any, test: Any, outsiders: Outsiders, reading: ReadOptions, recipe: Recipe, runner: Runner
 ) -> Comparison:
-    runner = replace(runner, progress=_OncePerNotice(runner.progress))
+    runner = replace(runner, progress=OncePerNotice(runner.progress))
     notify, has_outsiders = runner.progress.notice, bool(outsiders.models or outsiders.predictions)
     if data is None and (test is None or not has_outsiders or recipe.methods):
         raise InputError("Give DATA to train the methods on, or --test with --model or --predictions.")
@@ -212,6 +196,8 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
             explore(own, method, recipe.grid)
             card = own.cross_fitted()
             answers = _answers(finish(own, contest.schema), contest.dataset, own.runner) if on_test else card.answers
+        except ConnectionError:  # Without the cluster, no other method can run either.
+            raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
             contest.failures[method.name] = _reason(error)
             search.runner.progress.notice(f"{method.name} failed: {_reason(error)}")
@@ -256,7 +242,7 @@ def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Compari
 
     systems = []
     for entry in contest.entries:
-        answers = Answers(*(_widened(matrix, entry.labels, names) for matrix in entry.answers))
+        answers = Answers(*(in_columns(Labels(tuple(entry.labels), part, True), names) for part in entry.answers))
         card = Scorecard(truth, answers, contest.schema.multi_label, positive)
         if not card.defines(metric):
             raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
@@ -273,11 +259,3 @@ def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Compari
     return Comparison(
         contest.dataset.source, contest.scheme, metric, systems, tests, chosen, contest.failures, contest.skipped
     )
-
-
-def _widened(matrix: Sparse, own: Sequence[str], names: Sequence[str]) -> Sparse:
-    column_of = {name: column for column, name in enumerate(names)}
-    columns = np.array([column_of[name] for name in own], np.int64)
-    widened = csr_array((matrix.data.copy(), columns[matrix.indices], matrix.indptr), (matrix.shape[0], len(names)))
-    widened.sort_indices()
-    return widened

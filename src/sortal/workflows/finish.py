@@ -1,13 +1,16 @@
 """From a finished search to a model."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from sortal.arrays import Array
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import Target
 from sortal.errors import ConvergenceWarning, counted, listed
-from sortal.methods.base import Convergence
+from sortal.features.encoding import Encoder
+from sortal.methods.base import Convergence, Fit
 from sortal.methods.evidence import rows_named
 from sortal.model.fingerprints import fingerprints, to_keep
 from sortal.model.model import Model
@@ -20,18 +23,42 @@ from sortal.tuning.search import Search
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
 
 
+class Fitted(NamedTuple):
+    encoder: Encoder
+    fit: Fit
+    rows: int
+    label_counts: dict[str, int]
+    trained_on: Array
+    places: Array | None = None
+    """As `fitted_rows` in `Model`."""
+
+
 def finish(search: Search, schema: Schema, target: Target | None = None, beside: BesideText | None = None) -> Model:
     """Fit the best trial on all rows. Its thresholds and calibration stay those of the held-out scores."""
-    chosen, folds, names, notify = search.best(), search.folds, search.labels.names, search.runner.progress.notice
+    chosen, folds, dataset = search.best(), search.folds, search.dataset
     encoder, examples = search.encoded(chosen.method, chosen.settings)
     rows = search.final_rows(chosen.settings)
     fit = chosen.method.fit(examples if rows is None else examples.take(rows), chosen.settings, search.runner)
+    if search.labels.multi_label and dataset.size < _FEWEST_ROWS_FOR_THRESHOLDS:
+        search.runner.progress.notice(
+            "There are too few rows for held-out scores to set thresholds, so the training scores set them."
+        )
+        scores = Shortlist.of(fit.scorer.scores(examples.matrix)[folds.order], chosen.decider.depth)
+        chosen.decider = search.judge(chosen.method, chosen.settings, Scored(scores)).decider
 
-    decider, card, aimed = chosen.decider, search.cross_fitted(), None
-    if search.labels.multi_label and search.dataset.size < _FEWEST_ROWS_FOR_THRESHOLDS:
-        notify("There are too few rows for held-out scores to set thresholds, so the training scores set them.")
-        scores = Shortlist.of(fit.scorer.scores(examples.matrix)[folds.order], decider.depth)
-        decider = search.judge(chosen.method, chosen.settings, Scored(scores)).decider
+    used, places = np.arange(dataset.size) if folds.final_rows is None else folds.final_rows, dataset.places
+    if rows is not None:
+        places = rows + 1 if places is None else places[rows]
+    counts = replace(search.labels, matrix=search.labels.matrix[used]).counts
+    prints = to_keep(fingerprints(dataset)[used])
+    fitted = Fitted(encoder, fit, len(used), counts, prints, places if rows_named(fit.scorer) else None)
+    return model_of(fitted, search, schema, target, beside)
+
+
+def model_of(fitted: Fitted, search: Search, schema: Schema, target: Target | None, beside: BesideText | None) -> Model:
+    """The search gives the thresholds, the calibration and the estimate."""
+    chosen, folds, names, notify = search.best(), search.folds, search.labels.names, search.runner.progress.notice
+    fit, decider, card, aimed = fitted.fit, chosen.decider, search.cross_fitted(), None
     if target is not None:
         decider, card, cut, reachable = target.meet(decider, card, folds.parts)
         aimed = TargetReport(target.kind, target.rate, cut, reachable)
@@ -41,15 +68,14 @@ def finish(search: Search, schema: Schema, target: Target | None = None, beside:
     held_out = Evaluation.of(
         card, names, len(names), search.metric, search.dataset, folds.order, folds.groups[folds.order], search.seed
     )
-    used = np.arange(search.dataset.size) if folds.final_rows is None else folds.final_rows
     statement, terms = chosen.method.statement, (None, None) if fit.terms is None else fit.terms.sum(axis=0).tolist()
     training = Training(
-        rows=len(used),
+        rows=fitted.rows,
         columns=schema.roles,
-        label_counts=replace(search.labels, matrix=search.labels.matrix[used]).counts,
+        label_counts=fitted.label_counts,
         method=chosen.method.name,
         settings=chosen.settings,
-        features=encoder.width,
+        features=fitted.encoder.width,
         seed=search.seed,
         estimate=Estimate(search.metric, held_out.metrics, held_out.intervals, folds.scheme, card.multi_label),
         candidates=candidates_of(search),
@@ -61,11 +87,7 @@ def finish(search: Search, schema: Schema, target: Target | None = None, beside:
         beside_text=beside,
         held_out=held_out,
     )
-    places = search.dataset.places
-    if rows is not None:
-        places = rows + 1 if places is None else places[rows]
-    trained_on = to_keep(fingerprints(search.dataset)[used])
-    return Model(schema, encoder, fit.scorer, decider, training, trained_on, places if rows_named(fit.scorer) else None)
+    return Model(schema, fitted.encoder, fit.scorer, decider, training, fitted.trained_on, fitted.places)
 
 
 def candidates_of(search: Search) -> list[Candidate]:

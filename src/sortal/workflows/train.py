@@ -1,76 +1,31 @@
 """From labelled data to a tuned model."""
 
+import os
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from sortal.decisions.targets import Target
-from sortal.errors import InputError, listed
-from sortal.features.encoding import Encodings
-from sortal.methods.base import Method
-from sortal.methods.settings import Grid, number
-from sortal.methods.table import METHODS, method_named
-from sortal.metrics.names import metric_named
-from sortal.model.model import Model, positive_class
-from sortal.reading.dataset import Dataset
+from sortal.errors import InputError, MemoryLimitError
+from sortal.model.model import Model
+from sortal.reading.labelled import is_path, read_chunks
 from sortal.reading.options import ReadOptions
-from sortal.reading.read import read_test, read_training
-from sortal.reading.schema import Schema
+from sortal.reading.read import read_training
+from sortal.reading.sources import shard_files
+from sortal.reading.table import Request, Table, joined
+from sortal.runners.memory import readable_size
+from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
-from sortal.tuning.budget import affordable_folds
+from sortal.scaling.fitting import why_not_in_shards
+from sortal.scaling.on_cluster import OnCluster
+from sortal.scaling.on_disk import on_disk
+from sortal.scaling.sizes import bytes_to_hold, bytes_to_train
 from sortal.tuning.columns import beside_text
-from sortal.tuning.folds import make_folds
-from sortal.tuning.search import Search
-from sortal.tuning.space import TEXT_SETTINGS, parse_grid
-from sortal.tuning.strategy import auto_methods, explore, explore_auto
 from sortal.workflows.finish import finish
-from sortal.workflows.validation import later_rows, with_dev
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What the user asked of the search, checked before any data is read."""
-
-    methods: list[Method] | None
-    """None leaves the choice to Sortal."""
-    grid: Grid
-    metric: str | None
-    folds: int
-    seed: int
-    dev: Any = None
-    target: Target | None = None
-    time_limit: float | None = None
-
-    @classmethod
-    def of(
-        cls,
-        names: Sequence[str],
-        metric: str | None,
-        features: str,
-        settings: Mapping[str, Any],
-        folds: int,
-        seed: int,
-        dev: Any = None,
-    ) -> "Recipe":
-        methods = None if list(names) in ([], ["auto"]) else [method_named(name) for name in dict.fromkeys(names)]
-        given = dict(settings)
-        if features != "auto" and "features" in given:
-            raise InputError("The features are given twice, as an option and as a setting. Drop one.")
-        if given.setdefault("features", features) in ("auto", ["auto"]):
-            del given["features"]
-        return cls(
-            methods,
-            parse_grid(given, methods or list(METHODS.values()), owner=" or ".join(names) if methods else "auto"),
-            metric and metric_named(metric, multi_label=False),
-            int(number("folds", 2, 1000, whole=True)(folds)),
-            int(number("seed", 0, 2**32 - 1, whole=True)(seed)),
-            dev,
-        )
-
-    def within(self, time_limit: float | None, target: Target | None) -> "Recipe":
-        seconds = None if time_limit is None else number("the time limit", 0, 1e9)(time_limit)
-        return replace(self, time_limit=seconds, target=target)
+from sortal.workflows.recipe import Recipe, searched, split_keywords, start_search
+from sortal.workflows.sharded import train_in_shards
 
 
 def train(
@@ -91,6 +46,7 @@ def train(
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Model:
     """Tune a classifier by cross-validation, and fit it on all the rows.
@@ -98,85 +54,65 @@ def train(
     `data` is a path or a pandas or Polars frame; or texts, an array or a sparse matrix, with their `labels`.
     Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
+    `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     """
     reading, settings = split_keywords(options, set)
     recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
     recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
-    return train_with(data, labels, reading, recipe, Runner.of(threads, memory))
+    return train_with(data, labels, reading, recipe, Runner.of(threads, memory), cluster)
 
 
-def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptions, dict[str, Any]]:
-    """Those that say how to read the data, and the rest, which join the settings."""
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f"set takes a dict such as {{'lam': [0.1, 1]}}, not {settings!r}.")
-    if "labels" in options:
-        raise InputError("Give the labels as the second argument, with no name. label= names a column.")
-    reading = [field.name for field in fields(ReadOptions)]
-    rest = {name: value for name, value in options.items() if name not in reading}
-    return ReadOptions.of(**{name: options[name] for name in reading if name in options}), {**(settings or {}), **rest}
+def train_with(
+    data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, cluster: Any = None
+) -> Model:
+    started, runner = time.monotonic(), replace(runner, progress=OncePerNotice(runner.progress))
+    is_file = is_path(data) and labels is None
+    shards = shard_files(os.fsdecode(data)) if is_file and cluster is not None else []
+    if shards and (reason := why_not_in_shards(recipe.methods, recipe.grid)):
+        raise InputError(f"With --cluster, the workers fit {os.fsdecode(data)} shard by shard, but {reason}.")
+    with runner.joined_to(cluster) as runner:
+        if shards:
+            chunks = OnCluster(shards, os.fsdecode(data), reading, runner)
+            runner.progress.notice(f"The workers read and fit the {len(shards):,} files where they are held.")
+            return train_in_shards(chunks, reading, recipe, runner, started)
+        runner.progress.start("Reading")
+        if is_file:
+            return _train_on_file(data, reading, recipe, runner, started)
+        return _train_in_memory(data, labels, reading, recipe, runner, started)
 
 
-def train_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Model:
-    started = time.monotonic()
-    runner.progress.start("Reading")
+def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
+    """In memory if it fits, which shows only in reading it: it may be packed, or a pipe."""
+    obstacle, limit = why_not_in_shards(recipe.methods, recipe.grid), runner.memory.limit
+    tables = read_chunks(path, Request(reading, runner.progress.notice))
+    held, needed = [], 0
+    for table in tables:
+        held.append(table)
+        needed += bytes_to_hold(table) if obstacle else bytes_to_train(table)
+        if needed > limit:
+            break
+    else:
+        try:
+            return _train_in_memory(joined(held), None, reading, recipe, runner, started)
+        except MemoryLimitError:
+            if obstacle:
+                raise
+    too_large = f"{held[0].source} will not fit in {readable_size(limit)} of memory"
+    if obstacle:
+        raise MemoryLimitError(f"{too_large}, and {obstacle}, or raise --memory.")
+    runner.progress.notice(f"{too_large}, so it is trained in shards on disk.")
+    with on_disk(chain(_emptied(held), tables), runner) as chunks:
+        return train_in_shards(chunks, reading, recipe, runner, started)
+
+
+def _emptied(held: list[Table]) -> Iterator[Table]:
+    while held:
+        yield held.pop(0)
+
+
+def _train_in_memory(
+    data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float
+) -> Model:
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-    search = start_search(dataset, schema, reading, recipe, runner)
-    if recipe.time_limit is not None:
-        # The final fit still has to come, and costs about a fifth of a short search.
-        search.deadline = started + 0.8 * recipe.time_limit
-    search = searched(search, recipe)
+    search = searched(start_search(dataset, schema, reading, recipe, runner), recipe, started)
     return finish(search, schema, recipe.target, beside_text(search))
-
-
-def searched(search: Search, recipe: Recipe) -> Search:
-    """With its trials made, on folds that the methods can afford."""
-    methods = suited_methods(recipe, search.dataset)
-    search = search.on(affordable_folds(search, methods, recipe.grid))
-    if recipe.methods is None:
-        explore_auto(search, methods, recipe.grid)
-    else:
-        explore(search, methods[0], recipe.grid)
-    if search.out_of_time():
-        search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
-    return search
-
-
-def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
-    if recipe.methods is None:
-        return auto_methods(dataset, recipe.grid)
-    for method in recipe.methods:
-        if reason := method.unsuited_to(dataset):
-            raise InputError(f"{method.name} does not suit {dataset.source}: {reason.rstrip('.')}.")
-    return recipe.methods
-
-
-def rows_and_labels(data: Any) -> tuple[Any, Any]:
-    """A second set of labelled data is a path, a frame, or a pair of texts and labels."""
-    return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-
-
-def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
-    labels = dataset.labels
-    assert labels is not None
-    for_text = [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
-    if for_text and not dataset.texts:
-        raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
-    if labels.multi_label and set(recipe.grid.get("sampling", ())) - {"none"}:
-        raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
-    notify, encodings, dev = runner.progress.notice, Encodings(dataset, runner), None
-    if recipe.dev is not None:
-        dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
-        dataset, dev, folds = with_dev(dataset, dev, recipe.seed, notify)
-    elif dataset.times is not None:
-        folds = later_rows(dataset, dataset.times, recipe.folds)
-    else:
-        folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
-        if len(folds.splits) < recipe.folds:
-            notify(f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used.")
-    positive, named = positive_class(labels.counts, schema), recipe.metric
-    if recipe.target is not None:
-        recipe.target.check_task(labels.multi_label, positive)
-        named = named or (None if positive is None else recipe.target.binary_metric)
-    metric = metric_named(named, labels.multi_label)
-    deep_lists = recipe.target is not None and recipe.target.kind == "recall"
-    return Search(dataset, positive, folds, metric, recipe.seed, runner, encodings, dev, deep_lists)

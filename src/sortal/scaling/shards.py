@@ -1,0 +1,46 @@
+"""What training needs of a corpus that is held in pieces, wherever they are."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol, TypeVar
+
+from sortal.arrays import Array, Sparse
+from sortal.methods.one_vs_rest import Problem, targets_for
+from sortal.reading.table import Table
+from sortal.solvers.rows import Rows
+
+Result = TypeVar("Result")
+
+
+class Shard(NamedTuple):
+    matrix: Sparse
+    truth: Sparse
+    """With a column for every label of the corpus."""
+
+    @property
+    def rows(self) -> Rows:
+        return Rows.of(self.matrix)
+
+    def targets(self, labels: Array, positive_weights: Array) -> Array:
+        """With a lane for each of the labels."""
+        marks = self.truth[:, labels].tocsc()
+        starts = marks.indptr
+        lanes = enumerate(positive_weights.tolist())
+        problems = [Problem(marks.indices[starts[lane] : starts[lane + 1]], weight) for lane, weight in lanes]
+        return targets_for(problems, self.matrix.shape[0])
+
+
+class Shards(Protocol):
+    def each(self, function: Callable[[Shard], Result]) -> Iterator[Result]:
+        """Always in the same order, so that sums repeat exactly."""
+
+
+class Chunks(Protocol):
+    """Rows as they were read. Each chunk's `places` number its rows among all."""
+
+    rows: int
+    training_bytes: int
+
+    def each(self, stage: str, function: Callable[[Table], Result]) -> Iterator[Result]: ...
+
+    def vectorised(self, function: Callable[[Table], Shard]) -> Shards:
+        """The chunks are let go."""

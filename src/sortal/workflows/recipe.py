@@ -1,0 +1,140 @@
+"""What the user asked of a search, and the search that follows from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from sortal.decisions.targets import Target
+from sortal.errors import InputError, listed
+from sortal.features.encoding import Encodings
+from sortal.methods.base import Method
+from sortal.methods.settings import Grid, number
+from sortal.methods.table import METHODS, method_named
+from sortal.metrics.names import metric_named
+from sortal.model.model import positive_class
+from sortal.reading.dataset import Dataset
+from sortal.reading.options import ReadOptions
+from sortal.reading.read import read_test
+from sortal.reading.schema import Schema
+from sortal.runners.threads import Runner
+from sortal.tuning.budget import affordable_folds
+from sortal.tuning.folds import make_folds
+from sortal.tuning.search import Search
+from sortal.tuning.space import TEXT_SETTINGS, parse_grid
+from sortal.tuning.strategy import auto_methods, explore, explore_auto
+from sortal.workflows.validation import later_rows, with_dev
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the user asked of the search, checked before any data is read."""
+
+    methods: list[Method] | None
+    """None leaves the choice to Sortal."""
+    grid: Grid
+    metric: str | None
+    folds: int
+    seed: int
+    dev: Any = None
+    target: Target | None = None
+    time_limit: float | None = None
+    among: tuple[str, ...] | None = None
+    """If set, the only methods that `auto` may choose."""
+
+    @classmethod
+    def of(
+        cls,
+        names: Sequence[str],
+        metric: str | None,
+        features: str,
+        settings: Mapping[str, Any],
+        folds: int,
+        seed: int,
+        dev: Any = None,
+    ) -> "Recipe":
+        methods = None if list(names) in ([], ["auto"]) else [method_named(name) for name in dict.fromkeys(names)]
+        given = dict(settings)
+        if features != "auto" and "features" in given:
+            raise InputError("The features are given twice, as an option and as a setting. Drop one.")
+        if given.setdefault("features", features) in ("auto", ["auto"]):
+            del given["features"]
+        return cls(
+            methods,
+            parse_grid(given, methods or list(METHODS.values()), owner=" or ".join(names) if methods else "auto"),
+            metric and metric_named(metric, multi_label=False),
+            int(number("folds", 2, 1000, whole=True)(folds)),
+            int(number("seed", 0, 2**32 - 1, whole=True)(seed)),
+            dev,
+        )
+
+    def within(self, time_limit: float | None, target: Target | None) -> "Recipe":
+        seconds = None if time_limit is None else number("the time limit", 0, 1e9)(time_limit)
+        return replace(self, time_limit=seconds, target=target)
+
+
+def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptions, dict[str, Any]]:
+    """Those that say how to read the data, and the rest, which join the settings."""
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"set takes a dict such as {{'lam': [0.1, 1]}}, not {settings!r}.")
+    if "labels" in options:
+        raise InputError("Give the labels as the second argument, with no name. label= names a column.")
+    reading = [field.name for field in fields(ReadOptions)]
+    rest = {name: value for name, value in options.items() if name not in reading}
+    return ReadOptions.of(**{name: options[name] for name in reading if name in options}), {**(settings or {}), **rest}
+
+
+def searched(search: Search, recipe: Recipe, started: float | None = None) -> Search:
+    """With its trials made, on folds that the methods can afford. The time limit counts from `started`."""
+    if recipe.time_limit is not None and started is not None:
+        # The final fit still has to come, and costs about a fifth of a short search.
+        search.deadline = started + 0.8 * recipe.time_limit
+    methods = suited_methods(recipe, search.dataset)
+    search = search.on(affordable_folds(search, methods, recipe.grid))
+    if recipe.methods is None:
+        explore_auto(search, methods, recipe.grid)
+    else:
+        explore(search, methods[0], recipe.grid)
+    if search.out_of_time():
+        search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
+    return search
+
+
+def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
+    if recipe.methods is None:
+        return auto_methods(dataset, recipe.grid, recipe.among)
+    for method in recipe.methods:
+        if reason := method.unsuited_to(dataset):
+            raise InputError(f"{method.name} does not suit {dataset.source}: {reason.rstrip('.')}.")
+    return recipe.methods
+
+
+def rows_and_labels(data: Any) -> tuple[Any, Any]:
+    """A second set of labelled data is a path, a frame, or a pair of texts and labels."""
+    return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+
+
+def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
+    labels = dataset.labels
+    assert labels is not None
+    for_text = [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
+    if for_text and not dataset.texts:
+        raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
+    if labels.multi_label and set(recipe.grid.get("sampling", ())) - {"none"}:
+        raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
+    notify, encodings, dev = runner.progress.notice, Encodings(dataset, runner), None
+    if recipe.dev is not None:
+        dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
+        dataset, dev, folds = with_dev(dataset, dev, recipe.seed, notify)
+    elif dataset.times is not None:
+        folds = later_rows(dataset, dataset.times, recipe.folds)
+    else:
+        folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
+        if len(folds.splits) < recipe.folds:
+            notify(f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used.")
+    positive, named = positive_class(labels.counts, schema), recipe.metric
+    if recipe.target is not None:
+        recipe.target.check_task(labels.multi_label, positive)
+        named = named or (None if positive is None else recipe.target.binary_metric)
+    metric = metric_named(named, labels.multi_label)
+    deep_lists = recipe.target is not None and recipe.target.kind == "recall"
+    return Search(dataset, positive, folds, metric, recipe.seed, runner, encodings, dev, deep_lists)
