@@ -13,7 +13,7 @@ from sortal.features.text import Corpus, Tokeniser
 from sortal.runners.threads import Runner
 
 ONE_THREAD = Runner(1)
-KINDS = ("words", "bigrams", "chars")
+KINDS = ("words", "bigrams", "trigrams", "chars")
 
 # Drawn evenly from all of Unicode, the characters with special rules would hardly ever meet.
 AWKWARD = (
@@ -73,13 +73,18 @@ def bigrams(tokens):
     return pairs + [joined(triple) for triple in triples if triple[1].attached and triple[2].attached]
 
 
+def trigrams(tokens):
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return [joined([first, *rest]) for first, *rest in triples if not all(t.attached for t in rest)]
+
+
 def chars(tokens):
     padded = [f" {run} " for run in joined(tokens).split(" ") if run]
     return [run[at : at + size] for run in padded for size in range(2, 6) for at in range(len(run) - size + 1)]
 
 
 def terms_of(kind, tokens):
-    return Counter({"words": words, "bigrams": bigrams, "chars": chars}[kind](tokens))
+    return Counter({"words": words, "bigrams": bigrams, "trigrams": trigrams, "chars": chars}[kind](tokens))
 
 
 def spelled(spans):

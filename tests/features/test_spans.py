@@ -14,6 +14,7 @@ from tests.features.reference import any_texts, spelled, terms_of, tokens_of
         ("words", "No, a $5 fee", "no|a|$|5|fee"),
         ("words", "中文好 吗", "中|中文|文|文好|好|吗"),
         ("bigrams", "Not  good!", "not good|good !"),
+        ("trigrams", "Not so  good!", "not so good|so good !"),
         ("bigrams", "a中文好", "a 中|中文好"),
         ("chars", "é b", " é| é |é | b| b |b "),
     ],

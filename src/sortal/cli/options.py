@@ -39,7 +39,7 @@ search_options = _together(
         "--features",
         default="auto",
         metavar="F",
-        help="auto, or any of words, bigrams and chars joined by +.",
+        help="auto, or any of words, bigrams, trigrams and chars joined by +.",
     ),
     click.option(
         "--set",

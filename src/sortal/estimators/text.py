@@ -22,7 +22,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     Parameters
     ----------
     features : str
-        Any of "words", "bigrams" and "chars" (2- to 5-grams), joined by "+".
+        Any of "words", "bigrams", "trigrams" and "chars" (2- to 5-grams), joined by "+".
     weighting : {"ltc", "counts"}
         (1 + ln tf)·ln(N/df) in rows of unit length, or raw counts.
     stemmer : str or None

@@ -130,7 +130,7 @@ class Encodings:
 
 
 def _fewest(rows: int) -> int:
-    """Most bigrams and character n-grams occur once, and those add bulk and no accuracy. So do such categories."""
+    """Most n-grams occur once, and those add bulk and no accuracy. So do such categories."""
     return 2 if rows >= _ROWS_TO_EXPECT_REPEATS else 1
 
 

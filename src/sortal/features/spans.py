@@ -31,13 +31,23 @@ def bigrams(tokens: Tokens) -> Spans:
     return _found(_find_bigrams, tokens, len(tokens.starts))
 
 
+def trigrams(tokens: Tokens) -> Spans:
+    """Three neighbouring tokens, unless they are one run of a script without spaces."""
+    return _found(_find_trigrams, tokens, len(tokens.starts))
+
+
 def chars(tokens: Tokens) -> Spans:
     """Runs of two to five characters within a token and the spaces around it."""
     most = (LONGEST_GRAM - SHORTEST_GRAM + 1) * (len(tokens.text) + len(tokens.starts))
     return _found(_find_chars, tokens, most)
 
 
-TERM_KINDS: dict[str, Callable[[Tokens], Spans]] = {"words": words, "bigrams": bigrams, "chars": chars}
+TERM_KINDS: dict[str, Callable[[Tokens], Spans]] = {
+    "words": words,
+    "bigrams": bigrams,
+    "trigrams": trigrams,
+    "chars": chars,
+}
 
 
 def _found(find: Callable[[Tokens, Spans], None], tokens: Tokens, most: int) -> Spans:
@@ -79,6 +89,17 @@ def _find_bigrams(tokens: Tokens, out: Spans) -> None:
                 final += 1
             out.starts[count], out.ends[count] = tokens.starts[token], tokens.ends[final]
             count += 1
+        out.documents[document + 1] = count
+
+
+@kernel
+def _find_trigrams(tokens: Tokens, out: Spans) -> None:
+    count = 0
+    for document in range(len(tokens.documents) - 1):
+        last = tokens.documents[document + 1]
+        for token in range(tokens.documents[document], last - 2):
+            out.starts[count], out.ends[count] = tokens.starts[token], tokens.ends[token + 2]
+            count += not (_touches_next(tokens, token, last) and _touches_next(tokens, token + 1, last))
         out.documents[document + 1] = count
 
 

@@ -11,7 +11,7 @@ _CELLS_LOOKED_AT = 200
 _BYTES_A_CELL, _BYTES_AN_ENTRY = 64, 40
 _LONGEST_CODE = 12
 # A character's share of the tokens, the counts and the matrix. Short texts get character n-grams too.
-_BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT = 20, 100
+_BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT = 30, 100
 
 
 def bytes_to_hold(table: Table) -> int:

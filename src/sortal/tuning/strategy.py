@@ -92,9 +92,9 @@ def explore_auto(search: Search, methods: Sequence[Method], given: Grid) -> None
 def _recipes(search: Search, given: Grid) -> tuple[Grid, list[Grid]]:
     """Where to start, and the changes to try one after another. Each is kept if it helps."""
     start: Grid = {}
+    short = _has_short_texts(search.dataset)
     variations: list[Grid] = []
     if search.dataset.texts:
-        short = _has_short_texts(search.dataset)
         start = {"features": ("words+bigrams+chars" if short else "words+bigrams",), "opening": (0.0,)}
         if all("chars" in features for features in (start | given)["features"]):
             start |= {"idf_power": (0.75,), "char_weight": (2.0,)}
@@ -103,6 +103,9 @@ def _recipes(search: Search, given: Grid) -> tuple[Grid, list[Grid]]:
         start["nb_weight"] = (0.5,)
         # A binary task leaves lanes spare, so one more value costs it nothing.
         variations.append({"nb_weight": (0.0,) if search.positive is None else (0.8, 0.0)})
+    if search.dataset.texts and not short and search.positive is not None:
+        # They double the features, which only a single weight vector can afford.
+        variations.append({"features": ("words+bigrams+trigrams",)})
     return start, [variation for variation in variations if not variation.keys() & given.keys()]
 
 
