@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint bench clean
+.PRECIOUS: .venv/with-%
 
 demo: .venv/with-sortal
 	$(BIN)/sortal demo
@@ -16,8 +17,12 @@ lint: .venv/with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/with-bench
+bench: .venv/with-peers
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.limits
+
+bench-%: .venv/with-peers
+	$(BIN)/python -m benchmarks.$*
 
 clean:
 	rm -rf .venv dist sortal-demo
@@ -28,6 +33,11 @@ $(BIN)/pip:
 
 .venv/with-sortal: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+# LibMultiLabel asks for a build of LIBLINEAR that would overwrite the official one.
+.venv/with-peers: .venv/with-bench
+	$(BIN)/pip install --quiet --no-deps libmultilabel
 	@touch $@
 
 .venv/with-%: pyproject.toml | $(BIN)/pip

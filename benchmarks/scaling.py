@@ -8,21 +8,26 @@ import numpy as np
 
 import sortal
 from benchmarks import processes
-from benchmarks.data import TINY, data_file, read, write
+from benchmarks.data import TINY, data_file, read
 
 _CHARACTERS = 520
+# Excerpts of one text overlap, so they are a group. With trigrams, the fit in memory would need over 20 GB.
+_OPTIONS = ("--group", "source", "--features", "words+bigrams", "--json")
 
 
 def excerpts(name: str, count: int, path: Path) -> Path:
     """Each is cut from a random place in a training text, and takes its label. The file is sorted by class."""
     (texts, labels), random = read(data_file(name)), np.random.default_rng(0)
-    rows = np.array(sorted(random.integers(len(texts), size=count).tolist(), key=labels.__getitem__))
+    rows = sorted(random.integers(len(texts), size=count).tolist(), key=labels.__getitem__)
 
     def excerpt(row: int, share: float) -> str:
         start = texts[row].find(" ", int(share * len(texts[row]))) + 1
         return " ".join([texts[row]] * (2 + _CHARACTERS // (len(texts[row]) + 1)))[start : start + _CHARACTERS]
 
-    return write(path, map(excerpt, rows.tolist(), random.random(count).tolist()), (labels[row] for row in rows))
+    with path.open("w", encoding="utf-8") as lines:
+        for row, share in zip(rows, random.random(count).tolist(), strict=True):
+            lines.write(json.dumps({"text": excerpt(row, share), "label": labels[row], "source": row}) + "\n")
+    return path
 
 
 def main() -> None:
@@ -36,7 +41,7 @@ def main() -> None:
     for count in counts:
         data = excerpts("imdb", count, processes.scratch() / "excerpts.jsonl")
         for memory in [arguments.memory] + [arguments.peer_memory] * (count == counts[-1]):
-            ran = processes.sortal("train", data, "-o", model, "--memory", memory, "--json")
+            ran = processes.sortal("train", data, "-o", model, "--memory", memory, *_OPTIONS)
             held = "in shards" if "in shards" in ran.notices else "in memory"
             accuracy = sortal.load(model).evaluate(data_file("imdb", "test")).accuracy
             print(

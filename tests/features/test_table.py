@@ -65,11 +65,10 @@ def test_raw_columns_keep_their_values_and_unknown_cells_are_nan():
 
 def test_unknown_cells_are_counted_in_one_notice_and_wild_ones_are_bounded():
     encoder, _ = encode(SMALL)
-    matrix, unknowns = encoder.transform(LATER, RUNNER), Unknowns(encoder)
+    matrix = encoder.transform(LATER, RUNNER)
     assert np.abs(matrix.toarray()).max() < 10
     assert np.array_equal(matrix.toarray()[0, 2:4], [0, 0])
-    unknowns.add(LATER, matrix)
-    unknowns.add(LATER, matrix)
+    unknowns = Unknowns.of(encoder, LATER, matrix) + Unknowns.of(encoder, LATER, matrix)
     assert unknowns.notices() == [
         "Treated as unknown: 2 unseen category values (in 'plan') and 6 missing cells (in 'age', 'same', 'plan')."
     ]
@@ -94,8 +93,8 @@ def test_text_keeps_its_length_beside_other_columns():
     assert squares[:, : encoder.text_width].sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert squares[:, encoder.text_width :].sum(axis=1).mean() == pytest.approx(0.25)
     assert encoder.feature_columns().count("body") == encoder.text_width
-    strange, unknowns = replace(mixed(), texts={"body": ["zzz"] * 240}), Unknowns(encoder)
-    unknowns.add(strange, encoder.transform(strange, RUNNER))
+    strange = replace(mixed(), texts={"body": ["zzz"] * 240})
+    unknowns = Unknowns.of(encoder, strange, encoder.transform(strange, RUNNER))
     assert "240 texts" in unknowns.notices()[0]
 
 

@@ -135,6 +135,10 @@ class Method(ABC):
         """Why it cannot learn from this data, if it cannot."""
         return None
 
+    def bytes_to_fit(self, examples: Examples) -> int:
+        """The least memory for `fit`, where that may be more than tuning takes, so that a refusal comes first."""
+        return 0
+
     @abstractmethod
     def grid(self, examples: Examples) -> Grid:
         """The default values to try for each setting, the likeliest first."""

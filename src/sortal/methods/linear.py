@@ -84,10 +84,14 @@ class Linear(Method):
         ]
         return Plan(tasks, BlockSolver.bytes_needed(*examples.matrix.shape))
 
+    def bytes_to_fit(self, examples: Examples) -> int:
+        scorer = LinearScorer.bytes_needed(examples.matrix.shape[1], len(examples.members))
+        return examples.bytes_held + scorer + BlockSolver.bytes_needed(*examples.matrix.shape)
+
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         (rows, features), count = examples.matrix.shape, len(examples.members)
-        held = examples.bytes_held + LinearScorer.bytes_needed(features, count)
-        runner = runner.within_memory("The final fit", held, BlockSolver.bytes_needed(rows, features))
+        a_block = BlockSolver.bytes_needed(rows, features)
+        runner = runner.within_memory("The final fit", self.bytes_to_fit(examples) - a_block, a_block)
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
         kept = Selector(examples, [settings]).kept(settings)
         problems = [_problem(examples, label, settings, kept) for label in labels.tolist()]

@@ -31,7 +31,7 @@ from sortal.solvers.ratios import scales_from, term_counts
 from sortal.solvers.streamed import StreamedDual
 
 SHARDED_METHODS = ("squared-svm", "logistic", "llsf")
-_MOST_DUAL_PASSES = 100
+_MOST_DUAL_PASSES = 40
 
 
 def why_not_in_shards(methods: Sequence[Method] | None, grid: Grid) -> str | None:

@@ -32,6 +32,7 @@ def score_held_out(
     rows, fold_starts = int(sizes.sum()), np.cumsum(sizes) - sizes
     held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
     runner.memory.require(f"Tuning {method.name}", held)
+    runner.memory.require("The final fit", method.bytes_to_fit(examples))
     plan = method.held_out(examples, folds, candidates)
     runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
     best, terms = Shortlist.empty(len(candidates) * rows, depth), np.zeros((len(candidates), 2))

@@ -1,0 +1,120 @@
+"""Add to what later releases must honour: python -m tests.compatibility.keep
+
+It saves a model of each kind that the present format lacks, and appends new public names. It never replaces either.
+"""
+
+import inspect
+import json
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import click
+import numpy as np
+
+import sortal
+from sortal import estimators
+from sortal.cli.main import sortal as commands
+from sortal.methods.table import METHODS
+from sortal.model.file import FORMAT_VERSION
+from sortal.tuning.space import RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
+from tests.made_up import QUICK, multi_label, single_label
+
+HERE = Path(__file__).parent
+
+
+def public_names():
+    """A line for each thing that a program may rely on."""
+
+    def parameters(name, function):
+        yield name
+        for place, found in enumerate(inspect.signature(function).parameters.values()):
+            where = "" if found.kind in (found.KEYWORD_ONLY, found.VAR_KEYWORD) else f" at {place}"
+            default = "" if found.default is found.empty else f" = {found.default!r}"
+            yield f"{name}({found.name}{where}{default})"
+
+    for module in (sortal, estimators):
+        for name in module.__all__:
+            member, path = getattr(module, name), f"{module.__name__}.{name}"
+            yield from parameters(path, member) if module is estimators or inspect.isfunction(member) else [path]
+            ours = [kind for kind in getattr(member, "__mro__", ()) if kind.__module__.startswith("sortal.")]
+            for attribute in sorted({*(a for kind in ours for a in (*vars(kind), *inspect.get_annotations(kind)))}):
+                if not attribute.startswith(("_", "set_")) and attribute not in ("of", "parts", "table"):
+                    value = getattr(member, attribute, None)
+                    is_method = inspect.isfunction(value)
+                    yield from parameters(f"{path}.{attribute}", value) if is_method else [f"{path}.{attribute}"]
+    context = click.Context(commands)
+    for name in commands.list_commands(context):
+        for place, parameter in enumerate(commands.get_command(context, name).params):
+            if isinstance(parameter, click.Argument):
+                yield f"sortal {name} argument {place}"
+            else:
+                yield from (f"sortal {name} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
+    yield from (f"--set {setting.name}" for setting in (*TEXT_SETTINGS, *RULE_SETTINGS, SAMPLING))
+    yield from (f"--method {name} --set {setting.name}" for name, kind in METHODS.items() for setting in kind.settings)
+
+
+def as_data(inputs):
+    return np.array(inputs) if isinstance(inputs[0], list) else inputs
+
+
+def _kinds():
+    """By name: the rows, their labels, the options, and constants that make small data take a large one's path."""
+    (texts, labels), tags, random = (
+        single_label(60, ("007", "R&D", "体育")),
+        multi_label(60, 4),
+        np.random.default_rng(0),
+    )
+    texts[0] += " Größe 足球比赛 running 🙂"
+    ages = [
+        None if row % 9 == 0 else round(10 * len(label) + random.normal(0, 5), 1) for row, label in enumerate(labels)
+    ]
+    table = [
+        {"age": age, "plan": label[0] if random.random() < 0.7 else "x"}
+        for age, label in zip(ages, labels, strict=True)
+    ]
+    matrix = (random.normal(size=(60, 4)) + np.array([[len(label)] for label in labels])).round(2)
+    for name in METHODS:
+        selection = {} if name == "kernel-svm" else {"top_features": 20}
+        yield f"text-{name}", texts, labels, {"method": name, "features": "words", **selection}, {}
+        if name != "nb":
+            yield f"table-{name}", table, labels, {"method": name}, {}
+    for name in ("squared-svm", "knn", "nb", "kernel-svm"):
+        yield f"tags-{name}", *tags, {"method": name, "features": "words"}, {}
+    rich = {"features": "words+bigrams+trigrams+chars", "stemmer": "porter", "stop_words": "english", "opening": 0.6}
+    yield "text-rich", texts[:20], labels[:20], QUICK | rich | {"idf_power": 0.75, "char_weight": 2}, {}
+    yield "text-abstaining", *single_label(90, noise=0.5), QUICK | {"min_accuracy": 0.9}, {}
+    yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9}, {}
+    yield "tags-rcut", *tags, QUICK | {"threshold_rule": "rcut"}, {}
+    yield "tags-sparse-weights", *tags, QUICK, {"sortal.methods.weights._MOST_DENSE": 0}
+    yield "text-svd", *single_label(60), {"method": "kde", "features": "words+bigrams+trigrams+chars"}, {}
+    yield "mixed", [row | {"text": text} for row, text in zip(table, texts, strict=True)], labels, QUICK, {}
+    yield "matrix", matrix.tolist(), labels, {"method": "logistic"}, {}
+    yield "matrix-sparse", np.pad(matrix, [(0, 0), (0, 40)]).tolist(), labels, {"method": "logistic"}, {}
+
+
+def main():
+    warnings.simplefilter("ignore")
+    folder = HERE / f"format-{FORMAT_VERSION}"
+    folder.mkdir(exist_ok=True)
+    for name, rows, labels, options, constants in _kinds():
+        path = folder / f"{name}.sortal"
+        if path.exists():
+            continue
+        with ExitStack() as stack:
+            for constant, value in constants.items():
+                stack.enter_context(patch(constant, value))
+            model = sortal.train(as_data(rows), labels, folds=2, **options)
+        model.save(path)
+        inputs = as_data(rows[:6])
+        expected = {"inputs": rows[:6], "labels": model.predict(inputs), "method": model.method}
+        expected |= {"probabilities": model.predict_proba(inputs).round(6).tolist(), "settings": model.settings}
+        path.with_suffix(".json").write_text(f"{json.dumps(expected)}\n")
+    names = HERE / "public-names.txt"
+    known = names.read_text(encoding="utf-8").splitlines() if names.exists() else []
+    names.write_text("".join(f"{line}\n" for line in dict.fromkeys([*known, *public_names()])), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

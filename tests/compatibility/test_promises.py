@@ -1,0 +1,34 @@
+import json
+
+import numpy as np
+import pytest
+
+import sortal
+from sortal.methods.table import METHODS
+from sortal.model.file import FORMAT_VERSION
+from tests.compatibility.keep import HERE, as_data, public_names
+
+KEPT = sorted(HERE.glob("format-*/*.json"))
+
+
+@pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
+@pytest.mark.parametrize("record", KEPT, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_kept_model_opens_whole_and_answers_as_it_did(record):
+    model, expected = sortal.load(record.with_suffix(".sortal")), json.loads(record.read_text())
+    inputs = as_data(expected["inputs"])
+    assert (model.method, model.settings) == (expected["method"], expected["settings"])
+    assert model.predict(inputs) == expected["labels"]
+    assert np.allclose(model.predict_proba(inputs), expected["probabilities"], atol=1e-4)
+    assert len(model.explain(inputs)) == len(inputs)
+    assert model.estimate.scheme in repr(model)
+
+
+def test_every_method_has_a_kept_model_in_the_present_format():
+    present = [record for record in KEPT if record.parent.name == f"format-{FORMAT_VERSION}"]
+    assert {json.loads(record.read_text())["method"] for record in present} == set(METHODS)
+
+
+def test_public_names_parameters_and_flags_are_pinned():
+    pinned, present = set((HERE / "public-names.txt").read_text(encoding="utf-8").splitlines()), set(public_names())
+    assert pinned - present == set(), "Programs rely on these."
+    assert present - pinned == set(), "If these are meant to be public, run python -m tests.compatibility.keep."
