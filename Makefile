@@ -9,7 +9,7 @@ demo: .venv/with-sortal
 	$(BIN)/sortal demo
 
 test: .venv/with-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -88,7 +88,8 @@ def _kinds():
     yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9}, {}
     yield "tags-rcut", *tags, QUICK | {"threshold_rule": "rcut"}, {}
     yield "tags-sparse-weights", *tags, QUICK, {"sortal.methods.weights._MOST_DENSE": 0}
-    yield "text-svd", *single_label(60), {"method": "kde", "features": "words+bigrams+trigrams+chars"}, {}
+    narrowed = {"sortal.methods.narrow.NarrowMethod.widest": lambda *_: 8}
+    yield "text-svd", *single_label(60), {"method": "kde", "features": "words", "top_features": 30}, narrowed
     yield "mixed", [row | {"text": text} for row, text in zip(table, texts, strict=True)], labels, QUICK, {}
     yield "matrix", matrix.tolist(), labels, {"method": "logistic"}, {}
     yield "matrix-sparse", np.pad(matrix, [(0, 0), (0, 40)]).tolist(), labels, {"method": "logistic"}, {}

@@ -121,7 +121,7 @@ def test_tables_matrices_a_class_of_interest_and_a_target(tmp_path):
 def test_a_pipe_is_read_once(tmp_path, monkeypatch, capsys):
     content = sorted_file(tmp_path / "rows.jsonl", *single_label(3000)).read_bytes()
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    assert run(["train", "-", "--memory", SMALL, "--json", "-o", str(tmp_path / "m.sortal")]) == 0
+    assert run(["train", "-", "--memory", SMALL, "--set", "lam=0.5", "--json", "-o", str(tmp_path / "m.sortal")]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["rows"] == 3000
     assert "standard input will not fit in 8 MB of memory" in err

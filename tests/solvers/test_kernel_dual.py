@@ -56,7 +56,8 @@ def test_the_solution_is_optimal_and_libsvms(name, rows):
     square = theirs @ K[np.ix_(peer.support_, peer.support_)] @ theirs
     assert solution.objective == pytest.approx(np.abs(theirs).sum() - square / 2, rel=1e-5)
     assert solution.margin == pytest.approx(2 / square**0.5, rel=1e-3)
-    assert K @ solution.coefficients + solution.intercept == pytest.approx(peer.decision_function(X), abs=0.01)
+    closer = KernelDual(X, y, kernel).solve(costs, tol=1e-4)  # Single scores agree only at the peer's tolerance.
+    assert K @ closer.coefficients + closer.intercept == pytest.approx(peer.decision_function(X), abs=0.01)
 
 
 @pytest.mark.parametrize("name", KERNELS)
