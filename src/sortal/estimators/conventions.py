@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from sortal.arrays import Array, Sparse
@@ -45,9 +45,15 @@ def checked_weights(sample_weight: Any, rows: int) -> Array:
 
 def label_matrix(y: Array | Sparse) -> Sparse:
     """A `y` of several columns, as booleans."""
+    refusal = InputError("A y with several columns must hold only 0 and 1.")
+    if y.dtype.kind not in "biuf":
+        raise refusal
+    if not issparse(y):  # SciPy's own conversion takes longer than a fit.
+        places = np.divmod(np.flatnonzero(y != 0), y.shape[1])
+        y = csr_array((y[places], places), shape=y.shape)
     truth = csr_array(y)
-    if not type_of_target(y).startswith("multilabel") or not np.isin(truth.data, (0, 1)).all():
-        raise InputError("A y with several columns must hold only 0 and 1.")
+    if not np.isin(truth.data, (0, 1)).all():
+        raise refusal
     return truth != 0
 
 

@@ -111,20 +111,27 @@ class LinearClassifier(Classifier):
         by_label = truth.tocsc()
         members = np.split(by_label.indices, by_label.indptr[1:-1])
         if self.multi_label_:
-            return [Problem(rows, *self._label_weights(rows, weights), weights) for rows in members]
+            uneven = _unless_all_one(weights)
+            return [Problem(rows, *self._label_weights(rows, weights), uneven) for rows in members]
         if self.class_weight == "balanced":
             totals = np.bincount(truth.indices, weights)
             weights = weights * totals.mean() / np.where(totals > 0, totals, 1)[truth.indices]
         elif self.class_weight is not None:
             y = self.classes_[truth.indices]
             weights = weights * compute_class_weight(self.class_weight, classes=self.classes_, y=y)[truth.indices]
-        weights = checked_weights(weights, len(weights))
-        return [Problem(rows, row_weights=weights) for rows in members[len(members) == 2 :]]
+        uneven = _unless_all_one(checked_weights(weights, len(weights)))
+        return [Problem(rows, row_weights=uneven) for rows in members[len(members) == 2 :]]
 
     def _label_weights(self, positives: Array, weights: Array) -> tuple[float, float]:
         """The weights of one label's positive and negative rows."""
+        if self.class_weight is None:
+            return 1.0, 1.0
         if self.class_weight == "balanced":
             whole, positive = weights.sum(), weights[positives].sum()
             return whole / (2 * positive or whole), whole / (2 * (whole - positive) or whole)
         negative, positive = compute_class_weight(self.class_weight, classes=np.arange(2), y=np.arange(2))
         return positive, negative
+
+
+def _unless_all_one(weights: Array) -> Array | None:
+    return None if (weights == 1).all() else weights

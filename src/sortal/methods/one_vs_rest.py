@@ -32,7 +32,8 @@ class Problem:
 def targets_for(problems: Sequence[Problem], height: int) -> Array:
     """Class times weight, by row and lane. Spare lanes are left empty."""
     targets = lane_array(height)
-    targets[:] = [-problem.negative_weight for problem in problems] + [0] * (WIDTH - len(problems))
+    negatives = [-problem.negative_weight for problem in problems] + [0] * (WIDTH - len(problems))
+    targets[:] = np.array(negatives, np.float32)
     for lane, problem in enumerate(problems):
         targets[problem.positives, lane] = problem.positive_weight
         if problem.row_weights is not None:
