@@ -44,7 +44,8 @@ MARGIN_ROUNDING = 1e-7
 """A float32 margin near 1 may be this much too high. The gap allows for it, which matters at a tiny `lam`."""
 
 _SWEEPS_A_ROUND = 24
-_SAFE_MARGIN = 1.1  # Past this, a row with α = 0 leaves the working set.
+# Past this, a row with α = 0 leaves the working set. An intercept puts most negative rows just beyond it.
+_SAFE_MARGIN = 1.0
 _ROUND_SHRINKS_GAP_TO = 0.003
 _ENTRIES_A_CALL = 100_000_000  # About 0.2 s, after which Python may see Ctrl-C.
 
