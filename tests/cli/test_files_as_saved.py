@@ -30,6 +30,7 @@ LAYOUTS = {
 GRIDS = {
     "a title": [["Export of tickets"], [], *ROWS],
     "empty lines": [*ROWS[:9], [], *ROWS[9:], []],
+    "empty rows below": [*ROWS, ["", "", ""], ["", "", ""]],
     "empty columns": [[*row, "", ""] for row in ROWS],
     "a pandas index": [[number - 1 if number else "", *row] for number, row in enumerate(ROWS)],
 }

@@ -91,3 +91,7 @@ def test_batches_hold_every_text_in_order(sizes):
     assert [text for batch in found for text in batch] == texts
     assert all(found) if texts else found == [[]]
     assert (len(found) > 1) == (len(texts) > 1)
+
+
+def test_typeset_punctuation_is_read_as_it_was_typed():
+    assert characters.fold("“we can’t” – ‘e\u2011mail’ — no") == "\"we can't\" - 'e-mail' - no"

@@ -22,6 +22,8 @@ _UNSPACED_NAMES = (
 )
 _ZERO_WIDTH_SPACE = "\u200b"
 _ASCII = bytes(range(128))
+# Phones and word processors put these in place of what was typed.
+_AS_TYPED = {"‘": "'", "’": "'", "“": '"', "”": '"', "\u2010": "-", "\u2013": "-", "\u2014": "-"}
 _LATIN_MARK = re.compile("[\u0300-\u036f]")
 
 
@@ -30,6 +32,8 @@ def fold(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", text)
+    for typeset, typed in _AS_TYPED.items():  # Far faster than `translate`.
+        text = text.replace(typeset, typed)
     beyond_ascii = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
     if _LATIN_MARK.search(beyond_ascii):
         text = unicodedata.normalize("NFD", text)  # Or ᾼ would fold to αι, and its accent land on the ι.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sortal.arrays import Array, Sparse
-from sortal.solvers.rows import Rows, square_row_lengths
+from sortal.solvers.rows import Rows, add_column_squares, square_row_lengths
 
 _VISITING_ORDERS = 8
 
@@ -30,9 +30,9 @@ class Design:
     @cached_property
     def column_squares(self) -> Array:
         """Σᵢ xᵢⱼ² for each column, the constant one last."""
-        rows = self.squared_rows
-        sums = np.bincount(rows.columns, rows.values, minlength=rows.features)
-        return np.append(sums, rows.constant * rows.height)
+        sums = np.zeros(self.rows.features + 1)
+        add_column_squares(self.rows, sums)
+        return sums
 
 
 @dataclass

@@ -99,3 +99,10 @@ def square_row_lengths(rows: Rows, lengths: Array) -> None:
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             total += rows.values[entry] * rows.values[entry]
         lengths[row] = total
+
+
+@kernel
+def add_column_squares(rows: Rows, sums: Array) -> None:
+    for entry in range(rows.starts[-1]):
+        sums[rows.columns[entry]] += rows.values[entry] * rows.values[entry]
+    sums[rows.features] += rows.constant**2 * (len(rows.starts) - 1)

@@ -19,7 +19,7 @@ _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 _WIDEST_SPARSE_TABLE = 300
 
 _WORK_FOR_SCOUTING = 2.5e8
-_WORK_FOR_OTHER_LOSSES = 2e7
+_WORK_FOR_OTHER_LOSSES = 2e6
 _WORK_FOR_RICHER_FEATURES = 1e8
 _FITS_A_FOLD = 12  # About what one pass through the choices below costs.
 LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.

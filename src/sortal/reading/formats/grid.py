@@ -44,6 +44,8 @@ class Grid:
                 request.notify(f"The first row of {source} is read as data. If it is a header, pass --header.")
         elif len(names) > 1:
             records = self._without_repeats_of(first, records)
+        if len(names) > 1:
+            records = self._without_empty_end(records)
 
         for lines, rows in batches(self._even_rows(records, len(names), line)):
             columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
@@ -70,6 +72,19 @@ class Grid:
             self.request.notify(
                 f"Skipped {count} of the header in {self.source}, the first on {self.unit} {repeats[0]}."
             )
+
+    def _without_empty_end(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Spreadsheets save rows that were only formatted. Empty rows among the data stay, to keep the rest in line."""
+        waiting: list[Record] = []
+        for line, row in records:
+            if not all(map(is_blank, row)):
+                yield from waiting
+                waiting.clear()
+                yield line, row
+            elif len(row) > 1:
+                waiting.append((line, row))
+        if waiting:
+            self.request.notify(f"Skipped {counted(len(waiting), 'empty row')} at the end of {self.source}.")
 
     def _even_rows(
         self, records: Iterable[Record], width: int, first_line: int
