@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.arrays import Array, Sparse
 from sortal.compiling import helper, kernel
-from sortal.solvers.lanes import Lanes, load, multiply_add, spread, store
+from sortal.solvers.lanes import WIDTH, Lanes, load, multiply_add, prefetch, spread, store
 
 
 class Rows(NamedTuple):
@@ -38,6 +38,7 @@ class Rows(NamedTuple):
 
 
 _ONE, _TWO, _THREE, _FOUR = (np.uint64(step) for step in (1, 2, 3, 4))
+_AHEAD = np.uint64(32)  # With bigrams the lanes outgrow the processor's cache, so they are asked for this early.
 
 
 @helper
@@ -48,6 +49,9 @@ def row_times(rows: Rows, row: int, weights: Array) -> Lanes:
     first = load(weights, rows.features) * rows.constant
     second = third = fourth = spread(0.0)
     while entry + _FOUR <= end:
+        if entry + _AHEAD + _FOUR <= end:
+            for step in range(4):
+                prefetch(weights, np.int64(columns[entry + _AHEAD + np.uint64(step)]) * WIDTH)
         first = multiply_add(load(weights, columns[entry]), values[entry], first)
         second = multiply_add(load(weights, columns[entry + _ONE]), values[entry + _ONE], second)
         third = multiply_add(load(weights, columns[entry + _TWO]), values[entry + _TWO], third)
@@ -70,9 +74,10 @@ def add_row(rows: Rows, row: int, amount: Lanes, weights: Array) -> None:
 
 @helper
 def add_scaled_row(rows: Rows, row: int, amount: Lanes, scales: Array, weights: Array) -> None:
-    columns, values = rows.columns, rows.values
+    columns, values, last = rows.columns, rows.values, rows.starts[row + 1] - _ONE
     for entry in range(rows.starts[row], rows.starts[row + 1]):
         column = columns[entry]
+        prefetch(scales, np.int64(columns[min(entry + _AHEAD, last)]) * WIDTH)
         scaled = load(scales, column) * values[entry]
         store(weights, column, multiply_add(amount, scaled, load(weights, column)))
     store(weights, rows.features, multiply_add(amount, rows.constant, load(weights, rows.features)))
