@@ -89,3 +89,9 @@ def test_labels_of_one_row_do_not_lift_the_area_under_the_curve_above_chance():
     labels = [[f"rare{row}" if row < 100 else f"common{row % 10}"] for row in range(300)]
     model = sortal.train(texts, labels, **QUICK, task="multi-label", metric="roc-auc")
     assert model.estimate.roc_auc == pytest.approx(0.5, abs=0.06)
+
+
+def test_many_labels_with_few_examples_try_other_losses():
+    names = [f"kind{number}" for number in range(60)]
+    model = sortal.train(*single_label(600, names))
+    assert "logistic" in {candidate.method for candidate in model.training.candidates}

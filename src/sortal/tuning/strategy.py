@@ -19,7 +19,8 @@ _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 _WIDEST_SPARSE_TABLE = 300
 
 _WORK_FOR_SCOUTING = 2.5e8
-_WORK_FOR_OTHER_LOSSES = 2e6
+_WORK_FOR_OTHER_LOSSES, _WORK_FOR_OTHER_LOSSES_ON_FEW_EXAMPLES = 2e6, 1e8
+_FEW_ROWS_A_LABEL = 30
 _WORK_FOR_RICHER_FEATURES = 1e8
 _FITS_A_FOLD = 12  # About what one pass through the choices below costs.
 LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
@@ -110,13 +111,15 @@ def _recipes(search: Search, given: Grid) -> tuple[Grid, list[Grid]]:
 
 
 def _try_other_losses(search: Search, methods: Sequence[Method], best: Trial, given: Grid) -> None:
-    """They seldom differ by more than noise, so they are tried only where that costs next to nothing."""
+    """They seldom differ by more than noise, unless labels have few examples. Then one can gain a point."""
+    rows, labels = search.labels.matrix.shape
+    allowed = _WORK_FOR_OTHER_LOSSES_ON_FEW_EXAMPLES if rows < _FEW_ROWS_A_LABEL * labels else _WORK_FOR_OTHER_LOSSES
     shared, spent = {name: values for name, values in best.grid.items() if name != "lam"}, 0.0
     for method in methods:
         grid, examples = starting_grid(search, method, given | shared)
         grid["lam"] = given.get("lam", grid["lam"][:3])
         spent += len(grid["lam"]) * method.work(examples)
-        if spent > _WORK_FOR_OTHER_LOSSES or search.out_of_time():
+        if spent > allowed or search.out_of_time():
             return
         search.tune(method, grid, fixed=given)
 
