@@ -27,7 +27,8 @@ def training_report(training: Training) -> str:
     chosen = (training.method, training.settings)
     tuning = [
         "Each candidate was scored on rows that it was not fitted on. The winner's score is a little flattered by "
-        "having won, so quote the estimate above.",
+        "having won, so quote the estimate above. The default search also weighs how good each one's probabilities "
+        "are, so its winner may not head the table.",
         training.search_table(),
         *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
     ]
