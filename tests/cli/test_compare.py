@@ -100,3 +100,33 @@ def test_a_method_that_fails_is_reported_and_the_rest_go_on(monkeypatch):
 @pytest.mark.parametrize("call", ["compare", "compare --test tickets.csv", "compare tickets.csv --predictions x"])
 def test_a_call_with_nothing_to_compare_is_refused(cli, tickets, call):
     assert cli(*call.split()).status == 2
+
+
+@pytest.mark.parametrize("trains", [True, False])
+def test_a_model_with_other_positives_is_refused(tickets, new_tickets, trains):
+    model, data = sortal.train(tickets, **QUICK), [tickets] * trains
+    with pytest.raises(sortal.InputError, match="what counts as positive"):
+        sortal.compare(*data, test=new_tickets[0], model=model, positive="cards")
+    merged = sortal.train(tickets, **QUICK, positive="cards")
+    found = sortal.compare(*data, test=new_tickets[0], model=merged, positive="cards", method=["nb"] * trains)
+    assert all(system.evaluation.accuracy > 0.8 for system in found.results)
+
+
+def test_without_ids_predictions_are_joined_by_their_row_numbers():
+    texts, labels = single_label(60)
+    backwards = {"row": list(range(60, 0, -1)), "predicted": labels[::-1]}
+    assert sortal.compare(test=(texts, labels), predictions={"x": backwards}).results[0].evaluation.accuracy == 1
+
+
+def test_repeated_ids_in_another_order_are_noticed():
+    (texts, labels), ids = single_label(60), [f"p{row // 2}" for row in range(60)]
+    test, backwards = {"id": ids, "text": texts, "label": labels}, {"id": ids[::-1], "predicted": labels[::-1]}
+    with pytest.warns(sortal.SortalWarning, match="may be mismatched"):
+        sortal.compare(test=test, predictions={"x": backwards})
+
+
+def test_probabilities_cut_short_are_noticed_where_the_metric_needs_them():
+    texts, labels = single_label(60)
+    answers = [{"predicted": label, "probabilities": {label: 0.6}} for label in labels]
+    with pytest.warns(sortal.SortalWarning, match="--top all"):
+        sortal.compare(test=(texts, labels), predictions={"x": answers}, metric="roc-auc")

@@ -13,13 +13,14 @@ from sortal.arrays import Array
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Method
 from sortal.methods.table import METHODS
-from sortal.metrics.names import metric_named
+from sortal.metrics.names import RANKING, metric_named
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import pair_tests
 from sortal.model.fingerprints import fingerprints, overlap_notice, to_keep
 from sortal.model.model import Model, load, positive_class
 from sortal.model.rows import in_columns
 from sortal.reading.dataset import Dataset, Labels
+from sortal.reading.names import named
 from sortal.reading.options import ReadOptions
 from sortal.reading.read import read_test, read_training
 from sortal.reading.schema import Schema
@@ -145,20 +146,23 @@ def compare_with(
     everything = np.arange(dataset.size)
     groups = everything if dataset.groups is None else dataset.groups
     contest = _Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
+    default_metric = None if trains or first_model is None else first_model.estimate.metric
+    metric = metric_named(recipe.metric or default_metric, schema.multi_label)
 
     # Outsiders go first, so that a fault in one is met before any time is spent on training.
     for name, model in outsiders.models.items():
         contest.entries.append(_saved_model(name, model, judged, reading, contest, runner))
     for name, source in outsiders.predictions.items():
         found = read_answers(source, dataset, schema, notify)
+        if metric in RANKING and any(len(row) < len(counts) for row in found.probabilities or ()):
+            notify(f"{name} lacks some labels' probabilities, which lowers its {metric}. Predict with --top all.")
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
         contest.entries.append(_Entry(name, its_labels, found.in_columns(its_labels)))
     if search is not None:
         if test is not None and (overlap := overlap_notice(to_keep(fingerprints(search.dataset)), dataset)):
             notify(overlap)
         _run_methods(contest, search, recipe, on_test=test is not None)
-    default_metric = None if trains or first_model is None else first_model.estimate.metric
-    return _judge(contest, metric_named(recipe.metric or default_metric, schema.multi_label), recipe.seed, runner)
+    return _judge(contest, metric, recipe.seed, runner)
 
 
 def _saved_model(
@@ -166,6 +170,10 @@ def _saved_model(
 ) -> _Entry:
     if model._schema.multi_label != contest.schema.multi_label:
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
+    if _merges_otherwise(model, contest, reading):
+        raise InputError(
+            f"{name} and the rest differ in what counts as positive. Give the --positive that it was trained with."
+        )
     dataset = contest.dataset
     if model._schema != contest.schema:
         dataset = read_test(*judged, model._schema, reading, runner.progress.notice)
@@ -177,6 +185,16 @@ def _saved_model(
     answers = _answers(model, dataset, runner)
     settings = {"method": model.method, **model.settings}
     return _Entry(name, model.labels, answers, settings, time.perf_counter() - started)
+
+
+def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> bool:
+    if set(model._schema.positive_labels) != set(contest.schema.positive_labels):
+        return True
+    # With nothing to train, the first model settles the classes, and --positive can only agree.
+    positive = positive_class(contest.counts, contest.schema)
+    settled = contest.schema.positive_labels or ([] if positive is None else [list(contest.counts)[positive]])
+    wanted = {named(label, settled) or named(label.strip("'"), settled) for label in reading.positive}
+    return bool(wanted) and wanted != set(settled)
 
 
 def _answers(model: Model, dataset: Dataset, runner: Runner) -> Answers:

@@ -62,9 +62,16 @@ def _rows_for(table: Table, id_column: str | None, judged: Dataset, notify: Noti
     if id_column is None or judged.ids is None:
         if len(table) != judged.size:
             raise InputError(
-                f"{table.source} has {counted(len(table), 'row')} and {judged.source} has {judged.size:,}. "
+                f"{table.source} has {counted(len(table), 'row')} and {judged.source} has {judged.size:,} with labels. "
                 "Give both an id column, so that they can be joined."
             )
+        numbers = as_texts(table.columns.get("row", ()))  # As `predict` writes them, where there is no id.
+        place_of, wanted_numbers = (
+            {number: row for row, number in enumerate(numbers)},
+            as_texts(range(1, len(table) + 1)),
+        )
+        if place_of.keys() == set(wanted_numbers):
+            return [place_of[number] for number in wanted_numbers]
         notify(f"{table.source} and {judged.source} share no id, so their rows are matched in order.")
         return list(range(len(table)))
     wanted = set(judged.ids)
@@ -79,6 +86,8 @@ def _rows_for(table: Table, id_column: str | None, judged: Dataset, notify: Noti
         )
     if twice := [name for name, left in rows_of.items() if left and name in wanted]:
         raise InputError(f"{table.source} has more than one prediction for {listed(twice)}. Keep one for each row.")
+    if len(wanted) < len(rows) and rows != sorted(rows):
+        notify(f"Ids repeat in {judged.source}, and {table.source} is in another order, so its rows may be mismatched.")
     if len(table) > len(rows):
         notify(f"Ignored {counted(len(table) - len(rows), 'row')} of {table.source} that {judged.source} lacks.")
     return rows
