@@ -198,3 +198,12 @@ def test_published_lists_of_numbers_are_not_decimals(reader, shared):
     dataset, schema = reader.training(shared / "samples/goemotions/test.tsv", label=2, id=3)
     assert schema.multi_label
     assert set(dataset.labels.names) <= {str(number) for number in range(28)}
+
+
+def test_a_quoted_cell_whose_lines_all_look_like_rows_is_noticed(reader):
+    lines = [f"some words {row},{'ab'[row % 2]}\n" for row in range(30)]
+    lines[5], lines[15] = '"open,a\n', 'a screen of 15",b\n'
+    path = reader.file("text,label\n" + "".join(lines))
+    assert reader.training(path)[0].size == 20
+    assert reader.noticed("lines 7 to 17")
+    assert reader.training(path, quote="none")[0].size == 30

@@ -12,9 +12,10 @@ from sortal.reading.formats.grid import Grid, Record
 from sortal.reading.limits import too_long
 from sortal.reading.options import ReadOptions
 from sortal.reading.streams import Stream, sample_of
-from sortal.reading.table import Request, Table
+from sortal.reading.table import Notify, Request, Table
 
 _LONGEST_CELL = 2**31 - 1
+_FEWEST_LINES_TO_SUSPECT = 4
 _EXCEL_HINT = re.compile(r"sep=([^\w\s\"\0]|\t)[\r\n]+")
 
 
@@ -35,16 +36,18 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ta
         options = replace(options, delimiter=options.delimiter or hint[1])
         sample[0] = "\n"
     dialect = find_dialect(sample, options, usual_delimiter)
-    records = _records(chain(sample, lines), dialect, source, options)
+    records = _records(chain(sample, lines), dialect, source, options, request.notify)
     grid = Grid(source, f"text {dialect}", request)
     for table in grid.tables(records, dialect.rows(sample), lambda: f", {stream.packaging}"):
         yield replace(table, may_have_decimal_commas=dialect.delimiter == ";")
 
 
-def _records(lines: Iterable[str], dialect: Dialect, source: str, options: ReadOptions) -> Iterator[Record]:
+def _records(
+    lines: Iterable[str], dialect: Dialect, source: str, options: ReadOptions, notify: Notify
+) -> Iterator[Record]:
     """Each row, with the line that it starts on."""
     reader = dialect.reader(lines)
-    start = 1
+    start, may_notify = 1, options.quote is None
     try:
         for row in reader:
             if breaks := reader.line_num - start:
@@ -52,6 +55,12 @@ def _records(lines: Iterable[str], dialect: Dialect, source: str, options: ReadO
                     raise too_long(f"{source}, line {start}", options.max_document)
                 if dialect.delimiter == "\t" and options.quote is None:
                     _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {reader.line_num}")
+                elif may_notify and _holds_rows(row, dialect.delimiter):
+                    may_notify = False
+                    notify(
+                        f"{source}, lines {start} to {reader.line_num}, are read as one row with a quoted cell, though "
+                        "each looks like a row. If those quotes are stray ones, pass --quote none."
+                    )
             yield start, row
             start = reader.line_num + 1
     except csv.Error as error:
@@ -63,6 +72,16 @@ def _records(lines: Iterable[str], dialect: Dialect, source: str, options: ReadO
             f"{source}, line {start}: a quoted cell in this row {fault}. Double each quote inside a quoted "
             "cell, or pass --quote none if quotes in this file are ordinary characters."
         ) from None
+
+
+def _holds_rows(row: list[str], delimiter: str) -> bool:
+    """Commas are common in text, so it takes several lines that each have just a row's number of them."""
+    lines = delimiter.join(row).split("\n")
+    return (
+        len(row) > 1
+        and len(lines) >= _FEWEST_LINES_TO_SUSPECT
+        and all(line.count(delimiter) == len(row) - 1 for line in lines)
+    )
 
 
 def _refuse_swallowed_rows(row: list[str], breaks: int, where: str) -> None:
