@@ -159,3 +159,22 @@ def test_merged_frequencies_are_the_whole_corpus_s_for_the_commonest_terms(most)
     )
     assert found.items() <= expected.items()
     assert sorted(found.values()) == sorted(expected.values())[:most]
+
+
+def test_groups_stay_whole_when_there_are_times_too(tmp_path):
+    patients = np.arange(3600) % 300
+    labels = np.random.default_rng(0).choice(["a", "b"], 300)[patients].tolist()
+    texts = [f"{text} patient{patient}" for text, patient in zip(single_label(3600)[0], patients, strict=True)]
+    path = write_jsonl(tmp_path / "rows.jsonl", text=texts, label=labels, who=patients.tolist(), day=list(range(3600)))
+    model, said = in_shards(path, group="who", time="day", **FIXED)
+    assert "whole groups are withheld" in said
+    assert model.estimate.accuracy < 0.75
+
+
+def test_a_class_that_only_withheld_rows_have_is_not_over_predicted(tmp_path):
+    texts, labels = single_label(4000, "abc", noise=0.1)
+    rows = [row for row in range(4000) if labels[row] != "c" or row >= 3850]
+    columns = {"text": [texts[row] for row in rows], "label": [labels[row] for row in rows], "day": rows}
+    model, _ = in_shards(write_jsonl(tmp_path / "rows.jsonl", **columns), time="day", **FIXED)
+    offsets = model._decider.calibration.offsets
+    assert offsets[2] == pytest.approx(offsets[:2].mean())

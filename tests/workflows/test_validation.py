@@ -71,3 +71,34 @@ def test_over_sampling_inside_the_folds_does_not_flatter_the_estimate():
     model = sortal.train(*data, **QUICK, sampling="over", metric="roc-auc")
     assert (model.settings["sampling"], model.training.rows) == ("over", 400)
     assert model.estimate.roc_auc < 0.62
+
+
+def test_a_dev_set_of_one_class_is_named_and_does_not_tilt_the_model():
+    data, (texts, labels), new = single_label(600, noise=0.2), single_label(300, seed=1), single_label(300, seed=2)
+    cards = [text for text, label in zip(texts, labels, strict=True) if label == "cards"]
+    with pytest.warns(sortal.SortalWarning, match="no row of 'billing', 'travel'"):
+        model = sortal.train(*data, **QUICK, dev=(cards, ["cards"] * len(cards)))
+    assert np.ptp(model._decider.calibration.offsets) == pytest.approx(0)
+    assert model.evaluate(*new).accuracy > 0.9
+    assert list(model.training.recalls) == ["cards"]
+
+
+def test_dev_rows_that_were_trained_on_are_counted():
+    with pytest.warns(sortal.SortalWarning, match=r"100.0%\) also occur in the training data"):
+        sortal.train(*single_label(), **QUICK, dev=single_label())
+
+
+@pytest.mark.parametrize("target", ["min_recall", "min_precision"])
+def test_a_target_that_no_held_out_row_can_measure_is_refused(target):
+    dev = single_label(50, ("well", "sick"), seed=1, priors=(1, 0))
+    with pytest.raises(sortal.InputError, match="too few of the held-out rows"):
+        sortal.train(*single_label(names=("well", "sick")), **QUICK, positive="sick", dev=dev, **{target: 0.9})
+
+
+def test_a_missing_cell_is_noticed_once():
+    model = sortal.train(
+        {"age": [row // 2 + 0.5 for row in range(40)], "label": ["young"] * 20 + ["old"] * 20}, method="lda"
+    )
+    with pytest.warns(sortal.SortalWarning, match="1 missing cell") as notices:
+        model.predict({"age": [None, 3]})
+    assert len(notices) == 1

@@ -51,6 +51,8 @@ class HeldOut:
     truth: Sparse
     multi_label: bool
     positive: int | None = None
+    always_trained: Array | None = None
+    """For each label, whether every one of those models saw rows of it."""
 
     @property
     def label_count(self) -> int:

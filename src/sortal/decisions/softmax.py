@@ -29,6 +29,11 @@ class Softmax:
 
         start = start or cls(_USUAL_SLOPE / unit, np.zeros(held_out.label_count))
         (slope,), offsets = most_probable(add_slopes, _PRIOR, np.array([start.slope * unit]), start.offsets)
+        # A class that is not held out, or that a fit never saw, has an offset that says only that.
+        measured = np.bincount(truth, minlength=len(offsets)) > 0
+        if held_out.always_trained is not None:
+            measured &= held_out.always_trained
+        offsets = np.where(measured, offsets, offsets[measured].mean() if measured.any() else 0.0)
         # A handful of rows can make higher scores look worse. They are not, so the slope has a floor.
         return cls(max(slope, 5 * _USUAL_SLOPE / (5 + rows.sum())) / unit, offsets)
 

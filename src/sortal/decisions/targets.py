@@ -61,6 +61,11 @@ class Target:
             chances = chances.multiply(card.answers.assigned)
         elif card.positive is not None:
             truth, chances = (_column_alone(matrix, card.positive) for matrix in (truth, chances))
+        if self.kind != "accuracy" and len(np.unique(parts[np.diff(truth.indptr) > 0])) < 2:
+            raise InputError(
+                f"--min-{self.kind} cannot be set, as too few of the held-out rows or periods have a positive label. "
+                "Give --dev a file with positive rows in it, or drop the target."
+            )
         pairs = chances.tocoo()
         hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr)
 

@@ -37,6 +37,8 @@ class _CentroidClassifier(Classifier):
 class RocchioClassifier(_CentroidClassifier):
     """β is the centroid of a label's rows, less `b` times that of the others, and a row scores x·β/‖β‖.
 
+    It has no intercept, so it suits TF-IDF rows. Standardise a table's columns first.
+
     With a label matrix, a label is assigned to the rows that score above the midpoint of its two centroids.
 
     Parameters

@@ -32,11 +32,12 @@ class Blanks:
             if count < dataset.size:
                 self._never_filled.pop(name, None)
 
-    def report(self, notify: Notify) -> None:
+    def report(self, notify: Notify, with_cells: bool = True) -> None:
+        """A model counts the missing cells of the rows that it answers by itself."""
         if self._never_filled:
             notify(f"Column {listed(self._never_filled.values())} is empty in every row of {self._source}.")
         if self.rows:
             notify(f"The text is empty in {counted(self.rows, 'row')} of {self._source}.")
-        if self.cells:
+        if self.cells and with_cells:
             count = counted(sum(self.cells.values()), "missing cell")
             notify(f"Treated as unknown: {count} of {self._source}, in column {listed(self.cells)}.")

@@ -84,7 +84,7 @@ def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, noti
     dataset, _ = labelled_dataset(whole, parsed, schema, features, match_id(table, schema, options), notify)
     blanks = Blanks(table.source, matched)
     blanks.count(dataset)
-    blanks.report(notify)
+    blanks.report(notify, with_cells=False)
     return dataset
 
 
@@ -124,7 +124,7 @@ def read_inputs(
         is_empty = False
         yield dataset
     if not is_empty:
-        blanks.report(notify)
+        blanks.report(notify, with_cells=False)
     if match:
         match.report(notify)
     if late:

@@ -129,6 +129,7 @@ class Training(Displayed):
     objective: Objective | None
     facts: dict[str, float | int | str]
     recalls: dict[str, float]
+    """Of the labels that some held-out row has."""
     """Each label's, on held-out rows."""
     target: TargetReport | None = None
     beside_text: BesideText | None = None
@@ -178,7 +179,7 @@ class Training(Displayed):
             solver=_optional(SolverReport, saved["solver"]),
             objective=_optional(Objective, saved["objective"]),
             facts=dict(saved["facts"]),
-            recalls={name: float(saved["recalls"][name]) for name in saved["label_counts"]},
+            recalls={name: float(recall) for name, recall in saved["recalls"].items()},
             target=_optional(TargetReport, saved["target"]),
             beside_text=_optional(BesideText, saved["beside_text"]),
         )
@@ -203,7 +204,9 @@ class Training(Displayed):
         remarks: list[Part] = []
         counts = sorted(self.label_counts.items(), key=lambda item: item[1])
         if not self.estimate.multi_label and counts[-1][1] >= _UNBALANCED * counts[0][1]:
-            rows = [(name, count, self.recalls[name]) for name, count in counts[:_MOST_RECALLS_SHOWN]]
+            rows = [
+                (name, count, self.recalls.get(name, "not held out")) for name, count in counts[:_MOST_RECALLS_SHOWN]
+            ]
             title = "Recall of each class" if len(rows) == len(counts) else f"Recall of the {len(rows)} rarest classes"
             remarks.append(Table(title, ("class", "rows", "recall"), rows))
             if self.estimate.metric == "accuracy" and self.target is None:

@@ -128,7 +128,7 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     reader = Reader(schema, options, tuple(counts))
 
     share = min(affordable, _MOST_ROWS_WITHHELD / total, _LARGEST_SHARE_WITHHELD) if withhold else 0
-    withholding = _withholding(found.dataset, schema, share, seed)
+    withholding = _withholding(found.dataset, schema, share, seed, notify)
     fewest = min(_ROWS_A_RARE_LABEL, sampled * rows / (4 * max(len(counts), 1)))
     rates = {name: max(sampled, fewest / count) for name, count in counts.items()}
     samples, withheld, prints = [], [], np.zeros(0, np.uint64)
@@ -147,11 +147,13 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     return drawn
 
 
-def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int) -> Withholding:
+def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int, notify: Notify) -> Withholding:
+    if glimpse.groups is not None:
+        if glimpse.times is not None and share:
+            notify("In shards, whole groups are withheld, not the latest rows. To allow for drift too, give --dev.")
+        return Withholding(share, seed, (schema.columns("group") or schema.columns("id"))[0])
     if glimpse.times is not None and share:
         return Withholding(share, seed, from_time=float(np.quantile(glimpse.times, 1 - share, method="higher")))
-    if glimpse.groups is not None:
-        return Withholding(share, seed, (schema.columns("group") or schema.columns("id"))[0])
     copies = Counter(zip(*glimpse.texts.values(), strict=True))
     most = max(2, _SHARE_OF_A_STOCK_PHRASE * glimpse.size)
     return Withholding(share, seed, stock_phrases=frozenset(text for text, count in copies.items() if count > most))

@@ -159,7 +159,7 @@ class Search:
 
     def judge(self, method: Method, settings: Settings, scored: Scored) -> Trial:
         shortlist, parts = scored.shortlist.first(self.depth(settings)), self.folds.parts
-        held_out = HeldOut(shortlist, self.truth, self.labels.multi_label, self.positive)
+        held_out = HeldOut(shortlist, self.truth, self.labels.multi_label, self.positive, self._always_trained)
         decider, answers = cross_fit(held_out, parts, settings["threshold_rule"], settings.get("fbr", 0.0), self.metric)
         all_then_all_but_one = 1 - np.eye(self.folds.part_count + 1, self.folds.part_count, k=-1)
         card = self._scorecard(answers)

@@ -82,7 +82,7 @@ def model_of(fitted: Fitted, search: Search, schema: Schema, target: Target | No
         solver=None if fit.convergence is None else _solver_report(fit.convergence, search),
         objective=None if statement is None else Objective(statement.loss, statement.penalty, *terms),
         facts=fit.facts or {},
-        recalls={name: scores.recall for name, scores in held_out.per_label.items()},
+        recalls={name: scores.recall for name, scores in held_out.per_label.items() if scores.support},
         target=aimed,
         beside_text=beside,
         held_out=held_out,

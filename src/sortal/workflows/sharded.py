@@ -81,8 +81,11 @@ def _judge(tuned: Search, found: Survey, positive: int | None) -> Search:
         labels = replace(tuned.labels, matrix=tuned.labels.matrix[-tuned.dev.size :])
         rows, what = replace(tuned.dev, labels=labels), "dev set"
     assert rows.labels is not None
-    everyone = np.arange(rows.size)  # As the training rows, they only say which labels can be scored.
-    folds = hold_out(Fold(everyone, everyone), rows.labels.matrix, related_rows(rows, 5), tuned.seed, what)
+    everyone = trained = np.arange(rows.size)  # As the training rows, they only say which labels can be scored.
+    if tuned.dev is None and not rows.labels.multi_label:
+        all_withheld = np.array([count == found.label_counts[name] for name, count in rows.labels.counts.items()])
+        trained = everyone[~all_withheld[rows.labels.matrix.indices]]
+    folds = hold_out(Fold(trained, everyone), rows.labels.matrix, related_rows(rows, 5), tuned.seed, what)
     scouted, encodings = tuned.scouted or tuned.trials, Encodings(rows, tuned.runner)
     return Search(
         rows,

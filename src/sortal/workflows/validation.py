@@ -8,6 +8,7 @@ import numpy as np
 from sortal.arrays import Array, stacked
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
+from sortal.model.fingerprints import fingerprints, overlap_notice, to_keep
 from sortal.model.rows import in_columns
 from sortal.reading.dataset import Dataset
 from sortal.reading.table import Notify
@@ -50,7 +51,12 @@ def with_dev(training: Dataset, dev: Dataset, seed: int, notify: Notify) -> tupl
     usable = np.flatnonzero(training.labels.multi_label | (np.diff(truth.indptr) > 0))
     if len(usable) < 2:
         raise InputError(f"{dev.source} has too few rows with the labels of {training.source} to tune on.")
+    absent = sorted(set(names) - set(dev.labels.names))
+    if absent and not training.labels.multi_label:
+        notify(f"{dev.source} has no row of {listed(absent)}, so tuning and the estimate leave that out.")
     dev = _only(dev, usable)
+    if overlap := overlap_notice(to_keep(fingerprints(training)), dev):
+        notify(overlap)
     both = Dataset(
         training.source,
         training.size + dev.size,
