@@ -24,9 +24,7 @@ class Unknowns:
             terms = matrix if encoder.table is None else matrix[:, : encoder.text_width]
             empty = np.flatnonzero(np.diff(terms.indptr) == 0)
             texts = sum(any(cells[row].strip() for cells in dataset.texts.values()) for row in empty)
-        missing = {name: int(np.isnan(cells).sum()) for name, cells in dataset.numbers.items()}
-        missing |= {name: cells.count(None) for name, cells in dataset.categories.items()}
-        return cls(texts, +Counter(encoder.unseen(dataset)), +Counter(missing))
+        return cls(texts, +Counter(encoder.unseen(dataset)), +Counter(dataset.missing_cells()))
 
     def __add__(self, other: "Unknowns") -> "Unknowns":
         return Unknowns(self.texts + other.texts, self.unseen + other.unseen, self.missing + other.missing)

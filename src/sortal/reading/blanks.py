@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from sortal.errors import counted, listed
 from sortal.reading.dataset import Dataset
 from sortal.reading.table import Notify
@@ -24,9 +22,7 @@ class Blanks:
         for name, texts in dataset.texts.items():
             if any(map(str.strip, texts)):
                 self._never_filled.pop(name, None)
-        missing = {name: int(np.isnan(values).sum()) for name, values in dataset.numbers.items()}
-        missing |= {name: cells.count(None) for name, cells in dataset.categories.items()}
-        for name, count in missing.items():
+        for name, count in dataset.missing_cells().items():
             if count:
                 self.cells[name] = self.cells.get(name, 0) + count
             if count < dataset.size:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from sortal.arrays import Array, Sparse
 
 
@@ -42,3 +44,8 @@ class Dataset:
     """In training, if a column orders the rows: finite float64 numbers, or dates as seconds since 1970."""
     places: Array | None = None
     """Each row's number in the input, from 1, if rows were left out."""
+
+    def missing_cells(self) -> dict[str, int]:
+        """How many there are in each numeric or categorical column."""
+        numbers = {name: int(np.isnan(cells).sum()) for name, cells in self.numbers.items()}
+        return numbers | {name: cells.count(None) for name, cells in self.categories.items()}

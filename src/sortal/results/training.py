@@ -129,8 +129,7 @@ class Training(Displayed):
     objective: Objective | None
     facts: dict[str, float | int | str]
     recalls: dict[str, float]
-    """Of the labels that some held-out row has."""
-    """Each label's, on held-out rows."""
+    """On held-out rows, for each label that some of them have."""
     target: TargetReport | None = None
     beside_text: BesideText | None = None
     held_out: Evaluation | None = field(default=None, compare=False)
