@@ -17,9 +17,9 @@ from benchmarks.timing import timed
 from benchmarks.whole_process import PLAIN_SEARCH
 from sortal.estimators import TextVectorizer
 from sortal.objective.losses import SQUARED
-from sortal.solvers import dual
-from sortal.solvers.lanes import WIDTH, lane_array
-from sortal.solvers.problem import Design
+from sortal.solvers.linear import dual
+from sortal.solvers.linear.lanes import WIDTH, lane_array
+from sortal.solvers.linear.problem import Design
 
 
 def _seconds(work: Callable[[], object], rounds: int = 5) -> float:

@@ -35,12 +35,12 @@ with on_first_compile(lambda: print("compiling")):
 RUN_SORTAL = """
 import numpy as np
 from sortal.compiling import on_first_compile
-from sortal.features.text import Corpus, Tokeniser
+from sortal.features.terms.text import Corpus, Tokeniser
 from sortal.objective.losses import LOSSES
 from sortal.runners.threads import Runner
-from sortal.solvers.engine import BlockSolver, Stopping
-from sortal.solvers.lanes import WIDTH
-from sortal.solvers.problem import Design
+from sortal.solvers.linear.engine import BlockSolver, Stopping
+from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.problem import Design
 
 with on_first_compile(lambda: print("compiling")):
     corpus = Corpus(["a cat", "the dogs", "中文"], Tokeniser(("the",), "porter"), Runner(2))

@@ -14,8 +14,8 @@ from sortal.estimators import (
     LinearClassifier,
     QDAClassifier,
 )
-from sortal.methods.table import METHODS
-from sortal.results.report import FULL, GREY, PALETTE, Chart, drawing
+from sortal.methods.registry import METHODS
+from sortal.reports import FULL, GREY, PALETTE, Chart, drawing
 
 _TILTED, _ROUND = [[2, 1.1], [1.1, 1]], [[1.2, 0.2], [0.2, 2]]
 

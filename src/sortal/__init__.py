@@ -10,9 +10,8 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 
 if TYPE_CHECKING:
     from sortal.model.model import Model, load
+    from sortal.reports.public import Comparison, Evaluation
     from sortal.results.audit import Audit
-    from sortal.results.comparison import Comparison
-    from sortal.results.evaluation import Evaluation
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.workflows.audit import audit
     from sortal.workflows.compare import compare
@@ -41,9 +40,9 @@ _HOMES = {
     "Explanation": "sortal.results.explanation",
     "StrongestTerms": "sortal.results.explanation",
     "audit": "sortal.workflows.audit",
-    "Evaluation": "sortal.results.evaluation",
+    "Evaluation": "sortal.reports.public",
     "Model": "sortal.model.model",
-    "Comparison": "sortal.results.comparison",
+    "Comparison": "sortal.reports.public",
     "compare": "sortal.workflows.compare",
     "load": "sortal.model.model",
     "train": "sortal.workflows.train",

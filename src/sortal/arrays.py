@@ -1,21 +1,43 @@
 """Names for the array types that pass between layers, and checks for arrays read from a file."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 Array: TypeAlias = NDArray[Any]
-Sparse: TypeAlias = Any  # A scipy.sparse.csr_array; SciPy ships no types.
+if TYPE_CHECKING:  # Older releases of SciPy cannot subscript it.
+    Sparse: TypeAlias = csr_array[Any, Any]
+else:
+    Sparse = csr_array
+Matrix: TypeAlias = Array | Sparse
 Arrays: TypeAlias = Mapping[str, Array]
 Manifest: TypeAlias = Mapping[str, Any]
 
 
-def stacked(top: Any, bottom: Any) -> Any:
+def dense(matrix: "Matrix | csc_array[Any]") -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def sparse(matrix: Any, dtype: Any = None, *, copy: bool = False) -> Sparse:
+    """Any dense or sparse matrix as compressed rows."""
+    if isinstance(matrix, csr_array) and dtype is None and not copy:
+        return matrix
+    return csr_array(matrix, dtype=dtype, copy=copy)
+
+
+def stacked(top: Matrix, bottom: Matrix) -> Any:
     """One array above another, sparse if either is."""
-    return vstack([top, bottom], format="csr") if issparse(top) or issparse(bottom) else np.concatenate([top, bottom])
+    if isinstance(top, np.ndarray) and isinstance(bottom, np.ndarray):
+        return np.concatenate([top, bottom])
+    return vstack([sparse(top), sparse(bottom)], format="csr")
+
+
+def squared(matrix: Sparse) -> Sparse:
+    """The matrix with each entry squared. SciPy's `power` would sort the entries in place, under a solver."""
+    return csr_array((np.square(matrix.data, dtype=np.float64), matrix.indices, matrix.indptr), matrix.shape)
 
 
 def require(condition: object, what: str) -> None:
@@ -50,3 +72,20 @@ def under(prefix: str, arrays: Arrays) -> dict[str, Array]:
     """The inverse of `prefixed`."""
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
+class Saveable(Protocol):
+    def save(self) -> tuple[Manifest, Arrays]: ...
+
+
+def saved_parts(**parts: Saveable) -> tuple[dict[str, Any], dict[str, Array]]:
+    """One manifest with a key for each part, and all their arrays, each prefixed by its part's name."""
+    manifest, arrays = {}, dict[str, Array]()
+    for name, part in parts.items():
+        manifest[name], its_arrays = part.save()
+        arrays |= prefixed(name, its_arrays)
+    return manifest, arrays
+
+
+def widened(matrix: Sparse, width: int) -> Sparse:
+    return csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], max(width, matrix.shape[1])))

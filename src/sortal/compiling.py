@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event, runtime
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,27 +21,9 @@ def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the machine code on disk where that is possible."""
     function.__qualname__ += f"_{_folder_fingerprint(Path(inspect.getfile(function)).parent)}"
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # No cache folder is writable.
         return cast(Function, numba.njit(**_OPTIONS)(function))
-    if _QuickCache.suits(compiled):
-        compiled._cache = _QuickCache(function)
-    return cast(Function, compiled)
-
-
-class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's own sets up the whole compiler before it reads machine code: a quarter of a command's start-up."""
-
-    @classmethod
-    def suits(cls, compiled: object) -> bool:
-        """These names are private to Numba, so a release without them keeps its own cache."""
-        needed = ("_load_overload", "_guard_against_spurious_io_errors")
-        return type(getattr(compiled, "_cache", None)) is cls.__base__ and all(hasattr(cls, name) for name in needed)
-
-    def load_overload(self, signature: object, context: object) -> object:
-        runtime.rtsys.initialize(context)  # Machine code needs only this, to allocate arrays.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 def helper(function: Function) -> Function:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sortal
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from tests.made_up import QUICK, multi_label, single_label, write_csv, write_jsonl
 
 WORDS = ("--features", "words")

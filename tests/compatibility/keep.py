@@ -16,7 +16,7 @@ import numpy as np
 import sortal
 from sortal import estimators
 from sortal.cli.main import sortal as commands
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
 from sortal.tuning.space import RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
 from tests.made_up import QUICK, multi_label, single_label
@@ -87,8 +87,8 @@ def _kinds():
     yield "text-abstaining", *single_label(90, noise=0.5), QUICK | {"min_accuracy": 0.9}, {}
     yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9}, {}
     yield "tags-rcut", *tags, QUICK | {"threshold_rule": "rcut"}, {}
-    yield "tags-sparse-weights", *tags, QUICK, {"sortal.methods.weights._MOST_DENSE": 0}
-    narrowed = {"sortal.methods.narrow.NarrowMethod.widest": lambda *_: 8}
+    yield "tags-sparse-weights", *tags, QUICK, {"sortal.scorers.linear._MOST_DENSE": 0}
+    narrowed = {"sortal.methods.common.reduced.ReducedMethod.widest": lambda *_: 8}
     yield "text-svd", *single_label(60), {"method": "kde", "features": "words", "top_features": 30}, narrowed
     yield "mixed", [row | {"text": text} for row, text in zip(table, texts, strict=True)], labels, QUICK, {}
     yield "matrix", matrix.tolist(), labels, {"method": "logistic"}, {}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sortal
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
 from tests.compatibility.keep import HERE, as_data, public_names
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import f1_score
 
 from sortal.decisions import classic_rules
-from sortal.decisions.cuts import Evidence
+from sortal.decisions.cuts import TuningRows
 from sortal.decisions.decider import RULES, cross_fit
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.metrics.names import TITLES
@@ -26,7 +26,7 @@ def held_out_of(scores, truth, multi_label=True, positive=None):
 
 def evidence_of(scores, truth, rows=None):
     rows = np.ones(len(scores), bool) if rows is None else rows
-    return Evidence(held_out_of(scores, truth), rows, np.zeros(scores.shape), "micro_f1")
+    return TuningRows(held_out_of(scores, truth), rows, np.zeros(scores.shape), "micro_f1")
 
 
 def f1(truth, assigned):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from sortal.features import characters
-from sortal.features.text import Corpus, Tokeniser
+from sortal.features.terms import characters
+from sortal.features.terms.text import Corpus, Tokeniser
 from sortal.runners.threads import Runner
 
 ONE_THREAD = Runner(1)

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import chi2_contingency
 
-from sortal.features import chi_square
+from sortal.features.terms import chi_square
 
 
 def test_scores_match_scipy_on_each_whole_table(monkeypatch):

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sortal.errors import InputError
-from sortal.features.rewriting import checked_stemmer, checked_stop_words
-from sortal.features.spans import TERM_KINDS
-from sortal.features.text import Tokeniser
+from sortal.features.terms.rewriting import checked_stemmer, checked_stop_words
+from sortal.features.terms.spans import TERM_KINDS
+from sortal.features.terms.text import Tokeniser
 from tests.features.reference import any_text, spelled, terms_of, tokens_of
 
 STOP_WORDS = ("the", "s", ".", "文")

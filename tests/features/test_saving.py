@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from numpy.testing import assert_array_equal
 
-from sortal.features.text import WEIGHTINGS, TextFeatures
+from sortal.features.terms.text import WEIGHTINGS, TextFeatures
 from tests.features.reference import KINDS, ONE_THREAD, any_texts, fit
 
 TEXTS = ["The cats sat", "the dog sat down", "中文"]

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 
-from sortal.features.spans import TERM_KINDS
-from sortal.features.tokens import tokenise
+from sortal.features.terms.spans import TERM_KINDS
+from sortal.features.terms.tokens import tokenise
 from tests.features.reference import any_texts, spelled, terms_of, tokens_of
 
 

@@ -6,10 +6,11 @@ import pytest
 from scipy.sparse import csr_array, issparse
 from sklearn.preprocessing import StandardScaler
 
-from sortal.features.encoding import Encoder, Encodings
+from sortal.data.dataset import Dataset
+from sortal.data.schema import Schema
+from sortal.features.fitting import ViewFitter, restore_view
+from sortal.model.pipeline import Member, Pipeline
 from sortal.model.unknowns import Unknowns
-from sortal.reading.dataset import Dataset
-from sortal.reading.schema import Schema
 from sortal.runners.threads import Runner
 from tests.made_up import single_label
 
@@ -29,7 +30,7 @@ LATER = Dataset(
 
 
 def encode(dataset, weighting="ltc"):
-    return Encodings(dataset, RUNNER).fit({"features": "words"} if dataset.texts else {}, weighting)
+    return ViewFitter(dataset, RUNNER).fit({"features": "words"} if dataset.texts else {}, weighting)
 
 
 def dense(matrix):
@@ -46,29 +47,29 @@ def mixed(rows=240, text=True):
 
 
 def test_a_small_table_by_hand():
-    encoder, matrix = encode(SMALL)
+    view, matrix = encode(SMALL)
     names = ["age", "same", "plan = basic", "plan = gold", "age is missing", "plan is missing"]
-    assert encoder.feature_names() == names
-    assert encoder.feature_columns() == ["age", "same", "plan", "plan", "age", "plan"]
+    assert view.feature_names() == names
+    assert [column for _, column in view.features.described()] == ["age", "same", "plan", "plan", "age", "plan"]
     z = np.sqrt(1.5)
     expected = np.array([[-z, 0, 0, 1, 0, 0], [z, 0, 1, 0, 0, 0], [0, 0, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1]])
     assert matrix.toarray() == pytest.approx(expected / np.sqrt(2))
-    assert (matrix.dtype, matrix.indices.dtype, encoder.levels) == (np.float32, np.int32, None)
+    assert (matrix.dtype, matrix.indices.dtype, view.levels) == (np.float32, np.int32, None)
 
 
 def test_raw_columns_keep_their_values_and_unknown_cells_are_nan():
-    encoder, matrix = encode(SMALL, "raw")
-    assert encoder.levels.tolist() == [0, 0, 2]
+    view, matrix = encode(SMALL, "raw")
+    assert view.levels.tolist() == [0, 0, 2]
     np.testing.assert_array_equal(matrix, [[20, 0.1, 1], [40, 0.1, 0], [np.nan, 0.1, 0], [30, 0.1, np.nan]])
-    np.testing.assert_array_equal(encoder.transform(LATER, RUNNER)[:, 2], [np.nan, np.nan, 1])
+    np.testing.assert_array_equal(view.transform(LATER, RUNNER)[:, 2], [np.nan, np.nan, 1])
 
 
 def test_unknown_cells_are_counted_in_one_notice_and_wild_ones_are_bounded():
-    encoder, _ = encode(SMALL)
-    matrix = encoder.transform(LATER, RUNNER)
+    view, _ = encode(SMALL)
+    matrix = view.transform(LATER, RUNNER)
     assert np.abs(matrix.toarray()).max() < 10
     assert np.array_equal(matrix.toarray()[0, 2:4], [0, 0])
-    unknowns = Unknowns.of(encoder, LATER, matrix) + Unknowns.of(encoder, LATER, matrix)
+    unknowns = unknowns_of(view, LATER) + unknowns_of(view, LATER)
     assert unknowns.notices() == [
         "Treated as unknown: 2 unseen category values (in 'plan') and 6 missing cells (in 'age', 'same', 'plan')."
     ]
@@ -80,28 +81,28 @@ def test_a_wild_training_value_does_not_flatten_its_column():
 
 
 def test_rare_categories_share_a_level_and_are_not_unseen():
-    encoder, matrix = encode(mixed(text=False))
-    assert matrix[:, [encoder.feature_names().index("plan = (rare)")]].nonzero()[0].tolist() == [0, 1]
-    assert encoder.unseen(mixed(text=False)) == {"plan": 0}
+    view, matrix = encode(mixed(text=False))
+    assert matrix[:, [view.feature_names().index("plan = (rare)")]].nonzero()[0].tolist() == [0, 1]
+    assert not unknowns_of(view, mixed(text=False)).unseen
     assert np.square(matrix.data).sum() / 240 == pytest.approx(1)
 
 
 def test_text_keeps_its_length_beside_other_columns():
-    encoder, matrix = encode(mixed(), "raw")
+    view, matrix = encode(mixed(), "raw")
     squares = np.square(matrix.toarray())
-    assert encoder.levels is None
-    assert squares[:, : encoder.text_width].sum(axis=1) == pytest.approx(1, abs=1e-5)
-    assert squares[:, encoder.text_width :].sum(axis=1).mean() == pytest.approx(0.25)
-    assert encoder.feature_columns().count("body") == encoder.text_width
+    assert view.levels is None
+    assert squares[:, : view.text.width].sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert squares[:, view.text.width :].sum(axis=1).mean() == pytest.approx(0.25)
+    assert view.feature_names()[view.text.width :] == view.table.feature_names()
     strange = replace(mixed(), texts={"body": ["zzz"] * 240})
-    unknowns = Unknowns.of(encoder, strange, encoder.transform(strange, RUNNER))
+    unknowns = unknowns_of(view, strange)
     assert "240 texts" in unknowns.notices()[0]
 
 
 def test_counts_are_never_negative():
-    encoder, matrix = encode(SMALL, "counts")
+    view, matrix = encode(SMALL, "counts")
     assert matrix.toarray()[:, 0].tolist() == [0, 1, 0, 0.5]
-    assert encoder.transform(replace(LATER, numbers={"age": -np.ones(3), "same": -np.ones(3)}), RUNNER).min() == 0
+    assert view.transform(replace(LATER, numbers={"age": -np.ones(3), "same": -np.ones(3)}), RUNNER).min() == 0
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
@@ -116,15 +117,20 @@ def test_a_full_matrix_counts_as_numeric_columns_and_a_sparse_one_stays_sparse(f
 
 @pytest.mark.parametrize("weighting", ["ltc", "counts", "raw"])
 @pytest.mark.parametrize("text", [True, False])
-def test_an_encoder_comes_back_whole(text, weighting):
+def test_a_view_comes_back_whole(text, weighting):
     dataset = mixed(text=text)
     roles = {"small": "numeric", "plan": "categorical", "large": "numeric"} | dict.fromkeys(dataset.texts, "text")
-    encoder, matrix = encode(dataset, weighting)
-    manifest, arrays = encoder.save()
-    restored = Encoder.restore(json.loads(json.dumps(manifest)), arrays, Schema(roles))
+    view, matrix = encode(dataset, weighting)
+    manifest, arrays = view.save()
+    restored = restore_view(json.loads(json.dumps(manifest)), arrays, Schema(roles))
     np.testing.assert_array_equal(dense(restored.transform(dataset, RUNNER)), dense(matrix))
-    assert restored.feature_names() == encoder.feature_names()
-    assert len(restored.feature_columns()) == restored.width == matrix.shape[1]
+    assert restored.feature_names() == view.feature_names()
+    assert len(restored.feature_names()) == restored.width == matrix.shape[1]
     for name, array in arrays.items():
         with pytest.raises(ValueError, match=r"shape|order"):
-            Encoder.restore(manifest, {**arrays, name: array[:-1]}, Schema(roles))
+            restore_view(manifest, {**arrays, name: array[:-1]}, Schema(roles))
+
+
+def unknowns_of(view, dataset):
+    pipeline = Pipeline(None, (), (Member("any", view, None),), None, None, None)
+    return Unknowns.of(pipeline, dataset, pipeline.transform(dataset, RUNNER))

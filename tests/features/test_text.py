@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from sortal.errors import InputError
-from sortal.features import tokens
-from sortal.features.text import Corpus, Tokeniser, parse_kinds
+from sortal.features.terms import tokens
+from sortal.features.terms.text import Corpus, Tokeniser, parse_kinds
 from sortal.runners.threads import Runner
 from tests.features.reference import KINDS, ONE_THREAD, any_texts, fit, terms_of, tokens_of
 

@@ -4,9 +4,9 @@ import unicodedata
 import pytest
 from hypothesis import given, settings
 
-from sortal.features import characters
-from sortal.features.spans import TERM_KINDS
-from sortal.features.tokens import batches, tokenise
+from sortal.features.terms import characters
+from sortal.features.terms.spans import TERM_KINDS
+from sortal.features.terms.tokens import batches, tokenise
 from tests.features.reference import any_text, any_texts, spelled, tokens_of
 
 

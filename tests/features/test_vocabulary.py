@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sortal.features.spans import Spans
-from sortal.features.tokens import PADDING
-from sortal.features.vocabulary import ABSENT, GrowingVocabulary, Spellings, Vocabulary
+from sortal.features.terms.spans import Spans
+from sortal.features.terms.tokens import PADDING
+from sortal.features.terms.vocabulary import ABSENT, GrowingVocabulary, Spellings, Vocabulary
 
 terms = st.lists(st.text("ab\0é", min_size=1, max_size=20), max_size=30)
 

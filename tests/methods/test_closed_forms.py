@@ -3,14 +3,16 @@ import pytest
 from scipy.sparse import csr_array
 
 import sortal
-from sortal.features.chi_square import chi_squares
-from sortal.methods import closed_form, linear, selection
+from sortal.data.dataset import Dataset, Labels
+from sortal.features.terms.chi_square import chi_squares
+from sortal.methods import linear
 from sortal.methods.base import Examples, Fold
-from sortal.methods.neighbour_search import Index
-from sortal.methods.table import METHODS
-from sortal.reading.dataset import Dataset, Labels
+from sortal.methods.common import selection
+from sortal.methods.registry import METHODS
 from sortal.runners.threads import Runner
-from sortal.solvers.engine import Stopping
+from sortal.scorers import labels
+from sortal.scorers.neighbour_search import Index
+from sortal.solvers.linear.engine import Stopping
 from tests.made_up import single_label
 
 OWN = {
@@ -51,26 +53,28 @@ def test_held_out_scores_and_terms_are_those_of_separate_fits(name, binary, cell
         [fit.scorer.scores(examples.matrix[fold.held_out]) for fit, fold in zip(row, FOLDS, strict=True)]
         for row in fits
     ]
-    monkeypatch.setattr(closed_form, "_CELLS_A_BLOCK", cells)
+    monkeypatch.setattr(labels, "_CELLS_A_BLOCK", cells)
     seen = []
-    for strips in Runner(2).run(method.held_out(examples, FOLDS, candidates).tasks):
-        for strip, (candidate, fold, label) in enumerate(zip(*strips[:3], strict=True)):
+    for scored_block in Runner(2).run(method.held_out(examples, FOLDS, candidates).tasks):
+        for column, (candidate, fold, label) in enumerate(zip(*scored_block[:3], strict=True)):
             seen.append((candidate, fold, label))
             scores = expected[candidate][fold][:, label]
-            assert np.abs(strips.scores[strip, : len(scores)] - scores).max() < tolerance
+            assert np.abs(scored_block.scores[column, : len(scores)] - scores).max() < tolerance
             if name != "knn":
-                assert np.allclose(strips.terms[strip], fits[candidate][fold].terms[label], tolerance, tolerance)
+                assert np.allclose(
+                    scored_block.objective[column], fits[candidate][fold].objective[label], tolerance, tolerance
+                )
     assert sorted(seen) == list(np.ndindex(len(candidates), len(FOLDS), len(examples.members)))
 
 
 @pytest.mark.parametrize("name", ["rocchio", "nb", "llsf"])
 def test_a_label_with_its_own_selection_is_fitted_as_if_no_other_term_existed(name):
     examples = made_up()
-    terms = fitted(name, examples, top_features=6, selection="per-label").terms
+    terms = fitted(name, examples, top_features=6, selection="per-label").objective
     ((_, chi),) = chi_squares(examples.matrix, examples.labels.matrix)
     for label, scores in enumerate(chi):
         narrow = Examples(examples.matrix[:, np.argsort(-scores, kind="stable")[:6]], examples.labels, None)
-        assert terms[label].sum() == pytest.approx(fitted(name, narrow).terms[label].sum(), rel=2e-3)
+        assert terms[label].sum() == pytest.approx(fitted(name, narrow).objective[label].sum(), rel=2e-3)
 
 
 @pytest.mark.parametrize("name", OWN)
@@ -87,7 +91,7 @@ def test_candidates_share_each_folds_ranking_and_search(monkeypatch):
     for owner, name in ((selection, "ranked_terms"), (Index, "nearest")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given, real=real, name=name: calls.append(name) or real(*given))
-    monkeypatch.setattr(closed_form, "_CELLS_A_BLOCK", 1)
+    monkeypatch.setattr(labels, "_CELLS_A_BLOCK", 1)
     candidates = [{"k": k, "distance": "cosine", "top_features": n} for k in (1, 3, 9) for n in (5, 12)]
     list(Runner(2).run(METHODS["knn"].held_out(made_up(), FOLDS, candidates).tasks))
     assert (calls.count("ranked_terms"), calls.count("nearest")) == (len(FOLDS), 2 * len(FOLDS))
@@ -133,11 +137,11 @@ def test_a_saved_scorer_is_the_same_and_its_indices_are_checked(name):
     examples = made_up()
     scorer = fitted(name, examples, top_features=12).scorer
     manifest, arrays = scorer.save()
-    restored = METHODS[name].restore(manifest, arrays, 30, 9)
+    restored = METHODS[name].scorer.restore(manifest, arrays, 30, 9)
     assert np.array_equal(restored.scores(examples.matrix), scorer.scores(examples.matrix))
     for key in (key for key in arrays if key.endswith(("columns", "offsets"))):
         with pytest.raises(ValueError, match="out of"):
-            METHODS[name].restore(manifest, {**arrays, key: arrays[key] + 30}, 30, 9)
+            METHODS[name].scorer.restore(manifest, {**arrays, key: arrays[key] + 30}, 30, 9)
 
 
 @pytest.mark.parametrize("name", OWN)

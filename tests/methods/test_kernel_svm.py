@@ -4,22 +4,17 @@ from scipy.sparse import csr_array
 from sklearn.svm import SVC
 
 import sortal
-from sortal.methods import kernel_svm, two_class
+from sortal.data.dataset import Labels
+from sortal.methods import kernel_svm
 from sortal.methods.base import Examples, Fold
-from sortal.methods.coupling import LOWEST_SCORE, log_probabilities
+from sortal.methods.common import two_class
 from sortal.methods.kernel_svm import KernelSVM
-from sortal.methods.table import METHODS
-from sortal.reading.dataset import Labels
 from sortal.runners.threads import Runner
+from sortal.scorers.coupling import LOWEST_SCORE, log_probabilities
 from tests.made_up import multi_label, single_label
 
 METHOD = KernelSVM()
 USUAL = {"kernel": "rbf", "C": 2.0, "gamma": 1.0, "degree": 2, "coef0": 1.0, "positive_weight": 1.0, "balance": 0.0}
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    monkeypatch.setitem(METHODS, METHOD.name, METHOD)
 
 
 def examples_of(count, multi=False, positive=None, rows=150):
@@ -42,13 +37,13 @@ def test_held_out_scores_are_those_of_a_separate_fit(task, monkeypatch):
     candidates = [USUAL | change for change in [*changes, {"kernel": "linear"}, {"kernel": "linear", "gamma": 3.0}]]
     seen = set()
     for task in METHOD.held_out(examples, folds, candidates).tasks:
-        strips = task()
-        for candidate in set(strips.candidates):
-            fold = folds[strips.folds[0]]
+        scored_block = task()
+        for candidate in set(scored_block.candidates):
+            fold = folds[scored_block.folds[0]]
             scorer = METHOD.fit(examples.take(fold.training), candidates[candidate], Runner(1)).scorer
             expected = scorer.scores(examples.matrix[fold.held_out]).T
-            assert strips.scores[strips.candidates == candidate] == pytest.approx(expected, abs=0.02)
-            seen.add((candidate, strips.folds[0]))
+            assert scored_block.scores[scored_block.candidates == candidate] == pytest.approx(expected, abs=0.02)
+            seen.add((candidate, scored_block.folds[0]))
     assert len(seen) == len(folds) * len(candidates)
 
 
@@ -98,7 +93,7 @@ def test_the_caches_stay_within_the_memory_limit(monkeypatch):
 def test_a_damaged_scorer_is_refused(name, change):
     manifest, arrays = METHOD.fit(examples_of(3), USUAL, Runner(1)).scorer.save()
     with pytest.raises(ValueError, match=r"range|order|unknown|no row"):
-        METHOD.restore(manifest, {**arrays, name: arrays[name] + change}, 5, 3)
+        METHOD.scorer.restore(manifest, {**arrays, name: arrays[name] + change}, 5, 3)
 
 
 def test_a_default_search_learns_a_ring():

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse, random_array
 
-from sortal.methods import linear, weights
+from sortal.data.dataset import Dataset, Labels
+from sortal.methods import linear
 from sortal.methods.base import Examples
-from sortal.methods.table import METHODS
-from sortal.methods.weights import LinearScorer
-from sortal.reading.dataset import Dataset, Labels
+from sortal.methods.registry import METHODS
 from sortal.runners.threads import Runner
-from sortal.solvers.engine import Stopping
+from sortal.scorers import linear as weights
+from sortal.scorers.linear import LinearScorer
+from sortal.solvers.linear.engine import Stopping
 from sortal.tuning.folds import make_folds
 from sortal.tuning.held_out import score_held_out
 

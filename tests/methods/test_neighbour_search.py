@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from sortal.methods import neighbour_search
-from sortal.methods.neighbour_search import Index
+from sortal.scorers import neighbour_search
+from sortal.scorers.neighbour_search import Index
 
 
 @pytest.mark.parametrize("euclidean", [False, True])

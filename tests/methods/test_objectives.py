@@ -14,7 +14,7 @@ from sortal.estimators import (
     PrototypeClassifier,
     RocchioClassifier,
 )
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.objective.losses import LOSSES
 
 RANDOM = np.random.default_rng(0)

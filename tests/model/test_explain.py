@@ -5,10 +5,10 @@ import pytest
 from scipy.sparse import csr_array
 
 import sortal
-from sortal.features.origins import token_origins
-from sortal.features.tokens import tokenise
-from sortal.methods.table import METHODS
-from sortal.reading.options import ReadOptions
+from sortal.features.terms.origins import token_origins
+from sortal.features.terms.tokens import tokenise
+from sortal.methods.registry import METHODS
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs
 from sortal.runners.threads import Runner
 from tests.made_up import QUICK, multi_label, single_label
@@ -17,8 +17,8 @@ RICH = {"method": "squared-svm", "features": "words+bigrams+chars", "lam": 1, "f
 
 
 def features(model, data):
-    (dataset,) = read_inputs(data, model._schema, ReadOptions.of(), print)
-    return model._encoder.transform(dataset, Runner(1))
+    (dataset,) = read_inputs(data, model.pipeline.schema, ReadOptions.of(), print)
+    return model.pipeline.members[0].view.transform(dataset, Runner(1))
 
 
 def total(reasons):
@@ -43,7 +43,7 @@ def rich():
 
 def test_the_words_add_up_to_the_linear_score(rich):
     texts = single_label(5, seed=1)[0]
-    scores = rich._scorer.scores(features(rich, texts))
+    scores = rich.pipeline.members[0].scorer.scores(features(rich, texts))
     for column, label in enumerate(rich.labels):
         found = [one.reasons[0] for one in rich.explain(texts, for_label=label, top="all")]
         assert [total(reasons) for reasons in found] == pytest.approx(scores[:, column], abs=1e-5)
@@ -60,7 +60,10 @@ def test_removing_the_first_words_lowers_the_score_more_than_removing_random_one
         first = [part.name for part in reasons.contributions if part.amount > 0][:2]
         chance = random.choice(sorted(set(text.split())), 2, replace=False)
         left = [" ".join(word for word in text.split() if word not in gone) for gone in (first, chance)]
-        drops.append(reasons.score - rich._scorer.scores(features(rich, left))[:, rich.labels.index(reasons.label)])
+        drops.append(
+            reasons.score
+            - rich.pipeline.members[0].scorer.scores(features(rich, left))[:, rich.labels.index(reasons.label)]
+        )
     ranked, by_chance = np.transpose(drops)
     assert ranked.min() > 0
     assert ranked.mean() > 4 * abs(by_chance.mean())
@@ -127,7 +130,7 @@ def test_a_reduction_is_traced_back_to_words(method, monkeypatch):
     monkeypatch.setattr(type(METHODS[method]), "widest", lambda self, labels: 8)
     model = sortal.train(*single_label(120), method=method, features="words", top_features="all", folds=2)
     (reasons,) = model.explain("w1 t1x0 w2 t1x3 t1x4 w7", top="all").reasons
-    assert model._scorer.reduction.axes is not None
+    assert model.pipeline.members[0].scorer.reduction.axes is not None
     # A quadratic rule may favour the label even more for an empty text, from which contributions are measured.
     assert method == "qda" or reasons.contributions[0].name.startswith("t1x")
     assert (abs(reasons.rest) > 1e-4) == (reasons.approximation is not None) == (method == "kde")
@@ -145,7 +148,7 @@ def test_training_rows_are_named_with_their_labels_and_give_the_score(keywords, 
     for row in reasons.training_rows:
         assert row.labels == [labels[row.row - 1]] == ["yes" if row.influence > 0 else "no"]
         assert set(row.words) <= set(texts[row.row - 1].split())
-    scorer, matrix = model._scorer, features(model, texts[:1])
+    scorer, matrix = model.pipeline.members[0].scorer, features(model, texts[:1])
     score = scorer.scores(matrix)[0, 1] if keywords["method"] == "knn" else scorer.decisions(matrix, Runner(1))[0, 0]
     assert [reasons.score, total(reasons)] == pytest.approx([score, score], abs=1e-4)
 

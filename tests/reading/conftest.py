@@ -1,6 +1,6 @@
 import pytest
 
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs, read_test, read_training
 
 

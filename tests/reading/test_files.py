@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sortal.errors import InputError
 from sortal.reading.description import describe
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
 
 TEXTS = ["café, au lait", 'say "hi"; twice', "two\nlines here", "plain words"]
 LABELS = ["a", "b", "a", "b"]
@@ -170,7 +170,7 @@ def test_describe_does_not_need_learnable_data(reader):
 
 def test_a_plain_file_loads_no_frame_library(reader):
     code = (
-        "import sys; from sortal.reading.options import ReadOptions; assert 'numpy' not in sys.modules;"
+        "import sys; from sortal.reading.raw.options import ReadOptions; assert 'numpy' not in sys.modules;"
         "from sortal.reading.read import read_training;"
         "read_training(sys.argv[1], None, ReadOptions(), print);"
         "print({'narwhals', 'pandas', 'polars', 'sklearn'} & set(sys.modules))"

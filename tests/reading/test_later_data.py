@@ -3,8 +3,8 @@
 import pytest
 
 from sortal.errors import InputError
-from sortal.reading import table
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw import table
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from sortal.data.schema import Schema
 from sortal.errors import InputError
-from sortal.reading.options import ReadOptions
-from sortal.reading.schema import Schema
+from sortal.reading.raw.options import ReadOptions
 
 
 def test_an_export_needs_no_options(reader, tickets):

@@ -11,9 +11,9 @@ from sklearn import metrics as reference
 import sortal
 from sortal.cli.main import run
 from sortal.metrics.scorecard import Answers, Scorecard
-from sortal.results.evaluation import Evaluation
-from sortal.results.report.figures import thinned
-from sortal.results.report.search import search_blocks
+from sortal.reports.figures import thinned
+from sortal.reports.public import Evaluation
+from sortal.reports.search import search_blocks
 from sortal.results.training import Candidate
 from tests.browser import chromium, visit
 from tests.made_up import QUICK, multi_label, single_label, write_csv
@@ -205,8 +205,8 @@ def test_scores_from_some_folds_are_kept_apart_from_those_of_all():
     assert "some of the folds" in chart.caption
     assert chart == search_blocks(scouted, "Accuracy")[0]
     assert {table.title: [row[1] for row in table.rows] for table in folded.blocks} == {
-        "Scored on every fold": [0.9],
-        "Scored on some of the folds": [0.6, 0.5, 0.4],
+        "HeldOutScores on every fold": [0.9],
+        "HeldOutScores on some of the folds": [0.6, 0.5, 0.4],
     }
 
 

@@ -10,7 +10,7 @@ from distributed import Client
 
 import sortal
 from sortal.cli.main import run
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.runners import parcels
 from sortal.runners.cluster import Cluster
 from tests.made_up import multi_label, single_label, write_csv, write_jsonl
@@ -87,7 +87,7 @@ def test_every_method_compares_as_it_does_locally(address):
 
 
 def test_predict_gives_the_same_rows_and_notices(address, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("sortal.model.model._SCORES_A_CHUNK", 150)
+    monkeypatch.setattr("sortal.model.predicting._SCORES_A_CHUNK", 150)
     texts, labels = single_label()
     sortal.train(texts, labels, features="words").save(tmp_path / "m.sortal")
     rows = write_csv(tmp_path / "new.csv", id=range(len(texts) + 1), text=[*texts, "zzz"])

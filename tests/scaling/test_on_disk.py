@@ -9,8 +9,8 @@ import pytest
 
 import sortal
 from sortal.cli.main import run
-from sortal.features.text import Corpus, Tokeniser
-from sortal.reading import table
+from sortal.features.terms.text import Corpus, Tokeniser
+from sortal.reading.raw import table
 from sortal.runners.threads import Runner
 from sortal.scaling import fitting
 from sortal.scaling.terms import frequencies_in, with_all_terms
@@ -176,5 +176,5 @@ def test_a_class_that_only_withheld_rows_have_is_not_over_predicted(tmp_path):
     rows = [row for row in range(4000) if labels[row] != "c" or row >= 3850]
     columns = {"text": [texts[row] for row in rows], "label": [labels[row] for row in rows], "day": rows}
     model, _ = in_shards(write_jsonl(tmp_path / "rows.jsonl", **columns), time="day", **FIXED)
-    offsets = model._decider.calibration.offsets
+    offsets = model.pipeline.decider.calibration.offsets
     assert offsets[2] == pytest.approx(offsets[:2].mean())

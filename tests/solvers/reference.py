@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 from scipy.special import expit, xlogy
 
 from sortal.objective.losses import HINGE, LOGISTIC, LOSSES, SQUARED, SQUARED_HINGE
-from sortal.objective.terms import ridge_penalty, training_loss
-from sortal.solvers.dual import DualSolver
-from sortal.solvers.engine import BlockSolver, Stopping
-from sortal.solvers.lanes import WIDTH
-from sortal.solvers.problem import Design
+from sortal.objective.value import ridge_penalty, training_loss
+from sortal.solvers.linear.dual import DualSolver
+from sortal.solvers.linear.engine import BlockSolver, Stopping
+from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.problem import Design
 
 ALL = list(LOSSES.values())
 CONVEX = [loss for loss in ALL if loss.convex]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from sortal.objective.losses import SQUARED_HINGE
-from sortal.solvers.lanes import WIDTH
+from sortal.solvers.linear.lanes import WIDTH
 from tests.solvers.reference import (
     ALL,
     by_block,

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sortal.runners.threads import Runner
-from sortal.solvers import dual
-from sortal.solvers.engine import BlockSolver, Stopping
-from sortal.solvers.lanes import WIDTH
-from sortal.solvers.problem import Design
+from sortal.solvers.linear import dual
+from sortal.solvers.linear.engine import BlockSolver, Stopping
+from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.problem import Design
 from tests.solvers.reference import ALL, CONVEX, along_path, by_block, make_problem, make_scales, name_of
 
 MATRIX, TARGETS = make_problem()

@@ -5,10 +5,10 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from sortal.objective.kernels import KERNELS, Kernel, Points
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner
-from sortal.solvers.gram import KERNELS, Kernel, Points
-from sortal.solvers.kernel_dual import InseparableError, KernelDual
+from sortal.solvers.kernel.dual import InseparableError, KernelDual
 
 
 def overlapping(rows, columns=6, seed=0):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sortal.solvers.lanes import (
+from sortal.solvers.linear.lanes import (
     WIDTH,
     any_lane,
     exp,

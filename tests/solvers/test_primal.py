@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sortal.objective.losses import LOGISTIC
-from sortal.solvers.lanes import WIDTH
-from sortal.solvers.primal import minimise, value_and_gradient
-from sortal.solvers.rows import Rows
+from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.primal import minimise, value_and_gradient
+from sortal.solvers.linear.rows import Rows
 from tests.solvers.reference import (
     ALL,
     by_dual,

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from sortal import InputError
-from sortal.reading.dataset import Dataset
+from sortal.data.dataset import Dataset
 from sortal.tuning.folds import make_folds
 
 

@@ -7,9 +7,9 @@ from sklearn.metrics import f1_score
 
 import sortal
 from sortal.decisions.decider import RULES
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.metrics.names import TITLES
-from sortal.model import model as model_module
+from sortal.model import predicting
 from tests.made_up import QUICK, multi_label, single_label, write_csv
 
 TASKS = {
@@ -79,7 +79,7 @@ def test_rows_score_the_same_alone_and_in_chunks(task, monkeypatch):
     model = sortal.train(texts, labels, **QUICK)
     together, evaluation = model.predict_proba(texts), model.evaluate(texts, labels)
     assert np.array_equal(model.predict_proba(texts[7:8])[0], together[7])
-    monkeypatch.setattr(model_module, "_SCORES_A_CHUNK", 100)
+    monkeypatch.setattr(predicting, "_SCORES_A_CHUNK", 100)
     assert np.array_equal(model.predict_proba(texts), together)
     assert model.evaluate(texts, labels) == evaluation
 

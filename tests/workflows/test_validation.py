@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import sortal
-from sortal.reading.dataset import Dataset
+from sortal.data.dataset import Dataset
 from sortal.tuning.sampling import resample
-from sortal.workflows.validation import later_rows
+from sortal.tuning.validation import later_rows
 from tests.made_up import QUICK, multi_label, single_label
 
 
@@ -14,7 +14,7 @@ def test_a_dev_set_tunes_and_is_left_out_of_the_fit(make):
     model = sortal.train(*data, **QUICK, dev=([f"{text} unseen" for text in texts], labels))
     plain = sortal.train(*data, **QUICK | model.settings)
     assert (model.training.rows, model.training.label_counts) == (len(data[0]), plain.training.label_counts)
-    assert np.array_equal(model._scorer.weights, plain._scorer.weights)
+    assert np.array_equal(model.pipeline.members[0].scorer.weights, plain.pipeline.members[0].scorer.weights)
     assert model.estimate.scheme.startswith("dev set of 400 rows")
     assert model.estimate.micro_f1 == pytest.approx(model.evaluate(texts, labels).micro_f1, abs=0.03)
 
@@ -78,7 +78,7 @@ def test_a_dev_set_of_one_class_is_named_and_does_not_tilt_the_model():
     cards = [text for text, label in zip(texts, labels, strict=True) if label == "cards"]
     with pytest.warns(sortal.SortalWarning, match="no row of 'billing', 'travel'"):
         model = sortal.train(*data, **QUICK, dev=(cards, ["cards"] * len(cards)))
-    assert np.ptp(model._decider.calibration.offsets) == pytest.approx(0)
+    assert np.ptp(model.pipeline.decider.calibration.offsets) == pytest.approx(0)
     assert model.evaluate(*new).accuracy > 0.9
     assert list(model.training.recalls) == ["cards"]
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import output_options, parse_assignments, role_options, search_options
-from sortal.cli.train import METHOD_NAMES
+from sortal.cli.options import METHOD_NAMES, output_options, parse_assignments, role_options, search_options
 from sortal.errors import counted
 
 
@@ -25,7 +24,7 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
     Also list copies of a text whose labels conflict, and pairs of labels that the data cannot tell apart.
     """
     from sortal.cli.terminal import reporting, show_parts
-    from sortal.reading.options import ReadOptions
+    from sortal.reading.raw.options import ReadOptions
     from sortal.results.files import check_writable
     from sortal.results.writing import text_format_for, text_output
     from sortal.runners.threads import Runner

@@ -4,8 +4,14 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import cluster_option, output_options, parse_assignments, role_options, search_options
-from sortal.cli.train import METHOD_NAMES
+from sortal.cli.options import (
+    METHOD_NAMES,
+    cluster_option,
+    output_options,
+    parse_assignments,
+    role_options,
+    search_options,
+)
 from sortal.errors import InputError
 
 
@@ -46,7 +52,7 @@ def command(
     A file of predictions has an id column and a column named predicted, as `sortal predict` writes.
     """
     from sortal.cli.terminal import check_report, reporting, show
-    from sortal.reading.options import ReadOptions
+    from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
     from sortal.workflows.compare import Outsiders, compare_with, named_models
     from sortal.workflows.recipe import Recipe

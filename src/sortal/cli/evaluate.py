@@ -20,8 +20,9 @@ def command(
 ) -> None:
     """Score MODEL on the labelled rows of DATA, overall and for each label."""
     from sortal.cli.terminal import check_report, reporting, show
+    from sortal.model.evaluating import evaluate_data
     from sortal.model.model import load
-    from sortal.reading.options import ReadOptions
+    from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
 
     if report is not None:
@@ -29,7 +30,7 @@ def command(
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
         model = load(model_path)
-        evaluation = model._evaluate(data, None, ReadOptions.of(**reading), runner)
+        evaluation = evaluate_data(model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner)
         if report is not None:
             progress.start("Drawing the report")
             evaluation.to_html(report)

@@ -9,7 +9,7 @@ from sortal.cli.options import dialect_options, output_options
 from sortal.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from sortal.reading.dataset import Dataset
+    from sortal.data.dataset import Dataset
 
 
 @click.command("explain", short_help="Show what a model has learnt, or why it labels a row as it does.")
@@ -43,9 +43,10 @@ def command(
         raise InputError(f"--top takes a whole number of at least 1, or 'all', not {top!r}.")
 
     from sortal.cli.terminal import reporting, show
-    from sortal.model.explainer import Scope
+    from sortal.model.explainer import Scope, strongest_terms
     from sortal.model.model import load
-    from sortal.reading.options import ReadOptions
+    from sortal.model.predicting import predict_rows
+    from sortal.reading.raw.options import ReadOptions
     from sortal.reading.read import read_inputs
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.runners.threads import Runner
@@ -55,11 +56,13 @@ def command(
         model = load(model_path)
         scope = Scope.of(model.labels, for_label, top if top == "all" else int(top))
         if data is None and string is None and not cells:
-            found = model._explainer.strongest(scope)
+            found = strongest_terms(model.pipeline, scope)
         else:
             given = data if data is not None else [_as_row(cells) if cells else string]
-            chunks = read_inputs(given, model._schema, ReadOptions.of(**reading), progress.notice)
-            (answer,) = model._answer([_row_of(chunks, row or 1)], Runner.of(1, progress=progress), scope)
+            chunks = read_inputs(given, model.pipeline.schema, ReadOptions.of(**reading), progress.notice)
+            (answer,) = predict_rows(
+                model.pipeline, [_row_of(chunks, row or 1)], Runner.of(1, progress=progress), scope
+            )
             (found,) = answer.explanations or ()
     show(found, as_json)
 
@@ -75,13 +78,9 @@ def _as_row(cells: Iterable[str]) -> dict[str, str]:
 
 
 def _row_of(chunks: Iterable["Dataset"], row: int) -> "Dataset":
-    from itertools import islice
-
-    from sortal.model.rows import slices
-
     passed = 0
     for chunk in chunks:
         if row <= passed + chunk.size:
-            return next(islice(slices(chunk, 1), row - passed - 1, None))
+            return chunk.take(slice(row - passed - 1, row - passed))
         passed += chunk.size
     raise InputError(f"There is no row {row:,}: the data has {counted(passed, 'row')}.")

@@ -18,7 +18,7 @@ def command(path: str, as_json: bool, quiet: bool, **reading: Any) -> None:
     from sortal.model.file import looks_like_model
     from sortal.model.model import load
     from sortal.reading.description import describe
-    from sortal.reading.options import ReadOptions
+    from sortal.reading.raw.options import ReadOptions
     from sortal.results.inspection import DataInspection, ModelInspection
 
     if looks_like_model(path):

@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 import click
 
 from sortal.errors import InputError
+from sortal.methods.registry import METHODS
+
+METHOD_NAMES = ", ".join(METHODS)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -47,8 +47,10 @@ def command(
         raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
 
     from sortal.cli.terminal import reporting
+    from sortal.model.explainer import Scope
     from sortal.model.model import load
-    from sortal.reading.options import ReadOptions
+    from sortal.model.predicting import predict_data
+    from sortal.reading.raw.options import ReadOptions
     from sortal.results.files import check_writable
     from sortal.results.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.runners.threads import Runner
@@ -62,7 +64,14 @@ def command(
         model = load(model_path)
         runner = stack.enter_context(Runner.of(threads, progress=progress).joined_to(cluster))
         progress.start("Predicting")
-        chunks = model._predictions(list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, explain)
+        chunks = predict_data(
+            model.pipeline,
+            list(strings) or data or "-",
+            ReadOptions.of(**reading),
+            runner,
+            keep,
+            Scope() if explain else None,
+        )
         count = None if top is None else len(model.labels) if top == "all" else min(int(top), len(model.labels))
         id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")
         if output is not None and output_format in BINARY_FORMATS:

@@ -28,7 +28,7 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
         raise InputError("SORTAL_TOKEN is set but empty. Give it a value, or unset it to serve with no token.")
 
     from sortal.cli.terminal import reporting, show_json
-    from sortal.reading.limits import parse_limit
+    from sortal.reading.raw.limits import parse_limit
     from sortal.results.display import printable
     from sortal.server.app import Limits
     from sortal.server.running import serve

@@ -7,12 +7,16 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import cluster_option, output_options, parse_assignments, role_options, search_options
+from sortal.cli.options import (
+    METHOD_NAMES,
+    cluster_option,
+    output_options,
+    parse_assignments,
+    role_options,
+    search_options,
+)
 from sortal.errors import InputError
 
-METHOD_NAMES = (
-    "llsf, svm, squared-svm, logistic, nnet, rocchio, prototype, knn, nb, kernel-svm, covariance-svm, kde, lda or qda"
-)
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xlsx", ".parquet")
 
 
@@ -68,7 +72,7 @@ def command(
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts
     from sortal.decisions.targets import Target
     from sortal.model.file import looks_like_model
-    from sortal.reading.options import ReadOptions
+    from sortal.reading.raw.options import ReadOptions
     from sortal.results.files import check_writable
     from sortal.runners.memory import readable_size
     from sortal.runners.threads import Runner

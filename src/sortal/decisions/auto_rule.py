@@ -3,17 +3,17 @@
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.decisions.cuts import Cuts, Evidence
+from sortal.decisions.cuts import Cuts, TuningRows
 
 _MACRO_SHARE = {"micro_f1": 0.0, "mean_f1": 0.5, "macro_f1": 1.0}
-_BOLDNESS = (1.0, 0.9, 1.1, 0.8, 1.2)
+_CUT_FACTORS = (1.0, 0.9, 1.1, 0.8, 1.2)
 _PRIOR_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25)
 _BINARY_SHIFTS = sorted(np.arange(-6, 6.1, 0.25), key=abs)
 
 
-def auto(evidence: Evidence) -> Cuts:
-    held_out, metric = evidence.held_out, evidence.metric
-    priors = (evidence.support + 0.5) / (evidence.rows.sum() + 1)
+def auto(tuning: TuningRows) -> Cuts:
+    held_out, metric = tuning.held_out, tuning.metric
+    priors = (tuning.support + 0.5) / (tuning.rows.sum() + 1)
     if metric == "balanced_accuracy":  # Dividing out the priors is its Bayes rule.
         return Cuts(priors, on_probability=True)
     if not held_out.multi_label:
@@ -24,25 +24,25 @@ def auto(evidence: Evidence) -> Cuts:
         else:
             options = [np.exp(shift * (np.arange(2) == held_out.positive)) for shift in _BINARY_SHIFTS]
     else:
-        cuts = np.full(len(priors), 0.5) if metric == "accuracy" else _f1_cuts(evidence, _MACRO_SHARE[metric])
-        options = [cuts * boldness for boldness in _BOLDNESS]
-    return evidence.best(Cuts(values, on_probability=True) for values in options)
+        cuts = np.full(len(priors), 0.5) if metric == "accuracy" else _f1_cuts(tuning, _MACRO_SHARE[metric])
+        options = [cuts * factor for factor in _CUT_FACTORS]
+    return tuning.best(Cuts(values, on_probability=True) for values in options)
 
 
-def _f1_cuts(evidence: Evidence, macro_share: float) -> Array:
+def _f1_cuts(tuning: TuningRows, macro_share: float) -> Array:
     """Assigning a label raises an F1 just when its probability is above half that F1 (Lipton et al. 2014).
 
     A label's cut weighs half of micro-F1 and half of its own F1 by how much one decision moves each. The F1s are
     the ones that the probabilities expect, which are far steadier for a rare label than the ones observed.
     """
-    plausible = (evidence.probabilities > 0.01) & evidence.rows[:, None]
-    labels, chances = evidence.held_out.shortlist.labels[plausible], evidence.probabilities[plausible]
-    count = evidence.held_out.label_count
+    plausible = (tuning.probabilities > 0.01) & tuning.rows[:, None]
+    labels, chances = tuning.held_out.shortlist.labels[plausible], tuning.probabilities[plausible]
+    count = tuning.held_out.label_count
     cuts = np.full(count, 0.3)
     for _ in range(4):
         assigned = chances > cuts[labels]
         hits = np.bincount(labels, chances * assigned, count)
-        sizes = np.bincount(labels, assigned, count) + evidence.support
+        sizes = np.bincount(labels, assigned, count) + tuning.support
         micro = (2 * hits.sum() + 1) / (sizes.sum() + 2)
         own = (2 * hits + micro) / (sizes + 2)
         on_micro, on_macro = (1 - macro_share) / (sizes.sum() + 2), macro_share / (count * (sizes + 2))

@@ -34,7 +34,7 @@ class Cuts:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TuningRows:
     """What a rule may look at: the rows of `held_out` in the mask `rows`."""
 
     held_out: HeldOut
@@ -64,5 +64,5 @@ class Evidence:
         )
 
     def best(self, options: Iterable[Cuts]) -> Cuts:
-        """Of equals, the first."""
+        """The option that scores best. Of equals, the first."""
         return max(options, key=lambda cuts: float(self.tally(cuts).value(self.metric)))

@@ -11,7 +11,7 @@ import numpy as np
 from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, stored, under
 from sortal.decisions import classic_rules
 from sortal.decisions.auto_rule import auto
-from sortal.decisions.cuts import Cuts, Evidence
+from sortal.decisions.cuts import Cuts, TuningRows
 from sortal.decisions.second_stage import SecondStage
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.decisions.softmax import Softmax
@@ -59,7 +59,7 @@ class Decider:
         return isinstance(self.calibration, SecondStage)
 
     def decide(self, scores: Array) -> tuple[Sparse, Array]:
-        """From every label's score, the labels assigned and every label's probability."""
+        """The labels assigned and every label's probability, from every label's score."""
         scores = np.ascontiguousarray(scores, np.float32)
         count = scores.shape[1]
         listed = Shortlist.of(scores, self.depth)
@@ -106,7 +106,7 @@ def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: st
     def fit(rows: Array, start: Any) -> tuple[Decider, Array]:
         calibration = (SecondStage if multi_label else Softmax).fit(fitted_on, rows, start)
         probabilities = calibration.probabilities(*listed, fitted_on.shortlist)
-        cuts = choose_cuts(Evidence(held_out, rows, probabilities, metric))
+        cuts = choose_cuts(TuningRows(held_out, rows, probabilities, metric))
         return Decider(calibration, cuts, listed.labels.shape[1], depth), probabilities
 
     whole, probabilities = fit(np.ones(len(parts), bool), None)

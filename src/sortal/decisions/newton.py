@@ -17,7 +17,7 @@ _OFFSET_STRENGTH = 4.0  # A label needs a few dozen rows before its own offset s
 _NEGLIGIBLE_GAIN, _NEGLIGIBLE_SHARE = 0.5, 0.01
 
 
-class Slopes(NamedTuple):
+class Derivatives(NamedTuple):
     """Derivatives of the negative log-likelihood. Between offsets, only the diagonal is kept."""
 
     gradient: Array
@@ -32,33 +32,37 @@ class Prior(NamedTuple):
     strengths: Array
 
 
-def most_probable(
-    add_slopes: Callable[[Array, Array, Slopes], float], prior: Prior, shared: Array, offsets: Array
+def maximum_a_posteriori(
+    add_derivatives: Callable[[Array, Array, Derivatives], float], prior: Prior, shared: Array, offsets: Array
 ) -> tuple[Array, Array]:
-    """`add_slopes` adds the data's derivatives at the given coefficients and offsets, and returns its loss."""
+    """The coefficients and offsets. `add_derivatives` adds the data's derivatives at some, and returns its loss."""
     lowest, step, offset_step = np.inf, np.zeros_like(shared), np.zeros_like(offsets)
     for _ in range(60):
         checkpoint()
         trial, trial_offsets = shared - step, offsets - offset_step
-        slopes = Slopes(
+        derivatives = Derivatives(
             prior.strengths * (trial - prior.means),
             np.diag(prior.strengths),
             _OFFSET_STRENGTH * trial_offsets,
             np.full(len(offsets), _OFFSET_STRENGTH),
             np.zeros((len(offsets), len(shared))),
         )
-        loss = (slopes.gradient * (trial - prior.means)).sum() / 2
-        loss += (slopes.offset_gradient * trial_offsets).sum() / 2 + add_slopes(trial, trial_offsets, slopes)
+        loss = (derivatives.gradient * (trial - prior.means)).sum() / 2
+        loss += (derivatives.offset_gradient * trial_offsets).sum() / 2 + add_derivatives(
+            trial, trial_offsets, derivatives
+        )
         if not loss < lowest:
             step, offset_step = step / 3, offset_step / 3
             continue
         shared, offsets, lowest = trial, trial_offsets, loss
         # The offsets are eliminated first. einsum, unlike BLAS, sums in one order on any number of threads.
-        leaning = slopes.crossed / slopes.offset_hessian[:, None]
-        reduced = slopes.hessian - np.einsum("la,lb->ab", leaning, slopes.crossed)
-        step = np.linalg.solve(reduced, slopes.gradient - np.einsum("la,l->a", leaning, slopes.offset_gradient))
-        offset_step = slopes.offset_gradient / slopes.offset_hessian - np.einsum("la,a->l", leaning, step)
-        gain = ((slopes.gradient * step).sum() + (slopes.offset_gradient * offset_step).sum()) / 2
+        leaning = derivatives.crossed / derivatives.offset_hessian[:, None]
+        reduced = derivatives.hessian - np.einsum("la,lb->ab", leaning, derivatives.crossed)
+        step = np.linalg.solve(
+            reduced, derivatives.gradient - np.einsum("la,l->a", leaning, derivatives.offset_gradient)
+        )
+        offset_step = derivatives.offset_gradient / derivatives.offset_hessian - np.einsum("la,a->l", leaning, step)
+        gain = ((derivatives.gradient * step).sum() + (derivatives.offset_gradient * offset_step).sum()) / 2
         if gain < max(_NEGLIGIBLE_GAIN, _NEGLIGIBLE_SHARE * loss):
             return shared - step, offsets - offset_step
     return shared, offsets

@@ -10,11 +10,11 @@ import numpy as np
 
 from sortal.arrays import Array, Arrays, require, stored
 from sortal.compiling import helper, kernel
-from sortal.decisions.newton import Prior, Slopes, most_probable
+from sortal.decisions.newton import Derivatives, Prior, maximum_a_posteriori
 from sortal.decisions.shortlist import HeldOut, Shortlist
 
-_TRAITS = 16
-_PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_TRAITS - 2)), np.array([0.1] + [4.0] * (_TRAITS - 1)))
+_FEATURES = 16
+_PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_FEATURES - 2)), np.array([0.1] + [4.0] * (_FEATURES - 1)))
 _KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
 _FARTHEST = 12.0
 _ROWS_TO_SAMPLE_FROM = 2000  # From here, one in four of the low-scoring negatives stands for them all.
@@ -35,11 +35,11 @@ class SecondStage(NamedTuple):
         stage = start or cls._untrained(held_out)
         (labels, scores), hits = held_out.shortlist, held_out.hits
 
-        def add_slopes(coefficients: Array, offsets: Array, slopes: Slopes) -> float:
+        def add_derivatives(coefficients: Array, offsets: Array, derivatives: Derivatives) -> float:
             trial = stage._replace(coefficients=coefficients, offsets=offsets)
-            return _add_slopes(trial, labels, scores, hits, rows, slopes)
+            return _add_derivatives(trial, labels, scores, hits, rows, derivatives)
 
-        coefficients, offsets = most_probable(add_slopes, _PRIOR, stage.coefficients, stage.offsets)
+        coefficients, offsets = maximum_a_posteriori(add_derivatives, _PRIOR, stage.coefficients, stage.offsets)
         return stage._replace(coefficients=coefficients, offsets=offsets)
 
     @classmethod
@@ -55,7 +55,7 @@ class SecondStage(NamedTuple):
         return cls(centre, unit, (knots - centre) / unit, commonness, _PRIOR.means, np.zeros(len(commonness)))
 
     def probabilities(self, labels: Array, scores: Array, best: Shortlist) -> Array:
-        """Of any of a row's labels, given its shortlist."""
+        """The probabilities of any of a row's labels, given its shortlist."""
         probabilities = np.empty(scores.shape)
         _probabilities(self, np.require(labels, np.int32, ("C", "W")), scores, best.labels, best.scores, probabilities)
         return probabilities
@@ -68,7 +68,7 @@ class SecondStage(NamedTuple):
     def restore(cls, arrays: Arrays, labels: int) -> "SecondStage":
         centre, unit = stored(arrays, "scale", np.float64, 2).tolist()
         require(unit > 0, "the calibration's unit is not positive")
-        sizes = {"knots": len(_KNOT_RANKS), "commonness": labels, "coefficients": _TRAITS, "offsets": labels}
+        sizes = {"knots": len(_KNOT_RANKS), "commonness": labels, "coefficients": _FEATURES, "offsets": labels}
         return cls(centre, unit, *(stored(arrays, name, np.float64, size) for name, size in sizes.items()))
 
 
@@ -91,21 +91,21 @@ def _leaders(stage: SecondStage, listed: Array, row: int) -> tuple[float, float,
 
 @helper
 def _logit(
-    stage: SecondStage, label: int, score: float, place: int, leaders: tuple[float, ...], traits: Array
+    stage: SecondStage, label: int, score: float, place: int, leaders: tuple[float, ...], features: Array
 ) -> float:
-    """Fills in the pair's traits on the way."""
+    """Fills in the pair's features on the way."""
     first, second, third, last = leaders
     rival, next_rival = (second if place == 0 else first), (third if place < 2 else second)
     common, knots = stage.commonness[label], stage.knots
-    traits[0], traits[1], traits[2], traits[3], traits[4] = 1.0, score, rival, next_rival, last
-    traits[5], traits[6] = max(score - knots[0], 0.0), max(score - knots[1], 0.0)
-    traits[7], traits[8] = min(score, 0.0), min(score - knots[3], 0.0)
-    traits[9], traits[10] = max(score - rival, 0.0), min(score - knots[4], 0.0)
-    traits[11], traits[12], traits[13] = common, common * common, common * score
-    traits[14], traits[15] = common * traits[7], common * rival
+    features[0], features[1], features[2], features[3], features[4] = 1.0, score, rival, next_rival, last
+    features[5], features[6] = max(score - knots[0], 0.0), max(score - knots[1], 0.0)
+    features[7], features[8] = min(score, 0.0), min(score - knots[3], 0.0)
+    features[9], features[10] = max(score - rival, 0.0), min(score - knots[4], 0.0)
+    features[11], features[12], features[13] = common, common * common, common * score
+    features[14], features[15] = common * features[7], common * rival
     logit: float = stage.offsets[label]
-    for trait in range(_TRAITS):
-        logit += stage.coefficients[trait] * traits[trait]
+    for trait in range(_FEATURES):
+        logit += stage.coefficients[trait] * features[trait]
     return logit
 
 
@@ -113,7 +113,7 @@ def _logit(
 def _probabilities(
     stage: SecondStage, labels: Array, scores: Array, best_labels: Array, best_scores: Array, out: Array
 ) -> None:
-    traits = np.empty(_TRAITS)
+    features = np.empty(_FEATURES)
     for row in range(len(scores)):
         leaders = _leaders(stage, best_scores, row)
         first, second = best_labels[row, 0], best_labels[row, min(1, best_labels.shape[1] - 1)]
@@ -122,13 +122,15 @@ def _probabilities(
             place = 0 if label == first else 1 if label == second else 2
             # The curve was not fitted below the list, so there it falls at its usual rate.
             below_list = max(leaders[3] - score, 0.0)
-            logit = _logit(stage, label, score + below_list, place, leaders, traits) - 2 * below_list
+            logit = _logit(stage, label, score + below_list, place, leaders, features) - 2 * below_list
             out[row, column] = 1 / (1 + np.exp(min(-logit, 700.0)))
 
 
 @kernel
-def _add_slopes(stage: SecondStage, labels: Array, scores: Array, hits: Array, rows: Array, out: Slopes) -> float:
-    traits, gradient, hessian = np.empty(_TRAITS), np.zeros(_TRAITS), np.zeros((_TRAITS, _TRAITS))
+def _add_derivatives(
+    stage: SecondStage, labels: Array, scores: Array, hits: Array, rows: Array, out: Derivatives
+) -> float:
+    features, gradient, hessian = np.empty(_FEATURES), np.zeros(_FEATURES), np.zeros((_FEATURES, _FEATURES))
     loss, easy_pairs = 0.0, 0
     for row in range(len(scores)):
         if not rows[row]:
@@ -141,13 +143,13 @@ def _add_slopes(stage: SecondStage, labels: Array, scores: Array, hits: Array, r
                 if (row + place) % 4:
                     continue
                 weight = 4.0
-            logit = _logit(stage, label, score, place, leaders, traits)
+            logit = _logit(stage, label, score, place, leaders, features)
             decay = np.exp(-abs(logit))
             loss += weight * (np.log(1 + decay) + max(-logit if hit else logit, 0.0))
             error = weight * ((1.0 if logit > 0 else decay) / (1 + decay) - hit)
             out.offset_gradient[label] += error
-            for a in range(_TRAITS):
-                gradient[a] += error * traits[a]
+            for a in range(_FEATURES):
+                gradient[a] += error * features[a]
             curvature = weight * decay / (1 + decay) ** 2
             if curvature < 0.02:  # Most pairs are easy, and a sample of them gives the curvature well enough.
                 easy_pairs += 1
@@ -155,13 +157,13 @@ def _add_slopes(stage: SecondStage, labels: Array, scores: Array, hits: Array, r
                     continue
                 curvature *= 7
             out.offset_hessian[label] += curvature
-            for a in range(_TRAITS):
-                weighted = curvature * traits[a]
+            for a in range(_FEATURES):
+                weighted = curvature * features[a]
                 out.crossed[label, a] += weighted
-                for b in range(_TRAITS):
-                    hessian[a, b] += weighted * traits[b]
-    for a in range(_TRAITS):
+                for b in range(_FEATURES):
+                    hessian[a, b] += weighted * features[b]
+    for a in range(_FEATURES):
         out.gradient[a] += gradient[a]
-        for b in range(_TRAITS):
+        for b in range(_FEATURES):
             out.hessian[a, b] += hessian[a, b]
     return loss

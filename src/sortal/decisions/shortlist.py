@@ -23,7 +23,7 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def of(cls, scores: Array, depth: int) -> "Shortlist":
-        """From all of the labels' scores. Of equal scores, the earlier label comes first."""
+        """The shortlists, from all of the labels' scores. Of equal scores, the earlier label comes first."""
         best = cls.empty(len(scores), depth)
         _offer_rows(np.ascontiguousarray(scores, np.float32), best.labels, best.scores)
         return best
@@ -98,7 +98,7 @@ def _offer_rows(offered: Array, labels: Array, scores: Array) -> None:
 
 
 @kernel
-def offer_strips(
+def offer_block(
     first_rows: Array,
     lengths: Array,
     owners: Array,
@@ -107,12 +107,12 @@ def offer_strips(
     scores: Array,
     lowest: Array,
 ) -> None:
-    """Strip s holds label `owners[s]`'s scores for consecutive rows. `lowest` mirrors each list's last score."""
-    for strip in range(len(owners)):
-        for step in range(lengths[strip]):
-            row = first_rows[strip] + step
-            if offered[strip, step] > lowest[row]:
-                _offer(owners[strip], offered[strip, step], labels, scores, row)
+    """Merge in `offered[c]`: label `owners[c]`'s scores for consecutive rows. `lowest` is each list's last score."""
+    for column in range(len(owners)):
+        for step in range(lengths[column]):
+            row = first_rows[column] + step
+            if offered[column, step] > lowest[row]:
+                _offer(owners[column], offered[column, step], labels, scores, row)
                 lowest[row] = scores[row, -1]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.arrays import Array, Arrays, stored
 from sortal.compiling import kernel
-from sortal.decisions.newton import Prior, Slopes, most_probable
+from sortal.decisions.newton import Derivatives, Prior, maximum_a_posteriori
 from sortal.decisions.shortlist import HeldOut, Shortlist
 
 _USUAL_SLOPE = 3.0  # For each standard deviation of the two best scores.
@@ -24,11 +24,11 @@ class Softmax:
         unit = float(scores[:, :2].std(dtype=np.float64)) or 1.0
         truth = held_out.truth.indices.astype(np.int32)
 
-        def add_slopes(slope: Array, offsets: Array, slopes: Slopes) -> float:
-            return _add_slopes(labels, scores, truth, rows, 1 / unit, slope[0], offsets, slopes)
+        def add_derivatives(slope: Array, offsets: Array, derivatives: Derivatives) -> float:
+            return _add_derivatives(labels, scores, truth, rows, 1 / unit, slope[0], offsets, derivatives)
 
         start = start or cls(_USUAL_SLOPE / unit, np.zeros(held_out.label_count))
-        (slope,), offsets = most_probable(add_slopes, _PRIOR, np.array([start.slope * unit]), start.offsets)
+        (slope,), offsets = maximum_a_posteriori(add_derivatives, _PRIOR, np.array([start.slope * unit]), start.offsets)
         # A class that is not held out, or that a fit never saw, has an offset that says only that.
         measured = np.bincount(truth, minlength=len(offsets)) > 0
         if held_out.always_trained is not None:
@@ -51,7 +51,7 @@ class Softmax:
 
 
 @kernel
-def _add_slopes(
+def _add_derivatives(
     labels: Array,
     scores: Array,
     truth: Array,
@@ -59,7 +59,7 @@ def _add_slopes(
     scale: float,
     slope: float,
     offsets: Array,
-    out: Slopes,
+    out: Derivatives,
 ) -> float:
     depth, loss = labels.shape[1], 0.0
     gaps, odds = np.empty(depth), np.empty(depth)

@@ -55,7 +55,7 @@ class Target:
         return {"precision": "average_precision", "recall": "roc_auc"}.get(self.kind)
 
     def meet(self, decider: Decider, card: Scorecard, parts: Array) -> Outcome:
-        """From a card of cross-fitted answers."""
+        """The cut and what it gives, from a card of cross-fitted answers."""
         truth, chances = card.truth, card.answers.probabilities
         if self.kind == "accuracy":
             chances = chances.multiply(card.answers.assigned)
@@ -74,7 +74,8 @@ class Target:
 
         cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
         kept = pairs.data > cuts[parts[pairs.row]]
-        rows, labels = pairs.row[kept], pairs.col[kept]
+        rows: Array = pairs.row[kept]
+        labels: Array = pairs.col[kept]
         if self.kind != "accuracy" and card.positive is not None:
             labels = np.where(np.isin(np.arange(len(parts)), rows), card.positive, 1 - card.positive)
             rows = np.arange(len(parts))

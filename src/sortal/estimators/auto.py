@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from sortal.arrays import Array
 from sortal.errors import InputError
 from sortal.estimators.conventions import class_matrix, label_matrix, runner_for
-from sortal.reading.label_lists import position_names
+from sortal.reading.raw.lists import position_names
 from sortal.workflows.train import train
 
 

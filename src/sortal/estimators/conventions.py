@@ -1,6 +1,6 @@
 """scikit-learn's conventions for input and for threads, shared by the estimators."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -8,19 +8,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Matrix, Sparse, sparse
 from sortal.errors import InputError
 from sortal.runners.threads import Runner, usable_cores
 
 
 def runner_for(n_jobs: int | None) -> Runner:
-    """None is one thread, −1 is every core, −2 all but one, and so on."""
+    """A runner for `n_jobs`. None is one thread, −1 is every core, −2 all but one, and so on."""
     if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     return Runner.of(1 if n_jobs is None else n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs))
 
 
-def as_rows(X: Array | Sparse) -> Sparse:
+def as_rows(X: Matrix) -> Sparse:
     """Compressed rows with no entry twice and no index out of range, leaving `X` as it was."""
     rows = csr_array(X)
     rows.check_format(full_check=True)
@@ -43,7 +43,7 @@ def checked_weights(sample_weight: Any, rows: int) -> Array:
     return weights
 
 
-def label_matrix(y: Array | Sparse) -> Sparse:
+def label_matrix(y: Matrix) -> Sparse:
     """A `y` of several columns, as booleans."""
     refusal = InputError("A y with several columns must hold only 0 and 1.")
     if y.dtype.kind not in "biuf":
@@ -54,10 +54,10 @@ def label_matrix(y: Array | Sparse) -> Sparse:
     truth = csr_array(y)
     if not np.isin(truth.data, (0, 1)).all():
         raise refusal
-    return truth != 0
+    return sparse(truth != cast(Any, 0))
 
 
-def class_matrix(y: Array | Sparse) -> tuple[Array, Sparse]:
+def class_matrix(y: Matrix) -> tuple[Array, Sparse]:
     """The sorted classes, and a matrix of booleans whose columns follow them."""
     column = column_or_1d(csr_array(y).toarray() if issparse(y) else y, warn=True)
     check_classification_targets(column)
@@ -86,9 +86,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
         return as_rows(X), truth
 
-    def _new_data(self, X: Any) -> Array | Sparse:
+    def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
+        return cast(Matrix, validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

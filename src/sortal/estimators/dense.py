@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -12,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sortal.arrays import Array
 from sortal.errors import InputError
 from sortal.estimators.conventions import as_rows, checked_weights
-from sortal.features.numbers import LARGEST
-from sortal.methods.base import Scorer
-from sortal.methods.narrow import Sample
+from sortal.features.tables.numbers import LARGEST
+from sortal.methods.common.reduced import Sample
 from sortal.runners.memory import Memory
+from sortal.scorers.reduced import Rule
 
 
 class DenseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Sparse `X` is made dense. Put a selector or an SVD before it if it is wide."""
 
-    _rule: Scorer
+    _rule: Rule
 
     def predict(self, X: Any) -> Array:
         best = self._scores(X).argmax(axis=1)
@@ -76,4 +75,4 @@ class BayesClassifier(DenseClassifier):
 
 
 def _dense(X: Any) -> Array:
-    return np.asarray(np.clip(as_rows(X).toarray() if issparse(X) else X, -LARGEST, LARGEST))
+    return np.asarray(np.clip(X if isinstance(X, np.ndarray) else as_rows(X).toarray(), -LARGEST, LARGEST))

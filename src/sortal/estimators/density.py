@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from sortal.arrays import Array
 from sortal.errors import InputError
 from sortal.estimators.dense import BayesClassifier
-from sortal.methods.kde import BANDWIDTH, BANDWIDTH_SCALE, KERNEL, DensityRule, density_rules
+from sortal.methods.kde import BANDWIDTH, BANDWIDTH_SCALE, KERNEL, density_rules
+from sortal.scorers.density import DensityRule
 
 
 class KernelDensityClassifier(BayesClassifier):

@@ -8,11 +8,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sortal.arrays import Array
 from sortal.estimators.dense import BayesClassifier, DenseClassifier
-from sortal.methods.covariance import SHRINKAGE, Scatter
+from sortal.methods.common.covariance import SHRINKAGE, Scatter
 from sortal.methods.covariance_svm import COST, covariance_svm
-from sortal.methods.discriminant import LinearRule, linear_discriminant, quadratic_discriminant
+from sortal.methods.discriminant import linear_discriminant, quadratic_discriminant
 from sortal.methods.settings import number
-from sortal.solvers.kernel_dual import TOL
+from sortal.scorers.discriminant import LinearRule
+from sortal.solvers.kernel.dual import TOL
 
 
 class LDAClassifier(BayesClassifier):
@@ -101,7 +102,7 @@ class CovarianceSVMClassifier(DenseClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         cost, shrinkage, tol = COST.parse(self.C), SHRINKAGE.parse(self.shrinkage), number("tol", 0)(self.tol)
         sample = self._sample(X, y, sample_weight, "pooled")
-        ((rule, ended, _, facts),) = covariance_svm(sample, Scatter(sample), shrinkage, [cost], tol)
+        ((rule, ended, facts),) = covariance_svm(sample, Scatter(sample), shrinkage, [cost], tol)
         assert isinstance(rule, LinearRule)
         assert ended is not None
         assert facts is not None

@@ -9,15 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, dense
 from sortal.errors import InputError, counted
 from sortal.estimators.conventions import Classifier, as_rows, checked_weights, runner_for
-from sortal.methods.coupling import votes
+from sortal.methods.common.two_class import Sides, TwoClassProblems
 from sortal.methods.kernel_svm import SETTINGS, kernel_of
 from sortal.methods.settings import number
-from sortal.methods.two_class import Sides, TwoClassProblems
-from sortal.solvers.gram import dense
-from sortal.solvers.kernel_dual import TOL
+from sortal.scorers.coupling import votes
+from sortal.solvers.kernel.dual import TOL
 
 
 class KernelSVMClassifier(Classifier):

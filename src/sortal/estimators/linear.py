@@ -12,11 +12,11 @@ from sklearn.utils.metaestimators import available_if
 from sortal.arrays import Array, Sparse
 from sortal.errors import counted, listed, unknown_choice
 from sortal.estimators.conventions import Classifier, checked_weights, runner_for
-from sortal.methods.one_vs_rest import OneVsRest, Problem
+from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.methods.settings import number
 from sortal.objective.losses import LOSSES
-from sortal.solvers.engine import Stopping
-from sortal.solvers.problem import Design
+from sortal.solvers.linear.engine import Stopping
+from sortal.solvers.linear.problem import Design
 
 
 class LinearClassifier(Classifier):
@@ -82,7 +82,7 @@ class LinearClassifier(Classifier):
         for labels, solved in solver.blocks(runner):
             self.coef_[labels], self.intercept_[labels] = solved[:-1].T, solved[-1]
 
-        self.training_loss_, self.penalty_ = solver.terms.T
+        self.training_loss_, self.penalty_ = solver.objective.T
         ended = solver.convergence
         self.optimality_, self.n_iter_ = ended.optimality, max(1, int(ended.iterations.max()))
         if not ended.converged.all():

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_non_negative
 
 from sortal.arrays import Array
 from sortal.estimators.conventions import Classifier, as_rows, checked_weights
+from sortal.methods.common.selection import SelectedTerms
 from sortal.methods.naive_bayes import ALPHA, TermCounts
-from sortal.methods.selection import Kept
 
 
 class NaiveBayesClassifier(Classifier):
@@ -36,9 +36,9 @@ class NaiveBayesClassifier(Classifier):
         alpha = ALPHA.parse(self.alpha)
         rows, truth = self._training_data(X, y)
         check_non_negative(rows, type(self).__name__)
-        counts = TermCounts(rows, truth, Kept(), checked_weights(sample_weight, rows.shape[0]))
-        self._scorer, terms = counts.estimate(alpha)
-        self.training_loss_, self.penalty_ = terms.T
+        counts = TermCounts(rows, truth, SelectedTerms(), checked_weights(sample_weight, rows.shape[0]))
+        self._scorer, objective = counts.estimate(alpha)
+        self.training_loss_, self.penalty_ = objective.T
         return self
 
     def decision_function(self, X: Any) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 
 from sortal.arrays import Array, Sparse
 from sortal.estimators.conventions import Classifier, as_rows, runner_for
-from sortal.methods.neighbour_search import DISTANCES
-from sortal.methods.neighbours import K, NeighbourScorer, usual_distance
-from sortal.methods.selection import Kept
+from sortal.methods.neighbours import K, usual_distance
 from sortal.methods.settings import choice
+from sortal.scorers.neighbour_search import DISTANCES
+from sortal.scorers.neighbours import NeighbourScorer
 
 _QUERIES_A_TASK = 512
 
@@ -44,7 +44,7 @@ class NeighborsClassifier(Classifier):
         k, distance = K.parse(self.k), choice("distance", ("auto", *DISTANCES))(self.distance)
         rows, truth = self._training_data(X, y)
         self.distance_ = usual_distance(rows) if distance == "auto" else distance
-        self._scorer = NeighbourScorer.of(rows, truth, Kept(), k, self.distance_, binary=False)
+        self._scorer = NeighbourScorer.of(rows, truth, np.arange(rows.shape[1]), k, self.distance_, binary=False)
         _ = self._scorer.index  # Built once here, not by each thread.
         return self
 
@@ -70,7 +70,7 @@ class NeighborsClassifier(Classifier):
 
     def _terms(self, X: Any) -> Array:
         rows = as_rows(self._new_data(X))
-        return self._scorer.terms_at(rows)
+        return self._scorer.objective_at(rows)
 
     def _shares(self, rows: Sparse) -> Array:
         found, votes = self._scorer.neighbours(rows)

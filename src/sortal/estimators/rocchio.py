@@ -6,25 +6,25 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.estimators.conventions import Classifier, checked_weights
-from sortal.methods.closed_form import label_blocks
+from sortal.methods.common.selection import SelectedTerms
 from sortal.methods.rocchio import B, Sums
-from sortal.methods.selection import Kept
+from sortal.scorers.labels import label_blocks
 
 
 class _CentroidClassifier(Classifier):
     def _fit(self, X: Any, y: Any, sample_weight: Any, b: float) -> Self:
         rows, truth = self._training_data(X, y)
-        sums = Sums(rows, truth, Kept(), checked_weights(sample_weight, rows.shape[0]))
+        sums = Sums(rows, truth, SelectedTerms(), checked_weights(sample_weight, rows.shape[0]))
         labels, features = truth.shape[1], rows.shape[1]
-        self.coef_, terms = np.zeros((labels, features)), np.zeros((labels, 2))
+        self.coef_, objective = np.zeros((labels, features)), np.zeros((labels, 2))
         self._inverse_lengths, self._cuts = np.zeros(labels), np.zeros(labels)
         for block in label_blocks(labels, features):
             centroids = sums.centroids(block)
-            weights, self._inverse_lengths[block], terms[block] = centroids.prototypes(b)
+            weights, self._inverse_lengths[block], objective[block] = centroids.prototypes(b)
             self.coef_[block] = weights.T
             if self.multi_label_:
                 self._cuts[block] = centroids.midway(weights)
-        self.training_loss_, self.penalty_ = terms.T
+        self.training_loss_, self.penalty_ = objective.T
         if self.multi_label_:
             self._inverse_lengths[self.penalty_ == 0] = 0  # A label that no row has is never assigned.
         return self

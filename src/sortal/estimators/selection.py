@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sortal.arrays import Array
 from sortal.estimators.conventions import as_rows, class_matrix, label_matrix
-from sortal.features.chi_square import SELECTIONS, ranked_terms, term_scores, top_terms
-from sortal.methods.selection import term_count
+from sortal.features.terms.chi_square import SELECTIONS, ranked_terms, term_scores, top_terms
+from sortal.methods.common.selection import term_count
 from sortal.methods.settings import choice
 
 

@@ -9,10 +9,10 @@ from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array
 from sortal.errors import InputError, unknown_choice
 from sortal.estimators.conventions import runner_for
-from sortal.features.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
+from sortal.features.terms.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
 from sortal.methods.settings import number
 
 
@@ -55,7 +55,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Iterable[str], y: Any = None) -> Sparse:
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> "csr_matrix[Any]":
         if self.weighting not in WEIGHTINGS:
             raise unknown_choice("weighting", self.weighting, WEIGHTINGS)
         kinds, least, texts = parse_kinds(self.features), number("min_df", 0)(self.min_df), _texts(X)
@@ -65,7 +65,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         self.idf_ = np.concatenate([block.idf for block in self._fitted.blocks])
         return csr_matrix(matrix)
 
-    def transform(self, X: Iterable[str]) -> Sparse:
+    def transform(self, X: Iterable[str]) -> "csr_matrix[Any]":
         check_is_fitted(self)
         return csr_matrix(self._fitted.transform(_texts(X), runner_for(self.n_jobs)))
 
@@ -85,7 +85,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 
 
 def _texts(X: Any) -> list[str]:
-    """A missing text is an empty one."""
+    """The texts as a list. A missing text is an empty one."""
     if isinstance(X, str | bytes) or not isinstance(X, Iterable) or len(getattr(X, "shape", ())) > 1:
         raise InputError(f"X must be a flat collection of texts, such as a list, not one {type(X).__name__}.")
     texts = list(X)

@@ -28,7 +28,7 @@ class Categories:
 
     @property
     def level_names(self) -> list[str]:
-        """At least one, even for a column that was empty."""
+        """The levels' names: at least one, even for a column that was empty."""
         return [*self.common, "(rare)"] if self.rare or not self.common else list(self.common)
 
     @cached_property
@@ -38,7 +38,7 @@ class Categories:
         return levels
 
     def levels(self, cells: Sequence[str | None]) -> Array:
-        """NaN where a cell is missing or its category is new."""
+        """Each cell's level, or NaN where a cell is missing or its category is new."""
         return np.fromiter(map(self._level_of.get, cells, repeat(np.nan)), np.float64, len(cells))
 
     def unseen(self, cells: Sequence[str | None]) -> int:

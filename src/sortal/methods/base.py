@@ -3,25 +3,29 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from functools import cached_property, partial
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse
 
-from sortal.arrays import Array, Arrays, Manifest, Sparse
+from sortal.arrays import Array, Matrix, Sparse, sparse
+from sortal.data.dataset import LabelledData, Labels
+from sortal.features.view import Representation
 from sortal.methods.settings import Grid, Setting, Settings
-from sortal.reading.dataset import Dataset, Labels
 from sortal.runners.threads import Runner
-from sortal.solvers.problem import Design
+from sortal.scorers.base import Scorer
+from sortal.solvers.linear.problem import Design
+
+Facts: TypeAlias = dict[str, float | int | str]
 
 
 @dataclass(frozen=True)
 class Examples:
     """Training rows as a matrix, with their labels."""
 
-    matrix: Sparse
-    """Compressed float32 rows; under the weighting "raw", a table's own columns as a dense array."""
+    matrix: Matrix
+    """In float32, unless it is a table's own columns."""
     labels: Labels
     positive: int | None
     """The class of interest, if the task is binary."""
@@ -30,8 +34,12 @@ class Examples:
     """For a table's own columns: how many categories each has, or 0 if it holds numbers. NaN is missing."""
 
     @cached_property
+    def sparse(self) -> Sparse:
+        return sparse(self.matrix)
+
+    @cached_property
     def design(self) -> Design:
-        return Design(self.matrix, seed=self.seed)
+        return Design(self.sparse, seed=self.seed)
 
     @cached_property
     def members(self) -> list[Array]:
@@ -41,15 +49,15 @@ class Examples:
 
     @property
     def entries(self) -> int:
-        return int(self.matrix.nnz if issparse(self.matrix) else self.matrix.size)
+        return int(self.matrix.size)
 
     @property
     def bytes_held(self) -> int:
         return int(16 * self.entries + 64 * self.matrix.shape[0])
 
     def take(self, rows: Array) -> "Examples":
-        """Every label keeps its column, even if none of these rows has it."""
-        return replace(self, matrix=self.matrix[rows], labels=replace(self.labels, matrix=self.labels.matrix[rows]))
+        """These rows. Every label keeps its column, even if none of them has it."""
+        return replace(self, matrix=self.matrix[rows], labels=self.labels.take(rows))
 
 
 class Fold(NamedTuple):
@@ -58,42 +66,35 @@ class Fold(NamedTuple):
     held_out: Array
 
 
-class Strips(NamedTuple):
-    """Held-out scores. Strip s is for one candidate, one fold and one label, in the order of the fold's rows."""
+class ScoreBlock(NamedTuple):
+    """Held-out scores, as columns. Each is for one candidate, fold and label, in the order of the fold's rows."""
 
     candidates: Array
     folds: Array
     labels: Array
     scores: Array
-    """[strips, rows], in float32. Where a fold is shorter than others, the end of its strip is ignored."""
-    terms: Array | None = None
-    """[strips, 2]: the training loss and the penalty of the fit behind each strip, if the method has them."""
+    """[columns, rows], in float32. Where a fold is shorter than others, the end of its column is ignored."""
+    objective: Array | None = None
+    """[columns, 2]: the training loss and the penalty of the fit behind each column, if the method has them."""
 
     @classmethod
-    def of_fold(cls, fold: int, scores: dict[int, Array], terms: dict[int, Array] | None = None) -> "Strips":
-        """From each candidate's [rows, labels] scores on one fold, and its [labels, 2] terms."""
+    def of_fold(cls, fold: int, scores: dict[int, Array], objective: dict[int, Array] | None = None) -> "ScoreBlock":
+        """A block from each candidate's [rows, labels] scores on one fold, and its [labels, 2] losses and penalties."""
         count = next(iter(scores.values())).shape[1]
         return cls(
             np.repeat(list(scores), count),
             np.full(len(scores) * count, fold),
             np.tile(np.arange(count), len(scores)),
             np.ascontiguousarray(np.concatenate([block.T for block in scores.values()]), np.float32),
-            np.concatenate([terms[candidate] for candidate in scores]) if terms else None,
+            np.concatenate([objective[candidate] for candidate in scores]) if objective else None,
         )
 
 
 class Plan(NamedTuple):
-    """Tasks that between them give a strip for every candidate, fold and label."""
+    """Tasks that between them give a column of scores for every candidate, fold and label."""
 
-    tasks: list[Callable[[], Strips]]
+    tasks: list[Callable[[], ScoreBlock]]
     task_bytes: int
-
-
-class Scorer(Protocol):
-    def scores(self, matrix: Sparse) -> Array:
-        """[rows, labels], finite, and higher where the label is more likely."""
-
-    def save(self) -> tuple[Manifest, Arrays]: ...
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,9 @@ class Convergence:
 class Fit(NamedTuple):
     scorer: Scorer
     convergence: Convergence | None = None
-    terms: Array | None = None
+    objective: Array | None = None
     """[labels, 2]: each label's training loss and penalty. A binary task solved as one problem has one at 0."""
-    facts: dict[str, float | int | str] | None = None
+    facts: Facts | None = None
     """What else the user should see, such as the number of support vectors."""
 
 
@@ -127,11 +128,11 @@ class Method(ABC):
     name: str
     title: str
     settings: tuple[Setting, ...]
-    weighting = "ltc"
-    """How it wants texts: "ltc" or "counts". With "raw" it wants a table's own columns, and texts under ltc."""
+    scorer: type[Scorer]
+    representation = Representation.TF_IDF
     statement: Statement | None = None
 
-    def unsuited_to(self, dataset: Dataset) -> str | None:
+    def unsuited_to(self, dataset: LabelledData) -> str | None:
         """Why it cannot learn from this data, if it cannot."""
         return None
 
@@ -143,17 +144,23 @@ class Method(ABC):
     def grid(self, examples: Examples) -> Grid:
         """The default values to try for each setting, the likeliest first."""
 
-    @abstractmethod
     def work(self, examples: Examples) -> float:
         """About what one fit costs. Squared hinge on one block of lanes costs 1 for each entry of the matrix."""
+        return examples.entries
 
-    @abstractmethod
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        """Score each fold's held-out rows by a fit on its training rows, which may lack some labels."""
+        """Tasks that score each fold's held-out rows by a fit on its training rows, which may lack some labels.
+
+        This default makes each fit on its own. A method overrides it to share work among them.
+        """
+
+        def score(number: int, candidate: int) -> ScoreBlock:
+            fit = self.fit(examples.take(folds[number].training), candidates[candidate], Runner(1))
+            scores = {candidate: fit.scorer.scores(examples.matrix[folds[number].held_out])}
+            return ScoreBlock.of_fold(number, scores, None if fit.objective is None else {candidate: fit.objective})
+
+        pairs = product(range(len(folds)), range(len(candidates)))
+        return Plan([partial(score, *pair) for pair in pairs], max(self.bytes_to_fit(examples), examples.bytes_held))
 
     @abstractmethod
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit: ...
-
-    @abstractmethod
-    def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
-        """A saved scorer, with its shapes and indices checked."""

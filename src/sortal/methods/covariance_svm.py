@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sortal.arrays import Arrays, Manifest
-from sortal.methods.base import Convergence, Examples, Fit, Scorer
-from sortal.methods.covariance import SHRINKAGE, Scatter
-from sortal.methods.discriminant import LinearRule, whitening_work
-from sortal.methods.narrow import TOP_FEATURES, Facts, NarrowMethod, Sample
+from sortal.methods.base import Convergence, Examples, Facts
+from sortal.methods.common.covariance import SHRINKAGE, Scatter
+from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
+from sortal.methods.discriminant import whitening_work
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
-from sortal.solvers.gram import Kernel
-from sortal.solvers.kernel_dual import TOL, KernelDual
+from sortal.objective.kernels import Kernel
+from sortal.scorers.discriminant import HyperplaneScorer, LinearRule
+from sortal.solvers.kernel.dual import TOL, KernelDual
 
 COST = Setting("C", number("C", 1e-12, math.inf), step=4, reach=(1e-5, 4))
 _UNSEEN_SCORE = -3.0
@@ -23,8 +23,8 @@ _UNSEEN_SCORE = -3.0
 
 def covariance_svm(
     sample: Sample, scatter: Scatter, shrinkage: float | str, costs: Sequence[float], tol: float = TOL
-) -> list[Fit]:
-    """A fit for each C in `costs`, whose scorer is a `LinearRule`. Two classes are one problem, for the second."""
+) -> list[RuleFit]:
+    """A fit for each C in `costs`, whose rule is a `LinearRule`. Two classes are one problem, for the second."""
     whitening = scatter.pooled.whitening(shrinkage)
     white = (sample.rows - scatter.centre) @ whitening.matrix
     present = np.unique(sample.classes)
@@ -48,14 +48,14 @@ def covariance_svm(
     for index, (violations, rounds, converged) in enumerate(endings):
         facts: Facts = {"shrinkage_used": whitening.shrinkage, "support_vectors": int(supports[index].sum())}
         convergence = Convergence(solved, violations, rounds.astype(int), converged > 0, tol) if len(solved) else None
-        fits.append(Fit(LinearRule(weights[index], intercepts[index]), convergence, facts=facts))
+        fits.append(RuleFit(LinearRule(weights[index], intercepts[index]), convergence, facts=facts))
     return fits
 
 
-class CovarianceSVM(NarrowMethod):
+class CovarianceSVM(ReducedMethod):
     name, title = "covariance-svm", "covariance-adjusted SVM"
     settings = (COST, SHRINKAGE, TOP_FEATURES)
-    probabilistic = False
+    scorer = HyperplaneScorer
 
     def grid(self, examples: Examples) -> Grid:
         # A whitened row's squared length is about its width.
@@ -67,12 +67,12 @@ class CovarianceSVM(NarrowMethod):
         rounds = (1 if labels == 2 else labels) * (1 + rows / 100)
         return whitening_work(rows, width, 1) + rounds * (50_000 + rows * (width + 20) / 50)
 
-    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[Fit]:
+    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[RuleFit]:
         scatter, fits = Scatter(sample), {}
         for shrinkage in dict.fromkeys(settings["shrinkage"] for settings in candidates):
             costs = [settings["C"] for settings in candidates if settings["shrinkage"] == shrinkage]
             fits[shrinkage] = dict(zip(costs, covariance_svm(sample, scatter, shrinkage, costs), strict=True))
         return (fits[settings["shrinkage"]][settings["C"]] for settings in candidates)
 
-    def restore_rule(self, manifest: Manifest, arrays: Arrays, width: int, labels: int) -> Scorer:
-        return LinearRule.restore(arrays, width, labels)
+
+COVARIANCE_SVM = CovarianceSVM()

@@ -1,56 +1,19 @@
 """Gaussian classes: with one pooled covariance (LDA), or with one each (QDA)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, stored
-from sortal.methods.base import Examples, Fit, Scorer
-from sortal.methods.covariance import SHRINKAGE, Scatter
-from sortal.methods.narrow import TOP_FEATURES, Facts, NarrowMethod, Sample
+from sortal.arrays import Array
+from sortal.methods.base import Examples, Facts
+from sortal.methods.common.covariance import SHRINKAGE, Scatter
+from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
 from sortal.methods.settings import Grid, Settings
 from sortal.runners.threads import checkpoint
+from sortal.scorers.discriminant import LDAScorer, LinearRule, QDAScorer, QuadraticRule
 
 _MOST_COVARIANCE_CELLS = 2_000_000  # 16 MB.
-
-
-@dataclass(frozen=True)
-class LinearRule:
-    weights: Array
-    """Columns by classes."""
-    intercepts: Array
-
-    def scores(self, matrix: Array) -> Array:
-        return np.asarray(matrix @ self.weights + self.intercepts)
-
-    def save(self) -> tuple[Manifest, Arrays]:
-        return {}, dict(vars(self))
-
-    @classmethod
-    def restore(cls, arrays: Arrays, width: int, labels: int) -> "LinearRule":
-        return cls(
-            stored(arrays, "weights", np.float64, width, labels), stored(arrays, "intercepts", np.float64, labels)
-        )
-
-
-@dataclass(frozen=True)
-class QuadraticRule:
-    means: Array
-    whitenings: Array
-    offsets: Array
-    """Each class's log prior, less half the log determinant of its covariance."""
-
-    def scores(self, matrix: Array) -> Array:
-        distances = np.empty((len(matrix), len(self.means)))
-        for label, (mean, whitening) in enumerate(zip(self.means, self.whitenings, strict=True)):
-            white = (matrix - mean) @ whitening
-            distances[:, label] = np.einsum("ij,ij->i", white, white)
-        return np.asarray(self.offsets - distances / 2)
-
-    def save(self) -> tuple[Manifest, Arrays]:
-        return {}, dict(vars(self))
 
 
 def linear_discriminant(scatter: Scatter, log_priors: Array, shrinkage: float | str) -> tuple[LinearRule, float]:
@@ -77,9 +40,10 @@ def whitening_work(rows: int, width: int, covariances: int) -> float:
     return rows * width * (0.5 + width / 1000) + covariances * (2000 + width**3 / 100)
 
 
-class LDA(NarrowMethod):
+class LDA(ReducedMethod):
     name, title = "lda", "linear discriminant analysis"
     settings = (SHRINKAGE, TOP_FEATURES)
+    scorer = LDAScorer
 
     def grid(self, examples: Examples) -> Grid:
         return {"shrinkage": ("auto", 0.0, 0.1, 0.3, 0.7)} | self.reduction_grid(examples)
@@ -87,20 +51,17 @@ class LDA(NarrowMethod):
     def rule_work(self, rows: int, width: int, labels: int) -> float:
         return whitening_work(rows, width, 1)
 
-    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[Fit]:
+    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[RuleFit]:
         scatter = Scatter(sample)
         for settings in candidates:
             rule, share = linear_discriminant(scatter, sample.log_priors, settings["shrinkage"])
-            yield Fit(rule, facts={"shrinkage_used": share})
-
-    def restore_rule(self, manifest: Manifest, arrays: Arrays, width: int, labels: int) -> Scorer:
-        return LinearRule.restore(arrays, width, labels)
+            yield RuleFit(rule, facts={"shrinkage_used": share})
 
 
-class QDA(NarrowMethod):
+class QDA(ReducedMethod):
     name, title = "qda", "quadratic discriminant analysis"
     settings = (SHRINKAGE, TOP_FEATURES)
-    components = 100
+    scorer, components = QDAScorer, 100
 
     def widest(self, labels: int) -> int:
         return min(super().widest(labels), max(10, isqrt(_MOST_COVARIANCE_CELLS // labels)))
@@ -114,16 +75,12 @@ class QDA(NarrowMethod):
     def rule_bytes(self, rows: int, width: int, labels: int) -> int:
         return super().rule_bytes(rows, width, labels) + 24 * labels * width * width
 
-    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[Fit]:
+    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[RuleFit]:
         scatter = Scatter(sample)
         for settings in candidates:
             rule, shares = quadratic_discriminant(scatter, sample.log_priors, settings["shrinkage"])
             facts: Facts = {"shrinkage_used": float(np.nanmean(shares)), "most_shrinkage": float(np.nanmax(shares))}
-            yield Fit(rule, facts=facts)
+            yield RuleFit(rule, facts=facts)
 
-    def restore_rule(self, manifest: Manifest, arrays: Arrays, width: int, labels: int) -> Scorer:
-        return QuadraticRule(
-            stored(arrays, "means", np.float64, labels, width),
-            stored(arrays, "whitenings", np.float64, labels, width, width),
-            stored(arrays, "offsets", np.float64, labels),
-        )
+
+LINEAR, QUADRATIC = LDA(), QDA()

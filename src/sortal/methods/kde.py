@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, require, stored
+from sortal.arrays import Array
 from sortal.errors import InputError, listed
-from sortal.methods.base import Examples, Fit, Scorer
-from sortal.methods.density.bandwidths import FLOOR, RULES, Values
-from sortal.methods.density.bins import SHAPES, Bins
-from sortal.methods.narrow import TOP_FEATURES, Facts, NarrowMethod, Sample
+from sortal.features.view import Representation
+from sortal.methods.base import Examples, Facts
+from sortal.methods.common.bandwidths import RULES, Values
+from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
 from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, number
-from sortal.runners.threads import checkpoint
+from sortal.scorers.density import FLOOR, DensityRule, DensityScorer
+from sortal.scorers.density_bins import SHAPES
 
 
 def _bandwidth(value: Any) -> float | str:
@@ -28,55 +28,6 @@ def _bandwidth(value: Any) -> float | str:
 KERNEL = Setting("kernel", choice("kernel", SHAPES))
 BANDWIDTH = Setting("bandwidth", _bandwidth)
 BANDWIDTH_SCALE = Setting("bandwidth_scale", number("bandwidth_scale", 1e-6, 1e6), step=2, reach=(0.03, 16))
-
-
-@dataclass(frozen=True)
-class DensityRule:
-    kernel: str
-    levels: Array
-    log_priors: Array
-    bins: Bins
-    """A density for each class and then each numeric column."""
-    floors: Array
-    """For each numeric column. 0 marks one that is left out, as it was constant."""
-    log_frequencies: Array
-    """The categorical columns' levels, end to end, by classes."""
-
-    @property
-    def bandwidths(self) -> Array:
-        """Classes by numeric columns."""
-        return np.asarray(self.bins.steps.reshape(len(self.log_priors), -1) * SHAPES[self.kernel].steps)
-
-    def densities(self, numeric: int, points: Array) -> Array:
-        """[points, classes] for one of the numeric columns, before the floor.
-
-        A class that had no value there takes the mean of the others' densities, weighted by their priors.
-        """
-        own = np.arange(numeric, len(self.bins.steps), len(self.floors))
-        heights = np.array([self.bins.evaluate(density, SHAPES[self.kernel], points) for density in own.tolist()])
-        known = self.bins.offsets[own + 1] > self.bins.offsets[own]
-        if known.any() and not known.all():
-            priors = np.exp(self.log_priors[known] - self.log_priors[known].max())
-            heights[~known] = np.average(heights[known], axis=0, weights=priors)
-        return heights.T
-
-    def scores(self, matrix: Array) -> Array:
-        """The log of prior times density. An unknown cell adds nothing."""
-        totals, columns = np.tile(self.log_priors[:, None], len(matrix)), np.ascontiguousarray(matrix.T)
-        for numeric, (column, floor) in enumerate(zip(np.flatnonzero(self.levels == 0), self.floors, strict=True)):
-            checkpoint()
-            if floor:
-                logs = np.log(self.densities(numeric, columns[column]).T + floor)
-                np.add(totals, logs, out=totals, where=~np.isnan(columns[column]))
-        starts, table = np.cumsum(self.levels) - self.levels, np.pad(self.log_frequencies.T, ((0, 0), (0, 1)))
-        for column in np.flatnonzero(self.levels):
-            known = (columns[column] >= 0) & (columns[column] < self.levels[column])
-            totals += table[:, np.where(known, starts[column] + columns[column], -1).astype(np.intp)]
-        return np.ascontiguousarray(totals.T)
-
-    def save(self) -> tuple[Manifest, Arrays]:
-        tables = {name: getattr(self, name) for name in ("levels", "log_priors", "floors", "log_frequencies")}
-        return {"kernel": self.kernel}, tables | self.bins._asdict()
 
 
 def density_rules(sample: Sample, candidates: Sequence[Settings]) -> Iterator[DensityRule]:
@@ -95,7 +46,10 @@ def density_rules(sample: Sample, candidates: Sequence[Settings]) -> Iterator[De
 
 
 def _log_frequencies(sample: Sample) -> Array:
-    """With Laplace's smoothing. A level that none of these rows has is unknown, and adds nothing."""
+    """Each level's log frequency in each class, with Laplace's smoothing.
+
+    A level that none of these rows has is unknown, and adds nothing.
+    """
     tables = [np.zeros((0, sample.count))]
     for column in np.flatnonzero(sample.levels):
         known = ~np.isnan(sample.rows[:, column])
@@ -106,10 +60,10 @@ def _log_frequencies(sample: Sample) -> Array:
     return np.concatenate(tables)
 
 
-class KernelDensity(NarrowMethod):
+class KernelDensity(ReducedMethod):
     name, title = "kde", "naive Bayes with kernel densities"
     settings = (BANDWIDTH_SCALE, BANDWIDTH, KERNEL, TOP_FEATURES)
-    weighting = "raw"
+    scorer, representation = DensityScorer, Representation.RAW
     components = 50
 
     def grid(self, examples: Examples) -> Grid:
@@ -124,7 +78,7 @@ class KernelDensity(NarrowMethod):
     def rule_bytes(self, rows: int, width: int, labels: int) -> int:
         return 8 * rows * (10 * width + 4 * labels)
 
-    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[Fit]:
+    def fit_rules(self, sample: Sample, candidates: Sequence[Settings]) -> Iterator[RuleFit]:
         for rule in density_rules(sample, candidates):
             widths, facts = rule.bandwidths[:, rule.floors > 0], Facts()
             if widths.size:
@@ -133,18 +87,7 @@ class KernelDensity(NarrowMethod):
                     "median_bandwidth": float(np.median(widths)),
                     "widest_bandwidth": float(widths.max()),
                 }
-            yield Fit(rule, facts=facts)
+            yield RuleFit(rule, facts=facts)
 
-    def restore_rule(self, manifest: Manifest, arrays: Arrays, width: int, labels: int) -> Scorer:
-        require(manifest["kernel"] in SHAPES, "the kernel is unknown")
-        levels = stored(arrays, "levels", np.int64, width)
-        floors = stored(arrays, "floors", np.float64, int((levels == 0).sum()))
-        require((levels >= 0).all() and (floors >= 0).all(), "a count of levels or a floor is negative")
-        return DensityRule(
-            manifest["kernel"],
-            levels,
-            stored(arrays, "log_priors", np.float64, labels),
-            Bins.restore(arrays, labels * len(floors)),
-            floors,
-            stored(arrays, "log_frequencies", np.float64, sum(levels.tolist()), labels),
-        )
+
+KDE = KernelDensity()

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest
+from sortal.arrays import Array
 from sortal.errors import InputError
-from sortal.methods.base import Convergence, Examples, Fit, Fold, Method, Plan, Scorer, Strips
+from sortal.methods.base import Convergence, Examples, Fit, Fold, Method, Plan, ScoreBlock
+from sortal.methods.common.two_class import Sides, Solved, TwoClassProblems
 from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, number
-from sortal.methods.support_vectors import MOST_DEGREE, SupportVectors
-from sortal.methods.two_class import Sides, Solved, TwoClassProblems
+from sortal.objective.kernels import CELLS_FOR_AN_ENTRY, KERNELS, Kernel, is_faster_dense, stored_cells
 from sortal.runners.threads import Runner
-from sortal.solvers.gram import CELLS_FOR_AN_ENTRY, KERNELS, Kernel, is_narrow, stored_cells
-from sortal.solvers.kernel_dual import TOL, KernelDual
+from sortal.scorers.support_vectors import MOST_DEGREE, SupportVectors
+from sortal.solvers.kernel.dual import TOL, KernelDual
 
 HARD = "inf"
 """The C of a hard margin. It is a string because JSON has no infinity."""
@@ -51,7 +51,7 @@ SETTINGS = (
 
 
 def kernel_of(settings: Settings) -> Kernel:
-    """Without the settings that it ignores, so that equal kernels compare equal."""
+    """The kernel, without the settings that it ignores, so that equal kernels compare equal."""
     used = {"linear": (), "rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}[settings["kernel"]]
     return Kernel(settings["kernel"], **{name: settings[name] for name in used})
 
@@ -60,9 +60,10 @@ class KernelSVM(Method):
     name = "kernel-svm"
     title = "kernel SVM"
     settings = SETTINGS
+    scorer = SupportVectors
 
     def grid(self, examples: Examples) -> Grid:
-        """For rows of about unit length."""
+        """The default grid, for rows of about unit length."""
         return {
             "kernel": ("rbf",),
             "C": ladder(2.0, 4, 3),
@@ -81,7 +82,7 @@ class KernelSVM(Method):
         else:
             problems, total = math.comb(len(sizes), 2), (len(sizes) - 1) * rows
             squares = (len(sizes) - 2) * (sizes @ sizes) + rows**2
-        cells = stored_cells(examples.matrix) / rows * (1 if is_narrow(examples.matrix) else CELLS_FOR_AN_ENTRY)
+        cells = stored_cells(examples.sparse) / rows * (1 if is_faster_dense(examples.sparse) else CELLS_FOR_AN_ENTRY)
         return float(squares * (0.1 + cells / 2000) + 200 * total + 30_000 * problems)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
@@ -89,13 +90,13 @@ class KernelSVM(Method):
         for index, settings in enumerate(candidates):
             paths[kernel_of(settings), settings["positive_weight"], settings["balance"]][index] = settings
         cache_bytes = min(_CACHE_WHILE_TUNING, 8 * max(len(fold.training) for fold in folds) ** 2)
-        tasks: list[Callable[[], Strips]] = [
+        tasks: list[Callable[[], ScoreBlock]] = [
             partial(_score_path, examples, place, fold, path, cache_bytes)
             for path in paths.values()
             for place, fold in enumerate(folds)
         ]
         scores = 12 * max(map(len, paths.values())) * len(examples.members) * max(len(fold.held_out) for fold in folds)
-        return Plan(tasks, KernelDual.bytes_needed(examples.matrix) + cache_bytes + scores)
+        return Plan(tasks, KernelDual.bytes_needed(examples.sparse) + cache_bytes + scores)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         problems, kernel = _problems(examples, settings, np.ones(examples.matrix.shape[0])), kernel_of(settings)
@@ -106,9 +107,6 @@ class KernelSVM(Method):
         if margins:
             facts["margin" if len(solved) == 1 else "narrowest_margin"] = min(margins)
         return Fit(scorer, _convergence(problems, solved), facts=facts)
-
-    def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
-        return SupportVectors.restore(manifest, arrays, features, labels)
 
 
 def _problems(examples: Examples, settings: Settings, uses: Array) -> TwoClassProblems:
@@ -126,22 +124,22 @@ def _problems(examples: Examples, settings: Settings, uses: Array) -> TwoClassPr
         return (weight, 1.0) if swapped else (1.0, weight)
 
     labels = examples.labels
-    return TwoClassProblems(examples.matrix, examples.members, labels.names, labels.multi_label, uses, class_costs)
+    return TwoClassProblems(examples.sparse, examples.members, labels.names, labels.multi_label, uses, class_costs)
 
 
-def _score_path(examples: Examples, place: int, fold: Fold, path: dict[int, Settings], cache_bytes: int) -> Strips:
+def _score_path(examples: Examples, place: int, fold: Fold, path: dict[int, Settings], cache_bytes: int) -> ScoreBlock:
     """Candidates that differ only in C. A repeated row is solved once, at a multiple of its cost."""
     shared = next(iter(path.values()))
     uses = np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float64)
     problems, kernel = _problems(examples, shared, uses), kernel_of(shared)
     costs = sorted({float(settings["C"]) for settings in path.values()})
     solved = [problems.solve(pair, kernel, costs, _TOL_WHILE_TUNING, cache_bytes, Runner(1)) for pair in problems.pairs]
-    held_out = examples.matrix[fold.held_out]
+    held_out = examples.sparse[fold.held_out]
     scores = {
         cost: problems.gather(kernel, [steps[step] for steps in solved]).scores(held_out)
         for step, cost in enumerate(costs)
     }
-    return Strips.of_fold(place, {index: scores[float(settings["C"])] for index, settings in path.items()})
+    return ScoreBlock.of_fold(place, {index: scores[float(settings["C"])] for index, settings in path.items()})
 
 
 def _convergence(problems: TwoClassProblems, solved: Sequence[Solved]) -> Convergence:
@@ -153,3 +151,6 @@ def _convergence(problems: TwoClassProblems, solved: Sequence[Solved]) -> Conver
         worst[labels] = np.maximum(worst[labels], solution.violation)
         rounds[labels] = np.maximum(rounds[labels], solution.rounds)
     return Convergence(np.arange(count), worst, rounds, worst <= TOL, TOL)
+
+
+KERNEL_SVM = KernelSVM()

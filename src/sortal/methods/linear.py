@@ -8,17 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, Scorer, Statement, Strips
-from sortal.methods.one_vs_rest import OneVsRest, Problem, commonest_first, scales_for, targets_for
-from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector
+from sortal.arrays import Array
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.common.one_vs_rest import (
+    OneVsRest,
+    Problem,
+    labels_to_solve,
+    scales_for,
+    targets_for,
+)
+from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
-from sortal.methods.weights import LinearScorer
-from sortal.objective.losses import Loss
-from sortal.objective.terms import RIDGE_FORMULA
+from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED, SQUARED_HINGE, Loss
+from sortal.objective.value import RIDGE_FORMULA
 from sortal.runners.threads import Runner
-from sortal.solvers.engine import BlockSolver, Stopping
-from sortal.solvers.lanes import WIDTH
+from sortal.scorers.labels import mirrored
+from sortal.scorers.linear import LinearScorer
+from sortal.solvers.linear.engine import BlockSolver, Stopping
+from sortal.solvers.linear.lanes import WIDTH
 
 # Held-out scores settle long before the objective does.
 WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
@@ -35,6 +42,8 @@ class _Lane(NamedTuple):
 
 
 class Linear(Method):
+    scorer = LinearScorer
+
     def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
         self.name, self.title, self.loss = name, title, loss
         self.statement = Statement(loss.formula, RIDGE_FORMULA)
@@ -56,10 +65,10 @@ class Linear(Method):
     def work(self, examples: Examples) -> float:
         (rows, features), labels = examples.matrix.shape, len(examples.members)
         blocks = (labels if examples.positive is None else 1) / WIDTH
-        return float(self._effort * blocks * (examples.matrix.nnz + 30 * rows + 4 * features))
+        return float(self._effort * blocks * (examples.sparse.nnz + 30 * rows + 4 * features))
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        labels = commonest_first(examples.members) if examples.positive is None else [examples.positive]
+        labels = labels_to_solve(list(map(len, examples.members)), examples.positive)
         # With too few problems to fill a block, the values of lam take lanes of their own.
         in_turn = len(labels) * len(folds) >= WIDTH
         paths: dict[object, list[int]] = defaultdict(list)
@@ -77,7 +86,7 @@ class Linear(Method):
         _ = examples.design  # Built once here, not by each thread.
         uses = [np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float32) for fold in folds]
         selectors = [Selector(examples, candidates, fold.training) for fold in folds]
-        tasks: list[Callable[[], Strips]] = [
+        tasks: list[Callable[[], ScoreBlock]] = [
             partial(self._score_block, examples, folds, uses, selectors, lanes[first : first + WIDTH])
             for lanes in by_length.values()
             for first in range(0, len(lanes), WIDTH)
@@ -93,20 +102,16 @@ class Linear(Method):
         a_block = BlockSolver.bytes_needed(rows, features)
         runner = runner.within_memory("The final fit", self.bytes_to_fit(examples) - a_block, a_block)
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
-        kept = Selector(examples, [settings]).kept(settings)
-        problems = [_problem(examples, label, settings, kept) for label in labels.tolist()]
+        selected = Selector(examples, [settings]).select(settings)
+        problems = [_problem(examples, label, settings, selected) for label in labels.tolist()]
         solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, FINALLY)
         blocks = solver.blocks(runner)
         if examples.positive is not None:
-            both = np.array([examples.positive, 1 - examples.positive])
-            blocks = ((both, np.hstack([weights, -weights])) for _, weights in blocks)
+            blocks = (mirrored(examples.positive, weights) for _, weights in blocks)
         scorer = LinearScorer.collect(blocks, count, examples.design.column_squares)
-        terms = np.zeros((count, 2))
-        terms[labels] = solver.terms
-        return Fit(scorer, replace(solver.convergence, labels=labels), terms)
-
-    def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
-        return LinearScorer.restore(manifest, arrays, features, labels)
+        objective = np.zeros((count, 2))
+        objective[labels] = solver.objective
+        return Fit(scorer, replace(solver.convergence, labels=labels), objective)
 
     def _score_block(
         self,
@@ -115,9 +120,9 @@ class Linear(Method):
         uses: list[Array],
         selectors: list[Selector],
         lanes: list[_Lane],
-    ) -> Strips:
+    ) -> ScoreBlock:
         problems = [
-            _problem(examples, lane.label, lane.settings, selectors[lane.fold].kept(lane.settings), uses[lane.fold])
+            _problem(examples, lane.label, lane.settings, selectors[lane.fold].select(lane.settings), uses[lane.fold])
             for lane in lanes
         ]
         targets = targets_for(problems, examples.matrix.shape[0])
@@ -127,42 +132,56 @@ class Linear(Method):
             rows = folds[lane.fold].held_out
             places[index, : len(rows)] = rows * WIDTH + index
         steps = np.array([lane.lams for lane in lanes]).T
-        scores, terms = [], []
+        scores, objective = [], []
         for step in steps:
             lams = np.resize(step, WIDTH)
             solution = solver.solve(lams, WHILE_TUNING)
             scores.append(solution.scores.take(places))
             penalties = solution.penalty
-            terms.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])
-        strips = Strips(
+            objective.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])
+        scored_block = ScoreBlock(
             np.array([lane.candidates for lane in lanes]).T.ravel(),
             np.tile([lane.fold for lane in lanes], len(steps)),
             np.tile([lane.label for lane in lanes], len(steps)),
             np.concatenate(scores),
-            np.concatenate(terms),
+            np.concatenate(objective),
         )
         if examples.positive is None:
-            return strips
-        other_class = strips._replace(
-            labels=1 - strips.labels, scores=-strips.scores, terms=np.zeros((len(strips.labels), 2))
+            return scored_block
+        other_class = scored_block._replace(
+            labels=1 - scored_block.labels,
+            scores=-scored_block.scores,
+            objective=np.zeros((len(scored_block.labels), 2)),
         )
-        pairs: Iterable[Any] = zip(strips, other_class, strict=True)
-        return Strips(*map(np.concatenate, pairs))
+        pairs: Iterable[Any] = zip(scored_block, other_class, strict=True)
+        return ScoreBlock(*map(np.concatenate, pairs))
 
 
 def positive_weight(settings: Settings, positives: float, rows: float) -> float:
-    """A positive row weighs positive_weight·(N₋/N₊)^balance."""
+    """A positive row's weight: positive_weight·(N₋/N₊)^balance."""
     return float(
         settings["positive_weight"] * float(max(rows - positives, 1) / max(positives, 1)) ** settings["balance"]
     )
 
 
-def _problem(examples: Examples, label: int, settings: Settings, kept: Kept, uses: Array | None = None) -> Problem:
-    """`uses` says how often the fit sees each row."""
+def _problem(
+    examples: Examples, label: int, settings: Settings, selected: SelectedTerms, uses: Array | None = None
+) -> Problem:
+    """One label against the rest. `uses` says how often the fit sees each row."""
     positives, weight = examples.members[label], settings["positive_weight"]
     if settings["balance"]:
         seen, rows = (len(positives), examples.matrix.shape[0]) if uses is None else (uses[positives].sum(), uses.sum())
         weight = positive_weight(settings, seen, rows)
     return Problem(
-        positives, weight, row_weights=uses, columns=kept.of_label(label), nb_weight=settings.get("nb_weight", 0)
+        positives, weight, row_weights=uses, columns=selected.of_label(label), nb_weight=settings.get("nb_weight", 0)
     )
+
+
+# Each typical lam suits rows of unit length.
+LLSF = Linear("llsf", "linear least squares fit", SQUARED, typical_lam=1.0, lam_step=2, effort=4)
+SVM = Linear("svm", "linear SVM, hinge loss", HINGE, typical_lam=1.0, lam_step=2, effort=2)
+SQUARED_SVM = Linear(
+    "squared-svm", "linear SVM, squared hinge loss", SQUARED_HINGE, typical_lam=1.0, lam_step=2, effort=1
+)
+LOGISTIC_REGRESSION = Linear("logistic", "logistic regression", LOGISTIC, typical_lam=0.03, lam_step=3, effort=5)
+NNET = Linear("nnet", "sigmoid network with no hidden layer", SIGMOID_SQUARED, typical_lam=0.01, lam_step=3, effort=25)

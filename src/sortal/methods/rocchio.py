@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, Sparse
-from sortal.methods.base import Examples, Fit, Scorer, Statement
-from sortal.methods.closed_form import BlockScores, ClosedForm, as_leads, label_blocks, memberships
-from sortal.methods.selection import SELECTION_SETTINGS, Kept, Selector, selection_grid, squared
+from sortal.arrays import Array, Sparse, squared
+from sortal.methods.base import Examples, Fit, Statement
+from sortal.methods.common.closed_form import BlockScores, ClosedForm, memberships
+from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector, selection_grid
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
-from sortal.methods.weights import LinearScorer
 from sortal.runners.threads import Runner, checkpoint
+from sortal.scorers.labels import as_leads, label_blocks
+from sortal.scorers.linear import LinearScorer
 
 B = Setting("b", number("b", 0, 1e6), 2, (0.03, 32))
 
@@ -44,8 +45,8 @@ class Centroids(NamedTuple):
 class Sums:
     """Weighted rows, from which any block of labels takes its centroids."""
 
-    def __init__(self, matrix: Sparse, truth: Sparse, kept: Kept, weights: Array | None = None) -> None:
-        self._matrix, self._members, self._kept = matrix.astype(np.float64), memberships(truth, weights), kept
+    def __init__(self, matrix: Sparse, truth: Sparse, selected: SelectedTerms, weights: Array | None = None) -> None:
+        self._matrix, self._members, self._selected = matrix.astype(np.float64), memberships(truth, weights), selected
         weights = np.ones(matrix.shape[0]) if weights is None else weights
         self._total, self._size = weights @ self._matrix, weights.sum()
 
@@ -54,10 +55,10 @@ class Sums:
         members = self._members[block]
         inside, positives = (members @ self._matrix).T.toarray(order="C"), members.sum(axis=1)
         outside, negatives = self._total[:, None] - inside, self._size - positives
-        if self._kept.ranked is not None:
+        if self._selected.ranked is not None:
             mask = np.zeros(inside.shape, bool)
             for place, label in enumerate(range(block.start, block.stop)):
-                mask[self._kept.of_label(label), place] = True
+                mask[self._selected.of_label(label), place] = True
             inside *= mask
             outside *= mask
         inside /= np.where(positives > 0, positives, np.inf)
@@ -68,6 +69,7 @@ class Sums:
 class Rocchio(ClosedForm):
     name, title = "rocchio", "Rocchio's difference of centroids"
     settings: tuple[Setting, ...] = (B, *SELECTION_SETTINGS)
+    scorer = LinearScorer
     statement = Statement("−m on positives, −(b·N₊/N₋)·m on negatives", "(N₊/2)·‖β‖²")
 
     def grid(self, examples: Examples) -> Grid:
@@ -76,17 +78,19 @@ class Rocchio(ClosedForm):
     def work(self, examples: Examples) -> float:
         return float(0.02 * len(examples.members) * (examples.entries + 10 * examples.matrix.shape[1]))
 
-    def prepare(self, training: Examples, queries: Sparse, kept: Kept, candidates: Sequence[Settings]) -> BlockScores:
-        sums, binary = Sums(training.matrix, training.labels.matrix, kept), training.positive is not None
+    def prepare(
+        self, training: Examples, queries: Sparse, selected: SelectedTerms, candidates: Sequence[Settings]
+    ) -> BlockScores:
+        sums, binary = Sums(training.sparse, training.labels.matrix, selected), training.positive is not None
 
         def score(block: slice) -> list[tuple[Array, Array | None]]:
             centroids = sums.centroids(block)
             towards, away = queries @ centroids.positive, queries @ centroids.negative
             found: list[tuple[Array, Array | None]] = []
             for b in (candidate.get("b", 0.0) for candidate in candidates):
-                _, inverse_lengths, terms = centroids.prototypes(b)
+                _, inverse_lengths, objective = centroids.prototypes(b)
                 scores = (towards - b * away) * inverse_lengths
-                found.append((as_leads(scores) if binary else scores, terms))
+                found.append((as_leads(scores) if binary else scores, objective))
             return found
 
         return score
@@ -94,21 +98,18 @@ class Rocchio(ClosedForm):
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         features, labels = examples.matrix.shape[1], len(examples.members)
         runner.memory.require("The final fit", 2 * examples.bytes_held + LinearScorer.bytes_needed(features, labels))
-        sums = Sums(examples.matrix, examples.labels.matrix, Selector(examples, [settings]).kept(settings))
-        terms = np.zeros((labels, 2))
+        sums = Sums(examples.sparse, examples.labels.matrix, Selector(examples, [settings]).select(settings))
+        objective = np.zeros((labels, 2))
 
         def blocks() -> Iterator[tuple[Array, Array]]:
             for block in label_blocks(labels, features):
-                weights, inverse_lengths, terms[block] = sums.centroids(block).prototypes(settings.get("b", 0.0))
+                weights, inverse_lengths, objective[block] = sums.centroids(block).prototypes(settings.get("b", 0.0))
                 weights *= inverse_lengths
                 weights = weights if examples.positive is None else as_leads(weights)
                 yield np.arange(labels)[block], np.pad(weights.astype(np.float32), ((0, 1), (0, 0)))
 
-        column_squares = np.append(squared(examples.matrix).sum(axis=0), 0)
-        return Fit(LinearScorer.collect(blocks(), labels, column_squares), terms=terms)
-
-    def restore(self, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Scorer:
-        return LinearScorer.restore(manifest, arrays, features, labels)
+        column_squares = np.append(squared(examples.sparse).sum(axis=0), 0)
+        return Fit(LinearScorer.collect(blocks(), labels, column_squares), objective=objective)
 
 
 class Prototype(Rocchio):
@@ -118,3 +119,6 @@ class Prototype(Rocchio):
 
     def grid(self, examples: Examples) -> Grid:
         return selection_grid(examples, [8000, 2000, 500])
+
+
+ROCCHIO, PROTOTYPE = Rocchio(), Prototype()

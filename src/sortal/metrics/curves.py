@@ -42,7 +42,7 @@ def has_probabilities(card: Scorecard) -> bool:
 
 
 def roc_curve(card: Scorecard) -> Curve:
-    """Of a binary task: the true positive rate against the false positive rate, from the origin."""
+    """The ROC curve of a binary task: the true positive rate against the false positive rate, from the origin."""
     thresholds, hits, accepted = _sweep(*_positive_class(card))
     rates = (np.append(0, ratio(counts, counts[-1])) for counts in (accepted - hits, hits))
     return Curve(next(rates), next(rates), np.append(np.inf, thresholds), np.append(0, accepted))
@@ -56,11 +56,11 @@ def precision_recall_curve(card: Scorecard) -> Curve:
         stated, right = _positive_class(card)
         wanted = right.sum()
     thresholds, hits, accepted = _sweep(stated, right)
-    return Curve(ratio(hits, wanted), hits / accepted, thresholds, accepted)
+    return Curve(ratio(hits, float(wanted)), hits / accepted, thresholds, accepted)
 
 
 def coverage_curve(card: Scorecard) -> Curve:
-    """With one label a row: accuracy against the share of rows answered, surest first.
+    """The coverage curve, with one label a row: accuracy against the share of rows answered, surest first.
 
     A row's answer is its assigned class, which cuts can make other than the most probable, or else its top class.
     """
@@ -72,7 +72,9 @@ def coverage_curve(card: Scorecard) -> Curve:
 
 
 def reliability(card: Scorecard, bins: int = BINS) -> Reliability:
-    """Of each row's most probable class, or for multi-label data, of all pairs above `SMALLEST_PROBABILITY`."""
+    """The calibration of each row's most probable class, or for multi-label data, of all pairs above
+    `SMALLEST_PROBABILITY`.
+    """
     if card.multi_label:
         stated, right = _pairs(card, SMALLEST_PROBABILITY)
     else:

@@ -109,7 +109,7 @@ class Scorecard:
         return {"precision": right, "recall": hits / support if support else None}
 
     def defines(self, metric: str) -> bool:
-        """A ranking needs rows both with and without a label."""
+        """Whether the metric has a value on these rows. A ranking needs rows both with and without a label."""
         support = self.tally.support[self._ranked]
         return metric not in RANKING or bool(((support > 0) & (support < self.tally.rows)).any())
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sortal.arrays import Array
+from sortal.arrays import Array, sparse
 from sortal.metrics.bootstrap import resampling
 from sortal.metrics.scorecard import Scorecard
 
@@ -53,7 +53,9 @@ def pair_tests(cards: dict[str, Scorecard], metric: str, groups: Array, seed: in
 
 
 def bootstrap_test(difference: float, resampled: Array) -> tuple[tuple[float, float], float]:
-    """From the resamples' spread, as a count of them could not give the small values that Holm's rule needs."""
+    """The interval and the p-value, from the resamples' spread, as a count of them could not give the small values that
+    Holm's rule needs.
+    """
     from scipy.stats import norm
 
     spread = float(resampled.std(ddof=1))
@@ -70,7 +72,7 @@ def sign_test(wins: int, losses: int) -> float:
 
 
 def t_test(differences: Array) -> tuple[tuple[float, float], float]:
-    """That the mean of the paired differences is zero."""
+    """The interval, and the p-value of the hypothesis that the mean of the paired differences is zero."""
     from scipy.stats import t
 
     mean, freedom = float(differences.mean()), len(differences) - 1
@@ -82,7 +84,7 @@ def t_test(differences: Array) -> tuple[tuple[float, float], float]:
 
 
 def macro_tests(a: str, b: str, first: Array, second: Array) -> list[PairTest]:
-    """From the two systems' F1 on each label."""
+    """The three macro tests, from the two systems' F1 on each label."""
     from scipy.stats import rankdata
 
     differences = first - second
@@ -103,10 +105,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard) -> PairTest:
-    """Over the decisions on which just one system is right. With one label a row, that is McNemar's exact test."""
+    """The sign test over the decisions on which just one system is right.
+
+    With one label a row, that is McNemar's exact test.
+    """
     rows, labels = first.truth.shape
     if first.multi_label:
-        wrong, other = (card.truth != card.answers.assigned for card in (first, second))
+        wrong, other = (sparse(card.truth != card.answers.assigned) for card in (first, second))
         both = wrong.multiply(other).sum()
         wins, losses, metric, units = other.sum() - both, wrong.sum() - both, "hamming_accuracy", rows * labels
     else:

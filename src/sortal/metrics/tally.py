@@ -8,7 +8,7 @@ from sortal.arrays import Array
 
 
 def ratio(above: Array | float, below: Array | float) -> Array:
-    """Division in which nothing over nothing is 0."""
+    """The quotient, by division in which nothing over nothing is 0."""
     return np.asarray(above / np.where(np.asarray(below) > 0, below, 1))
 
 
@@ -64,6 +64,6 @@ class Tally:
         return np.asarray(getattr(self, metric))
 
     def _mean_over_labels(self, values: Array) -> Array:
-        """Over the labels that occur in the truth, so that it is the same set for every system."""
+        """The mean over the labels that occur in the truth, so that it is the same set for every system."""
         occurs = self.support > 0
         return ratio((values * occurs).sum(axis=-1), occurs.sum(axis=-1))

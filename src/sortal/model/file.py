@@ -58,7 +58,9 @@ def read_model(path: PathLike) -> tuple[Manifest, Arrays]:
 
 
 def looks_like_model(path: PathLike) -> bool:
-    """By its first bytes or its name, so that a damaged model is still refused as one."""
+    """Whether a file is meant as a model: by its first bytes or its name, so that a damaged model is still refused as
+    one.
+    """
     if Path(path).suffix == ".sortal":
         return True
     try:

@@ -1,14 +1,13 @@
 """Count what a model cannot use in the rows that it is given."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from sortal.arrays import Sparse
+from sortal.arrays import Matrix
+from sortal.data.dataset import Dataset
 from sortal.errors import counted, listed
-from sortal.features.encoding import Encoder
-from sortal.reading.dataset import Dataset
+from sortal.model.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,11 @@ class Unknowns:
     missing: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, encoder: Encoder, dataset: Dataset, matrix: Sparse) -> "Unknowns":
-        texts = 0
-        if dataset.texts:
-            terms = matrix if encoder.table is None else matrix[:, : encoder.text_width]
-            empty = np.flatnonzero(np.diff(terms.indptr) == 0)
-            texts = sum(any(cells[row].strip() for cells in dataset.texts.values()) for row in empty)
-        return cls(texts, +Counter(encoder.unseen(dataset)), +Counter(dataset.missing_cells()))
+    def of(cls, pipeline: Pipeline, dataset: Dataset, matrices: Sequence[Matrix]) -> "Unknowns":
+        views = zip((member.view for member in pipeline.members), matrices, strict=True)
+        unread = [count for view, matrix in views if (count := view.unreadable_texts(dataset, matrix)) is not None]
+        unseen = {name: known.unseen(dataset.categories[name]) for name, known in pipeline.categories.items()}
+        return cls(min(unread, default=0), +Counter(unseen), +Counter(dataset.missing_cells()))
 
     def __add__(self, other: "Unknowns") -> "Unknowns":
         return Unknowns(self.texts + other.texts, self.unseen + other.unseen, self.missing + other.missing)

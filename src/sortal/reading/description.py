@@ -12,9 +12,9 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError, counted, listed
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify
 from sortal.reading.read import Inferred, infer, refuse_untrainable
-from sortal.reading.table import Notify
 
 _FEWEST_ROWS_OF_A_LABEL = 5
 _FEWEST_ROWS_FOR_PATTERNS = 50
@@ -44,12 +44,12 @@ class DataDescription:
 
 
 def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription:
-    """Describes even data that training would refuse, with the reason among the warnings."""
+    """A description of the data. Describes even data that training would refuse, with the reason among the warnings."""
     found = infer(data, None, options, notify)
     dataset = found.dataset
     texts = [row for row in zip(*dataset.texts.values(), strict=True) if any(map(str.strip, row))]
     copies = _copies(found)
-    labels = _rows_of(found.labels.matrix)
+    labels = _rows_of(found.dataset.labels.matrix)
     conflicts = [rows for rows in copies if len({labels[row] for row in rows}) > 1]
     return DataDescription(
         source=dataset.source,
@@ -58,7 +58,7 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
         task="multi-label" if found.schema.multi_label else "single-label",
         columns=found.schema.roles,
         matrix_width=found.schema.matrix_width,
-        labels=found.labels.counts,
+        labels=found.dataset.labels.counts,
         duplicate_texts=len(texts) - len(set(texts)),
         duplicate_rows=sum(len(rows) - 1 for rows in copies),
         conflicting_rows=sum(map(len, conflicts)),
@@ -102,14 +102,14 @@ def _about_copies(found: Inferred, copies: list[list[int]], conflicts: list[list
         count = counted(sum(len(rows) - 1 for rows in copies), "row")
         yield f"An earlier row is repeated in {count}: {place(copies[0][1])} repeats {place(copies[0][0])}."
     if conflicts:
-        count, labels = counted(sum(map(len, conflicts)), "row"), _rows_of(found.labels.matrix)
+        count, labels = counted(sum(map(len, conflicts)), "row"), _rows_of(found.dataset.labels.matrix)
         first, *others = conflicts[0]
         other = next(row for row in others if labels[row] != labels[first])
         yield f"The same features have different labels in {count}, such as {place(first)} and {place(other)}."
 
 
 def _oddities(found: Inferred) -> Iterator[str]:
-    size, labels = found.dataset.size, found.labels
+    size, labels = found.dataset.size, found.dataset.labels
     if rare := [name for name, count in labels.counts.items() if count < _FEWEST_ROWS_OF_A_LABEL]:
         yield f"Fewer than {_FEWEST_ROWS_OF_A_LABEL} rows have the label {listed(rare)}, which is little to learn from."
     if size > 1 and (constant := [name for name, cells in _columns(found).items() if len(set(cells)) == 1]):

@@ -7,30 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Matrix
+from sortal.data.dataset import LabelledData, Labels, in_columns
+from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
-from sortal.reading.cells import as_text, as_texts, is_blank
-from sortal.reading.classes import merged
-from sortal.reading.columns import Features
-from sortal.reading.dataset import Dataset
-from sortal.reading.labels import RowLabels, label_matrix
-from sortal.reading.matrices import checked_matrix, is_matrix
-from sortal.reading.memory import label_columns, read_memory
-from sortal.reading.schema import Schema
-from sortal.reading.sources import read_path
-from sortal.reading.table import Notify, Request, Table, joined
+from sortal.reading.columns.matrix_columns import MatrixMatch
+from sortal.reading.columns.values import ColumnReader, without_missing
+from sortal.reading.labels.classes import merged
+from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
+from sortal.reading.raw.cells import as_text, as_texts, is_blank
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, RawTable, Request, joined
+from sortal.reading.sources.matrices import checked_matrix, is_matrix
+from sortal.reading.sources.memory import label_columns, read_memory
+from sortal.reading.sources.paths import read_path
 
 
 @dataclass(frozen=True)
-class Whole:
-    table: Table
-    matrix: Array | Sparse | None
+class RawData:
+    table: RawTable
+    matrix: Matrix | None
     given_labels: tuple[str, ...]
     """The columns of `table` that hold labels passed beside the data."""
 
 
-def read_chunks(data: Any, request: Request) -> Iterator[Table]:
-    if isinstance(data, Table):  # Already read.
+def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
+    if isinstance(data, RawTable):  # Already read.
         return iter([data])
     return read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
 
@@ -39,14 +41,14 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def read_whole(data: Any, labels: Any, request: Request) -> Whole:
+def read_raw(data: Any, labels: Any, request: Request) -> RawData:
     if labels is not None and (is_path(data) or request.options.label):
         raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
     matrix = checked_matrix(data) if is_matrix(data) else None
     if matrix is None:
         table = joined(read_chunks(data, request))
     else:
-        table = Table("the matrix", "a matrix", {}, range(1, matrix.shape[0] + 1), unit="row", naming="none")
+        table = RawTable("the matrix", "a matrix", {}, range(1, matrix.shape[0] + 1), unit="row", naming="none")
     if labels is None:
         table = _without_empty_rows(table, request.notify) if table.naming != "none" and table.matrix is None else table
     if not len(table):
@@ -54,7 +56,7 @@ def read_whole(data: Any, labels: Any, request: Request) -> Whole:
     if labels is None:
         if table.naming == "none":
             raise InputError(f"The labels are missing: with {table.form}, pass them as the next argument.")
-        return Whole(table, None, ())
+        return RawData(table, None, ())
     columns = label_columns(labels)
     count = len(next(iter(columns.values()), []))
     if count != len(table):
@@ -63,10 +65,10 @@ def read_whole(data: Any, labels: Any, request: Request) -> Whole:
         )
     if table.naming == "none" and not table.columns.keys().isdisjoint(columns):
         raise InputError("A column of the labels is named 'text', as the texts are. Rename it.")
-    return Whole(replace(table, columns=table.columns | columns), matrix, tuple(columns))
+    return RawData(replace(table, columns=table.columns | columns), matrix, tuple(columns))
 
 
-def _without_empty_rows(table: Table, notify: Notify) -> Table:
+def _without_empty_rows(table: RawTable, notify: Notify) -> RawTable:
     filled = [not all(map(is_blank, row)) for row in zip(*table.columns.values(), strict=True)]
     if all(filled):
         return table
@@ -74,38 +76,83 @@ def _without_empty_rows(table: Table, notify: Notify) -> Table:
     return table.only(filled)
 
 
+def with_labels_present(raw: RawData, parsed: RowLabels, notify: Notify) -> tuple[RawData, RowLabels]:
+    """The rows that have their label, and those labels."""
+    table, present = raw.table, [bool(row) for row in parsed.rows]
+    if parsed.lists or all(present):
+        return raw, parsed
+    notify(
+        f"Left out {counted(present.count(False), 'row')} of {table.source} with no label "
+        f"(the first is {_short_place(table, present.index(False))})."
+    )
+    matrix = None if raw.matrix is None else raw.matrix[np.flatnonzero(present)]
+    return replace(raw, table=table.only(present), matrix=matrix), replace(parsed, rows=list(filter(None, parsed.rows)))
+
+
+def refuse_unlabelled(table: RawTable, parsed: RowLabels) -> None:
+    if not parsed.lists and not any(parsed.rows):
+        raise InputError(f"No row of {table.source} has a label. Fill them in, or choose another column with --label.")
+
+
 def labelled_dataset(
-    whole: Whole,
-    parsed: RowLabels,
-    schema: Schema,
-    features: Features,
-    id_column: str | None,
-    notify: Notify,
-) -> tuple[Dataset, Table]:
+    raw: RawData, parsed: RowLabels, schema: Schema, columns: ColumnReader, id_column: str | None, notify: Notify
+) -> tuple[LabelledData, RawTable]:
     """The rows that have their label, and the table cut down to them."""
-    table, matrix, rows = whole.table, whole.matrix, parsed.rows
-    if not parsed.lists and not all(present := [bool(row) for row in rows]):
-        if not any(present):
-            raise InputError(
-                f"No row of {table.source} has a label. Fill them in, or choose another column with --label."
-            )
-        notify(
-            f"Left out {counted(present.count(False), 'row')} of {table.source} with no label "
-            f"(the first is {_short_place(table, present.index(False))})."
-        )
-        table, rows = table.only(present), [row for row in rows if row]
-        matrix = None if matrix is None else matrix[np.flatnonzero(present)]
+    raw, parsed = with_labels_present(raw, parsed, notify)
+    table = raw.table
     dataset = replace(
-        features.dataset(table),
-        matrix=matrix,
-        labels=label_matrix(merged(rows, schema, notify), schema.multi_label),
+        columns.dataset(table),
+        matrix=raw.matrix,
         ids=None if id_column is None else as_texts(table.cells(id_column)),
         places=None if table.places is None else np.array(table.places, np.int64),
     )
-    return dataset, table
+    return dataset.labelled(label_matrix(merged(parsed.rows, schema, notify), schema.multi_label)), table
 
 
-def _short_place(table: Table, row: int) -> str:
+@dataclass(frozen=True)
+class TrainingReader:
+    """Reads training rows by a schema that is settled: all of them at once, or any chunk of a corpus."""
+
+    schema: Schema
+    options: ReadOptions
+    names: tuple[str, ...] | None = None
+    """Every label of the corpus, if the rows are only a chunk of it."""
+
+    def columns(self, table: RawTable) -> ColumnReader:
+        return ColumnReader(self.schema, {name: name for name in self.schema.feature_columns}, self.options, table)
+
+    def labels(self, table: RawTable) -> RowLabels:
+        schema = self.schema
+        cells = without_missing(self._complete(table), schema.missing, ())
+        return parse_labels(cells, schema.columns("label"), silent, schema.label_lists, schema.label_separators)
+
+    def read(
+        self, raw: RawData, parsed: RowLabels, columns: ColumnReader, notify: Notify
+    ) -> tuple[LabelledData, RawTable]:
+        """The rows that have their label, and the table cut down to them."""
+        id_column = next(iter(self.schema.columns("id")), None)
+        dataset, table = labelled_dataset(raw, parsed, self.schema, columns, id_column, notify)
+        if self.names is not None:
+            dataset = dataset.labelled(
+                Labels(self.names, in_columns(dataset.labels, self.names), self.schema.multi_label)
+            )
+        return dataset, table
+
+    def read_chunk(self, table: RawTable) -> tuple[LabelledData, RawTable]:
+        """The same, with no notices: what there is to say of a chunk is no true count of the corpus."""
+        table, schema = self._complete(table), self.schema
+        matrix = None if schema.matrix_width is None else MatrixMatch(schema, table.source).matrix(table)
+        return self.read(RawData(table, matrix, ()), self.labels(table), self.columns(table), silent)
+
+    def _complete(self, table: RawTable) -> RawTable:
+        return replace(table, columns={name: table.cells(name) for name in self.schema.roles})
+
+
+def silent(_: str) -> None:
+    """Drop a notice."""
+
+
+def _short_place(table: RawTable, row: int) -> str:
     return table.place(row).removeprefix(f"{table.source}, ")
 
 

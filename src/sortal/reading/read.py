@@ -7,36 +7,43 @@ from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Matrix
+from sortal.data.dataset import Dataset, LabelledData, Labels
+from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
-from sortal.reading.blanks import Blanks
-from sortal.reading.cells import as_texts
-from sortal.reading.classes import refuse_unlearnable, report_lookalikes, with_positive
-from sortal.reading.columns import Features, missing_spellings, without_missing
-from sortal.reading.dataset import Dataset, Labels
-from sortal.reading.labelled import group_numbers, is_path, labelled_dataset, read_chunks, read_whole
-from sortal.reading.labels import parse_labels
-from sortal.reading.matching import match_features, match_id, match_labels
-from sortal.reading.matrices import checked_matrix, is_matrix
-from sortal.reading.matrix_columns import MatrixMatch, with_matrix
-from sortal.reading.names import resolve
-from sortal.reading.options import Column, ReadOptions, columns_of
-from sortal.reading.roles import assign_roles
-from sortal.reading.schema import Schema
-from sortal.reading.table import CHUNK_ROWS, TEXT_COLUMN, Notify, Request, Table
-from sortal.reading.times import read_times
+from sortal.reading.columns.blanks import Blanks
+from sortal.reading.columns.matching import match_features, match_id, match_labels
+from sortal.reading.columns.matrix_columns import MatrixMatch, with_matrix
+from sortal.reading.columns.roles import assign_roles
+from sortal.reading.columns.times import read_times
+from sortal.reading.columns.values import ColumnReader, missing_spellings, without_missing
+from sortal.reading.labelled import (
+    TrainingReader,
+    group_numbers,
+    is_path,
+    labelled_dataset,
+    read_chunks,
+    read_raw,
+    refuse_unlabelled,
+)
+from sortal.reading.labels.classes import refuse_unlearnable, report_lookalikes, with_positive
+from sortal.reading.labels.parsing import parse_labels
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.names import resolve
+from sortal.reading.raw.options import Column, ReadOptions, columns_of
+from sortal.reading.raw.table import CHUNK_ROWS, TEXT_COLUMN, Notify, RawTable, Request
+from sortal.reading.sources.matrices import checked_matrix, is_matrix
 
 
 @dataclass(frozen=True)
 class Inferred:
-    dataset: Dataset
-    labels: Labels
+    dataset: LabelledData
     schema: Schema
-    table: Table
+    table: RawTable
     blanks: Blanks
 
 
-def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[Dataset, Schema]:
+def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[LabelledData, Schema]:
     found = infer(data, labels, options, notify)
     refuse_untrainable(found, options, has_given_labels=labels is not None)
     return found.dataset, found.schema
@@ -45,7 +52,7 @@ def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
     dataset, schema = found.dataset, found.schema
     where = "The labels" if has_given_labels else f"{dataset.source}, column {listed(schema.columns('label'))}"
-    refuse_unlearnable(found.labels, where, task_is_given=options.task is not None)
+    refuse_unlearnable(dataset.labels, where, task_is_given=options.task is not None)
     if dataset.matrix is None and not schema.feature_columns:
         raise InputError(
             f"{dataset.source} has nothing to learn from among its columns, {listed(schema.roles)}. "
@@ -58,19 +65,19 @@ def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: 
         )
 
 
-def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify) -> Dataset:
+def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify) -> LabelledData:
     _refuse_other_kind(data, schema)
-    whole = read_whole(data, labels, Request(options, notify, schema))
-    table, matched = whole.table, {}
-    if whole.matrix is not None:
-        _refuse_other_width(whole.matrix, schema)
+    raw = read_raw(data, labels, Request(options, notify, schema))
+    table, matched = raw.table, {}
+    if raw.matrix is not None:
+        _refuse_other_width(raw.matrix, schema)
     elif schema.matrix_width is not None:
         match = MatrixMatch(schema, table.source)
-        whole = replace(whole, matrix=match.matrix(table))
+        raw = replace(raw, matrix=match.matrix(table))
         match.report(notify)
     else:
         matched = match_features(table, schema, options)
-    columns = whole.given_labels or match_labels(table, schema, options, list(matched.values()))
+    columns = raw.given_labels or match_labels(table, schema, options, list(matched.values()))
     separators = (options.label_separator,) if options.label_separator else schema.label_separators
     spellings = [
         (column, value)
@@ -80,8 +87,9 @@ def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, noti
     ]
     spellings += missing_spellings(options, list(table.columns), table.source)
     parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators)
-    features = Features(schema, matched, options, table)
-    dataset, _ = labelled_dataset(whole, parsed, schema, features, match_id(table, schema, options), notify)
+    refuse_unlabelled(table, parsed)
+    features = ColumnReader(schema, matched, options, table)
+    dataset, _ = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify)
     blanks = Blanks(table.source, matched)
     blanks.count(dataset)
     blanks.report(notify, with_cells=False)
@@ -109,7 +117,7 @@ def read_inputs(
     matched, id_column = {} if match else match_features(first, schema, options), match_id(first, schema, options)
     keeps_all, names = "all" in kept_columns, list(first.columns)
     kept = names if keeps_all else [resolve(column, names, "--keep", first.source) for column in kept_columns]
-    features, blanks = Features(schema, matched, options, first), Blanks(first.source, matched)
+    features, blanks = ColumnReader(schema, matched, options, first), Blanks(first.source, matched)
     late: dict[str, None] = {}
     is_empty = True
     for table in filter(len, chain([first], chunks)):
@@ -132,18 +140,18 @@ def read_inputs(
 
 
 def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Inferred:
-    whole = read_whole(data, labels, Request(options, notify))
-    table = whole.table
-    if whole.given_labels:
-        options = replace(options, label=whole.given_labels)
-    if table.naming == "none" and whole.matrix is None:
+    raw = read_raw(data, labels, Request(options, notify))
+    table = raw.table
+    if raw.given_labels:
+        options = replace(options, label=raw.given_labels)
+    if table.naming == "none" and raw.matrix is None:
         options = replace(options, text=(TEXT_COLUMN, *options.text))
     roles = assign_roles(table, options, notify)
-    schema = Schema(roles, table.naming, None if whole.matrix is None else whole.matrix.shape[1])
+    schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1])
     schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
     if table.matrix is not None:
         schema, matrix = with_matrix(schema, table)
-        whole = replace(whole, matrix=matrix)
+        raw = replace(raw, matrix=matrix)
 
     lists = _format_has_lists(table, options) if options.task is None else options.task == "multi-label"
     separators = (options.label_separator,) if options.label_separator else ()
@@ -154,38 +162,41 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     if options.positive:
         schema = with_positive(schema, parsed.rows, options.positive)
 
-    features = Features(schema, {name: name for name in schema.feature_columns}, options, table)
-    id_column = next(iter(schema.columns("id")), None)
-    dataset, table = labelled_dataset(whole, parsed, schema, features, id_column, notify)
+    refuse_unlabelled(table, parsed)
+    reader = TrainingReader(schema, options)
+    features = reader.columns(table)
+    dataset, table = reader.read(raw, parsed, features, notify)
     schema = replace(schema, decimal=features.numbers.mark)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)
-    assert dataset.labels is not None
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
     _report_giveaways(dataset, dataset.labels, notify)
     blanks = Blanks(table.source, features.columns)
     blanks.count(dataset)
     blanks.report(notify)
-    return Inferred(dataset, dataset.labels, schema, table, blanks)
+    return Inferred(dataset, schema, table, blanks)
 
 
 def with_times_and_groups(
-    dataset: Dataset, table: Table, schema: Schema, options: ReadOptions, notify: Notify
-) -> Dataset:
+    dataset: LabelledData, table: RawTable, schema: Schema, options: ReadOptions, notify: Notify
+) -> LabelledData:
     if options.time is not None:
         time_column = resolve(options.time, list(table.columns), "--time", table.source)
         dataset = replace(dataset, times=read_times(table, time_column, options))
     return replace(dataset, groups=_groups(table, next(iter(schema.columns("id")), None), options, notify))
 
 
-def _format_has_lists(table: Table, options: ReadOptions) -> bool | None:
-    """Where the format marks the labels. Most can hold several a row, though the data has just one."""
+def _format_has_lists(table: RawTable, options: ReadOptions) -> bool | None:
+    """Whether rows have lists of labels, where the format marks the labels.
+
+    Most can hold several a row, though the data has just one.
+    """
     if table.label is None or options.label_separator:
         return None
     fewest = 2 if table.naming == "format" else 0
     return any(isinstance(cell, list) and len(cell) >= fewest for cell in table.cells(table.label))
 
 
-def _groups(table: Table, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
+def _groups(table: RawTable, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
     if options.group is not None:
         return group_numbers(table.cells(resolve(options.group, list(table.columns), "--group", table.source)))
     if id_column is None:
@@ -224,7 +235,7 @@ def _refuse_other_kind(data: Any, schema: Schema) -> None:
         )
 
 
-def _refuse_other_width(matrix: Array | Sparse, schema: Schema) -> None:
+def _refuse_other_width(matrix: Matrix, schema: Schema) -> None:
     if matrix.shape[1] != schema.matrix_width:
         raise InputError(
             f"The matrix has {counted(matrix.shape[1], 'column')}, but the model was trained on "
@@ -232,7 +243,7 @@ def _refuse_other_width(matrix: Array | Sparse, schema: Schema) -> None:
         )
 
 
-def _matrix_chunks(matrix: Array | Sparse, schema: Schema, keep: Sequence[Column]) -> Iterator[Dataset]:
+def _matrix_chunks(matrix: Matrix, schema: Schema, keep: Sequence[Column]) -> Iterator[Dataset]:
     _refuse_other_width(matrix, schema)
     if keep:
         raise InputError("A matrix has no named columns to keep. Drop --keep.")

@@ -64,7 +64,7 @@ class Audit(Displayed):
     pairs: list[LabelPair]
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """As `audit --json` prints them."""
+        """The suspect rows, as `audit --json` prints them."""
         for suspect in self.suspects:
             yield {name: value for name, value in vars(suspect).items() if value is not None}
 
@@ -119,7 +119,7 @@ class Audit(Displayed):
 
 
 def _joined(labels: list[str]) -> str | list[str]:
-    """A list stays one if a label holds the separator, and is then written as JSON."""
+    """The labels as one cell. A list stays one if a label holds the separator, and is then written as JSON."""
     return labels if len(labels) > 1 and any(";" in label for label in labels) else ";".join(labels)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 from sortal.errors import InputError
-from sortal.reading.cells import encodable
+from sortal.reading.raw.cells import encodable
 
 Columns: TypeAlias = Mapping[str, Sequence[Any]]
 
@@ -43,7 +43,7 @@ def _write_row(sheet: Any, row: int, cells: Sequence[Any]) -> None:
                 "Write .csv or .parquet, or keep fewer columns."
             )
         elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
-            sheet.write_rich_string(row, column, "<", "r", encodable(cell[2:]))  # Whole, it would be taken for XML.
+            sheet.write_rich_string(row, column, "<", "r", encodable(cell[2:]))  # RawData, it would be taken for XML.
         elif cell:
             sheet.write_string(row, column, encodable(cell))
 

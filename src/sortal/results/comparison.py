@@ -8,8 +8,7 @@ from sortal.errors import counted
 from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
 from sortal.results.display import Displayed, Part, Table
-from sortal.results.evaluation import Evaluation
-from sortal.results.files import PathLike
+from sortal.results.evaluation import EvaluationResult
 from sortal.results.scores import interval_text
 from sortal.results.training import Candidate, settings_text
 
@@ -22,7 +21,7 @@ class System:
     """A method's name, a model's path, or the name given to a file of predictions."""
     settings: dict[str, Any]
     seconds: float | None
-    evaluation: Evaluation
+    evaluation: EvaluationResult
     candidates: Sequence[Candidate] = ()
 
     def __getattr__(self, name: str) -> Any:
@@ -37,7 +36,7 @@ class System:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Displayed):
+class ComparisonResult(Displayed):
     source: str
     scheme: str
     """What the systems were judged on."""
@@ -66,12 +65,6 @@ class Comparison(Displayed):
     def test(self, a: str, b: str, name: str = "bootstrap") -> PairTest | None:
         """That test of two systems, in whichever order they rank."""
         return next((test for test in self.tests if test.test == name and {test.a, test.b} == {a, b}), None)
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """A self-contained page, which is also written to `path` if one is given."""
-        from sortal.results.report import comparison_report, written
-
-        return written(comparison_report(self), path)
 
     def to_dict(self) -> dict[str, Any]:
         tests = [asdict(test) | {"interval": test.interval and list(test.interval)} for test in self.tests]

@@ -15,7 +15,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 
 
 def printable(text: object) -> str:
-    """With what a terminal would obey spelled out as escapes."""
+    """The text, with what a terminal would obey spelled out as escapes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
@@ -59,7 +59,7 @@ class Displayed:
         return written.getvalue().rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return "".join(_html(part) for part in self.parts())
+        return parts_html(self.parts())
 
 
 def draw(parts: Sequence[Part], console: "Console") -> None:
@@ -90,7 +90,11 @@ def draw(parts: Sequence[Part], console: "Console") -> None:
             console.print()
 
 
-def _html(part: Part) -> str:
+def parts_html(parts: Sequence[Part]) -> str:
+    return "".join(map(part_html, parts))
+
+
+def part_html(part: Part) -> str:
     if isinstance(part, str):
         return f"<p>{escape(printable(part))}</p>"
 

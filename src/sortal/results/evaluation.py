@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.data.dataset import Dataset
 from sortal.errors import counted
 from sortal.metrics.bootstrap import intervals
 from sortal.metrics.scorecard import Scorecard
-from sortal.reading.dataset import Dataset
 from sortal.results.display import Part, Table
-from sortal.results.files import PathLike
+from sortal.results.estimate import TargetReport
 from sortal.results.scores import Scores
-
-if TYPE_CHECKING:
-    from sortal.results.training import TargetReport
 
 _MOST_LABELS_SHOWN = 30
 
@@ -43,7 +40,7 @@ class LabelScores:
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Scores):
+class EvaluationResult(Scores):
     rows: int
     multi_label: bool
     per_label: dict[str, LabelScores]
@@ -51,7 +48,7 @@ class Evaluation(Scores):
     """In the test data but not in the model. Each occurrence is a miss."""
     positive: str | None
     judged: Judged = field(compare=False)
-    target: "TargetReport | None" = None
+    target: TargetReport | None = None
     """The rate that the model was trained to meet, and its cut."""
 
     @classmethod
@@ -65,9 +62,9 @@ class Evaluation(Scores):
         order: Array | None = None,
         groups: Array | None = None,
         seed: int = 0,
-        target: "TargetReport | None" = None,
-    ) -> "Evaluation":
-        """`names` are the scorecard's labels, of which the model has the first `known`."""
+        target: TargetReport | None = None,
+    ) -> Self:
+        """The evaluation. `names` are the scorecard's labels, of which the model has the first `known`."""
         tally, rows = card.tally, card.truth.shape[0]
         columns = (tally.precision, tally.recall, tally.f1, tally.support.astype(int))
         scores = (LabelScores(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
@@ -86,14 +83,8 @@ class Evaluation(Scores):
 
     @property
     def labels_averaged(self) -> int:
-        """Macro-F1 is the mean over the labels that occur in the truth."""
+        """How many labels are averaged. Macro-F1 is the mean over the labels that occur in the truth."""
         return sum(scores.support > 0 for scores in self.per_label.values())
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """A self-contained page, which is also written to `path` if one is given."""
-        from sortal.results.report import evaluation_report, written
-
-        return written(evaluation_report(self), path)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -1,47 +1,15 @@
 """Why a model scored a row as it did, and what marks each of its labels."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from sortal.results.display import Displayed, Part, Table, _html
+from sortal.data.contributions import Contribution
+from sortal.results.display import Displayed, Part, Table, part_html
 from sortal.results.highlight import Highlighted
 
 _MOST_IN_A_CELL = 5
 _SMALLEST_SHOWN = 5e-5
 _FAINTEST_MARK = 0.1  # Of the largest contribution. In a short text, every word would otherwise be marked.
-
-
-class Place(NamedTuple):
-    """The characters `start` to `end` of a text column, counted from 0."""
-
-    column: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Contribution:
-    name: str
-    """A word as it was first written, or a column."""
-    kind: str
-    """Either "word" or "column"."""
-    amount: float
-    value: float | str | None = None
-    """A column's cell."""
-    places: list[Place] = field(default_factory=list)
-    """A word's occurrences."""
-
-    @property
-    def described(self) -> str:
-        if self.kind == "word":
-            return self.name
-        if self.value is None:
-            return f"{self.name} is missing"
-        return f"{self.name} = {self.value if isinstance(self.value, str) else format(self.value, '.10g')}"
-
-    def to_dict(self) -> dict[str, Any]:
-        own = {"places": [place._asdict() for place in self.places]} if self.kind == "word" else {"value": self.value}
-        return {"name": self.name, "kind": self.kind, "amount": self.amount, **own}
 
 
 @dataclass(frozen=True)
@@ -140,7 +108,7 @@ class Explanation(Displayed):
         return parts + list(dict.fromkeys(reasons.approximation for reasons in self.reasons if reasons.approximation))
 
     def _repr_html_(self) -> str:
-        return "".join(part.html() if isinstance(part, Highlighted) else _html(part) for part in self.parts())
+        return "".join(part.html() if isinstance(part, Highlighted) else part_html(part) for part in self.parts())
 
 
 class Term(NamedTuple):

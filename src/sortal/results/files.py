@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from sortal.errors import InputError
-from sortal.reading.sources import shards_of
+from sortal.reading.sources.paths import shards_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -64,7 +64,7 @@ def _beside(target: Path) -> Path:
 
 
 def _is_device(path: Path) -> bool:
-    """Such as a pipe, which can be written but must not be replaced."""
+    """Whether the path is a device, such as a pipe, which can be written but must not be replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
 

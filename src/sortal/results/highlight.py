@@ -21,7 +21,10 @@ class Highlighted(str):
 
     @classmethod
     def of(cls, text: str, marks: Iterable[tuple[int, int, int]]) -> Self:
-        """From (start, end, sign). Marks of one sign that touch are joined, as Chinese characters are."""
+        """The marked text, from (start, end, sign).
+
+        Marks of one sign that touch are joined, as Chinese characters are.
+        """
         pieces: list[tuple[str, int]] = []
         done = 0
         for start, end, sign in sorted(marks):

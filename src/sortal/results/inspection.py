@@ -5,7 +5,7 @@ from typing import Any
 
 from sortal.reading.description import DataDescription
 from sortal.results.display import Displayed, Part, Table
-from sortal.results.training import Training
+from sortal.results.training import TrainingResult
 from sortal.runners.memory import readable_size
 
 _MOST_LABELS_SHOWN = 20
@@ -37,7 +37,7 @@ class DataInspection(Displayed):
 class ModelInspection(Displayed):
     path: str
     size: int
-    training: Training
+    training: TrainingResult
 
     def to_dict(self) -> dict[str, Any]:
         return {"model": self.path, "bytes": self.size, **self.training.to_dict()}

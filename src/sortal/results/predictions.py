@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from sortal.arrays import Array, Sparse
+from sortal.data.dataset import Dataset
 from sortal.decisions.shortlist import Shortlist
-from sortal.reading.dataset import Dataset
 from sortal.results.explanation import Explanation
 
 
@@ -31,7 +31,7 @@ class Predictions:
         return [[self.names[label] for label, _ in row] for row in self._assigned()]
 
     def records(self, top: int) -> Iterator[dict[str, Any]]:
-        """As `predict --json` prints them."""
+        """A record for each row, as `predict --json` prints them."""
         ids, kept, names = self.inputs.ids, self.inputs.kept, self.names
         for index, (assigned, likeliest) in enumerate(zip(self._assigned(), self._likeliest(top), strict=True)):
             record: dict[str, Any] = {"row": self.first_row + index}

@@ -2,45 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from sortal.arrays import Manifest
 from sortal.errors import counted, listed
-from sortal.metrics.names import TITLES, metric_named
+from sortal.metrics.names import TITLES
 from sortal.results.display import Displayed, Part, Table
-from sortal.results.evaluation import Evaluation
-from sortal.results.files import PathLike
-from sortal.results.scores import Scores
+from sortal.results.estimate import Estimate, TargetReport
+from sortal.results.evaluation import EvaluationResult
 
-_REACHED_AND_COST = {
-    "accuracy": ("accuracy_when_answered", "coverage"),
-    "precision": ("precision", "recall"),
-    "recall": ("recall", "precision"),
-}
 _UNBALANCED = 4
 _MOST_RECALLS_SHOWN = 12
-
-
-@dataclass(frozen=True, repr=False)
-class Estimate(Scores):
-    """Quality on rows that played no part in choosing or fitting what judged them."""
-
-    scheme: str
-    multi_label: bool
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"scheme": self.scheme, **super().to_dict()}
-
-    def parts(self) -> list[Part]:
-        return [self.table(f"Expected on new rows ({self.scheme})", self.multi_label)]
-
-    @classmethod
-    def restore(cls, saved: Manifest, multi_label: bool) -> "Estimate":
-        metric = metric_named(saved["metric"], multi_label)
-        metrics = {name: value for name, value in saved.items() if name not in ("scheme", "metric", "intervals")}
-        metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
-        intervals = {name: (float(low), float(high)) for name, (low, high) in saved["intervals"].items()}
-        return cls(metric, metrics, intervals, str(saved["scheme"]), multi_label)
 
 
 @dataclass(frozen=True)
@@ -70,25 +42,6 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class TargetReport:
-    kind: str
-    rate: float
-    cut: float
-    """On the probability."""
-    reachable: bool
-
-    def sentence(self, estimate: Estimate) -> str:
-        reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
-        if self.kind == "accuracy":
-            outcome = f"it answers {cost:.1%} of rows, and {reached:.1%} of its answers are right"
-        else:
-            outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
-        if not self.reachable:
-            return f"The target of {self.rate:.1%} {self.kind} is out of reach. At the closest cut, {outcome}."
-        return f"For {self.rate:.1%} {self.kind}, the model cuts at probability {self.cut:.3g}: {outcome}."
-
-
-@dataclass(frozen=True)
 class BesideText:
     """The tuned metric on held-out rows, with and without the columns that stand beside the text."""
 
@@ -115,7 +68,7 @@ class SolverReport:
 
 
 @dataclass(frozen=True, repr=False)
-class Training(Displayed):
+class TrainingResult(Displayed):
     rows: int
     columns: dict[str, str]
     label_counts: dict[str, int]
@@ -132,7 +85,7 @@ class Training(Displayed):
     """On held-out rows, for each label that some of them have."""
     target: TargetReport | None = None
     beside_text: BesideText | None = None
-    held_out: Evaluation | None = field(default=None, compare=False)
+    held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
     @property
@@ -161,7 +114,7 @@ class Training(Displayed):
         }
 
     @classmethod
-    def restore(cls, saved: Manifest) -> "Training":
+    def restore(cls, saved: Manifest) -> Self:
         return cls(
             rows=int(saved["rows"]),
             columns=dict(saved["columns"]),
@@ -215,12 +168,6 @@ class Training(Displayed):
         if self.target is not None:
             remarks.append(self.target.sentence(self.estimate))
         return remarks
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """A self-contained page, which is also written to `path` if one is given."""
-        from sortal.results.report import training_report, written
-
-        return written(training_report(self), path)
 
     def objective_parts(self) -> list[Part]:
         if self.objective is None:

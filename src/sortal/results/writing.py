@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from sortal.errors import InputError
-from sortal.reading.cells import encodable
+from sortal.reading.raw.cells import encodable
 from sortal.results.binary_tables import Columns, write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing

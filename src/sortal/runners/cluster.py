@@ -57,7 +57,10 @@ class Cluster:
             return self._client.submit(function, *arguments, pure=False)
 
     def results(self, futures: Iterable[Future]) -> Iterator[Any]:
-        """In order. Futures are drawn only a little ahead, and Dask forgets a task once its future is dropped."""
+        """The futures' results, in order.
+
+        Futures are drawn only a little ahead, and Dask forgets a task once its future is dropped.
+        """
         started: deque[Future] = deque()
         for future in futures:
             started.append(future)
@@ -119,7 +122,7 @@ def _apply(item: Any, parcel: Parcel, *arrays: Array) -> Any:
 
 @contextmanager
 def connect(given: Any, cores: int, memory: Memory, progress: Progress) -> Iterator[Cluster]:
-    """`given` is "local", a scheduler's address, or a Dask client or cluster, which is left open."""
+    """The cluster. `given` is "local", a scheduler's address, or a Dask client or cluster, which is left open."""
     progress.start("Joining the cluster")
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))

@@ -67,7 +67,7 @@ class Runner:
 
     @property
     def local(self) -> "Runner":
-        """For tasks that cost less to run than to send."""
+        """This runner without its cluster, for tasks that cost less to run than to send."""
         return replace(self, cluster=None)
 
     def within_memory(self, what: str, shared_bytes: int, task_bytes: int) -> "Runner":
@@ -103,5 +103,7 @@ class Runner:
             yield result
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """For a stream of items: on the cluster, or else one at a time, as the function may use threads itself."""
+        """The function's results, for a stream of items: on the cluster, or else one at a time, as the function may use
+        threads itself.
+        """
         return map(function, items) if self.cluster is None else self.cluster.map(function, items)

@@ -14,21 +14,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.decisions.shortlist import Shortlist, offer_strips
+from sortal.decisions.shortlist import Shortlist, offer_block
 from sortal.methods.base import Convergence, Fit, Method
+from sortal.methods.common.one_vs_rest import in_blocks, labels_to_solve
 from sortal.methods.linear import FINALLY, WHILE_TUNING, positive_weight
 from sortal.methods.settings import Grid, Settings
-from sortal.methods.weights import LinearScorer
 from sortal.objective.losses import Loss
-from sortal.objective.terms import ridge_penalty
+from sortal.objective.value import ridge_penalty
 from sortal.runners.threads import Runner
 from sortal.scaling.on_disk import MappedShards
 from sortal.scaling.shards import Result, Shard, Shards
-from sortal.solvers.engine import SMALLEST_DUAL_LAM, BlockSolver, Stopping
-from sortal.solvers.lanes import WIDTH, lane_array
-from sortal.solvers.primal import Descent, minimise, rough_diagonal, value_and_gradient
-from sortal.solvers.ratios import scales_from, term_counts
-from sortal.solvers.streamed import StreamedDual
+from sortal.scorers.labels import mirrored
+from sortal.scorers.linear import LinearScorer
+from sortal.solvers.linear.engine import SMALLEST_DUAL_LAM, BlockSolver, Stopping
+from sortal.solvers.linear.lanes import WIDTH, lane_array
+from sortal.solvers.linear.primal import Descent, minimise_scaled, value_and_gradient
+from sortal.solvers.linear.ratios import scales_from, term_counts
+from sortal.solvers.linear.streamed import StreamedDual
 
 SHARDED_METHODS = ("squared-svm", "logistic", "llsf")
 _MOST_DUAL_PASSES = 40
@@ -82,9 +84,9 @@ class ShardedFit:
     def run(self, depth: int, runner: Runner) -> tuple[Fit, Shortlist]:
         """The fit, and the withheld rows' shortlists from before it saw them."""
         count, height = len(self.label_counts), self.withheld.matrix.shape[0]
-        labels = np.argsort(-self.label_counts, kind="stable") if self.positive is None else np.array([self.positive])
-        blocks, squares = np.split(labels, range(WIDTH, len(labels), WIDTH)), self._column_squares
-        best, terms, ends = Shortlist.empty(height, depth), np.zeros((count, 2)), np.zeros((2, count))
+        labels = labels_to_solve(self.label_counts, self.positive)
+        blocks, squares = in_blocks(labels), self._column_squares
+        best, objective, ends = Shortlist.empty(height, depth), np.zeros((count, 2)), np.zeros((2, count))
         lowest = best.scores[:, -1].copy()
 
         def weights() -> Iterator[tuple[Array, Array]]:
@@ -92,17 +94,19 @@ class ShardedFit:
             solved = self._within_memory(runner.local, len(squares)).stage("Fitting on all rows", tasks)
             for block, (descent, penalties, scores) in zip(blocks, solved, strict=True):
                 found, used = descent.weights, slice(len(block))
-                terms[block] = np.column_stack([np.maximum(descent.objective - penalties, 0), penalties])[used]
+                objective[block] = np.column_stack([np.maximum(descent.objective - penalties, 0), penalties])[used]
                 ends[:, block] = descent.optimality[used], descent.iterations[used]
                 if self.positive is not None:
-                    block, found, scores = np.r_[block, 1 - block], np.c_[found, -found], np.c_[scores, -scores]
-                firsts, strips = np.zeros(len(block), np.int64), np.ascontiguousarray(scores.T, np.float32)
-                offer_strips(firsts, firsts + height, block, strips, *best, lowest)
+                    (block, found), scores = mirrored(self.positive, found), mirrored(self.positive, scores)[1]
+                firsts, columns = np.zeros(len(block), np.int64), np.ascontiguousarray(scores.T, np.float32)
+                offer_block(firsts, firsts + height, block, columns, *best, lowest)
                 yield block, found
 
         scorer = LinearScorer.collect(weights(), count, squares)
         optimality, passes = ends[:, labels]
-        return Fit(scorer, Convergence(labels, optimality, passes, optimality <= FINALLY.tol, FINALLY.tol), terms), best
+        return Fit(
+            scorer, Convergence(labels, optimality, passes, optimality <= FINALLY.tol, FINALLY.tol), objective
+        ), best
 
     def _within_memory(self, runner: Runner, features: int) -> Runner:
         """Blocks on disk run side by side. A cluster's workers are busy enough with one."""
@@ -141,7 +145,10 @@ class ShardedFit:
     def _descend(
         self, lanes: _Lanes, scales: Array, with_withheld: bool, stopping: Stopping, start: Array | None
     ) -> Descent:
-        """On disk the dual takes far fewer passes. The primal needs only sums, and finishes what the dual cannot."""
+        """The minimum.
+
+        On disk the dual takes far fewer passes. The primal needs only sums, and finishes what the dual cannot.
+        """
         lam, shards = self.settings["lam"], self.shards
         if isinstance(shards, MappedShards) and lam >= SMALLEST_DUAL_LAM:
 
@@ -157,17 +164,12 @@ class ShardedFit:
             start = descent.weights
 
         def evaluate(weights: Array) -> tuple[Array, Array]:
-            value, gradient = _summed(self._each(partial(lanes.evaluate, lanes.used(weights * scales)), with_withheld))
-            return value, _widened(gradient) * scales
+            value, gradient = _summed(self._each(partial(lanes.evaluate, lanes.used(weights)), with_withheld))
+            return value, _widened(gradient)
 
         lams, caps = np.full(WIDTH, lam), stopping.max_iterations * (np.arange(WIDTH) < len(lanes.labels))
-        diagonal = rough_diagonal(
-            self.loss, lams, (self._column_squares[:, None] * np.square(scales)).astype(np.float32)
-        )
-        start = None if start is None else start / np.where(scales != 0, scales, 1)
-        with np.errstate(over="ignore", invalid="ignore"):  # A trial point that overflows is just refused.
-            descent = minimise(evaluate, lams, diagonal, start, stopping.tol, caps)
-        return descent._replace(weights=descent.weights * scales)
+        squares, lean = self._column_squares, np.float32  # The diagonal is as large as the weights.
+        return minimise_scaled(evaluate, self.loss, lams, squares, scales, start, stopping.tol, caps, lean)[0]
 
 
 def _column_squares(shard: Shard) -> Array:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sortal.errors import InputError
-from sortal.reading.options import ReadOptions
-from sortal.reading.sources import as_shard, read_path, refuse_unlike
-from sortal.reading.table import Request, Table, joined
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import RawTable, Request, joined
+from sortal.reading.sources.paths import as_shard, read_path, refuse_unlike
 from sortal.runners.threads import Runner
 from sortal.scaling.shards import Result, Shard
 from sortal.scaling.sizes import bytes_to_train
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _File(NamedTuple):
-    table: Table
+    table: RawTable
     notices: list[str]
 
 
@@ -41,13 +41,13 @@ class OnCluster:
             self.rows, self.training_bytes = self.rows + rows, self.training_bytes + needed
             self._progress.advance()
 
-    def each(self, stage: str, function: Callable[[Table], Result]) -> Iterator[Result]:
+    def each(self, stage: str, function: Callable[[RawTable], Result]) -> Iterator[Result]:
         self._progress.start(stage, len(self._tables))
         for result in self._cluster.results(self._cluster.start(function, self._tables)):
             self._progress.advance()
             yield result
 
-    def vectorised(self, function: Callable[[Table], Shard]) -> "WorkerShards":
+    def vectorised(self, function: Callable[[RawTable], Shard]) -> "WorkerShards":
         self._progress.start("Vectorising")
         shards, self._tables = list(self._cluster.start(function, self._tables)), []
         return WorkerShards(self._cluster, shards)
@@ -74,6 +74,6 @@ def _summary(file: _File) -> tuple[_File, int, int]:
     return _File(file.table.only([]), file.notices), len(file.table), bytes_to_train(file.table)
 
 
-def _numbered(file: _File, source: str, files: int, before: int) -> Table:
+def _numbered(file: _File, source: str, files: int, before: int) -> RawTable:
     table = as_shard(file.table, source, files)
     return replace(table, places=range(before + 1, before + len(table) + 1))

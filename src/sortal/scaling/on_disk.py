@@ -12,15 +12,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
-from sortal.reading.table import Table
+from sortal.reading.raw.table import RawTable
 from sortal.runners.threads import Runner
 from sortal.scaling.shards import Result, Shard
 from sortal.scaling.sizes import Shares, bytes_to_train
 
 
 @contextmanager
-def on_disk(tables: Iterable[Table], runner: Runner) -> Iterator["OnDisk"]:
-    """The folder goes when the block ends, however it ends."""
+def on_disk(tables: Iterable[RawTable], runner: Runner) -> Iterator["OnDisk"]:
+    """The tables, written to a temporary folder. The folder goes when the block ends, however it ends."""
     with tempfile.TemporaryDirectory(prefix="sortal-shards-", ignore_cleanup_errors=True) as folder:
         try:
             yield OnDisk(Path(folder), tables, runner)
@@ -32,7 +32,7 @@ def on_disk(tables: Iterable[Table], runner: Runner) -> Iterator["OnDisk"]:
 
 
 class OnDisk:
-    def __init__(self, folder: Path, tables: Iterable[Table], runner: Runner) -> None:
+    def __init__(self, folder: Path, tables: Iterable[RawTable], runner: Runner) -> None:
         self._folder, self._shares, self._paths = folder, Shares(runner.memory), list[Path]()
         self._runner = replace(runner.local, threads=min(runner.threads, self._shares.readers))
         self.rows = self.training_bytes = 0
@@ -44,13 +44,13 @@ class OnDisk:
             self.rows += len(table)
             self.training_bytes += bytes_to_train(table)
 
-    def each(self, stage: str, function: Callable[[Table], Result]) -> Iterator[Result]:
+    def each(self, stage: str, function: Callable[[RawTable], Result]) -> Iterator[Result]:
         def apply(path: Path) -> Result:
             return function(pickle.loads(path.read_bytes()))
 
         return self._runner.stage(stage, [partial(apply, path) for path in self._paths])
 
-    def vectorised(self, function: Callable[[Table], Shard]) -> "MappedShards":
+    def vectorised(self, function: Callable[[RawTable], Shard]) -> "MappedShards":
         shards = MappedShards(self._folder, min(-(-self.training_bytes // self._shares.shard), self.rows // 2))
         for path, shard in zip(self._paths, self.each("Writing shards", function), strict=True):
             shards.deal(shard)

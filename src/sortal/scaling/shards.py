@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
 from sortal.arrays import Array, Sparse
-from sortal.methods.one_vs_rest import Problem, targets_for
-from sortal.reading.table import Table
-from sortal.solvers.rows import Rows
+from sortal.methods.common.one_vs_rest import Problem, targets_for
+from sortal.reading.raw.table import RawTable
+from sortal.solvers.linear.rows import Rows
 
 Result = TypeVar("Result")
 
@@ -21,7 +21,7 @@ class Shard(NamedTuple):
         return Rows.of(self.matrix)
 
     def targets(self, labels: Array, positive_weights: Array) -> Array:
-        """With a lane for each of the labels."""
+        """Class times weight, with a lane for each of the labels."""
         marks = self.truth[:, labels].tocsc()
         starts = marks.indptr
         lanes = enumerate(positive_weights.tolist())
@@ -40,7 +40,7 @@ class Chunks(Protocol):
     rows: int
     training_bytes: int
 
-    def each(self, stage: str, function: Callable[[Table], Result]) -> Iterator[Result]: ...
+    def each(self, stage: str, function: Callable[[RawTable], Result]) -> Iterator[Result]: ...
 
-    def vectorised(self, function: Callable[[Table], Shard]) -> Shards:
-        """The chunks are let go."""
+    def vectorised(self, function: Callable[[RawTable], Shard]) -> Shards:
+        """The rows as shards of a matrix. The chunks are let go."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from sortal.reading.table import CHUNK_CHARACTERS, Table
+from sortal.reading.raw.table import CHUNK_CHARACTERS, RawTable
 from sortal.runners.memory import Memory
-from sortal.solvers.engine import BlockSolver
-from sortal.tuning.strategy import LONGEST_MEAN_TEXT_FOR_CHARS
+from sortal.solvers.linear.engine import BlockSolver
+from sortal.tuning.traits import LONGEST_MEAN_TEXT_FOR_CHARS
 
 _CELLS_LOOKED_AT = 200
 _BYTES_A_CELL, _BYTES_AN_ENTRY = 64, 40
@@ -14,16 +14,16 @@ _LONGEST_CODE = 12
 _BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT = 30, 100
 
 
-def bytes_to_hold(table: Table) -> int:
-    """Just as it was read."""
+def bytes_to_hold(table: RawTable) -> int:
+    """The memory that the table takes, just as it was read."""
     return _bytes(table, 1, 1)
 
 
-def bytes_to_train(table: Table) -> int:
+def bytes_to_train(table: RawTable) -> int:
     return _bytes(table, _BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT)
 
 
-def _bytes(table: Table, in_long_text: int, in_short_text: int) -> int:
+def _bytes(table: RawTable, in_long_text: int, in_short_text: int) -> int:
     a_row = 0.0
     for cells in table.columns.values():
         some = cells[:: len(cells) // _CELLS_LOOKED_AT + 1]

@@ -10,61 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.data.dataset import Dataset, LabelledData
+from sortal.data.fingerprints import fingerprints, to_keep
+from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
-from sortal.model.fingerprints import fingerprints, to_keep
-from sortal.model.rows import in_columns
-from sortal.reading.cells import as_texts
-from sortal.reading.classes import merged, report_lookalikes, with_positive
-from sortal.reading.columns import Features, without_missing
-from sortal.reading.dataset import Dataset, Labels
-from sortal.reading.labelled import Whole, labelled_dataset
-from sortal.reading.labels import RowLabels, parse_labels
-from sortal.reading.matrix_columns import MatrixMatch
-from sortal.reading.options import ReadOptions
+from sortal.reading.columns.times import read_times
+from sortal.reading.labelled import TrainingReader, silent
+from sortal.reading.labels.classes import merged, report_lookalikes, with_positive
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, RawTable, joined
 from sortal.reading.read import infer, refuse_untrainable, with_times_and_groups
-from sortal.reading.schema import Schema
-from sortal.reading.table import Notify, Table, joined
-from sortal.reading.times import read_times
 from sortal.scaling.shards import Chunks
 
 _MOST_ROWS_TO_TUNE_ON, _MOST_ROWS_WITHHELD = 50_000, 100_000
 _LARGEST_SHARE_WITHHELD = 0.2
 _ROWS_A_RARE_LABEL = 20
 _SHARE_OF_A_STOCK_PHRASE = 0.01
-
-
-def _silent(_: str) -> None:
-    """What there is to say of a sample is no true count of the corpus."""
-
-
-@dataclass(frozen=True)
-class Reader:
-    """Reads any of the corpus's rows by one schema."""
-
-    schema: Schema
-    options: ReadOptions
-    names: tuple[str, ...] = ()
-    """Every label of the corpus."""
-
-    def labelled(self, table: Table) -> tuple[Table, RowLabels]:
-        """With the schema's columns, and without the rows that lack their label."""
-        schema = self.schema
-        table = replace(table, columns={name: table.cells(name) for name in schema.roles})
-        cells, columns = without_missing(table, schema.missing, ()), schema.columns("label")
-        parsed = parse_labels(cells, columns, _silent, schema.label_lists, schema.label_separators)
-        if parsed.lists or all(parsed.rows):
-            return table, parsed
-        return table.only(list(map(bool, parsed.rows))), replace(parsed, rows=list(filter(None, parsed.rows)))
-
-    def dataset(self, table: Table) -> tuple[Dataset, Table]:
-        schema, (table, parsed) = self.schema, self.labelled(table)
-        matrix = None if schema.matrix_width is None else MatrixMatch(schema, table.source).matrix(table)
-        features = Features(schema, {name: name for name in schema.feature_columns}, self.options, table)
-        id_column = next(iter(schema.columns("id")), None)
-        dataset, table = labelled_dataset(Whole(table, matrix, ()), parsed, schema, features, id_column, _silent)
-        assert dataset.labels is not None
-        labels = Labels(self.names, in_columns(dataset.labels, self.names), schema.multi_label)
-        return replace(dataset, labels=labels), table
 
 
 @dataclass(frozen=True)
@@ -77,7 +39,7 @@ class Withholding:
     stock_phrases: frozenset[tuple[str, ...]] = frozenset()
     from_time: float | None = None
 
-    def picks(self, dataset: Dataset, table: Table, reader: Reader) -> Array:
+    def picks(self, dataset: Dataset, table: RawTable, reader: TrainingReader) -> Array:
         if self.from_time is not None:
             return np.asarray(read_times(table, reader.schema.columns("time")[0], reader.options) >= self.from_time)
         keys = np.array(table.places, np.uint64) + np.uint64(1 << 32)
@@ -89,29 +51,32 @@ class Withholding:
 
 
 class Survey(NamedTuple):
-    reader: Reader
+    reader: TrainingReader
     withholding: Withholding
-    sample: Table
-    withheld: Table
+    sample: RawTable
+    withheld: RawTable
     rows: int
     label_counts: dict[str, int]
     fingerprints: Array
 
-    def dataset(self, table: Table, notify: Notify = _silent) -> Dataset:
-        return with_times_and_groups(*self.reader.dataset(table), self.reader.schema, self.reader.options, notify)
+    def dataset(self, table: RawTable, notify: Notify = silent) -> LabelledData:
+        return with_times_and_groups(*self.reader.read_chunk(table), self.reader.schema, self.reader.options, notify)
 
     def halved(self) -> "Survey":
         return self._replace(sample=self.sample.only([row % 2 == 0 for row in range(len(self.sample))]))
 
 
 def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhold: bool, notify: Notify) -> Survey:
-    """`budget` is the most `bytes_to_train` for each of the sample and the withheld rows."""
+    """The corpus's columns and labels, a sample and the withheld rows.
+
+    `budget` is the most `bytes_to_train` for each of the sample and the withheld rows.
+    """
     affordable, total = budget / max(chunks.training_bytes, 1), max(chunks.rows, 1)
     sampled = min(affordable, _MOST_ROWS_TO_TUNE_ON / total, 1)
     glimpse = joined(chunks.each("Finding the columns", partial(_uniform, max(sampled, 200 / total), seed)))
     # The class of interest may be too rare to be among these rows.
     found = infer(glimpse, None, replace(options, positive=()), lambda notice: notify(f"{notice} (Seen in a sample.)"))
-    reader = Reader(found.schema, options)
+    reader = TrainingReader(found.schema, options)
 
     labellings: Counter[tuple[str, ...]] = Counter()
     for some in chunks.each("Counting labels", partial(_labellings, reader)):
@@ -122,10 +87,10 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     report_lookalikes(sorted({name for names in labellings for name in names}), notify)
     schema = with_positive(found.schema, list(labellings), options.positive) if options.positive else found.schema
     counts: Counter[str] = Counter()
-    for names, times in zip(merged(list(labellings), schema, _silent), labellings.values(), strict=True):
+    for names, times in zip(merged(list(labellings), schema, silent), labellings.values(), strict=True):
         counts.update(dict.fromkeys(names, times))
     counts = Counter(dict(sorted(counts.items())))
-    reader = Reader(schema, options, tuple(counts))
+    reader = TrainingReader(schema, options, tuple(counts))
 
     share = min(affordable, _MOST_ROWS_WITHHELD / total, _LARGEST_SHARE_WITHHELD) if withhold else 0
     withholding = _withholding(found.dataset, schema, share, seed, notify)
@@ -143,7 +108,7 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
             f"{glimpse.source} has too few distinct rows, groups or times to train in shards within this memory. "
             "Raise --memory, or give it as one file."
         )
-    refuse_untrainable(replace(found, labels=drawn.dataset(drawn.sample).labels or found.labels), options)
+    refuse_untrainable(replace(found, dataset=found.dataset.labelled(drawn.dataset(drawn.sample).labels)), options)
     return drawn
 
 
@@ -159,20 +124,23 @@ def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int, noti
     return Withholding(share, seed, stock_phrases=frozenset(text for text, count in copies.items() if count > most))
 
 
-def _uniform(share: float, seed: int, table: Table) -> Table:
+def _uniform(share: float, seed: int, table: RawTable) -> RawTable:
     return table.only((_chances(np.array(table.places, np.uint64), seed, 0) < share).tolist())
 
 
-def _labellings(reader: Reader, table: Table) -> Counter[tuple[str, ...]]:
-    return Counter(map(tuple, reader.labelled(table)[1].rows))
+def _labellings(reader: TrainingReader, table: RawTable) -> Counter[tuple[str, ...]]:
+    parsed = reader.labels(table)
+    return Counter(tuple(row) for row in parsed.rows if row or parsed.lists)
 
 
 def _draw(
-    reader: Reader, withholding: Withholding, rates: Mapping[str, float], least: float, table: Table
-) -> tuple[Table, Table, Array]:
-    """A row is sampled at the rate of its rarest label."""
-    dataset, table = reader.dataset(table)
-    assert dataset.labels is not None
+    reader: TrainingReader, withholding: Withholding, rates: Mapping[str, float], least: float, table: RawTable
+) -> tuple[RawTable, RawTable, Array]:
+    """The sampled rows, the withheld rows, and all rows' fingerprints.
+
+    A row is sampled at the rate of its rarest label.
+    """
+    dataset, table = reader.read_chunk(table)
     withheld, marks, own_rates = (
         withholding.picks(dataset, table, reader),
         dataset.labels.matrix.tocoo(),

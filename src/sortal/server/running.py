@@ -41,7 +41,7 @@ def serve(
 
 
 def _listening(host: str, port: int) -> socket.socket:
-    """Uvicorn would log a failure to bind and exit, and would not say which port 0 became."""
+    """A bound socket. Uvicorn would log a failure to bind and exit, and would not say which port 0 became."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError, ValueError) as error:

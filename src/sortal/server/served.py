@@ -9,8 +9,10 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError, SortalWarning, counted, listed
+from sortal.model.explainer import Scope
 from sortal.model.model import Model
-from sortal.reading.options import ReadOptions
+from sortal.model.predicting import predict_data
+from sortal.reading.raw.options import ReadOptions
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 
@@ -28,7 +30,7 @@ class _Notices(Progress):
 
 class Served:
     def __init__(self, model: Model) -> None:
-        self._model, self._schema = model, model._schema
+        self._model, self._schema = model, model.pipeline.schema
         self.description = {name: part for name, part in model.training.to_dict().items() if name != "candidates"}
         self.description["inputs"] = self._inputs()
         self.description["id"] = hashlib.sha256(repr(self.description).encode()).hexdigest()[:12]
@@ -47,13 +49,15 @@ class Served:
                 raise InputError('The model reads numbers and no text, so send {"rows": [{feature: number}]}.')
             data = self._matrix(rows)
         notices, count = _Notices(), len(self._model.labels) if top == "all" else int(top)
-        chunks = self._model._predictions(data, ReadOptions(), Runner(1, progress=notices), explain=explain)
+        chunks = predict_data(
+            self._model.pipeline, data, ReadOptions(), Runner(1, progress=notices), explain=Scope() if explain else None
+        )
         predictions = [record for chunk in chunks for record in chunk.records(count)]
         return {"predictions": predictions} | ({"notices": notices.said} if notices.said else {})
 
     @cached_property
     def _matrix_names(self) -> Sequence[str]:
-        """As the training file named or numbered them."""
+        """The matrix's columns, as the training file named or numbered them."""
         first = 1 if self._schema.first_index is None else self._schema.first_index
         return self._schema.matrix_columns or [str(first + place) for place in range(self._schema.matrix_width or 0)]
 
@@ -62,7 +66,7 @@ class Served:
         return {name: place for place, name in enumerate(self._matrix_names)}
 
     def _matrix(self, rows: Sequence[Mapping[str, Any]]) -> Sparse:
-        """A feature that a row leaves out is 0."""
+        """The rows as a matrix. A feature that a row leaves out is 0."""
         values, places, starts = [], [], [0]
         for number, row in enumerate(rows, 1):
             for name, cell in row.items():
@@ -84,7 +88,7 @@ class Served:
         if (self._schema.matrix_width or 0) > _MOST_MATRIX_FIELDS:
             return []
         inputs: list[dict[str, Any]] = [{"name": name, "kind": "numeric"} for name in self._matrix_names]
-        known = self._model._encoder.categories
+        known = self._model.pipeline.categories
         for name in self._schema.feature_columns:
             choices = {"choices": list(known[name].common[:_MOST_CHOICES])} if name in known else {}
             inputs.append({"name": name, "kind": self._schema.roles[name], **choices})

@@ -1,1 +1,1 @@
-"""Minimise many linear objectives over one matrix at once, one in each lane."""
+"""Minimise a loss plus a penalty."""

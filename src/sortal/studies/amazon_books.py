@@ -5,9 +5,9 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from sortal.results.comparison import Comparison
+from sortal.reports import Section, ranking_section
+from sortal.reports.public import Comparison
 from sortal.results.display import Table
-from sortal.results.report import Section, ranking_section
 from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, doublings
 from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sortal.estimators import TextVectorizer
-from sortal.results.report import Section, mistakes_section, ranking_section
+from sortal.reports import Section, mistakes_section, ranking_section
 from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, lines_of, score_text
 from sortal.studies.findings import Findings, Gain, gains_record, gains_table
 from sortal.studies.lab import Lab

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sortal.reports import Section, ranking_section
 from sortal.results.comparison import System
-from sortal.results.report import Section, ranking_section
 from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, doublings
 from sortal.studies.findings import Findings, Gain, gains_record, gains_table
 from sortal.studies.lab import Lab

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from sortal.reports import FULL, Chart, drawing, series
+from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
 from sortal.results.display import Table
-from sortal.results.report import FULL, Chart, drawing, series
-from sortal.results.report.figures import add_legend
 from sortal.results.scores import interval_text
 
 if TYPE_CHECKING:

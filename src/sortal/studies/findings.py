@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from sortal.metrics.significance import LEVEL
-from sortal.results.comparison import Comparison, p_text
+from sortal.reports import BLUE, FULL, GREY, Chart, Section, drawing
+from sortal.reports.public import Comparison
+from sortal.results.comparison import p_text
 from sortal.results.display import Displayed, Part, Table
-from sortal.results.report import BLUE, FULL, GREY, Chart, Section, drawing
 from sortal.results.scores import interval_text
 
 

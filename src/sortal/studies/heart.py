@@ -11,9 +11,9 @@ from scipy.stats import norm
 
 from sortal.arrays import Array
 from sortal.estimators import KernelDensityClassifier
+from sortal.reports import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
 from sortal.results.comparison import System
 from sortal.results.display import Table
-from sortal.results.report import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
 from sortal.results.scores import interval_text
 from sortal.studies.curves import Point, curves_chart, curves_record, score_text
 from sortal.studies.findings import Findings, Gain, gains_record

@@ -12,10 +12,11 @@ from sortal.arrays import Array
 from sortal.errors import SortalWarning
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import pair_tests
+from sortal.model.evaluating import evaluate_data
 from sortal.model.model import Model
-from sortal.reading.options import ReadOptions
-from sortal.results.comparison import Comparison, System
-from sortal.results.evaluation import Evaluation
+from sortal.reading.raw.options import ReadOptions
+from sortal.reports.public import Comparison, Evaluation
+from sortal.results.comparison import System
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.studies.sources import Rows
@@ -58,7 +59,9 @@ class Lab:
         return train_with(rows.inputs, rows.labels, *self._asked(name, **keywords))
 
     def evaluated(self, name: str, model: Model, test: Rows) -> System:
-        evaluation = model._evaluate(test.inputs, test.labels, ReadOptions(), self._runner_for(name))
+        evaluation = evaluate_data(
+            model.pipeline, model.training, test.inputs, test.labels, ReadOptions(), self._runner_for(name)
+        )
         return System(name, model.settings, None, evaluation, model.training.candidates)
 
     def tested(self, name: str, rows: Rows, test: Rows, **keywords: Any) -> tuple[System, float]:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from sortal.features.chi_square import SELECTIONS
-from sortal.methods.table import METHODS
+from sortal.features.terms.chi_square import SELECTIONS
+from sortal.methods.registry import METHODS
+from sortal.reports import Section, labels_section, significance_section
 from sortal.results.comparison import System
 from sortal.results.display import Table
-from sortal.results.report import Section, labels_section, significance_section
 from sortal.studies import reuters_figures as figures
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab

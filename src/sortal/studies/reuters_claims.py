@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sortal.results.comparison import Comparison, p_text
+from sortal.reports.public import Comparison
+from sortal.results.comparison import p_text
 from sortal.results.scores import interval_text
 from sortal.studies.findings import Gain
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED
+from sortal.reports import BLUE, FULL, GREY, RED, Chart, drawing, series
+from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
-from sortal.results.report import BLUE, FULL, GREY, RED, Chart, drawing, series
-from sortal.results.report.figures import add_legend
 from sortal.studies.reuters_claims import Sweep, unpenalised
 
 if TYPE_CHECKING:

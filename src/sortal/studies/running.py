@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import Path
 
 from sortal.errors import InputError, unknown_choice
+from sortal.reports import Folded, Section, page, written
 from sortal.results.display import Table
 from sortal.results.files import check_writable, replacing
-from sortal.results.report import Folded, Section, page, written
 from sortal.results.writing import to_json
 from sortal.runners.threads import Runner
 from sortal.studies.catalogue import STUDIES, Study

@@ -12,10 +12,10 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Request
 from sortal.reading.read import read_training
-from sortal.reading.streams import Stream
-from sortal.reading.table import Request
+from sortal.reading.storage.streams import Stream
 from sortal.tuning.folds import stratify
 
 
@@ -95,7 +95,6 @@ def json_lines(path: Path) -> Rows:
     if path.suffix not in (".jsonl", ".gz") or path.name.endswith(".tar.gz"):
         raise NoDataError(f"{path} is neither a folder nor a .jsonl file.")
     dataset, _ = read_training(str(path), None, ReadOptions.of(use="text", text="text"), lambda *_: None)
-    assert dataset.labels is not None
     names, matrix = dataset.labels.names, dataset.labels.matrix
     lists = [[names[label] for label in row] for row in np.split(matrix.indices, matrix.indptr[1:-1])]
     return Rows(dataset.texts["text"], lists if dataset.labels.multi_label else [labels[0] for labels in lists])

@@ -8,9 +8,9 @@ from scipy.stats import multivariate_normal, t
 
 from sortal.arrays import Array
 from sortal.estimators import CovarianceSVMClassifier, KernelSVMClassifier, LDAClassifier, QDAClassifier
+from sortal.reports import FULL, GREY, PALETTE, Chart, Section, drawing
+from sortal.reports.figures import add_legend
 from sortal.results.display import Table
-from sortal.results.report import FULL, GREY, PALETTE, Chart, Section, drawing
-from sortal.results.report.figures import add_legend
 from sortal.studies.curves import Point, curves_record, draw_lines, lines_of
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab

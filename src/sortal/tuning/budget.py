@@ -10,54 +10,63 @@ import numpy as np
 
 from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Grid
-from sortal.tuning.folds import Folds, hold_out, stratify
-from sortal.tuning.search import Search, Trial
+from sortal.tuning.folds import Folds, first_folds, hold_out, stratify
+from sortal.tuning.search import Search
 
 WORK_FOR_A_GRID = 5e9
 _FEWEST_ROWS_FOR_A_HOLD_OUT = 5000
+_WORK_BEFORE_FEWER_FOLDS = 2.5e8
+_FITS_A_FOLD = 12  # About what one pass through the steps for terms costs.
 
 
 def starting_grid(search: Search, method: Method, given: Grid) -> tuple[Grid, Examples]:
     """The method's own grid under what the user gave, and the examples that it starts on."""
-    text: Grid = {"features": ("words",)} if search.dataset.texts else {}
-    examples = search.encoded(method, {name: values[0] for name, values in (text | given).items()})[1]
+    text: Grid = {"features": ("words",)} if search.task.data.texts else {}
+    examples = search.examples.get(method, {name: values[0] for name, values in (text | given).items()})[1]
     return text | method.grid(examples) | given, examples
 
 
 def grid_work(search: Search, method: Method, given: Grid) -> float:
     grid, examples = starting_grid(search, method, given)
-    fits = math.prod(len(grid.get(setting.name, "1")) for setting in method.settings) * len(search.folds.splits)
+    fits = math.prod(len(grid.get(setting.name, "1")) for setting in method.settings) * len(search.task.folds.splits)
     return fits * method.work(examples)
 
 
 def _needs_scouting(search: Search, method: Method, given: Grid) -> bool:
     """Whether its grid is dear, and would be far cheaper on fewer rows."""
-    if search.dataset.size < _FEWEST_ROWS_FOR_A_HOLD_OUT or grid_work(search, method, given) <= WORK_FOR_A_GRID:
+    if search.task.data.size < _FEWEST_ROWS_FOR_A_HOLD_OUT or grid_work(search, method, given) <= WORK_FOR_A_GRID:
         return False
     examples = starting_grid(search, method, given)[1]
-    return method.work(examples.take(np.arange(0, search.dataset.size, 2))) < method.work(examples) / 3
+    return method.work(examples.take(np.arange(0, search.task.data.size, 2))) < method.work(examples) / 3
 
 
 def affordable_folds(search: Search, methods: Sequence[Method], given: Grid) -> Folds:
     """The search's folds, or just the last of them if a method cannot afford them all."""
-    folds = search.folds
+    folds = search.task.folds
     if len(folds.splits) == 1 or not any(_needs_scouting(search, method, given) for method in methods):
         return folds
-    return hold_out(folds.splits[-1], search.labels.matrix, folds.groups, search.seed, "hold-out")
+    return hold_out(folds.splits[-1], search.task.labels.matrix, folds.groups, search.task.seed, "hold-out")
 
 
-def tune_within_budget(search: Search, method: Method, given: Grid) -> Trial:
-    """A dear method finds its settings on a sample of the training rows. Only the winner is fitted on all."""
-    grid, examples = starting_grid(search, method, given)
-    if len(search.folds.splits) > 1 or not _needs_scouting(search, method, given):
-        return search.tune(method, grid, fixed=given)
-    rows, truth, groups = search.folds.splits[0].training, search.labels.matrix, search.folds.groups
-    twentieths = stratify(truth[rows], groups[rows], 20, search.seed)
-    fits = grid_work(search, method, given) / method.work(examples)
-    taken = 16
+def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:
+    """The first folds, to scout on, if a whole search on all of them would be dear."""
+    task, examples = search.task, starting_grid(search, method, grid)[1]
+    affordable = int(_WORK_BEFORE_FEWER_FOLDS / (_FITS_A_FOLD * method.work(examples)))
+    if affordable >= len(task.folds.splits) - 1:
+        return None
+    return first_folds(task.folds, task.labels.matrix, max(affordable, 1), task.seed)
+
+
+def fewer_rows(search: Search, method: Method, grid: Grid) -> Folds | None:
+    """A sample of the training rows, to scout on, if the grid is dear even with a single hold-out."""
+    task, examples = search.task, starting_grid(search, method, grid)[1]
+    if len(task.folds.splits) > 1 or not _needs_scouting(search, method, grid):
+        return None
+    rows, truth, groups = task.folds.splits[0].training, task.labels.matrix, task.folds.groups
+    twentieths = stratify(truth[rows], groups[rows], 20, task.seed)
+    fits, taken = grid_work(search, method, grid) / method.work(examples), 16
     while taken > 1 and fits * method.work(examples.take(rows[twentieths < taken])) > WORK_FOR_A_GRID:
         taken -= 1
     sample = Fold(rows[twentieths < taken], rows[twentieths >= 16])
-    scouted = search.on(hold_out(sample, truth, groups, search.seed, "sample")).tune(method, grid, fixed=given)
     search.runner.progress.notice(f"The settings of {method.name} were chosen on {len(sample.training):,} of the rows.")
-    return search.try_grid(method, scouted.grid)[0]
+    return hold_out(sample, truth, groups, task.seed, "sample")

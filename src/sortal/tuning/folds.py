@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.compiling import kernel
+from sortal.data.dataset import Dataset
 from sortal.errors import InputError
 from sortal.methods.base import Fold
-from sortal.reading.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Folds:
 
 
 def make_folds(dataset: Dataset, truth: Sparse, count: int, seed: int) -> Folds:
-    """There are fewer folds than `count` if there are fewer groups."""
+    """Stratified folds: `count` of them, or fewer if there are fewer groups."""
     groups = related_rows(dataset, count)
     if not groups.any():
         raise InputError(f"{dataset.source}: all rows are in one group, so none can be held out. Check --group.")
@@ -70,7 +70,7 @@ def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:
     membership = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     held = (membership @ truth).tocsr()
     held.sort_indices()
-    totals = np.asarray(held.sum(axis=0))
+    totals: Array = np.asarray(held.sum(axis=0))
 
     # Groups are placed rarest label first, as common labels can still be evened out afterwards.
     by_rarity = np.argsort(totals, kind="stable")
@@ -84,7 +84,10 @@ def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:
 
 
 def related_rows(dataset: Dataset, folds: int) -> Array:
-    """Rows are joined by their given group, and by having the same text unless that would swamp a fold."""
+    """Each row's group.
+
+    Rows are joined by their given group, and by having the same text unless that would swamp a fold.
+    """
     rows, largest_set_of_copies = np.arange(dataset.size), max(2, dataset.size // (2 * folds))
     same = rows
     if dataset.texts:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.decisions.shortlist import Shortlist, offer_strips
+from sortal.decisions.shortlist import Shortlist, offer_block
 from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Settings
 from sortal.runners.threads import Runner
 
 
-class Scored(NamedTuple):
+class HeldOutScores(NamedTuple):
     shortlist: Shortlist
     """The held-out rows, fold after fold."""
-    terms: Array | None = None
+    objective: Array | None = None
     """The training loss and the penalty, summed over the labels and averaged over the folds."""
 
 
@@ -27,7 +27,7 @@ def score_held_out(
     depth: int,
     runner: Runner,
     stage: str,
-) -> list[Scored]:
+) -> list[HeldOutScores]:
     sizes = np.array([len(fold.held_out) for fold in folds])
     rows, fold_starts = int(sizes.sum()), np.cumsum(sizes) - sizes
     held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
@@ -35,13 +35,17 @@ def score_held_out(
     runner.memory.require("The final fit", method.bytes_to_fit(examples))
     plan = method.held_out(examples, folds, candidates)
     runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
-    best, terms = Shortlist.empty(len(candidates) * rows, depth), np.zeros((len(candidates), 2))
+    best, objective = Shortlist.empty(len(candidates) * rows, depth), np.zeros((len(candidates), 2))
     lowest = best.scores[:, -1].copy()
-    for strips in runner.stage(stage, plan.tasks):
-        first_rows = strips.candidates * rows + fold_starts[strips.folds]
-        offer_strips(first_rows, sizes[strips.folds], strips.labels, strips.scores, *best, lowest)
-        np.add.at(terms, strips.candidates, np.nan if strips.terms is None else strips.terms / len(folds))
+    for scored_block in runner.stage(stage, plan.tasks):
+        first_rows = scored_block.candidates * rows + fold_starts[scored_block.folds]
+        offer_block(first_rows, sizes[scored_block.folds], scored_block.labels, scored_block.scores, *best, lowest)
+        np.add.at(
+            objective,
+            scored_block.candidates,
+            np.nan if scored_block.objective is None else scored_block.objective / len(folds),
+        )
     return [
-        Scored(best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None)
-        for first, both in zip(range(0, len(lowest), rows), terms, strict=True)
+        HeldOutScores(best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None)
+        for first, both in zip(range(0, len(lowest), rows), objective, strict=True)
     ]

@@ -5,8 +5,8 @@ from typing import Any
 
 from sortal.decisions.decider import RULES
 from sortal.errors import InputError, unknown_choice
-from sortal.features.rewriting import STOP_WORD_LISTS, checked_stemmer
-from sortal.features.text import parse_kinds
+from sortal.features.terms.rewriting import STOP_WORD_LISTS, checked_stemmer
+from sortal.features.terms.text import parse_kinds
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid, Setting, choice, number
 from sortal.tuning.sampling import SAMPLINGS

@@ -1,1 +1,1 @@
-"""Whole jobs, from data to a result."""
+"""RawData jobs, from data to a result."""

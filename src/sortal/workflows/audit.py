@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sortal.reading.dataset import Dataset
-from sortal.reading.options import ReadOptions
+from sortal.data.dataset import Dataset, LabelledData
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.results.audit import Audit, Conflict, Copies, Suspect
 from sortal.runners.threads import Runner
+from sortal.tuning.choice import choose
 from sortal.tuning.search import Search
 from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
-from sortal.workflows.recipe import Recipe, searched, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, make_task, searched, split_keywords
 
 
 def audit(
@@ -32,7 +33,7 @@ def audit(
     memory: int | str | None = None,
     **options: Any,
 ) -> Audit:
-    """Find rows that may be mislabelled, copies whose labels conflict, and labels that cannot be told apart.
+    """Rows that may be mislabelled, copies whose labels conflict, and labels that cannot be told apart.
 
     The arguments are those of `sortal.train`. Each row is judged by a tuned model that did not see it.
     """
@@ -45,13 +46,14 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
 
-    def started(dataset: Dataset, recipe: Recipe) -> Search:
+    def started(dataset: LabelledData, recipe: Recipe) -> Search:
         # A wrong class may rank far down, and its probability is the score.
-        return replace(start_search(dataset, schema, reading, recipe, runner), deep_lists=not schema.multi_label)
+        task = make_task(dataset, schema, reading, recipe, runner.progress.notice)
+        return Search.of(replace(task, deep_lists=not schema.multi_label), runner)
 
     search = searched(started(dataset, recipe), recipe)
-    if search.dev is not None or len(search.folds.order) < dataset.size:
-        best, scheme = search.best(), search.folds.scheme.removesuffix(", cross-fitted")
+    if recipe.dev is not None or len(search.task.folds.order) < dataset.size:
+        best, scheme = search.log.best(), search.task.folds.scheme.removesuffix(", cross-fitted")
         runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
         search = started(replace(dataset, times=None), replace(recipe, dev=None))
         search.try_grid(best.method, best.grid)
@@ -60,8 +62,8 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
 
 
 def _findings(search: Search) -> Audit:
-    dataset, labels = search.dataset, search.labels
-    probabilities = search.cross_fitted().answers.probabilities[np.argsort(search.folds.order)].astype(np.float64)
+    dataset, labels = search.task.data, search.task.labels
+    probabilities = choose(search).card.answers.probabilities[np.argsort(search.task.folds.order)].astype(np.float64)
     places = range(1, dataset.size + 1) if dataset.places is None else dataset.places.tolist()
 
     def given(row: int) -> list[str]:
@@ -83,8 +85,8 @@ def _findings(search: Search) -> Audit:
         for sets in conflicting_copies(dataset, labels.matrix)
     ]
     pairs = inseparable_pairs(labels, probabilities)
-    method = search.best().method.name
-    return Audit(dataset.source, dataset.size, method, search.folds.scheme, suspects, conflicts, pairs)
+    method = search.log.best().method.name
+    return Audit(dataset.source, dataset.size, method, search.task.folds.scheme, suspects, conflicts, pairs)
 
 
 def _text(dataset: Dataset, row: int) -> str | None:

@@ -7,32 +7,34 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sortal.arrays import Array
+from sortal.data.dataset import LabelledData, Labels, in_columns
+from sortal.data.fingerprints import fingerprints, overlap_notice, to_keep
+from sortal.data.schema import Schema, positive_class
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Method
-from sortal.methods.table import METHODS
+from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING, metric_named
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import pair_tests
-from sortal.model.fingerprints import fingerprints, overlap_notice, to_keep
-from sortal.model.model import Model, load, positive_class
-from sortal.model.rows import in_columns
-from sortal.reading.dataset import Dataset, Labels
-from sortal.reading.names import named
-from sortal.reading.options import ReadOptions
+from sortal.model.evaluating import answers_of
+from sortal.model.model import Model, load
+from sortal.reading.raw.names import named
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_test, read_training
-from sortal.reading.schema import Schema
-from sortal.results.comparison import Comparison, System
-from sortal.results.evaluation import Evaluation, unknown_labels_notice
+from sortal.reports.public import Comparison, Evaluation
+from sortal.results.comparison import System
+from sortal.results.evaluation import unknown_labels_notice
 from sortal.results.training import Candidate
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
+from sortal.tuning.choice import choose
+from sortal.tuning.presets import FOR_A_NAMED_METHOD
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
-from sortal.tuning.strategy import explore
+from sortal.tuning.strategy import run_preset
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
 from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search
@@ -58,7 +60,7 @@ def compare(
     cluster: Any = None,
     **options: Any,
 ) -> Comparison:
-    """Tune each method on `data`, judge all on the same folds or on `test`, and test their differences.
+    """A ranking of methods, each tuned on `data` and judged on the same folds or on `test`, with tests.
 
     `test` is a path, a frame, or a pair of texts and labels. `model` is a saved model's path, a `Model`, a list of
     either, or a dict of them by name. `predictions` maps a name to a file or frame of another system's answers.
@@ -102,7 +104,7 @@ class _Entry:
 class _Contest:
     """The rows that every system is judged on, and the systems so far."""
 
-    dataset: Dataset
+    dataset: LabelledData
     schema: Schema
     order: Array
     groups: Array
@@ -135,10 +137,9 @@ def compare_with(
     if trains or first_model is None:
         rows, their_labels = (data, labels) if trains else judged
         dataset, schema = read_training(rows, their_labels, reading, notify)
-        assert dataset.labels is not None
         counts = dataset.labels.counts
     else:
-        schema, counts = first_model._schema, first_model.training.label_counts
+        schema, counts = first_model.pipeline.schema, first_model.training.label_counts
     if trains:
         search = start_search(dataset, schema, reading, recipe, runner)
     if (trains and test is not None) or (not trains and first_model is not None):
@@ -159,7 +160,7 @@ def compare_with(
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
         contest.entries.append(_Entry(name, its_labels, found.in_columns(its_labels)))
     if search is not None:
-        if test is not None and (overlap := overlap_notice(to_keep(fingerprints(search.dataset)), dataset)):
+        if test is not None and (overlap := overlap_notice(to_keep(fingerprints(search.task.data)), dataset)):
             notify(overlap)
         _run_methods(contest, search, recipe, on_test=test is not None)
     return _judge(contest, metric, recipe.seed, runner)
@@ -168,27 +169,27 @@ def compare_with(
 def _saved_model(
     name: str, model: Model, judged: tuple[Any, Any], reading: ReadOptions, contest: _Contest, runner: Runner
 ) -> _Entry:
-    if model._schema.multi_label != contest.schema.multi_label:
+    if model.pipeline.schema.multi_label != contest.schema.multi_label:
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
     if _merges_otherwise(model, contest, reading):
         raise InputError(
             f"{name} and the rest differ in what counts as positive. Give the --positive that it was trained with."
         )
     dataset = contest.dataset
-    if model._schema != contest.schema:
-        dataset = read_test(*judged, model._schema, reading, runner.progress.notice)
+    if model.pipeline.schema != contest.schema:
+        dataset = read_test(*judged, model.pipeline.schema, reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
-    if overlap := overlap_notice(model._trained_on, dataset, name):
+    if overlap := overlap_notice(model.pipeline.trained_on, dataset, name):
         runner.progress.notice(overlap)
     started = time.perf_counter()
-    answers = _answers(model, dataset, runner)
+    answers = answers_of(model.pipeline, dataset, runner)
     settings = {"method": model.method, **model.settings}
     return _Entry(name, model.labels, answers, settings, time.perf_counter() - started)
 
 
 def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> bool:
-    if set(model._schema.positive_labels) != set(contest.schema.positive_labels):
+    if set(model.pipeline.schema.positive_labels) != set(contest.schema.positive_labels):
         return True
     # With nothing to train, the first model settles the classes, and --positive can only agree.
     positive = positive_class(contest.counts, contest.schema)
@@ -197,39 +198,41 @@ def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> 
     return bool(wanted) and wanted != set(settled)
 
 
-def _answers(model: Model, dataset: Dataset, runner: Runner) -> Answers:
-    return model._scorecard(dataset, csr_array((dataset.size, len(model.labels))), runner).answers
-
-
 def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
     methods = _methods_to_run(contest, search, recipe)
     folds = affordable_folds(search, methods, recipe.grid)
     if not on_test:
-        contest.dataset = search.dataset
+        contest.dataset = search.task.data
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
     for method in methods:
-        started, own = time.perf_counter(), search.on(folds)
+        started = time.perf_counter()
         try:
-            explore(own, method, recipe.grid)
-            card = own.cross_fitted()
-            answers = _answers(finish(own, contest.schema), contest.dataset, own.runner) if on_test else card.answers
+            own = run_preset(search.on(folds), FOR_A_NAMED_METHOD, [method], recipe.grid)
+            card = choose(own).card
+            answers = (
+                answers_of(finish(own, contest.schema).pipeline, contest.dataset, own.runner)
+                if on_test
+                else card.answers
+            )
         except ConnectionError:  # Without the cluster, no other method can run either.
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
             contest.failures[method.name] = _reason(error)
             search.runner.progress.notice(f"{method.name} failed: {_reason(error)}")
             continue
-        seconds, settings = time.perf_counter() - started, own.best().settings
-        contest.entries.append(_Entry(method.name, own.labels.names, answers, settings, seconds, candidates_of(own)))
-        contest.on_training[method.name] = card.value(own.metric)
+        seconds, settings = time.perf_counter() - started, own.log.best().settings
+        contest.entries.append(
+            _Entry(method.name, own.task.labels.names, answers, settings, seconds, candidates_of(own.log))
+        )
+        contest.on_training[method.name] = card.value(own.task.metric)
 
 
 def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:
     methods = []
     for method in recipe.methods or METHODS.values():
-        unsuited = method.unsuited_to(search.dataset) if accepts(method, recipe.grid) else "It lacks a --set value."
-        if unsuited is None and recipe.methods is None and search.dataset.texts and method.statement is None:
+        unsuited = method.unsuited_to(search.task.data) if accepts(method, recipe.grid) else "It lacks a --set value."
+        if unsuited is None and recipe.methods is None and search.task.data.texts and method.statement is None:
             # The table methods can take text, but on any real amount of it they are slow and no better.
             too_slow = grid_work(search, method, recipe.grid) > WORK_FOR_A_GRID / 5
             unsuited = "It is slow on this much text. Name it with --method to run it." if too_slow else None
@@ -250,7 +253,6 @@ def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Compari
         raise InputError(f"No method could be run. {reasons}")
     runner.progress.start("Testing the differences")
     labels = contest.dataset.labels
-    assert labels is not None
     known = list(contest.counts)
     others = {name for entry in contest.entries for name in entry.labels} | set(labels.names)
     names = [*known, *sorted(others - set(known))]

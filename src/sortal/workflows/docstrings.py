@@ -31,7 +31,7 @@ def write_demo_files(train_path: Path, test_path: Path) -> tuple[int, int]:
 
 
 def _docstrings(package: Path) -> Iterator[str]:
-    """The source is parsed, never imported, so none of it runs."""
+    """The docstrings in the source. The source is parsed, never imported, so none of it runs."""
     for path in sorted(package.rglob("*.py")):
         if "test" in path.relative_to(package).parts:
             continue

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from sortal.arrays import Array, Sparse
-from sortal.features.characters import fold
-from sortal.model.fingerprints import fingerprints
-from sortal.reading.dataset import Dataset, Labels
+from sortal.data.dataset import Dataset, Labels
+from sortal.data.fingerprints import fingerprints
+from sortal.features.terms.characters import fold
 from sortal.results.audit import LabelPair
 from sortal.runners.threads import checkpoint
 
@@ -32,16 +32,19 @@ def doubts(labels: Labels, probabilities: Sparse) -> list[Doubt]:
 
 
 def _likelier_classes(truth: Sparse, probabilities: Sparse) -> Iterator[Doubt]:
-    """Scored by how improbable the given class is. A confident rival says less: it is often just a near neighbour."""
-    best, highest = probabilities.argmax(axis=1), probabilities.max(axis=1).toarray().ravel()
-    given = probabilities.multiply(truth).sum(axis=1)
+    """The rows that suit another class better, scored by how improbable the given class is.
+
+    A confident rival says less: it is often just a near neighbour.
+    """
+    best, highest = np.asarray(probabilities.argmax(axis=1)), probabilities.max(axis=1).toarray().ravel()
+    given = np.asarray(probabilities.multiply(truth).sum(axis=1))
     rows = np.flatnonzero(highest > given)
     rows = rows[np.argsort(-highest[rows], kind="stable")]  # For the classes too improbable to have been listed.
     return (Doubt(row, [int(best[row])], float(1 - given[row])) for row in rows.tolist())
 
 
 def _label_changes(truth: Sparse, probabilities: Sparse) -> Iterator[Doubt]:
-    """A label is added if it is likelier than not, and dropped if it is not.
+    """The rows whose labels should change. A label is added if it is likelier than not, and dropped if it is not.
 
     Missing a label that the model seldom finds anywhere says nothing, so a drop is discounted by the label's mean
     probability on its own rows, and is not suggested at all where that is under a half.

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Sparse
+from sortal.arrays import Sparse, sparse
+from sortal.data.dataset import LabelledData
+from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.metrics.scorecard import Answers
-from sortal.reading.cells import as_texts
-from sortal.reading.dataset import Dataset
 from sortal.reading.labelled import read_chunks
-from sortal.reading.labels import parse_labels
-from sortal.reading.options import ReadOptions
-from sortal.reading.schema import Schema
-from sortal.reading.table import Notify, Request, Table, joined
+from sortal.reading.labels.parsing import parse_labels
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, RawTable, Request, joined
 
 _LABEL_COLUMNS = ("predicted", "prediction", "predictions", "labels", "label")
 
@@ -30,12 +30,17 @@ class OutsideAnswers:
     probabilities: list[dict[str, float]] | None
 
     def in_columns(self, names: Sequence[str]) -> Answers:
-        """With no probabilities given, an assigned label counts as certain."""
+        """The answers, with a column for each name.
+
+        With no probabilities given, an assigned label counts as certain.
+        """
         assigned = _matrix([dict.fromkeys(row, 1.0) for row in self.labels], names)
-        return Answers(assigned != 0, assigned if self.probabilities is None else _matrix(self.probabilities, names))
+        return Answers(
+            sparse(assigned, bool), assigned if self.probabilities is None else _matrix(self.probabilities, names)
+        )
 
 
-def read_answers(data: Any, judged: Dataset, schema: Schema, notify: Notify) -> OutsideAnswers:
+def read_answers(data: Any, judged: LabelledData, schema: Schema, notify: Notify) -> OutsideAnswers:
     table = joined(read_chunks(data, Request(ReadOptions.of(header=True), notify)))
     by_name = {name.strip().casefold(): name for name in table.columns}
     id_names = [*(name.casefold() for name in schema.columns("id")), "id"]
@@ -48,7 +53,7 @@ def read_answers(data: Any, judged: Dataset, schema: Schema, notify: Notify) -> 
 
     rows = _rows_for(table, id_column, judged, notify)
     # In a spreadsheet-safe file, a label that looks like a formula has an apostrophe before it.
-    known = set(judged.labels.names if judged.labels else ())
+    known = set(judged.labels.names)
     separators = _separators(table, column, known) if schema.multi_label else ()
     parsed = parse_labels(table, [column], notify, schema.multi_label, separators).rows
     labels = [[_unescaped(name, known) for name in parsed[row]] for row in rows]
@@ -58,7 +63,7 @@ def read_answers(data: Any, judged: Dataset, schema: Schema, notify: Notify) -> 
     return OutsideAnswers(labels, _probabilities(table, by_name, rows, labels, known))
 
 
-def _rows_for(table: Table, id_column: str | None, judged: Dataset, notify: Notify) -> list[int]:
+def _rows_for(table: RawTable, id_column: str | None, judged: LabelledData, notify: Notify) -> list[int]:
     if id_column is None or judged.ids is None:
         if len(table) != judged.size:
             raise InputError(
@@ -93,7 +98,7 @@ def _rows_for(table: Table, id_column: str | None, judged: Dataset, notify: Noti
     return rows
 
 
-def _separators(table: Table, column: str, known: set[str]) -> tuple[str, ...]:
+def _separators(table: RawTable, column: str, known: set[str]) -> tuple[str, ...]:
     cells = "".join(cell for cell in table.cells(column) if isinstance(cell, str) and not cell.startswith("["))
     return tuple(mark for mark in ";|," if mark in cells and mark not in "".join(known))
 
@@ -103,9 +108,11 @@ def _unescaped(name: str, known: set[str]) -> str:
 
 
 def _probabilities(
-    table: Table, by_name: dict[str, str], rows: list[int], labels: list[list[str]], known: set[str]
+    table: RawTable, by_name: dict[str, str], rows: list[int], labels: list[list[str]], known: set[str]
 ) -> list[dict[str, float]] | None:
-    """From `probabilities`, by label; or for two classes, from the `probability` of the one predicted."""
+    """Each row's probabilities: from `probabilities`, by label; or for two classes, from the `probability` of the one
+    predicted.
+    """
     column = by_name.get("probabilities") or (by_name.get("probability") if len(known) == 2 else None)
     if column is None:
         return None

@@ -4,25 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from sortal.data.dataset import LabelledData
+from sortal.data.schema import Schema, positive_class
 from sortal.decisions.targets import Target
 from sortal.errors import InputError, listed
-from sortal.features.encoding import Encodings
 from sortal.methods.base import Method
+from sortal.methods.registry import METHODS, method_named
 from sortal.methods.settings import Grid, number
-from sortal.methods.table import METHODS, method_named
 from sortal.metrics.names import metric_named
-from sortal.model.model import positive_class
-from sortal.reading.dataset import Dataset
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
-from sortal.reading.schema import Schema
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import affordable_folds
 from sortal.tuning.folds import make_folds
+from sortal.tuning.presets import FOR_A_NAMED_METHOD
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
-from sortal.tuning.strategy import auto_methods, explore, explore_auto
-from sortal.workflows.validation import later_rows, with_dev
+from sortal.tuning.strategy import auto_methods, auto_preset, run_preset
+from sortal.tuning.task import Task
+from sortal.tuning.validation import later_rows, with_dev
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Recipe:
 
 
 def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptions, dict[str, Any]]:
-    """Those that say how to read the data, and the rest, which join the settings."""
+    """The keywords that say how to read the data, and the rest, which join the settings."""
     if not isinstance(settings, Mapping | None):
         raise InputError(f"set takes a dict such as {{'lam': [0.1, 1]}}, not {settings!r}.")
     if "labels" in options:
@@ -84,22 +85,19 @@ def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptio
 
 
 def searched(search: Search, recipe: Recipe, started: float | None = None) -> Search:
-    """With its trials made, on folds that the methods can afford. The time limit counts from `started`."""
+    """The search with its trials made, on folds that the methods can afford. The time limit counts from `started`."""
     if recipe.time_limit is not None and started is not None:
         # The final fit still has to come, and costs about a fifth of a short search.
-        search.deadline = started + 0.8 * recipe.time_limit
-    methods = suited_methods(recipe, search.dataset)
-    search = search.on(affordable_folds(search, methods, recipe.grid))
-    if recipe.methods is None:
-        explore_auto(search, methods, recipe.grid)
-    else:
-        explore(search, methods[0], recipe.grid)
+        search = replace(search, deadline=started + 0.8 * recipe.time_limit)
+    methods = suited_methods(recipe, search.task.data)
+    preset = auto_preset(methods) if recipe.methods is None else FOR_A_NAMED_METHOD
+    search = run_preset(search.on(affordable_folds(search, methods, recipe.grid)), preset, methods, recipe.grid)
     if search.out_of_time():
         search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
     return search
 
 
-def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
+def suited_methods(recipe: Recipe, dataset: LabelledData) -> list[Method]:
     if recipe.methods is None:
         return auto_methods(dataset, recipe.grid, recipe.among)
     for method in recipe.methods:
@@ -109,22 +107,21 @@ def suited_methods(recipe: Recipe, dataset: Dataset) -> list[Method]:
 
 
 def rows_and_labels(data: Any) -> tuple[Any, Any]:
-    """A second set of labelled data is a path, a frame, or a pair of texts and labels."""
+    """The rows and any labels beside them, from a path, a frame, or a pair of texts and labels."""
     return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
 
 
-def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
+def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, notify: Notify) -> Task:
+    """The task that the recipe sets: its folds, its metric and its class of interest."""
     labels = dataset.labels
-    assert labels is not None
     for_text = [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
     if for_text and not dataset.texts:
         raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
     if labels.multi_label and set(recipe.grid.get("sampling", ())) - {"none"}:
         raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
-    notify, encodings, dev = runner.progress.notice, Encodings(dataset, runner), None
     if recipe.dev is not None:
         dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
-        dataset, dev, folds = with_dev(dataset, dev, recipe.seed, notify)
+        dataset, folds = with_dev(dataset, dev, recipe.seed, notify)
     elif dataset.times is not None:
         folds = later_rows(dataset, dataset.times, recipe.folds)
     else:
@@ -137,4 +134,8 @@ def start_search(dataset: Dataset, schema: Schema, reading: ReadOptions, recipe:
         named = named or (None if positive is None else recipe.target.binary_metric)
     metric = metric_named(named, labels.multi_label)
     deep_lists = recipe.target is not None and recipe.target.kind == "recall"
-    return Search(dataset, positive, folds, metric, recipe.seed, runner, encodings, dev, deep_lists)
+    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists)
+
+
+def start_search(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
+    return Search.of(make_task(dataset, schema, reading, recipe, runner.progress.notice), runner)

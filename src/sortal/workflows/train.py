@@ -11,10 +11,10 @@ from sortal.decisions.targets import Target
 from sortal.errors import InputError, MemoryLimitError
 from sortal.model.model import Model
 from sortal.reading.labelled import is_path, read_chunks
-from sortal.reading.options import ReadOptions
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import RawTable, Request, joined
 from sortal.reading.read import read_training
-from sortal.reading.sources import shard_files
-from sortal.reading.table import Request, Table, joined
+from sortal.reading.sources.paths import shard_files
 from sortal.runners.memory import readable_size
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
@@ -49,7 +49,7 @@ def train(
     cluster: Any = None,
     **options: Any,
 ) -> Model:
-    """Tune a classifier by cross-validation, and fit it on all the rows.
+    """A classifier, tuned by cross-validation and fitted on all the rows.
 
     `data` is a path or a pandas or Polars frame; or texts, an array or a sparse matrix, with their `labels`.
     Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
@@ -105,7 +105,7 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
         return train_in_shards(chunks, reading, recipe, runner, started)
 
 
-def _emptied(held: list[Table]) -> Iterator[Table]:
+def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
     while held:
         yield held.pop(0)
 

@@ -12,19 +12,19 @@ import numpy as np
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError
-from sortal.reading.cells import NUMBER, excerpt
 from sortal.reading.formats.arff_syntax import Attribute, Row, read_header, read_row
 from sortal.reading.formats.svmlight import sparse_rows
-from sortal.reading.names import LABEL_NAMES, folded, is_id_name, resolve
-from sortal.reading.streams import Stream
-from sortal.reading.table import Request, Table, batches
+from sortal.reading.raw.cells import NUMBER, excerpt
+from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, resolve
+from sortal.reading.raw.table import RawTable, Request, batches
+from sortal.reading.storage.streams import Stream
 
 
 def recognises(stream: Stream) -> bool:
     return re.match(r"(%[^\r\n]*+|\s)*+@relation\s", stream.opening, re.IGNORECASE) is not None
 
 
-def read(stream: Stream, request: Request) -> Iterator[Table]:
+def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     source, schema = stream.source, request.schema
     stripped = enumerate(map(str.strip, stream.lines()), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
@@ -43,7 +43,7 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
 
     for numbers, batch in batches(rows):
         columns = _label_column(batch, numbers, {at: attributes[at] for at in labels}, attributes, source)
-        table = Table(source, f"ARFF, {stream.packaging}", columns, numbers, label=next(iter(columns), None))
+        table = RawTable(source, f"ARFF, {stream.packaging}", columns, numbers, label=next(iter(columns), None))
         if as_matrix:
             names = tuple(attribute.name for attribute in features.values())
             yield replace(table, matrix=_matrix(batch, features, table), matrix_columns=names)
@@ -55,7 +55,10 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
 
 
 def _suits_a_matrix(features: Iterable[Attribute], request: Request) -> bool:
-    """A matrix has no columns for an option to name, and none to be the id."""
+    """Whether the rows can be read as a matrix.
+
+    A matrix has no columns for an option to name, and none to be the id.
+    """
     features, options = list(features), request.options
     if options.missing or any(columns for option, columns in options.columns.items() if option != "label"):
         return False
@@ -122,7 +125,7 @@ def _label_column(
     return {name: cells}
 
 
-def _matrix(rows: Sequence[Row], features: dict[int, Attribute], table: Table) -> Sparse:
+def _matrix(rows: Sequence[Row], features: dict[int, Attribute], table: RawTable) -> Sparse:
     column_of = {at: column for column, at in enumerate(features)}
     counts, indices, values = [], [], []
     for number, row in enumerate(rows):

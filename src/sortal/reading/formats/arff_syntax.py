@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sortal.errors import InputError, counted
-from sortal.reading.cells import excerpt
-from sortal.reading.names import refuse_repeats
+from sortal.reading.raw.cells import excerpt
+from sortal.reading.raw.names import refuse_repeats
 
 Row = dict[int, str | None]
 """By the attribute's position. None is a missing value, and a sparse row leaves out its zeros."""

@@ -9,25 +9,25 @@ from itertools import chain
 from sortal.errors import InputError
 from sortal.reading.formats.dialect import Dialect, find_dialect
 from sortal.reading.formats.grid import Grid, Record
-from sortal.reading.limits import too_long
-from sortal.reading.options import ReadOptions
-from sortal.reading.streams import Stream, sample_of
-from sortal.reading.table import Notify, Request, Table
+from sortal.reading.raw.limits import too_long
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, RawTable, Request
+from sortal.reading.storage.streams import Stream, sample_of
 
 _LONGEST_CELL = 2**31 - 1
 _FEWEST_LINES_TO_SUSPECT = 4
 _EXCEL_HINT = re.compile(r"sep=([^\w\s\"\0]|\t)[\r\n]+")
 
 
-def read_csv(stream: Stream, request: Request) -> Iterator[Table]:
+def read_csv(stream: Stream, request: Request) -> Iterator[RawTable]:
     return _read(stream, request, "," if stream.suffix == ".csv" or request.options.input_format else "\t")
 
 
-def read_tsv(stream: Stream, request: Request) -> Iterator[Table]:
+def read_tsv(stream: Stream, request: Request) -> Iterator[RawTable]:
     return _read(stream, request, "\t")
 
 
-def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Table]:
+def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[RawTable]:
     source, options, lines = stream.source, request.options, stream.lines()
     # The default refuses a text of over 128 kB. The whole process shares this limit, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), min(options.max_document, _LONGEST_CELL)))
@@ -75,7 +75,10 @@ def _records(
 
 
 def _holds_rows(row: list[str], delimiter: str) -> bool:
-    """Commas are common in text, so it takes several lines that each have just a row's number of them."""
+    """Whether the text holds whole rows.
+
+    Commas are common in text, so it takes several lines that each have just a row's number of them.
+    """
     lines = delimiter.join(row).split("\n")
     return (
         len(row) > 1

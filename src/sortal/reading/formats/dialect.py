@@ -11,10 +11,10 @@ from statistics import median
 from typing import Any
 
 from sortal.errors import InputError, listed
-from sortal.reading.names import folded, is_customary
-from sortal.reading.numbers import is_no_number, readings
-from sortal.reading.options import NO_QUOTE, ReadOptions
-from sortal.reading.table import Request
+from sortal.reading.raw.names import folded, is_customary
+from sortal.reading.raw.numbers import is_no_number, readings
+from sortal.reading.raw.options import NO_QUOTE, ReadOptions
+from sortal.reading.raw.table import Request
 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sortal.errors import InputError, counted, listed
-from sortal.reading.encodings import WESTERN, marked_encoding, unmarked_encoding
-from sortal.reading.entries import Entry
 from sortal.reading.formats.lines import foreign_kind
-from sortal.reading.limits import too_long
-from sortal.reading.streams import Stream
-from sortal.reading.table import LABEL_COLUMN, TEXT_COLUMN, Request, Table, batches, by_column
+from sortal.reading.raw.limits import too_long
+from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches, by_column
+from sortal.reading.storage.encodings import WESTERN, marked_encoding, unmarked_encoding
+from sortal.reading.storage.entries import Entry
+from sortal.reading.storage.streams import Stream
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _MOST_BYTES_A_CHARACTER = 4
 
 
-def read(entries: Sequence[Entry], source: str, request: Request) -> Iterator[Table]:
+def read(entries: Sequence[Entry], source: str, request: Request) -> Iterator[RawTable]:
     has_classes = len(entries[0].parts) > 1
     if has_classes and not request.predicting:
         _refuse_splits(entries, source)
@@ -23,7 +23,7 @@ def read(entries: Sequence[Entry], source: str, request: Request) -> Iterator[Ta
     form, label = ("a folder a class", LABEL_COLUMN) if has_classes else ("a file a document", None)
     for numbers, rows in batches(_rows(entries, request, has_classes, fallbacks)):
         files = [f"{source}/{row['id']}" for row in rows]
-        yield Table(source, form, by_column(rows), numbers, "file", "format", label=label, files=files)
+        yield RawTable(source, form, by_column(rows), numbers, "file", "format", label=label, files=files)
     if fallbacks:
         request.notify(
             f"Read {counted(len(fallbacks), 'file')} as {WESTERN}, not being UTF-8: {listed(fallbacks, most=3)}. "
@@ -44,7 +44,10 @@ def _refuse_splits(entries: Sequence[Entry], source: str) -> None:
 def _rows(
     entries: Sequence[Entry], request: Request, has_classes: bool, fallbacks: list[str]
 ) -> Iterator[tuple[int, dict[str, object], int]]:
-    """A file that is in several classes' folders, by name and content, is one row with all their labels."""
+    """The folder's rows.
+
+    A file that is in several classes' folders, by name and content, is one row with all their labels.
+    """
     namesakes = defaultdict(list)
     for entry in entries:
         namesakes[entry.parts[has_classes:]].append(entry)

@@ -6,10 +6,10 @@ from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from sortal.errors import InputError, counted
-from sortal.reading.cells import as_texts, excerpt, is_blank
 from sortal.reading.formats.dialect import has_header, title_rows
-from sortal.reading.names import refuse_repeats
-from sortal.reading.table import Request, Table, batches
+from sortal.reading.raw.cells import as_texts, excerpt, is_blank
+from sortal.reading.raw.names import refuse_repeats
+from sortal.reading.raw.table import RawTable, Request, batches
 
 Record: TypeAlias = tuple[int, Sequence[Any]]
 """A row, with the line that it starts on."""
@@ -24,8 +24,8 @@ class Grid:
 
     def tables(
         self, records: Iterator[Record], sample: Sequence[Sequence[str]], packaging: Callable[[], str]
-    ) -> Iterator[Table]:
-        """`sample` has the first rows that hold anything. The `packaging` may be known only on reading."""
+    ) -> Iterator[RawTable]:
+        """The chunks. `sample` has the first rows that hold anything. The `packaging` may be known only later."""
         source, request = self.source, self.request
         filled = ((line, row) for line, row in records if not all(map(is_blank, row)))
         if titles := [row for _, row in islice(filled, title_rows(sample))]:
@@ -50,10 +50,10 @@ class Grid:
         for lines, rows in batches(self._even_rows(records, len(names), line)):
             columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
             form = f"{self.form}, {'with a' if header else 'no'} header{packaging()}"
-            yield Table(source, form, columns, lines, self.unit, "header" if header else "position")
+            yield RawTable(source, form, columns, lines, self.unit, "header" if header else "position")
 
     def _names(self, cells: Sequence[str], line: int) -> list[str]:
-        """A column with no name is known by its position."""
+        """The columns' names. A column with no name is known by its position."""
         given = [cell.strip() for cell in cells]
         names = [name or (f"Unnamed: {at - 1}" if str(at) in given else str(at)) for at, name in enumerate(given, 1)]
         refuse_repeats(names, f"{self.source}, {self.unit} {line}")

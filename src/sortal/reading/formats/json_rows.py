@@ -7,11 +7,11 @@ from itertools import chain, islice
 from typing import Any
 
 from sortal.errors import InputError
-from sortal.reading.cells import encodable, excerpt
-from sortal.reading.limits import past_limit, too_long
-from sortal.reading.names import is_customary, refuse_repeats
-from sortal.reading.streams import Stream
-from sortal.reading.table import TEXT_COLUMN, Request, Table, batches, by_column
+from sortal.reading.raw.cells import encodable, excerpt
+from sortal.reading.raw.limits import past_limit, too_long
+from sortal.reading.raw.names import is_customary, refuse_repeats
+from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches, by_column
+from sortal.reading.storage.streams import Stream
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files joined end to end keep their byte order marks.
@@ -46,7 +46,7 @@ def recognises(stream: Stream) -> bool:
     return re.match(r'(\[\s*)?\{\s*"', stream.opening) is not None
 
 
-def read_lines(stream: Stream, request: Request) -> Iterator[Table]:
+def read_lines(stream: Stream, request: Request) -> Iterator[RawTable]:
     def rows() -> Iterator[tuple[int, Any, int]]:
         for number, line in enumerate(stream.lines(), 1):
             if text := line.lstrip("\ufeff \t").rstrip():
@@ -62,7 +62,7 @@ def read_lines(stream: Stream, request: Request) -> Iterator[Table]:
     return _tables(rows(), stream, "JSON Lines")
 
 
-def read(stream: Stream, request: Request) -> Iterator[Table]:
+def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     is_array = stream.opening.startswith("[")
     rows = _Values(stream, request).all()
     first = list(islice(rows, 2))
@@ -79,7 +79,7 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
 
 def _tables(
     rows: Iterable[tuple[int, Any, int]], stream: Stream, form: str, unit: str = "line", naming: str = "header"
-) -> Iterator[Table]:
+) -> Iterator[RawTable]:
     for lines, batch in batches(rows):
         for line, row in zip(lines, batch, strict=True):
             if not isinstance(row, dict):
@@ -87,7 +87,7 @@ def _tables(
                     f'{stream.source}, {unit} {line}: expected an object such as {{"text": "...", "label": "..."}}, '
                     f"but found {excerpt(row)}."
                 )
-        yield Table(stream.source, f"{form}, {stream.packaging}", by_column(batch), lines, unit, naming, ragged=True)
+        yield RawTable(stream.source, f"{form}, {stream.packaging}", by_column(batch), lines, unit, naming, ragged=True)
 
 
 def _wrapped_rows(whole: Any, request: Request) -> list[Any] | None:
@@ -176,7 +176,7 @@ class _Values:
         self._at = to
 
     def _extend(self) -> bool:
-        """Doubles what is held, so that a long value is parsed only a few times."""
+        """Whether more text could be read. Doubles what is held, so that a long value is parsed only a few times."""
         more, wanted = [], max(_PIECE, len(self._text) - self._at)
         while wanted > 0 and (piece := next(self._pieces, None)) is not None:
             more.append(piece)

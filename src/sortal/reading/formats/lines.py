@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from sortal.reading.formats.dialect import find_dialect, title_rows
-from sortal.reading.names import is_customary, named
-from sortal.reading.streams import Stream
-from sortal.reading.table import LABEL_COLUMN, TEXT_COLUMN, Request, Table, batches
+from sortal.reading.raw.names import is_customary, named
+from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches
+from sortal.reading.storage.streams import Stream
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 # Read as text, these would give a puzzling message, or rows of nonsense.
@@ -56,11 +56,11 @@ def are_documents(stream: Stream, request: Request) -> bool:
     return not is_even or dialect.padded or dialect.delimiter == " " or (len(rows) == 1 and not is_like_training)
 
 
-def read(stream: Stream, request: Request) -> Iterator[Table]:
+def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     rows = ((number, line.rstrip("\r\n"), len(line)) for number, line in enumerate(stream.lines(), 1))
     for numbers, texts in batches(rows):
         form = f"a document a line, {stream.packaging}"
-        yield Table(stream.source, form, {TEXT_COLUMN: texts}, numbers, naming="format")
+        yield RawTable(stream.source, form, {TEXT_COLUMN: texts}, numbers, naming="format")
 
 
 def recognises_fasttext(stream: Stream) -> bool:
@@ -70,7 +70,7 @@ def recognises_fasttext(stream: Stream) -> bool:
     return bool(lines) and 2 * sum(_LABEL.search(line) is not None for line in lines) >= len(lines)
 
 
-def read_fasttext(stream: Stream, request: Request) -> Iterator[Table]:
+def read_fasttext(stream: Stream, request: Request) -> Iterator[RawTable]:
     rows = ((number, line, len(line)) for number, line in enumerate(stream.lines(), 1) if line.strip())
     for numbers, lines in batches(rows):
         columns: dict[str, list[str] | list[list[str]]] = {
@@ -78,4 +78,4 @@ def read_fasttext(stream: Stream, request: Request) -> Iterator[Table]:
             TEXT_COLUMN: [_LABEL.sub("", line).strip() for line in lines],
         }
         form = f"fastText lines, {stream.packaging}"
-        yield Table(stream.source, form, dict(columns), numbers, naming="format", label=LABEL_COLUMN)
+        yield RawTable(stream.source, form, dict(columns), numbers, naming="format", label=LABEL_COLUMN)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from sortal.errors import InputError
-from sortal.reading.cells import plain
-from sortal.reading.limits import check_unpacked, too_long
-from sortal.reading.streams import Stream
-from sortal.reading.table import CHUNK_ROWS, Request, Table
+from sortal.reading.raw.cells import plain
+from sortal.reading.raw.limits import check_unpacked, too_long
+from sortal.reading.raw.table import CHUNK_ROWS, RawTable, Request
+from sortal.reading.storage.streams import Stream
 
 _BYTES_A_CELL = 1  # Even a missing one, or a file could claim endless rows of nothing.
 
@@ -17,7 +17,7 @@ def recognises(stream: Stream) -> bool:
     return stream.head.startswith(b"PAR1") and stream.head[4:5] < b" "
 
 
-def read(stream: Stream, request: Request) -> Iterator[Table]:
+def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     import polars
 
     source, limit = stream.source, request.options.max_unpacked
@@ -36,7 +36,7 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
                 columns = {column.name: _cells(column) for column in part.iter_columns()}
             if len(part) != min(CHUNK_ROWS, size - start):
                 raise InputError(f"{source} is a damaged Parquet file: it lacks some of its rows. Save it again.")
-            yield Table(source, "Parquet", columns, range(start + 1, start + len(part) + 1), unit="row")
+            yield RawTable(source, "Parquet", columns, range(start + 1, start + len(part) + 1), unit="row")
 
 
 def _refuse_long_texts(part: Any, start: int, source: str, limit: int) -> None:

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.errors import InputError
-from sortal.reading.cells import NUMBER, excerpt
-from sortal.reading.limits import past_limit
-from sortal.reading.streams import Stream
-from sortal.reading.table import LABEL_COLUMN, Request, Table, batches
+from sortal.reading.raw.cells import NUMBER, excerpt
+from sortal.reading.raw.limits import past_limit
+from sortal.reading.raw.table import LABEL_COLUMN, RawTable, Request, batches
+from sortal.reading.storage.streams import Stream
 
 _PAIR = rf"\d{{1,15}}:(?>{NUMBER.pattern})"
 _ROW = re.compile(
@@ -31,7 +31,7 @@ def recognises(stream: Stream) -> bool:
     return has_numbers and sum(row["pairs"].count(":") for row in rows if row) > 1
 
 
-def read(stream: Stream, request: Request) -> Iterator[Table]:
+def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     for lines, rows in batches(_rows(stream)):
         # A label is a number, so a comma can only part two of them.
         labels: list[list[str]] = [row["labels"].split(",") if row["labels"] else [] for row in rows]
@@ -44,7 +44,7 @@ def read(stream: Stream, request: Request) -> Iterator[Table]:
             raise past_limit(where, f"feature {indices[beyond[0]]} is", limit, "columns", "--max-columns")
         matrix = sparse_rows(counts, indices, numbers[1::2], int(indices.max(initial=0)) + 1, stream.source, lines)
         form = f"svmlight, {stream.packaging}"
-        yield Table(
+        yield RawTable(
             stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix
         )
 

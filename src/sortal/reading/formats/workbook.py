@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from sortal.errors import InputError, listed, unknown_choice
-from sortal.reading.cells import as_texts
-from sortal.reading.entries import open_member
 from sortal.reading.formats.grid import Grid
 from sortal.reading.formats.parquet import native_faults
-from sortal.reading.limits import check_unpacked
-from sortal.reading.names import named
-from sortal.reading.streams import Stream
-from sortal.reading.table import Request, Table
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.limits import check_unpacked
+from sortal.reading.raw.names import named
+from sortal.reading.raw.table import RawTable, Request
+from sortal.reading.storage.entries import open_member
+from sortal.reading.storage.streams import Stream
 
 _CELL_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,18})""")
 _BYTES_A_CELL = 8
@@ -28,14 +28,17 @@ def is_workbook(opened: zipfile.ZipFile, source: str) -> bool:
     return "xl/workbook.xml" in names
 
 
-def refuse_other_content(stream: Stream, request: Request) -> Iterator[Table]:
-    """A real workbook is a zip archive, and is known by that before any name is looked at."""
+def refuse_other_content(stream: Stream, request: Request) -> Iterator[RawTable]:
+    """Nothing: it always refuses.
+
+    A real workbook is a zip archive, and is known by that before any name is looked at.
+    """
     raise InputError(
         f"{stream.source} is not an .xlsx workbook. Save it as one, or name its format with --input-format."
     )
 
 
-def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> Iterator[Table]:
+def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> Iterator[RawTable]:
     import fastexcel
 
     _check_extent(opened, path, source, request)
@@ -92,7 +95,7 @@ def _sheet_name(book: Any, source: str, request: Request) -> str:
 
 
 def _cells(texts: Sequence[str | None], numbers: Sequence[float | None]) -> list[Any]:
-    """Fractions as the numbers that they are, and all else as text: `007` and `1.10` stay as typed."""
+    """The cells: fractions as numbers, and all else as text: `007` and `1.10` stay as typed."""
     has_commas = any("," in text for text in texts[1:] if text)  # Then `1.234` is typed text, and may be thousands.
 
     def is_fraction(text: str | None, number: float) -> bool:

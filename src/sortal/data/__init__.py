@@ -1,0 +1,1 @@
+"""Rows, labels and the schema, as every layer sees them."""

@@ -1,0 +1,128 @@
+"""Rows as the rest of Sortal sees them, whatever they were read from."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Matrix, Sparse, stacked
+
+RowIndex: TypeAlias = Array | slice
+_BY_NAME = ("texts", "numbers", "categories", "kept")
+_BY_ROW = ("matrix", "ids", "groups", "times", "places")
+
+
+@dataclass(frozen=True)
+class Labels:
+    names: tuple[str, ...]
+    """Sorted."""
+    matrix: Sparse
+    """Rows by names, of booleans, with sorted indices. One entry a row unless `multi_label`."""
+    multi_label: bool
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(zip(self.names, self.matrix.sum(axis=0).tolist(), strict=True))
+
+    def take(self, rows: RowIndex) -> "Labels":
+        """These rows' labels. Every label keeps its column, even if none of the rows has it."""
+        return replace(self, matrix=self.matrix[rows])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: str
+    """What to call it in a message."""
+    size: int
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    """By column, in the schema's order. A missing text is empty."""
+    matrix: Matrix | None = None
+    """Finite numbers, given ready-made in place of columns."""
+    ids: list[str] | None = None
+    groups: Array | None = None
+    """Integers. RowIndex that share one stay in one fold."""
+    kept: dict[str, list[Any]] = field(default_factory=dict)
+    """Input columns to carry through to the output, as they were read."""
+    numbers: dict[str, Array] = field(default_factory=dict)
+    """By column, in the schema's order, as float64. A missing cell is NaN, and no value is infinite."""
+    categories: dict[str, list[str | None]] = field(default_factory=dict)
+    """By column, in the schema's order. A missing cell is None."""
+    times: Array | None = None
+    """In training, if a column orders the rows: finite float64 numbers, or dates as seconds since 1970."""
+    places: Array | None = None
+    """Each row's number in the input, from 1, if rows were left out."""
+
+    def missing_cells(self) -> dict[str, int]:
+        """How many there are in each numeric or categorical column."""
+        numbers = {name: int(np.isnan(cells).sum()) for name, cells in self.numbers.items()}
+        return numbers | {name: cells.count(None) for name, cells in self.categories.items()}
+
+    def take(self, rows: RowIndex) -> Self:
+        """These rows, in this order."""
+        taken = {name: _take(getattr(self, name), rows) for name in _BY_ROW}
+        taken |= {kind: {name: _take(cells, rows) for name, cells in getattr(self, kind).items()} for kind in _BY_NAME}
+        return replace(self, size=len(range(self.size)[rows] if isinstance(rows, slice) else rows), **taken)
+
+    def concat(self, other: Self) -> Self:
+        """These rows and then the other's. Ids, groups and the like are dropped unless both have them."""
+        joined = {name: _concat(getattr(self, name), getattr(other, name)) for name in _BY_ROW}
+        for kind in _BY_NAME:
+            joined[kind] = {
+                name: _concat(ours, getattr(other, kind)[name]) for name, ours in getattr(self, kind).items()
+            }
+        return replace(self, size=self.size + other.size, **joined)
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        """Consecutive rows, at most `size` at a time."""
+        return (self.take(slice(first, first + size)) for first in range(0, self.size, size))
+
+    def select(self, names: Collection[str]) -> Self:
+        """The same rows with only these feature columns."""
+        kinds: dict[str, Any] = {"texts": self.texts, "numbers": self.numbers, "categories": self.categories}
+        kinds = {kind: {name: all_[name] for name in all_ if name in names} for kind, all_ in kinds.items()}
+        return replace(self, **kinds)
+
+    def documents(self) -> list[str]:
+        """Each row's text columns, as one text."""
+        columns = list(self.texts.values())
+        return columns[0] if len(columns) == 1 else ["\n".join(parts) for parts in zip(*columns, strict=True)]
+
+    def labelled(self, labels: Labels) -> "LabelledData":
+        return LabelledData(**{**vars(self), "labels": labels})
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledData(Dataset):
+    labels: Labels
+
+    def take(self, rows: RowIndex) -> Self:
+        return replace(super().take(rows), labels=self.labels.take(rows))
+
+    def concat(self, other: Self) -> Self:
+        """These rows and then the other's, whose labels must have the same columns."""
+        labels = replace(self.labels, matrix=stacked(self.labels.matrix, other.labels.matrix))
+        return replace(super().concat(other), labels=labels)
+
+
+def _take(cells: Any, rows: RowIndex) -> Any:
+    if isinstance(cells, list) and not isinstance(rows, slice):
+        return [cells[row] for row in rows.tolist()]
+    return None if cells is None else cells[rows]
+
+
+def _concat(top: Any, bottom: Any) -> Any:
+    if top is None or bottom is None:
+        return None
+    return top + bottom if isinstance(top, list) else stacked(top, bottom)
+
+
+def in_columns(labels: Labels, names: Sequence[str]) -> Sparse:
+    """The label matrix with a column for each of `names`, which include its own."""
+    column_of = {name: column for column, name in enumerate(names)}
+    columns = np.array([column_of[name] for name in labels.names], np.int32)
+    old = labels.matrix
+    matrix = csr_array((old.data.copy(), columns[old.indices], old.indptr), shape=(old.shape[0], len(names)))
+    matrix.sort_indices()
+    return matrix

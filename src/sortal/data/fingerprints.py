@@ -1,0 +1,50 @@
+"""Recognise rows that a model was trained on, without keeping them."""
+
+import zlib
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from sortal.arrays import Array, sparse
+from sortal.data.dataset import Dataset
+from sortal.errors import counted
+
+_MOST_KEPT = 500_000  # 4 MB.
+
+
+def fingerprints(dataset: Dataset) -> Array:
+    """64 bits for each row's features. Model files hold them, so the recipe may not change."""
+    return np.fromiter((zlib.crc32(row) << 32 | zlib.adler32(row) for row in _rows(dataset)), np.uint64, dataset.size)
+
+
+def to_keep(prints: Array) -> Array:
+    """All, or of very many the lowest, which are a fair sample."""
+    ordered = np.sort(prints)  # np.unique would hash them, which for so many takes twenty times as long.
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))[:_MOST_KEPT]
+
+
+def overlap_notice(kept: Array, test: Dataset, model: str = "") -> str | None:
+    shared = int(np.isin(fingerprints(test), kept).sum())
+    if not shared:
+        return None
+    rows = ("At least " if len(kept) == _MOST_KEPT else "") + counted(shared, "row")
+    return (
+        f"{rows} of {test.source} ({shared / test.size:.1%}) also occur{'s' * (shared == 1)} in the training data"
+        f"{model and f' of {model}'}, which can flatter the scores."
+    )
+
+
+def _rows(dataset: Dataset) -> Iterator[bytes]:
+    if dataset.matrix is not None:
+        matrix = sparse(dataset.matrix, np.float64, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        entries = np.column_stack([matrix.indices, matrix.data]).astype("<f8")
+        return (entries[start:end].tobytes() for start, end in pairwise(matrix.indptr.tolist()))
+    columns = [
+        *dataset.texts.values(),
+        *(map(repr, cells.tolist()) for cells in dataset.numbers.values()),
+        *((cell or "" for cell in cells) for cells in dataset.categories.values()),
+    ]
+    return ("\0".join(row).encode("utf-8", "surrogatepass") for row in zip(*columns, strict=True))

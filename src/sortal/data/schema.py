@@ -1,0 +1,103 @@
+"""What a model remembers of how its data was read, so that later data needs no options."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from sortal.arrays import Manifest, require
+
+ROLES = ("label", "text", "numeric", "categorical", "id", "group", "time", "ignored")
+FEATURE_ROLES = ("text", "numeric", "categorical")
+EVERY_FEATURE = ""
+NAMINGS = ("header", "position", "format", "none")
+POSITIVE, NEGATIVE = "positive", "negative"
+
+
+@dataclass(frozen=True)
+class Schema:
+    roles: dict[str, str]
+    """Every column, in the data's order."""
+    naming: str = "header"
+    """Where the columns' names came from. A "format" such as fastText's fixes them; bare texts have "none"."""
+    matrix_width: int | None = None
+    multi_label: bool = False
+    label_lists: bool = False
+    """Whether the data holds lists of labels, as it may for a binary task too."""
+    label_separators: tuple[str, ...] = ()
+    positive: str | None = None
+    """The class of interest, if the user named one."""
+    positive_labels: tuple[str, ...] = ()
+    """With `negative_labels`, the data's own labels, if they were merged into two classes."""
+    negative_labels: tuple[str, ...] = ()
+    missing: tuple[tuple[str, str], ...] = ()
+    """A column or `EVERY_FEATURE`, and a spelling of a missing cell in it."""
+    decimal: str | None = None
+    """The training data's decimal mark, for later numbers that do not show their own."""
+    matrix_columns: tuple[str, ...] = ()
+    """The names of the matrix's columns, if its file gave any."""
+    first_index: int | None = None
+    """Whether an svmlight file counted its features from 0 or from 1."""
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        return tuple(name for name, its_role in self.roles.items() if its_role == role)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return self.columns("text")
+
+    @property
+    def feature_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, role in self.roles.items() if role in FEATURE_ROLES)
+
+    def save(self) -> dict[str, Any]:
+        saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
+        # Pairs, because the columns' order must outlive a writer that sorts keys.
+        return saved | {"roles": [list(pair) for pair in self.roles.items()], "missing": [*map(list, self.missing)]}
+
+    @classmethod
+    def restore(cls, manifest: Manifest) -> Self:
+        schema = cls(
+            roles=dict(map(_pair, manifest["roles"])),
+            naming=manifest["naming"],
+            matrix_width=manifest["matrix_width"],
+            multi_label=manifest["multi_label"],
+            label_lists=manifest["label_lists"],
+            label_separators=_strings(manifest["label_separators"]),
+            positive=manifest["positive"],
+            positive_labels=_strings(manifest["positive_labels"]),
+            negative_labels=_strings(manifest["negative_labels"]),
+            missing=tuple(map(_pair, manifest["missing"])),
+            decimal=manifest["decimal"],
+            matrix_columns=_strings(manifest.get("matrix_columns", [])),
+            first_index=manifest.get("first_index"),
+        )
+        width = schema.matrix_width
+        require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
+        require(schema.naming in NAMINGS, "the columns' naming is unknown")
+        require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
+        require(bool(schema.feature_columns) == (width is None), "the features are either columns or a matrix")
+        require(len(schema.matrix_columns) in (0, width), "the matrix has other columns than are named")
+        first = schema.first_index
+        require(first is None or (type(first) is int and first in (0, 1)), "the first index is neither 0 nor 1")
+        require(schema.decimal in (None, ".", ","), "the decimal mark is unknown")
+        require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
+        require(all(schema.label_separators), "a label separator is empty")
+        require(isinstance(schema.positive, str | None), "the positive class is not a name")
+        return schema
+
+
+def _strings(saved: Any) -> tuple[str, ...]:
+    require(isinstance(saved, list) and all(isinstance(item, str) for item in saved), "names are not strings")
+    return tuple(saved)
+
+
+def _pair(saved: Any) -> tuple[str, str]:
+    name, role = _strings(saved)
+    return name, role
+
+
+def positive_class(counts: dict[str, int], schema: Schema) -> int | None:
+    """For a binary task, the class that the user named, or else the rarer one."""
+    if schema.multi_label or len(counts) != 2:
+        return None
+    names = list(counts)
+    return names.index(schema.positive) if schema.positive in counts else int(counts[names[1]] <= counts[names[0]])

@@ -1,0 +1,99 @@
+"""Numbers, brought to the sizes that the default grids suit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, sparse, stored
+
+LARGEST = 1e100  # Sums of squares stay finite.
+_FARTHEST = 1e9  # Keeps the scores of wild values finite.
+_SPANS_TO_A_FENCE = 3
+
+
+def mostly_full(matrix: Matrix) -> bool:
+    rows, width = matrix.shape
+    return bool(2 * np.count_nonzero(matrix if isinstance(matrix, np.ndarray) else matrix.data) >= rows * width)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """For each column: hold its values between two fences, take off its centre, and scale what is left."""
+
+    lows: Array
+    highs: Array
+    centres: Array
+    scales: Array
+
+    @classmethod
+    def fit(cls, columns: Array, as_counts: bool) -> "Scaling":
+        """To mean 0 and variance 1, or `as_counts` to between 0 and 1. NaN is missing."""
+        parts = np.zeros((4, columns.shape[1]))
+        for index, column in enumerate(columns.T):
+            values = np.sort(column[~np.isnan(column)])
+            if len(values) == 0 or values[0] == values[-1]:
+                continue
+            low, high = _fences(values)
+            values = np.clip(values, low, high)
+            centre, spread = values.mean(), values.std()
+            if as_counts:
+                low, high, centre, spread = values[0], values[-1], values[0], np.ptp(values)
+            parts[:, index] = low, high, centre, 1 / spread if spread > 1 / LARGEST else 0
+        return cls(*parts)
+
+    def transform(self, columns: Array) -> Array:
+        """The scaled columns. A missing cell takes its column's centre."""
+        scaled = np.clip(columns, self.lows, self.highs)
+        scaled -= self.centres
+        scaled *= self.scales
+        return np.asarray(np.nan_to_num(scaled, copy=False))
+
+    def save(self) -> Arrays:
+        return dict(vars(self))
+
+    @classmethod
+    def restore(cls, arrays: Arrays, width: int) -> "Scaling":
+        scaling = cls(*(stored(arrays, name, np.float64, width) for name in ("lows", "highs", "centres", "scales")))
+        require((scaling.lows <= scaling.highs).all(), "a column's bounds are out of order")
+        return scaling
+
+
+def _fences(ordered: Array) -> tuple[float, float]:
+    """Well beyond the middle 98% of the values, so that one slip of the keyboard cannot flatten all the others."""
+    trimmed = -(-len(ordered) // 100) if len(ordered) >= 10 else 0
+    low, high = ordered[trimmed], ordered[-1 - trimmed]
+    if low == high:
+        low, high = ordered[0], ordered[-1]
+    return low - _SPANS_TO_A_FENCE * (high - low), high + _SPANS_TO_A_FENCE * (high - low)
+
+
+@dataclass(frozen=True)
+class SparseFeatures:
+    """A ready-made matrix that is mostly empty. It keeps its zeros, and its columns their relative sizes."""
+
+    scales: Array
+
+    @property
+    def width(self) -> int:
+        return len(self.scales)
+
+    @classmethod
+    def fit(cls, matrix: Matrix, as_counts: bool) -> "SparseFeatures":
+        rows, width = matrix.shape
+        values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).astype(np.float64)
+        length = 1 if as_counts else np.sqrt(np.square(np.clip(values, -LARGEST, LARGEST)).sum() / rows)
+        return cls(np.full(width, 1 / (length or 1)))
+
+    def transform(self, matrix: Matrix) -> Sparse:
+        scaled = sparse(matrix, np.float64, copy=True)
+        scaled.sum_duplicates()
+        values = np.clip(scaled.data, -LARGEST, LARGEST)
+        scaled.data = np.clip(values * self.scales[scaled.indices], -_FARTHEST, _FARTHEST)
+        return scaled.astype(np.float32)
+
+    def save(self) -> tuple[Manifest, Arrays]:
+        return {}, {"scales": self.scales}
+
+    @classmethod
+    def restore(cls, arrays: Arrays, width: int) -> "SparseFeatures":
+        return cls(stored(arrays, "scales", np.float64, width))

@@ -1,0 +1,48 @@
+"""In how many documents each term occurs, which is all that a vocabulary is chosen by."""
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.features.terms.counts import Counts, add_document_frequencies, count
+from sortal.features.terms.spans import Spans
+from sortal.features.terms.vocabulary import GrowingVocabulary, Spellings
+
+
+class DocumentFrequencies:
+    """For one kind of term. It numbers the terms as they first appear."""
+
+    def __init__(self) -> None:
+        self._vocabulary = GrowingVocabulary()
+        self._frequencies, self._scratch = np.zeros(0, np.int32), np.zeros(0, np.uint32)
+        self.add_counted(Spellings.of(()), self._frequencies)
+
+    @property
+    def frequencies(self) -> Array:
+        return self._frequencies[: self._vocabulary.size]
+
+    def spellings(self) -> Spellings:
+        return self._vocabulary.spellings()
+
+    def add_documents(self, spans: Spans) -> Counts:
+        """Each document's term counts, which are added to the frequencies."""
+        terms = self._numbers(spans)
+        if len(self._scratch) < len(self._frequencies):
+            self._scratch = np.zeros(len(self._frequencies), np.uint32)
+        counts = count(terms, spans.documents, self._scratch)
+        add_document_frequencies(counts, self._frequencies)
+        return counts
+
+    def add_counted(self, spellings: Spellings, frequencies: Array) -> None:
+        terms = self._numbers(spellings.spans())
+        self._frequencies[terms] += frequencies
+
+    def commonest(self, min_df: int, most: int | None = None) -> Array:
+        """The numbers of the terms that at least `min_df` documents hold, commonest first."""
+        kept = np.flatnonzero(self.frequencies >= min_df)
+        return kept[np.argsort(-self.frequencies[kept], kind="stable")][:most]
+
+    def _numbers(self, spans: Spans) -> Array:
+        terms = self._vocabulary.add(spans)
+        if len(self._frequencies) < self._vocabulary.size:
+            self._frequencies = np.pad(self._frequencies, (0, self._vocabulary.size))
+        return terms

@@ -1,0 +1,62 @@
+"""A row's texts as the words and n-grams that they hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, sparse
+from sortal.data.contributions import Contribution, word_contributions
+from sortal.data.dataset import Dataset
+from sortal.features.terms.origins import share_among_words
+from sortal.features.terms.text import TextFeatures
+from sortal.features.view import View
+from sortal.runners.threads import Runner
+
+
+@dataclass(frozen=True)
+class TermView(View):
+    features: TextFeatures
+
+    @property
+    def name(self) -> str:
+        return "words"
+
+    @property
+    def width(self) -> int:
+        return self.features.width
+
+    def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
+        return self.features.transform(dataset.documents(), runner)
+
+    def save(self) -> tuple[Manifest, Arrays]:
+        return self.features.save()
+
+    def feature_names(self) -> list[str]:
+        return self.features.term_names()
+
+    def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
+        by_term = csr_array((amounts, features, np.array([0, len(features)])), shape=(1, self.width))
+        words = share_among_words(self.features, row.documents(), by_term)
+        return word_contributions(row, words.spellings, words.starts, words.ends, words.amounts)
+
+    def strengths(self, features: Array, weights: Array) -> Array:
+        blocks = self.features.blocks
+        if len(blocks) == 1 or blocks[-1].kind != "chars":
+            return weights
+        return np.where(
+            features < self.width - len(blocks[-1].idf), weights, 0
+        )  # One n-gram of characters says little.
+
+    def words_among(self, features: Array) -> list[str]:
+        return [self._words[feature] for feature in features[features < len(self._words)].tolist()]
+
+    def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int:
+        empty = np.flatnonzero(np.diff(sparse(matrix).indptr) == 0)
+        return sum(any(cells[row].strip() for cells in dataset.texts.values()) for row in empty)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        """The first kind of term, whose columns come first."""
+        return self.features.blocks[0].vocabulary.spellings.strings()

@@ -1,1 +1,0 @@
-"""Kernel density estimates in one dimension, many at a time."""

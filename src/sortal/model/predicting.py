@@ -1,0 +1,63 @@
+"""Run rows through a pipeline, a chunk at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from sortal.data.dataset import Dataset
+from sortal.model.explainer import Scope, explain_rows
+from sortal.model.pipeline import Pipeline
+from sortal.model.unknowns import Unknowns
+from sortal.reading.raw.options import Column, ReadOptions
+from sortal.reading.read import read_inputs
+from sortal.results.predictions import Predictions
+from sortal.runners.threads import Runner
+
+_SCORES_A_CHUNK = 1 << 21
+
+
+def predict_data(
+    pipeline: Pipeline,
+    data: Any,
+    options: ReadOptions,
+    runner: Runner,
+    keep: Sequence[Column] = (),
+    explain: Scope | None = None,
+) -> Iterator[Predictions]:
+    """The answers for a file or for data in memory. Notices about the whole come after the last chunk."""
+    return predict_rows(
+        pipeline, read_inputs(data, pipeline.schema, options, runner.progress.notice, keep), runner, explain
+    )
+
+
+def predict_rows(
+    pipeline: Pipeline, inputs: Iterable[Dataset], runner: Runner, explain: Scope | None = None
+) -> Iterator[Predictions]:
+    """The answers for rows that are already read."""
+
+    def numbered_parts() -> Iterator[tuple[int, Dataset]]:
+        row = 1
+        for dataset in inputs:
+            for part in dataset.chunks(max(1, _SCORES_A_CHUNK // len(pipeline.labels))):
+                yield row, part
+                row += part.size
+
+    threads, total = runner.threads if runner.cluster is None else 1, Unknowns()
+    for answers, unknowns in runner.map(partial(_predict_part, pipeline, threads, explain), numbered_parts()):
+        total += unknowns
+        yield answers
+        runner.progress.advance(answers.inputs.size)
+    for notice in total.notices():
+        runner.progress.notice(notice)
+
+
+def _predict_part(
+    pipeline: Pipeline, threads: int, explain: Scope | None, numbered: tuple[int, Dataset]
+) -> tuple[Predictions, Unknowns]:
+    row, part = numbered
+    matrices = pipeline.transform(part, Runner(threads))
+    answers = Predictions(pipeline.labels, part, row, *pipeline.decide(matrices), pipeline.schema.multi_label)
+    if explain is not None:
+        answers = replace(answers, explanations=explain_rows(pipeline, answers, matrices, explain))
+    return answers, Unknowns.of(pipeline, part, matrices)

@@ -1,0 +1,1 @@
+"""Each column's role, and its cells as texts, numbers, categories or times."""

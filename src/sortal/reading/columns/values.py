@@ -1,0 +1,82 @@
+"""A table's cells as the texts, numbers and categories that a model reads."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sortal.data.dataset import Dataset
+from sortal.data.schema import EVERY_FEATURE, Schema
+from sortal.reading.raw.cells import NUMBER, as_text, as_texts
+from sortal.reading.raw.names import resolve
+from sortal.reading.raw.numbers import NumberReader
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import RawTable
+
+
+def missing_spellings(options: ReadOptions, names: Sequence[str], source: str) -> tuple[tuple[str, str], ...]:
+    """Each `[COL=]VALUE` as a column and a value."""
+    pairs = (given.split("=", 1) if "=" in given else (EVERY_FEATURE, given) for given in options.missing)
+    return tuple((column and resolve(column, names, "--missing", source), value.strip()) for column, value in pairs)
+
+
+def without_missing(
+    table: RawTable, spellings: Iterable[tuple[str, str]], features: Collection[str | None]
+) -> RawTable:
+    """The table, with None for each cell that is spelled as missing.
+
+    A spelling with no column applies to the `features`.
+    """
+    columns = dict(table.columns)
+    for column, value in spellings:
+        for name in columns.keys() & (features if column == EVERY_FEATURE else {column}):
+            columns[name] = [None if _is_spelled(cell, value) else cell for cell in columns[name]]
+    return replace(table, columns=columns)
+
+
+def _is_spelled(cell: Any, value: str) -> bool:
+    text = as_text(cell).strip()
+    return text == value or bool(NUMBER.fullmatch(value) and NUMBER.fullmatch(text) and float(text) == float(value))
+
+
+class ColumnReader:
+    """Reads the feature columns of one source, a chunk at a time."""
+
+    def __init__(
+        self, schema: Schema, columns: Mapping[str, str | None], options: ReadOptions, first: RawTable
+    ) -> None:
+        """`columns` has the source's name for each of the schema's features, or None to leave it empty."""
+        self._schema, self.columns = schema, columns
+        self.numbers = NumberReader(options.decimal, schema.decimal)
+        remembered = ((columns.get(name) or name, value) for name, value in schema.missing)
+        self._missing = {*remembered, *missing_spellings(options, list(first.columns), first.source)}
+
+    def dataset(self, table: RawTable) -> Dataset:
+        table = without_missing(table, self._missing, self.columns.values())
+        return Dataset(
+            table.source,
+            len(table),
+            texts={name: as_texts(table.cells(column)) for name, column in self._of("text").items()},
+            numbers=self.numbers.read(table, self._of("numeric")),
+            categories={name: _categories(table.cells(column)) for name, column in self._of("categorical").items()},
+        )
+
+    def _of(self, role: str) -> dict[str, str | None]:
+        return {name: self.columns[name] for name in self._schema.columns(role)}
+
+
+def _categories(cells: Sequence[Any]) -> list[str | None]:
+    texts = [cell if type(cell) is str else as_text(cell) for cell in cells]
+    names = {text: _category(as_text(text).strip()) for text in set(texts)}
+    return [names[text] for text in texts]
+
+
+def _category(text: str) -> str | None:
+    """The category's name, or None if missing.
+
+    One category keeps one name, though programs write it as `3` or `3.0`, and `TRUE` or `True`.
+    """
+    if text in ("", "?"):
+        return None
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text[:-2] if text.endswith((".0", ",0")) and NUMBER.fullmatch(text[:-2]) else text

@@ -1,0 +1,1 @@
+"""From label columns to each row's labels."""

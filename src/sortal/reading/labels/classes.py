@@ -1,0 +1,82 @@
+"""The classes of a task: merging them into two, and refusing those that cannot be learned."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sortal.data.dataset import Labels
+from sortal.data.schema import NEGATIVE, POSITIVE, Schema
+from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.reading.columns.profiles import MOST_POINTS_ON_A_SCALE
+from sortal.reading.raw.cells import NUMBER
+from sortal.reading.raw.names import named
+from sortal.reading.raw.table import Notify
+
+
+def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Schema:
+    names = sorted({name for row in rows for name in row})
+    chosen = set()
+    for label in wanted:
+        name = named(label, names) or named(label.strip("'"), names)
+        if name is None:
+            raise unknown_choice("--positive label", label, names)
+        chosen.add(name)
+    if len(chosen) == 1 and len(names) <= 2 and not schema.multi_label:
+        return replace(schema, positive=chosen.pop())
+    return replace(
+        schema,
+        multi_label=False,
+        positive=POSITIVE,
+        positive_labels=tuple(sorted(chosen)),
+        negative_labels=tuple(name for name in names if name not in chosen),
+    )
+
+
+def merged(rows: Sequence[Sequence[str]], schema: Schema, notify: Notify) -> Sequence[Sequence[str]]:
+    """The rows' labels as the model knows them."""
+    if not schema.positive_labels:
+        return rows
+    unseen = {name for row in rows for name in row}.difference(schema.positive_labels, schema.negative_labels)
+    positives = {*schema.positive_labels, *(unseen & {POSITIVE})}
+    if unseen := unseen - {POSITIVE, NEGATIVE}:
+        notify(f"Counted as {NEGATIVE!r}, though not seen in training: {listed(sorted(unseen))}.")
+    return [[NEGATIVE if positives.isdisjoint(row) else POSITIVE] for row in rows]
+
+
+def refuse_unlearnable(labels: Labels, where: str, task_is_given: bool) -> None:
+    names, rows = labels.names, labels.matrix.shape[0]
+    if not names:
+        raise InputError(f"{where}: no row has a label. Fill them in, or choose another column with --label.")
+    if len(names) == 1:
+        raise InputError(f"{where}: there is only one class, {names[0]!r}. A classifier needs rows of at least two.")
+    if not (labels.multi_label or task_is_given) and _is_continuous(names, rows):
+        raise InputError(
+            f"{where}: the labels look like a continuous quantity ({len(names):,} different numbers, such as "
+            f"{listed(names[:3])}), and Sortal predicts classes. Group them into ranges, choose another "
+            "column with --label, or pass --task single-label if each number is a class."
+        )
+    if labels.matrix.nnz == len(names):
+        raise InputError(
+            f"{where}: the label differs on every row ({counted(rows, 'row')}), leaving nothing to learn. "
+            "Add more rows of each class, or choose another column with --label."
+        )
+
+
+def _is_continuous(names: Sequence[str], rows: int) -> bool:
+    if not all(NUMBER.fullmatch(name.replace(",", ".", 1)) for name in names):
+        return False
+    many, seldom_repeated = len(names) > MOST_POINTS_ON_A_SCALE, len(names) > rows / 2
+    if all(re.fullmatch(r"[-+]?\d+([.,]0*)?", name) for name in names):
+        return many and seldom_repeated and len(names) < rows
+    return many or seldom_repeated
+
+
+def report_lookalikes(names: Sequence[str], notify: Notify) -> None:
+    spellings = defaultdict(list)
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        spellings[re.sub(r"^(-?\d+)\.0+$", r"\1", key)].append(name)
+    if alike := [name for group in spellings.values() if len(group) > 1 for name in group]:
+        notify(f"These labels differ only in case or form, and are kept apart: {listed(alike)}.")

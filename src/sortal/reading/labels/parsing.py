@@ -1,0 +1,125 @@
+"""Label columns to the labels of each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sortal.data.dataset import Labels
+from sortal.errors import InputError, counted, listed
+from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
+from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split
+from sortal.reading.raw.table import Notify, RawTable
+
+_MARKS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
+_MARKS |= dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False)
+
+
+@dataclass(frozen=True)
+class RowLabels:
+    rows: Sequence[Sequence[str]]
+    """For each row, its labels. Unless they are `lists`, none means that the label is missing."""
+    lists: bool
+    separators: tuple[str, ...] = ()
+
+
+def parse_labels(
+    table: RawTable,
+    columns: Sequence[str],
+    notify: Notify,
+    lists: bool | None = None,
+    separators: tuple[str, ...] = (),
+) -> RowLabels:
+    """Whether the cells are `lists`, and by which `separators`, is inferred where it is not given."""
+    column = columns[0]
+    if len(columns) > 1:
+        parsed = RowLabels(_from_indicators(table, columns, notify), lists=True)
+    else:
+        cells = [_cell(table, column, row, cell) for row, cell in enumerate(table.cells(column))]
+        if lists is False:
+            parsed = RowLabels(_marked([[cell] if isinstance(cell, str) else cell for cell in cells]), False)
+        else:
+            parsed = _from_cells(cells, f"{table.source}, column {column!r}", notify, lists, separators)
+    rows = [sorted(set(filter(None, row))) if len(row) != 1 or not row[0] else row for row in parsed.rows]
+    if lists is False:
+        for row, found in enumerate(rows):
+            if len(found) > 1:
+                raise InputError(
+                    f"{table.place(row, column)}: this row has the labels {listed(found)}, but the task is "
+                    "single-label. Give each row one label, or train with --task multi-label."
+                )
+    return RowLabels(rows, parsed.lists and lists is not False, parsed.separators)
+
+
+def _cell(table: RawTable, column: str, row: int, cell: Any) -> str | list[str]:
+    is_list = isinstance(cell, LIST_TYPES)
+    if isinstance(cell, dict) or (is_list and any(isinstance(item, (*LIST_TYPES, dict)) for item in cell)):
+        raise InputError(
+            f"{table.place(row, column)}: {excerpt(cell)} is not a label. "
+            "Use a string, a number or a flat list of them."
+        )
+    return [as_text(item).strip() for item in cell] if is_list else as_text(cell).strip()
+
+
+def _from_cells(
+    cells: Sequence[str | list[str]],
+    where: str,
+    notify: Notify,
+    lists: bool | None,
+    separators: tuple[str, ...],
+) -> RowLabels:
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    written = {text for text in texts if is_written_list(text)}
+    has_lists = bool(written) or any(isinstance(cell, list) for cell in cells)
+    if not separators and not has_lists:
+        separators = find_separators(texts - {""}, where, must_be_lists=bool(lists))
+        if separators:
+            notify(
+                f"{where} is read as lists of labels, split at {listed(separators)}. "
+                "To keep each cell whole, train with --task single-label."
+            )
+    if not (lists or has_lists or separators):
+        return RowLabels([[cell] for cell in cells if isinstance(cell, str)], lists=False)
+    if "" in texts:
+        notify(f"{where} is empty in {counted(cells.count(''), 'row')}, read as having no labels.")
+    parts = {text: [part.strip() for part in split(text, separators)] for text in texts}
+    return RowLabels(_marked([parts[cell] if isinstance(cell, str) else cell for cell in cells]), True, separators)
+
+
+def _marked(rows: list[list[str]]) -> list[list[str]]:
+    """The rows of a 0/1 matrix as the names of their marked positions. Other lists stay as they are."""
+    filled = [row for row in rows if any(row)]
+    if not are_marks(filled):
+        return rows
+    names = position_names(len(filled[0]))
+    return [list(compress(names, map(_MARKS.get, row))) for row in rows]
+
+
+def _from_indicators(table: RawTable, columns: Sequence[str], notify: Notify) -> list[list[str]]:
+    rows: list[list[str]] = [[] for _ in range(len(table))]
+    for column in columns:
+        for row, cell in enumerate(table.cells(column)):
+            mark = _MARKS.get(as_text(cell).strip().lower())
+            if mark is None:
+                raise InputError(
+                    f"{table.place(row, column)}: expected 0 or 1, but found {excerpt(cell)}. "
+                    "With several label columns, each marks one label; otherwise give --label once."
+                )
+            if mark:
+                rows[row].append(column)
+    if unused := sorted(set(columns).difference(chain.from_iterable(rows))):
+        notify(f"No row of {table.source} is marked {listed(unused)}.")
+    return rows
+
+
+def label_matrix(rows: Sequence[Sequence[str]], multi_label: bool) -> Labels:
+    """The labels as a matrix. Each row's labels must be sorted and unrepeated."""
+    names = tuple(sorted(set(chain.from_iterable(rows))))
+    position = {name: at for at, name in enumerate(names)}
+    indices = np.array([position[name] for row in rows for name in row], dtype=np.int32)
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    matrix = csr_array((np.ones(len(indices), dtype=bool), indices, starts), shape=(len(rows), len(names)))
+    return Labels(names, matrix, multi_label)

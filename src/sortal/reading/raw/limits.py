@@ -1,0 +1,46 @@
+"""The sizes past which input is refused, so that a damaged or hostile file cannot exhaust the machine."""
+
+import re
+from typing import Any
+
+from sortal.errors import InputError
+
+MAX_DOCUMENT = 50_000_000
+MAX_DEPTH = 64
+MAX_COLUMNS = 10_000_000
+_DEEPEST_POSSIBLE = 300  # Python's own stack ends not far beyond.
+_ALWAYS_UNPACKED = 100_000_000
+_LARGEST_RATIO = 200
+_AMOUNT = re.compile(r"(\d{1,18}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def parse_limit(flag: str, value: Any) -> int:
+    found = _AMOUNT.fullmatch(str(value).strip())
+    power = "kmgt".index(found[2].lower()) + 1 if found and found[2] else 0
+    limit = int(float(found[1]) * (1024 if found[3] else 1000) ** power) if found else 0
+    if limit < 1:
+        raise InputError(f"{flag} takes a positive amount, such as 200, 500M or 2GB, not {value!r}.")
+    if flag == "--max-depth" and limit > _DEEPEST_POSSIBLE:
+        raise InputError(f"{flag} can be at most {_DEEPEST_POSSIBLE}.")
+    return min(limit, 2**60)
+
+
+def past_limit(where: str, what: str, limit: int, unit: str, flag: str) -> InputError:
+    return InputError(f"{where}: {what} past the limit of {limit:,} {unit}. If that is meant, raise it with {flag}.")
+
+
+def too_long(where: str, limit: int) -> InputError:
+    return past_limit(where, "this document or row is", limit, "characters", "--max-document")
+
+
+def unpacked_limit(packed: int, given: int | None) -> int:
+    """The most bytes that a file may unpack to.
+
+    Unless a limit is given, it grows with the file: real data of any size passes, and a bomb does not.
+    """
+    return given or max(_ALWAYS_UNPACKED, _LARGEST_RATIO * packed)
+
+
+def check_unpacked(where: str, unpacked: int, packed: int, given: int | None) -> None:
+    if unpacked > (limit := unpacked_limit(packed, given)):
+        raise past_limit(where, "it unpacks to a size", limit, "bytes", "--max-unpacked")

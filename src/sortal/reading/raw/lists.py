@@ -1,0 +1,117 @@
+"""Telling whether cells hold one label or several, and taking them apart."""
+
+import ast
+import json
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sortal.errors import InputError
+from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
+
+SEPARATORS = "|;,"
+_EVIDENT_SHARE = 0.75
+_FEWEST_SPACED_LISTS = 10
+
+_QUOTED = r"'(?:[^'\\]|\\.)*+'|\"(?:[^\"\\]|\\.)*+\""
+_ITEM = re.compile(rf"{_QUOTED}|(?>{NUMBER.pattern})", re.ASCII)
+# As JSON and Python write a list, and as NumPy does, with no commas.
+_WRITTEN_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=[\])}}])))*+[\])}}]", re.ASCII)
+
+
+def is_written_list(text: str) -> bool:
+    # `(1)` and `(0, 10]` are names of classes, so only square brackets may hold bare numbers.
+    is_square = text.startswith("[") and text.endswith("]")
+    return (is_square or text[1:2] in ("'", '"')) and _WRITTEN_LIST.fullmatch(text) is not None
+
+
+def split(text: str, separators: Sequence[str]) -> list[str]:
+    """The labels in a cell of a column of lists."""
+    if is_written_list(text):
+        return [_unquoted(item[0]) for item in _ITEM.finditer(text)]
+    if not separators:
+        return [text]
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    return re.split("|".join(map(re.escape, separators)), text)
+
+
+def _unquoted(item: str) -> str:
+    if NUMBER.fullmatch(item):
+        return item
+    if "\\" in item:
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    return as_text(parse(item))
+            except (ValueError, SyntaxError):
+                continue
+    return item[1:-1]
+
+
+def find_separators(texts: Collection[str], where: str, must_be_lists: bool) -> tuple[str, ...]:
+    """The marks that evidently join labels in these distinct cells. Refuses cells that could be either."""
+    texts = {text[1:-1] if text.startswith("[") and text.endswith("]") else text for text in texts}
+    found: list[str] = []
+    doubtful: list[str] = []
+    for mark in SEPARATORS:
+        free, shared = _shares(texts, mark)
+        if free >= _EVIDENT_SHARE:
+            found.append(mark)
+            texts = {part.strip() for text in texts for part in text.split(mark)}
+        elif shared:
+            doubtful.append(mark)
+    if found:
+        return tuple(found)
+    if must_be_lists:
+        present = doubtful or [mark for mark in SEPARATORS if any(mark in text for text in texts)]
+        return tuple(present[:1]) or ((" ",) if _are_spaced_lists(texts) else ())
+    if doubtful or _are_spaced_lists(texts):
+        mark = doubtful[0] if doubtful else " "
+        example = min(text for text in texts if mark in text)
+        raise InputError(
+            f"{where}: {excerpt(example)} could be one label or a list of them. "
+            f"Pass --label-separator {mark!r} to split such cells, or --task single-label to keep them whole."
+        )
+    return ()
+
+
+def _shares(texts: Collection[str], mark: str) -> tuple[float, float]:
+    """Of the parts of joined cells, the share that roam as list items do, and the share met in other cells.
+
+    A part roams if it also stands alone, or in another position. Those of `Hardware|Printer` do not.
+    """
+    cells = [[part.strip() for part in text.split(mark) if part.strip()] for text in texts]
+    positions: defaultdict[str, set[int]] = defaultdict(set)
+    for parts in cells:
+        for position, part in enumerate(parts):
+            positions[part].add(position if len(parts) > 1 else -1)
+    counts = Counter(part for parts in cells for part in set(parts))
+    joined = [part for parts in cells if len(parts) > 1 for part in parts]
+    total = max(len(joined), 1)
+    roaming = sum(len(positions[part]) > 1 and counts[part] > 1 for part in joined)
+    return roaming / total, sum(counts[part] > 1 for part in joined) / total
+
+
+def _are_spaced_lists(texts: Collection[str]) -> bool:
+    """Whether the cells may be lists joined by spaces.
+
+    Spaces are common inside a label, so it takes many cells made of other labels to raise the doubt.
+    """
+    spaced = [words for text in texts if len(words := text.split()) > 1]
+    alone = [word in texts for words in spaced for word in words]
+    return len(spaced) >= _FEWEST_SPACED_LISTS and sum(alone) >= _EVIDENT_SHARE * len(alone)
+
+
+def are_marks(rows: Sequence[Any]) -> bool:
+    """Whether lists such as [0, 1, 1] are the rows of a 0/1 matrix, rather than the labels 0 and 1."""
+    if not all(isinstance(row, LIST_TYPES) for row in rows) or len({len(row) for row in rows}) != 1:
+        return False
+    return len(rows[0]) > 1 and all(mark in ("0", "1", "false", "true") for row in rows for mark in row)
+
+
+def position_names(count: int) -> list[str]:
+    """Names for a 0/1 matrix's columns, padded so that sorting leaves them in their order."""
+    return [str(position).zfill(len(str(count - 1))) for position in range(count)]

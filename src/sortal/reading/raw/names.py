@@ -1,0 +1,61 @@
+"""Column names: the customary ones, and finding the one that the user means."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.reading.raw.options import Column
+
+LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
+TEXT_NAMES = frozenset(
+    {"text", "body", "comment", "content", "description", "document", "message", "review", "sentence"}
+    | {"subject", "summary", "title"}
+)
+_ID_NAME = re.compile(r"(^|[\s_.-])(?i:id)$|[a-z]I[dD]$|^(?i:id)[\s_-]")
+
+
+def folded(name: str) -> str:
+    """The same for spellings that differ only in case or spacing."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.search(name.strip()) is not None
+
+
+def is_customary(name: str) -> bool:
+    return folded(name) in LABEL_NAMES or folded(name) in TEXT_NAMES or folded(name) == "id"
+
+
+def named(wanted: str, names: Iterable[str]) -> str | None:
+    """The column of that name, or else the only one that is spelled almost so."""
+    alike = [name for name in names if folded(name) == folded(wanted)]
+    if wanted in alike:
+        return wanted
+    return alike[0] if len(alike) == 1 else None
+
+
+def resolve(column: Column, names: Sequence[str], flag: str, source: str) -> str:
+    if isinstance(column, str) and (name := named(column, names)) is not None:
+        return name
+    if isinstance(column, str) and not re.fullmatch("[0-9]{1,9}", column):
+        raise InputError(f"{source}: {unknown_choice(f'{flag} column', column, names)}")
+    position = int(column)
+    if not 1 <= position <= len(names):
+        raise InputError(
+            f"{flag} {position} is out of range: {source} has {counted(len(names), 'column')}, "
+            "and positions count from 1."
+        )
+    name = names[position - 1]
+    if name != str(column) and str(column) in names:
+        raise InputError(
+            f"{flag} {position} could be a position in {source} or the name of a column. "
+            f"Give the name as a string: {str(column)!r} or {name!r}."
+        )
+    return name
+
+
+def refuse_repeats(names: Iterable[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{where}: more than one column is named {listed(repeated)}. Give each its own name.")

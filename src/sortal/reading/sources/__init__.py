@@ -1,0 +1,1 @@
+"""What DATA may be: a path, or something already in memory."""

@@ -1,0 +1,133 @@
+"""What DATA names: a file, standard input, a folder, a zip archive, or shards by glob."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sortal.errors import InputError, counted, listed
+from sortal.reading.formats import folders, workbook
+from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
+from sortal.reading.raw.cells import excerpt
+from sortal.reading.raw.table import RawTable, Request
+from sortal.reading.storage.entries import Entry, archive, archive_entries, file_entry, folder_entries, in_order
+from sortal.reading.storage.streams import Stream
+
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?|.*\.(names|md|xml)", re.IGNORECASE)
+
+
+def read_path(name: str, request: Request) -> Iterator[RawTable]:
+    if name == "-":
+        if not hasattr(sys.stdin, "buffer"):
+            raise InputError("There is no standard input to read. Give a file's path instead of '-'.")
+        return _read_stream(Stream(sys.stdin.buffer, "standard input", request), request)
+    # Unlike pathlib's, these take any string, such as a whole text passed by mistake.
+    full = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111
+    if os.path.isdir(full):  # noqa: PTH112
+        return _read_entries(folder_entries(Path(full), name), name, request)
+    if os.path.lexists(full):
+        return _read_entry(file_entry(Path(full), (name,), name), request)
+    if shards := shards_of(full):
+        return _read_shards([file_entry(Path(shard), (shard,), shard) for shard in shards], name, request)
+    hint = " To label one text, put it in a list, or on the command line use --string." if request.predicting else ""
+    raise InputError(f"There is no file {name!r:.200}. Check the path.{hint}")
+
+
+def shards_of(pattern: str) -> list[str]:
+    found = glob.glob(pattern, recursive=True) if re.search(r"[*?[]", pattern) else []  # noqa: PTH207
+    return sorted((path for path in found if Path(path).is_file()), key=in_order)
+
+
+def shard_files(name: str) -> list[Path]:
+    """The files that DATA names, if it is a pattern or a folder of several that can each be read alone."""
+    full = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111
+    if os.path.isdir(full):  # noqa: PTH112
+        entries = [entry for entry in folder_entries(Path(full), name) if not _ABOUT_THE_DATA.fullmatch(entry.parts[0])]
+        are_shards = all(len(entry.parts) == 1 and _is_table(entry) for entry in entries) and _are_alike(entries)
+        found = sorted((str(entry.path) for entry in entries if are_shards), key=in_order)
+    else:
+        found = [] if os.path.lexists(full) else shards_of(full)
+    return [Path(path) for path in found] if len(found) > 1 else []
+
+
+def _is_table(entry: Entry) -> bool:
+    return Path(entry.source.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES
+
+
+def _are_alike(entries: Sequence[Entry]) -> bool:
+    return len({re.sub(r"[0-9a-f-]{32,}|\d+", "", "/".join(entry.parts)) for entry in entries}) == 1
+
+
+def _read_entry(entry: Entry, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
+    with entry.open() as file:
+        yield from _read_stream(Stream(file, entry.source, request, entry.path), request, in_archive)
+
+
+def _read_stream(stream: Stream, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
+    if not stream.head.startswith(_ZIP_MAGIC):
+        yield from format_of(stream, request).read(stream, request)
+        return
+    with stream.on_disk() as path, archive(path, stream.source, request.options.max_unpacked) as opened:
+        if workbook.is_workbook(opened, stream.source):
+            yield from workbook.read_archive(opened, path, stream.source, request)
+        elif in_archive:
+            raise InputError(f"{stream.source} is an archive inside an archive. Unpack it first.")
+        else:
+            yield from _read_entries(archive_entries(opened, stream.source), stream.source, request, in_archive=True)
+
+
+def _read_entries(entries: list[Entry], source: str, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
+    entries.sort(key=lambda entry: in_order("/".join(entry.parts)))
+    nested = [entry for entry in entries if len(entry.parts) > 1]
+    wanted = nested or [entry for entry in entries if not _ABOUT_THE_DATA.fullmatch(entry.parts[0])] or entries
+    if not wanted:
+        raise InputError(f"{source} holds no files. Give a file, or a folder with a folder of texts for each class.")
+    if len(wanted) < len(entries):
+        used = {entry.parts for entry in wanted}
+        others = [entry.parts[0] for entry in entries if entry.parts not in used]
+        request.notify(f"Skipped {counted(len(others), 'file')} beside the data in {source}: {listed(others)}.")
+    are_tables = [_is_table(entry) for entry in wanted]
+    if in_archive and len(wanted) == 1:
+        return _read_entry(wanted[0], request, in_archive)
+    if not any(are_tables) and request.options.input_format is None:
+        return folders.read(wanted, source, request)
+    names = ["/".join(entry.parts) for entry in wanted]
+    if _are_alike(wanted) and not nested:
+        return _read_shards(wanted, source, request, in_archive)
+    if nested and sum(are_tables) < len(wanted) / 2 and request.options.input_format is None:
+        return folders.read(wanted, source, request)
+    raise InputError(
+        f"{source} holds several files ({listed(names)}). {'Unpack it, and give' if in_archive else 'Give'} "
+        "one of them, or a quoted pattern such as 'part-*.csv' to read several as one."
+    )
+
+
+def _read_shards(
+    shards: Sequence[Entry], source: str, request: Request, in_archive: bool = False
+) -> Iterator[RawTable]:
+    first: RawTable | None = None
+    for shard in shards:
+        for table in _read_entry(shard, request, in_archive):
+            first = table if first is None else first
+            refuse_unlike(first, table)
+            yield as_shard(table, source, len(shards))
+
+
+def as_shard(table: RawTable, source: str, count: int) -> RawTable:
+    form = f"{counted(count, 'file')} of {table.form}"
+    return replace(table, source=source, form=form, files=[table.source] * len(table))
+
+
+def refuse_unlike(first: RawTable, table: RawTable) -> None:
+    is_other_kind = (table.matrix is None) != (first.matrix is None) or table.naming != first.naming
+    differs = table.columns.keys() != first.columns.keys() and not (table.ragged and first.ragged)
+    if is_other_kind or differs or table.matrix_columns != first.matrix_columns:
+        raise InputError(
+            f"{table.source} has the columns {excerpt(list(table.matrix_columns or table.columns))}, but "
+            f"{first.source} has {excerpt(list(first.matrix_columns or first.columns))}. "
+            "Give shards the same columns, or narrow the pattern."
+        )

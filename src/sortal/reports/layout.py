@@ -1,0 +1,67 @@
+"""One HTML file from sections of prose, tables and charts. It needs nothing outside itself."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.resources import files
+from itertools import groupby
+from typing import TypeAlias
+
+from sortal.reports.figures import HALF, Chart
+from sortal.results.display import Table, printable, shown
+from sortal.results.files import PathLike, check_writable, replacing
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Detail that shows when its summary is clicked, and in print."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block: TypeAlias = str | Table | Chart | Folded
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block | None]
+    """A string is a paragraph. None is left out, and so is a section with nothing else."""
+
+
+def page(title: str, lead: str, sections: Sequence[Section]) -> str:
+    """The HTML. Every string is shown as text, never read as markup."""
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"printable": printable, "shown": shown, "runs": _runs}
+    environment.tests["quantity"] = lambda cell: isinstance(cell, int | float)
+    script = _asset("page.js")
+    return environment.from_string(_asset("page.html.jinja")).render(
+        title=title,
+        lead=lead,
+        sections=[section for section in sections if any(section.blocks)],
+        half=HALF,
+        style=_asset("page.css"),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def written(html: str, path: PathLike | None) -> str:
+    if path is not None:
+        check_writable(path)
+        with replacing(path) as stream:
+            stream.write(html.encode())
+    return html
+
+
+def _runs(blocks: Sequence[Block | None]) -> list[tuple[str, list[Block]]]:
+    """The blocks in runs of one kind. Neighbours of one kind go together, so that charts can share a line."""
+    return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), type)]
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,140 @@
+"""The main confusions, with rows that show them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from sortal.arrays import Array, Sparse, sparse
+from sortal.data.dataset import Dataset
+from sortal.errors import counted
+from sortal.reports.figures import HALF, INK, Chart, drawing, plain
+from sortal.reports.layout import Block, Folded, Section
+from sortal.results.display import Table
+from sortal.results.evaluation import Judged
+
+_MOST_KINDS = 8
+_EXAMPLES = 3
+_MOST_CLASSES_DRAWN = 12
+_MOST_CHARACTERS = 300
+_MOST_CELLS = 12
+
+
+def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
+    card, names = judged.card, judged.names
+    wrong = int((~card.exact).sum())
+    if not wrong:
+        return Section(title, ["Every row was answered correctly."])
+    missed, extra = (sparse(matrix > card.hits, np.int64) for matrix in (card.truth, card.answers.assigned))
+    fault = "a label missing or wrongly assigned" if card.multi_label else "a wrong answer or none"
+    blocks: list[Block | None] = [
+        f"{wrong:,} of {counted(len(card.exact), 'row')} got {fault}. "
+        + ("" if judged.dataset is None else "The examples are the surest mistakes, so some may be mislabelled rows."),
+        _matrix_chart(judged),
+    ]
+
+    pairs = (missed.T @ extra).tocoo()
+    confusions = []
+    examples: list[Table] = []
+    for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_MOST_KINDS]:
+        true, given, count = int(pairs.row[at]), int(pairs.col[at]), int(pairs.data[at])
+        confusions.append((names[true], names[given], count, count / float(card.tally.support[true])))
+        rows = np.intersect1d(_rows_with(missed, true), _rows_with(extra, given))
+        examples += _examples(judged, f"“{names[true]}” taken for “{names[given]}”", rows, given, assigned=True)
+    if confusions:
+        sides = ("missed", "assigned instead") if card.multi_label else ("truth", "answer")
+        blocks += [Table("The commonest confusions", (*sides, "rows", "share of the label"), confusions), *examples[:3]]
+        blocks.append(Folded("Examples of the other confusions", examples[3:]) if examples[3:] else None)
+
+    misses = "The commonest misses with nothing assigned instead"
+    blocks += _plain_mistakes(judged, misses, missed, extra, assigned=False)
+    blocks += _plain_mistakes(judged, "The commonest false alarms with nothing missed", extra, missed, assigned=True)
+    return Section(title, blocks)
+
+
+def row_text(dataset: Dataset, row: int) -> str:
+    """The start of a row's features, whatever their kind."""
+    cells = [(name, "missing" if np.isnan(col[row]) else f"{col[row]:.6g}") for name, col in dataset.numbers.items()]
+    cells += [(name, "missing" if col[row] is None else str(col[row])) for name, col in dataset.categories.items()]
+    if dataset.matrix is not None:
+        stored = dataset.matrix[[row]]
+        values = np.ravel(csr_array(stored).toarray() if issparse(stored) else stored)
+        cells += [(f"column {column + 1}", f"{values[column]:.6g}") for column in np.flatnonzero(values)]
+    parts = [f"{name}: {_start(value, 40)}" for name, value in cells[:_MOST_CELLS]]
+    if len(cells) > _MOST_CELLS:
+        parts.append(f"and {len(cells) - _MOST_CELLS:,} more")
+    alone = len(dataset.texts) == 1 and not cells
+    room = max(60, _MOST_CHARACTERS // max(1, len(dataset.texts)))
+    texts = [("" if alone else f"{name}: ") + _start(column[row], room) for name, column in dataset.texts.items()]
+    return " · ".join(texts + parts) or "(empty)"
+
+
+def _start(text: str, most: int) -> str:
+    flowed = " ".join(text.split())
+    return flowed if len(flowed) <= most else f"{flowed[:most].rstrip()}…"
+
+
+def _plain_mistakes(judged: Judged, title: str, mistakes: Sparse, opposite: Sparse, assigned: bool) -> list[Block]:
+    """Blocks that list mistakes: those in rows that have no mistake of the opposite kind to pair them with."""
+    unpaired = np.flatnonzero(np.diff(opposite.indptr) == 0)
+    alone = mistakes[unpaired]
+    counts = alone.sum(axis=0)
+    labels = [int(label) for label in np.argsort(-counts, kind="stable")[:_MOST_KINDS] if counts[label]]
+    if not labels:
+        return []
+    examples: list[Table] = []
+    for label in labels:
+        heading = f"“{judged.names[label]}” {'wrongly assigned' if assigned else 'missed'}"
+        examples += _examples(judged, heading, unpaired[_rows_with(alone, label)], label, assigned)
+    table = Table(title, ("label", "rows"), [(judged.names[label], int(counts[label])) for label in labels])
+    return [table, Folded("Examples of these", examples)] if examples else [table]
+
+
+def _rows_with(matrix: Sparse, label: int) -> Array:
+    return np.asarray(matrix[:, [label]].nonzero()[0])
+
+
+def _examples(judged: Judged, title: str, rows: Array, label: int, assigned: bool) -> Iterator[Table]:
+    """The rows where the system was surest of its mistake about `label`. Nothing, if the data is not at hand."""
+    dataset, card = judged.dataset, judged.card
+    if dataset is None:
+        return
+    chances = np.asarray(card.answers.probabilities[rows, np.full(len(rows), label)], float)
+    shown = []
+    for at in np.lexsort((judged.rows[rows], -chances if assigned else chances))[:_EXAMPLES]:
+        row = int(judged.rows[rows[at]])
+        truth = (
+            [", ".join(judged.names[true] for true in card.truth[[rows[at]]].indices.tolist())]
+            if card.multi_label
+            else []
+        )
+        name = row + 1 if dataset.ids is None else dataset.ids[row]
+        shown.append((name, float(chances[at]), *truth, row_text(dataset, row)))
+    headers = ("row" if dataset.ids is None else "id", "probability", *["true labels"] * card.multi_label, "content")
+    yield Table(f"{title} ({counted(len(rows), 'row')})", headers, shown)
+
+
+def _matrix_chart(judged: Judged) -> Chart | None:
+    card = judged.card
+    used = np.flatnonzero(card.tally.support + card.tally.assigned)
+    if card.multi_label or len(used) > _MOST_CLASSES_DRAWN:
+        return None
+    counts = (card.truth[:, used].astype(np.int64).T @ card.answers.assigned[:, used].astype(np.int64)).toarray()
+    shares = counts / np.maximum(1, card.tally.support[used, None])
+    names = [plain(judged.names[label], 20) for label in used.tolist()]
+    margin, slanted = 0.075 * max(map(len, names)), max(map(len, names)) > 6
+    size = (max(HALF, 0.8 + margin + 0.58 * len(used)), 1 + 0.4 * len(used) + slanted * 0.6 * margin)
+    with drawing(*size) as figure:
+        axes = figure.subplots()
+        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.15, edgecolors="white", linewidth=1.5)
+        for row, column in zip(*np.nonzero(counts), strict=True):
+            ink = "white" if shares[row, column] > 0.65 else INK
+            axes.text(column + 0.5, row + 0.5, f"{counts[row, column]:,}", ha="center", va="center", color=ink)
+        middles = np.arange(len(used)) + 0.5
+        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        axes.set_xticks(middles, names, minor=False, **slant)
+        axes.set_yticks(middles, names)
+        axes.set(xlabel="Answer", ylabel="Truth", ylim=(len(used), 0), frame_on=False)
+        axes.tick_params(length=0)
+        axes.grid(False)
+        return Chart.of(figure, "Rows by true class and answer. A darker cell holds more of its true class.")

@@ -1,0 +1,115 @@
+"""Which system is best, and which differences are more than chance."""
+
+from sortal.metrics.names import TITLES
+from sortal.metrics.significance import LEVEL
+from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, PALE, RED, Chart, drawing, plain
+from sortal.reports.layout import Folded, Section
+from sortal.results.comparison import ComparisonResult, p_text
+from sortal.results.display import Table
+from sortal.results.scores import interval_text
+
+_TESTS = {
+    "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
+    "micro-sign": "Counts the decisions on which just one of the two is right.",
+    "macro-sign": "Counts the labels on which each has the higher F1.",
+    "macro-t": "A paired t-test of the labels' F1.",
+    "macro-rank-t": "The same t-test, on the ranks of those F1 values.",
+}
+
+
+def metric_title(metric: str, multi_label: bool) -> str:
+    return "Exact match" if multi_label and metric == "accuracy" else TITLES[metric]
+
+
+def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Section:
+    chosen = comparison.chosen
+    differs = chosen not in (None, comparison.results[0].method)
+    absent = (("Failed", comparison.failures), ("Not run", comparison.skipped))
+    return Section(
+        title,
+        [
+            ranking_chart(comparison),
+            comparison.ranking_table(),
+            f"On the training data alone, the choice among the methods is {chosen}." if differs else None,
+            *(Table(name, (), list(reasons.items())) for name, reasons in absent if reasons),
+        ],
+    )
+
+
+def significance_section(comparison: ComparisonResult, title: str = "Which differences are real") -> Section:
+    if not comparison.tests:
+        return Section(title, [])
+    made = dict.fromkeys(test.test for test in comparison.tests)
+    headers = ("first", "second", "test", "of", "difference", "95% interval", "p", "corrected p")
+    rows = [
+        (t.a, t.b, t.test, t.metric, t.difference, interval_text(t.interval), p_text(t.p_value), p_text(t.p_holm))
+        for t in comparison.tests
+    ]
+    return Section(
+        title,
+        [
+            "All systems answered the same rows, so they are tested in pairs. That is keener than comparing their "
+            "intervals: two can overlap although one system is reliably ahead.",
+            significance_chart(comparison),
+            comparison.leader_table(),
+            Folded("What each test does", [Table("", (), [fact for fact in _TESTS.items() if fact[0] in made])]),
+            Folded("Every test of every pair", [Table("", headers, rows)]),
+        ],
+    )
+
+
+def ranking_chart(comparison: ComparisonResult) -> Chart:
+    systems, metric = comparison.results, comparison.metric
+    with drawing(FULL, 0.8 + 0.3 * len(systems)) as figure:
+        axes = figure.subplots()
+        values = [system.evaluation.metrics[metric] for system in systems]
+        for place, (system, value) in enumerate(zip(systems, values, strict=True)):
+            test = comparison.test(systems[0].method, system.method)
+            behind = test is not None and test.p_holm < LEVEL
+            colour = GREY if behind else BLUE
+            axes.plot(system.evaluation.intervals.get(metric, (value, value)), (place, place), color=colour, lw=2)
+            axes.plot(value, place, "o", color=colour, markersize=7, markerfacecolor="white" if behind else colour)
+            axes.text(1.02, place, f"{value:.3f}", transform=axes.get_yaxis_transform(), va="center")
+        axes.set_yticks(range(len(systems)), [plain(system.method) for system in systems])
+        axes.set(ylim=(len(systems) - 0.4, -0.6), xlabel=metric_title(metric, systems[0].evaluation.multi_label))
+        axes.set_xlim(max(axes.get_xlim()[0], -0.005), min(axes.get_xlim()[1], 1.005))
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        key = " Filled dots are the leader and those that cannot be told apart from it." if comparison.tests else ""
+        return Chart.of(figure, f"Each system's score, with its 95% interval.{key}")
+
+
+def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap") -> Chart | None:
+    """A cell for each pair, or None if that test was not made."""
+    from matplotlib.patches import Rectangle
+
+    tests = [test for test in comparison.tests if test.test == test_name]
+    if not tests:
+        return None
+    place = {system.method: index for index, system in enumerate(comparison.results)}
+    names, side = [plain(name, 22) for name in place], len(place) - 1
+    longest = 0.075 * max(map(len, names))
+    slanted = max(map(len, names[1:])) > 7
+    width = max(HALF, 0.4 + longest * (1.7 if slanted else 1) + 0.6 * side)
+    with drawing(width, 0.5 + 0.44 * side + (0.6 * longest if slanted else 0)) as figure:
+        axes = figure.subplots()
+        for test in tests:
+            row, column, real = place[test.a], place[test.b] - 1, test.p_holm < LEVEL
+            fill, ink = ((BLUE if test.difference >= 0 else RED), "white") if real else (PALE, INK)
+            axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=fill, edgecolor="white", lw=2))
+            weight = "bold" if real else "normal"
+            axes.text(column, row, f"{test.difference:+.3f}", ha="center", va="bottom", c=ink, size=8.5, weight=weight)
+            axes.text(column, row + 0.06, p_text(test.p_holm), ha="center", va="top", c=ink, size=8)
+        axes.xaxis.tick_top()
+        slant = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"} if slanted else {}
+        axes.set_xticks(range(side), names[1:], minor=False, **slant)
+        axes.set_yticks(range(side), names[:-1])
+        axes.set(xlim=(-0.5, max(side, 3) - 0.5), ylim=(side - 0.5, -0.5), frame_on=False)
+        axes.tick_params(length=0)
+        axes.grid(False)
+        metric = TITLES.get(tests[0].metric, "the share of right decisions")
+        return Chart.of(
+            figure,
+            f"How far the row's system leads the column's ({metric}), above the {test_name} test's p-value with Holm's "
+            f"correction. Coloured cells have p below {LEVEL:g}. In grey cells, chance could explain the lead.",
+        )

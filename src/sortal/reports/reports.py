@@ -1,0 +1,96 @@
+"""The reports of `train`, `evaluate` and `compare`."""
+
+from pathlib import PurePath
+
+from sortal.errors import counted
+from sortal.reports.labels import labels_section
+from sortal.reports.layout import Section, page
+from sortal.reports.mistakes import mistakes_section
+from sortal.reports.probabilities import probabilities_section
+from sortal.reports.ranking import metric_title, ranking_section, significance_section
+from sortal.reports.search import search_blocks
+from sortal.reports.target import outcome_sentence, target_section
+from sortal.results.comparison import ComparisonResult
+from sortal.results.display import Table
+from sortal.results.evaluation import EvaluationResult
+from sortal.results.scores import Scores, interval_text
+from sortal.results.training import TrainingResult
+
+
+def training_report(training: TrainingResult) -> str:
+    estimate, held_out = training.estimate, training.held_out
+    labels = counted(len(training.label_counts), "label")
+    trained = f"{training.method}, trained on {counted(training.rows, 'row')} with {labels}."
+    lead = f"{trained} Expected on new rows: {_headline(estimate, estimate.multi_label)}."
+    if training.target is not None:
+        lead = f"{trained} {training.target.sentence(estimate)}"
+    chosen = (training.method, training.settings)
+    tuning = [
+        "Each candidate was scored on rows that it was not fitted on. The winner's score is a little flattered by "
+        "having won, so quote the estimate above. The default search also weighs how good each one's probabilities "
+        "are, so its winner may not head the table.",
+        training.search_table(),
+        *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
+    ]
+    sections = [Section("Summary", [*training.parts(), *training.objective_parts()]), Section("Tuning", tuning)]
+    if held_out is None:
+        note = "A saved model keeps no rows. For curves and mistakes, ask for a report when training or evaluating."
+        counts = sorted(training.label_counts.items(), key=lambda item: -item[1])
+        sections.append(Section("Labels", [note, Table("Every label", ("label", "training rows"), counts)]))
+    else:
+        sections.insert(1, target_section(held_out, training.target))
+        sections += [probabilities_section({"": held_out}), labels_section(held_out), mistakes_section(held_out.judged)]
+    return page(_title("A classifier", "for", held_out), lead, sections)
+
+
+def evaluation_report(evaluation: EvaluationResult) -> str:
+    lead = (
+        f"On {counted(evaluation.rows, 'row')} with {counted(evaluation.labels_averaged, 'label')}: "
+        f"{_headline(evaluation, evaluation.multi_label)}."
+    )
+    if evaluation.judged.card.target is not None:
+        lead = outcome_sentence(evaluation, evaluation.target)
+    sections = [
+        Section("Summary", [part for part in evaluation.parts() if not _lists_labels(part)]),
+        target_section(evaluation, evaluation.target),
+        probabilities_section({"": evaluation}),
+        labels_section(evaluation),
+        mistakes_section(evaluation.judged),
+    ]
+    return page(_title("An evaluation", "on", evaluation), lead, sections)
+
+
+def comparison_report(comparison: ComparisonResult) -> str:
+    leader = comparison.results[0]
+    candidates = [candidate for system in comparison.results for candidate in system.candidates]
+    title = metric_title(comparison.metric, leader.evaluation.multi_label)
+    sections = [
+        ranking_section(comparison),
+        significance_section(comparison),
+        Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
+        probabilities_section({system.method: system.evaluation for system in comparison.results}),
+        labels_section(leader.evaluation, f"Labels, for {leader.method}"),
+        mistakes_section(leader.evaluation.judged, f"Mistakes of {leader.method}"),
+    ]
+    return page(
+        _title(counted(len(comparison.results), "system"), "on", leader.evaluation), comparison.verdict, sections
+    )
+
+
+def _headline(scores: Scores, multi_label: bool) -> str:
+    title, value = metric_title(scores.metric, multi_label), scores.metrics[scores.metric]
+    title = title if title.startswith("ROC") else title[0].lower() + title[1:]
+    if value is None:
+        return f"{title} is undefined"
+    ends = scores.intervals.get(scores.metric)
+    return f"{title} {value:.3f}" + ("" if ends is None else f" (95% interval {interval_text(ends)})")
+
+
+def _title(subject: str, joint: str, evaluation: EvaluationResult | None) -> str:
+    dataset = None if evaluation is None else evaluation.judged.dataset
+    return subject if dataset is None else f"{subject} {joint} {'/'.join(PurePath(dataset.source).parts[-2:])}"
+
+
+def _lists_labels(part: Table | str) -> bool:
+    """The terminal's short list gives way to a section of its own."""
+    return isinstance(part, Table) and tuple(part.headers[:1]) == ("label",)

@@ -1,0 +1,56 @@
+"""How good a model should be on new rows, and what a target costs it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sortal.arrays import Manifest
+from sortal.metrics.names import metric_named
+from sortal.results.display import Part
+from sortal.results.scores import Scores
+
+_REACHED_AND_COST = {
+    "accuracy": ("accuracy_when_answered", "coverage"),
+    "precision": ("precision", "recall"),
+    "recall": ("recall", "precision"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Scores):
+    """Quality on rows that played no part in choosing or fitting what judged them."""
+
+    scheme: str
+    multi_label: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"scheme": self.scheme, **super().to_dict()}
+
+    def parts(self) -> list[Part]:
+        return [self.table(f"Expected on new rows ({self.scheme})", self.multi_label)]
+
+    @classmethod
+    def restore(cls, saved: Manifest, multi_label: bool) -> "Estimate":
+        metric = metric_named(saved["metric"], multi_label)
+        metrics = {name: value for name, value in saved.items() if name not in ("scheme", "metric", "intervals")}
+        metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
+        intervals = {name: (float(low), float(high)) for name, (low, high) in saved["intervals"].items()}
+        return cls(metric, metrics, intervals, str(saved["scheme"]), multi_label)
+
+
+@dataclass(frozen=True)
+class TargetReport:
+    kind: str
+    rate: float
+    cut: float
+    """On the probability."""
+    reachable: bool
+
+    def sentence(self, estimate: Estimate) -> str:
+        reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
+        if self.kind == "accuracy":
+            outcome = f"it answers {cost:.1%} of rows, and {reached:.1%} of its answers are right"
+        else:
+            outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
+        if not self.reachable:
+            return f"The target of {self.rate:.1%} {self.kind} is out of reach. At the closest cut, {outcome}."
+        return f"For {self.rate:.1%} {self.kind}, the model cuts at probability {self.cut:.3g}: {outcome}."

@@ -1,0 +1,1 @@
+"""Minimise an objective whose weights are a sum of kernels."""

@@ -1,0 +1,47 @@
+"""The properties of a task that decide which steps of a preset apply."""
+
+from enum import Flag, auto
+
+from sortal.data.dataset import Dataset
+from sortal.features.tables.numbers import mostly_full
+from sortal.methods.settings import Grid
+from sortal.tuning.task import Task
+
+_WIDEST_SPARSE_TABLE = 300
+LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
+
+
+class Trait(Flag):
+    ANY = 0
+    TERMS = auto()
+    """Texts, or a wide and mostly empty matrix, which is much the same."""
+    TEXTS = auto()
+    SHORT_TEXTS = auto()
+    LONG_TEXTS = auto()
+    CHARS = auto()
+    """Every feature set that will be tried has character n-grams."""
+    BINARY = auto()
+    NOT_BINARY = auto()
+    MULTI_LABEL = auto()
+
+
+def traits_of(task: Task, given: Grid) -> Trait:
+    data = task.data
+    traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
+    if task.labels.multi_label:
+        traits |= Trait.MULTI_LABEL
+    if has_terms(data):
+        traits |= Trait.TERMS
+    if data.texts:
+        short = sum(sum(map(len, column)) for column in data.texts.values()) <= LONGEST_MEAN_TEXT_FOR_CHARS * data.size
+        traits |= Trait.TEXTS | (Trait.SHORT_TEXTS if short else Trait.LONG_TEXTS)
+        if all("chars" in features for features in given["features"]) if "features" in given else short:
+            traits |= Trait.CHARS
+    return traits
+
+
+def has_terms(dataset: Dataset) -> bool:
+    matrix = dataset.matrix
+    return bool(dataset.texts) or (
+        matrix is not None and matrix.shape[1] > _WIDEST_SPARSE_TABLE and not mostly_full(matrix)
+    )

@@ -1,0 +1,58 @@
+"""Choose the held-out rows that make an estimate hold in real use."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.data.dataset import LabelledData, in_columns
+from sortal.data.fingerprints import fingerprints, overlap_notice, to_keep
+from sortal.errors import InputError, counted, listed
+from sortal.methods.base import Fold
+from sortal.reading.raw.table import Notify
+from sortal.tuning.folds import Folds, hold_out, related_rows
+
+
+def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
+    """The later half of the rows, in periods that are each judged by a fit on everything before them."""
+    ordered = np.sort(times)
+    starts = np.unique(ordered[np.linspace(len(times) / 2, len(times), count, endpoint=False).astype(int)])
+    starts = starts[starts > ordered[0]]
+    if len(starts) == 0:
+        starts = np.unique(times)[1:2]
+    groups, splits = related_rows(dataset, count), []
+    for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
+        held_out = np.flatnonzero((times >= start) & (times < end))
+        earlier = times < start
+        if dataset.groups is not None:
+            earlier &= ~np.isin(dataset.groups, dataset.groups[held_out])
+        if earlier.any():
+            splits.append(Fold(np.flatnonzero(earlier), held_out))
+    if not splits:
+        raise InputError(f"No row of {dataset.source} is later than another group's, so --time cannot be used.")
+    if len(splits) == 1:
+        return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
+    parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
+    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted")
+
+
+def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notify) -> tuple[LabelledData, Folds]:
+    """Both sets as one, and the hold-out. Labels that training lacks are dropped."""
+    names = training.labels.names
+    unknown = sorted(set(dev.labels.names) - set(names))
+    if unknown:
+        notify(f"Tuning leaves out {counted(len(unknown), 'label')} that only {dev.source} has: {listed(unknown)}.")
+    truth = in_columns(dev.labels, [*names, *unknown])[:, : len(names)]
+    usable = np.flatnonzero(training.labels.multi_label | (np.diff(truth.indptr) > 0))
+    if len(usable) < 2:
+        raise InputError(f"{dev.source} has too few rows with the labels of {training.source} to tune on.")
+    absent = sorted(set(names) - set(dev.labels.names))
+    if absent and not training.labels.multi_label:
+        notify(f"{dev.source} has no row of {listed(absent)}, so tuning and the estimate leave that out.")
+    dev = replace(dev, labels=replace(training.labels, matrix=truth)).take(usable)
+    if overlap := overlap_notice(to_keep(fingerprints(training)), dev):
+        notify(overlap)
+    both = training.concat(replace(dev, places=np.arange(1, dev.size + 1)))
+    split = Fold(np.arange(training.size), np.arange(training.size, both.size))
+    folds = hold_out(split, both.labels.matrix, related_rows(both, 5), seed, "dev set")
+    return both, replace(folds, final_rows=split.training)
