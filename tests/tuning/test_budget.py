@@ -8,9 +8,9 @@ import pytest
 import sortal
 from sortal.methods.kernel_svm import KernelSVM
 from sortal.methods.linear import Linear
-from sortal.tuning import budget, presets, strategy
+from sortal.tuning import budget, presets, search, strategy
 from sortal.workflows import recipe
-from tests.made_up import multi_label, single_label
+from tests.made_up import multi_label, single_label, write_csv
 
 
 def table(rows=400):
@@ -46,8 +46,8 @@ def test_a_cheap_search_runs_on_every_fold():
 @pytest.mark.parametrize(("work", "splits"), [(1, 1), (2.5, 2)])
 def test_a_dear_search_scouts_on_the_first_folds_and_confirms_its_winner_on_all(monkeypatch, work, splits):
     monkeypatch.setattr(Linear, "work", lambda *_: 2.5e8 / 12 / work)
-    seen, original = [], Linear.held_out
-    monkeypatch.setattr(Linear, "held_out", lambda *call: seen.append(len(call[2])) or original(*call))
+    seen, original = [], search.score_held_out
+    monkeypatch.setattr(search, "score_held_out", lambda *call: seen.append(len(call[2])) or original(*call))
     model = sortal.train(*single_label())
     *scouted, confirmed = model.training.candidates
     assert all(candidate.scouted for candidate in scouted)
@@ -115,3 +115,21 @@ def test_a_named_method_gets_richer_features_only_if_it_can_afford_them(monkeypa
 def test_with_no_time_the_search_ends_after_its_first_method(data):
     with pytest.warns(sortal.SortalWarning, match="time limit"):
         assert len(methods(sortal.train(*data, time_limit=0))) == 1
+
+
+def test_the_route_is_chosen_before_any_trial_is_made(monkeypatch, tmp_path):
+    texts, labels = single_label(600)
+    path, searches = write_csv(tmp_path / "rows.csv", text=texts, label=labels), []
+    monkeypatch.setattr(Linear, "bytes_to_fit", lambda _, examples: 10**12 * (examples.matrix.shape[0] == 600))
+    original = recipe.run_preset
+    monkeypatch.setattr(recipe, "run_preset", lambda *call: searches.append(call[0].task.data.size) or original(*call))
+    with pytest.warns(sortal.SortalWarning, match="in shards"):
+        assert sortal.train(path).estimate.accuracy > 0.9
+    assert len(searches) == 1
+    assert searches[0] < 600
+
+
+def test_a_later_step_that_would_not_fit_in_memory_is_left_out_with_a_notice(monkeypatch):
+    monkeypatch.setattr(KernelSVM, "bytes_to_fit", lambda *_: 10**12)
+    with pytest.warns(sortal.SortalWarning, match="left out kernel-svm, which needs --memory"):
+        assert "kernel-svm" not in methods(sortal.train(*table()))

@@ -19,6 +19,19 @@ class HeldOutScores(NamedTuple):
     """The training loss and the penalty, summed over the labels and averaged over the folds."""
 
 
+def bytes_to_tune(
+    method: Method, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings], depth: int
+) -> int:
+    """The least memory in which the candidates can be scored, and one of them fitted on all rows."""
+    a_task = method.held_out(examples, folds, candidates).task_bytes
+    return max(_bytes_held(examples, folds, candidates, depth) + a_task, method.bytes_to_fit(examples))
+
+
+def _bytes_held(examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings], depth: int) -> int:
+    rows = sum(len(fold.held_out) for fold in folds)
+    return examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
+
+
 def score_held_out(
     method: Method,
     examples: Examples,
@@ -30,7 +43,7 @@ def score_held_out(
 ) -> list[HeldOutScores]:
     sizes = np.array([len(fold.held_out) for fold in folds])
     rows, fold_starts = int(sizes.sum()), np.cumsum(sizes) - sizes
-    held = examples.bytes_held + rows * depth * (8 * len(candidates) + 100)  # The rest is for calibrating.
+    held = _bytes_held(examples, folds, candidates, depth)
     runner.memory.require(f"Tuning {method.name}", held)
     runner.memory.require("The final fit", method.bytes_to_fit(examples))
     plan = method.held_out(examples, folds, candidates)

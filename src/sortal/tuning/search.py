@@ -12,11 +12,14 @@ from sortal.metrics.scorecard import Answers
 from sortal.runners.threads import Runner
 from sortal.tuning.examples import ExampleCache
 from sortal.tuning.folds import Folds
-from sortal.tuning.held_out import HeldOutScores, score_held_out
+from sortal.tuning.held_out import HeldOutScores, bytes_to_tune, score_held_out
 from sortal.tuning.judge import Judge, Verdict
 from sortal.tuning.space import DEFAULT_FBRS, TEXT_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
+
+_OUTER = (*(setting.name for setting in TEXT_SETTINGS), "sampling")
+"""The settings that change the rows or the matrix, and not the method."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ class Search:
         """Whether the deadline has passed, and there is a trial to choose."""
         return self.deadline is not None and bool(self.log.trials) and time.monotonic() > self.deadline
 
+    def bytes_needed(self, method: Method, grid: Grid) -> int:
+        """The least memory in which the grid can be tried."""
+        candidates = combinations(grid, [setting.name for setting in method.settings])
+        depth = max(map(self.judge.depth, _rules(grid)))
+        return max(
+            bytes_to_tune(method, self.examples.get(method, outer)[1], self.task.splits(outer), candidates, depth)
+            for outer in combinations(grid, _OUTER)
+        )
+
     def tune(self, method: Method, grid: Grid, fixed: Collection[str]) -> Trial:
         """The best of a grid, which goes further while the winner is at the edge of a setting that is not fixed."""
         trials = self.try_grid(method, grid)
@@ -65,7 +77,7 @@ class Search:
         """A trial for each combination in the grid."""
         candidates, rules = combinations(grid, [setting.name for setting in method.settings]), _rules(grid)
         depth, trials = max(map(self.judge.depth, rules)), []
-        for outer in combinations(grid, [*(setting.name for setting in TEXT_SETTINGS), "sampling"]):
+        for outer in combinations(grid, _OUTER):
             (view, examples), splits = self.examples.get(method, outer), self.task.splits(outer)
             stage = f"Tuning {method.name}" + (f" on {outer['features']}" if "features" in outer else "")
             results = zip(

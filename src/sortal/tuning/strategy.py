@@ -8,6 +8,7 @@ from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
+from sortal.runners.memory import readable_size
 from sortal.tuning.presets import FOR_TABLES, FOR_TERMS, Preset, Stage
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
@@ -50,6 +51,22 @@ def run_preset(search: Search, preset: Preset, methods: Sequence[Method], given:
     return search
 
 
+def bytes_to_start(search: Search, preset: Preset, methods: Sequence[Method], given: Grid) -> int:
+    """The least memory for the preset's first step. Later steps are left out if they need more than there is."""
+    context = Context(search, methods, given, traits_of(search.task, given))
+    method, grid, _ = next(preset.stages[0].steps[0].proposals(context))
+    return search.bytes_needed(method, grid)
+
+
+def _leaves_out(search: Search, method: Method, grid: Grid) -> bool:
+    """Whether the grid needs more memory than there is. If so, a notice says that it is left out."""
+    needed = search.bytes_needed(method, grid)
+    if needed > search.runner.memory.limit:
+        what = " on ".join([method.name, *grid.get("features", ())[:1]])
+        search.runner.progress.notice(f"The search left out {what}, which needs --memory {readable_size(needed)}.")
+    return needed > search.runner.memory.limit
+
+
 def _run_stage(stage: Stage, context: Context) -> None:
     search = scout = context.search
     if stage.scouting is not None:
@@ -62,6 +79,8 @@ def _run_stage(stage: Stage, context: Context) -> None:
         proposals = step.proposals(context._replace(search=scout))
         while not search.out_of_time() and (proposal := next(proposals, None)):
             method, grid, goes_further = proposal
+            if (search.log.trials or scout.log.trials) and _leaves_out(search, method, grid):
+                continue
             scout.tune(method, grid, fixed=context.given if goes_further else grid)
     if scout is not search and scout.log.trials:
         if stage.is_whole_search:

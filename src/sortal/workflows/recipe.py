@@ -18,10 +18,10 @@ from sortal.reading.read import read_test
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import affordable_folds
 from sortal.tuning.folds import make_folds
-from sortal.tuning.presets import FOR_A_NAMED_METHOD
+from sortal.tuning.presets import FOR_A_NAMED_METHOD, Preset
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
-from sortal.tuning.strategy import auto_methods, auto_preset, run_preset
+from sortal.tuning.strategy import auto_methods, auto_preset, bytes_to_start, run_preset
 from sortal.tuning.task import Task
 from sortal.tuning.validation import later_rows, with_dev
 
@@ -89,12 +89,21 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
     if recipe.time_limit is not None and started is not None:
         # The final fit still has to come, and costs about a fifth of a short search.
         search = replace(search, deadline=started + 0.8 * recipe.time_limit)
-    methods = suited_methods(recipe, search.task.data)
-    preset = auto_preset(methods) if recipe.methods is None else FOR_A_NAMED_METHOD
+    preset, methods = _preset(recipe, search.task.data)
     search = run_preset(search.on(affordable_folds(search, methods, recipe.grid)), preset, methods, recipe.grid)
     if search.out_of_time():
         search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
     return search
+
+
+def fits_in_memory(search: Search, recipe: Recipe) -> bool:
+    """Whether the search can be made within the limit. The features that it counts are kept for the search."""
+    return bytes_to_start(search, *_preset(recipe, search.task.data), recipe.grid) <= search.runner.memory.limit
+
+
+def _preset(recipe: Recipe, dataset: LabelledData) -> tuple[Preset, list[Method]]:
+    methods = suited_methods(recipe, dataset)
+    return auto_preset(methods) if recipe.methods is None else FOR_A_NAMED_METHOD, methods
 
 
 def suited_methods(recipe: Recipe, dataset: LabelledData) -> list[Method]:

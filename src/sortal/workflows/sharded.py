@@ -7,7 +7,6 @@ import numpy as np
 
 from sortal.arrays import sparse
 from sortal.data.schema import positive_class
-from sortal.errors import MemoryLimitError
 from sortal.features.fitting import least_frequencies
 from sortal.features.joined import JoinedView
 from sortal.features.terms.text import Tokeniser
@@ -34,7 +33,7 @@ from sortal.tuning.held_out import HeldOutScores
 from sortal.tuning.search import Search
 from sortal.tuning.task import Task
 from sortal.workflows.finish import Fitted, assemble
-from sortal.workflows.recipe import Recipe, searched, start_search
+from sortal.workflows.recipe import Recipe, fits_in_memory, searched, start_search
 
 _FEWEST_ROWS_TO_TUNE_ON = 200
 
@@ -73,13 +72,12 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
 def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Search:
     """The finished search of a sample, which shrinks if its terms and labels need too much memory."""
     while True:
-        try:
-            sample = found.dataset(found.sample, runner.progress.notice)
-            return searched(start_search(sample, found.reader.schema, reading, recipe, runner), recipe, started)
-        except MemoryLimitError:
-            if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON:
-                raise
-            found = found.halved()
+        sample = found.dataset(found.sample, runner.progress.notice)
+        search = start_search(sample, found.reader.schema, reading, recipe, runner)
+        if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or fits_in_memory(search, recipe):
+            return searched(search, recipe, started)
+        del search
+        found = found.halved()
 
 
 def _withheld_task(tuned: Task, found: Survey, positive: int | None) -> Task:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from sortal.data.schema import Schema
 from sortal.decisions.targets import Target
 from sortal.errors import InputError, MemoryLimitError
 from sortal.model.model import Model
@@ -23,8 +24,9 @@ from sortal.scaling.on_cluster import OnCluster
 from sortal.scaling.on_disk import on_disk
 from sortal.scaling.sizes import bytes_to_hold, bytes_to_train
 from sortal.tuning.columns import beside_text
+from sortal.tuning.search import Search
 from sortal.workflows.finish import finish
-from sortal.workflows.recipe import Recipe, searched, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search
 from sortal.workflows.sharded import train_in_shards
 
 
@@ -78,11 +80,12 @@ def train_with(
         runner.progress.start("Reading")
         if is_file:
             return _train_on_file(data, reading, recipe, runner, started)
-        return _train_in_memory(data, labels, reading, recipe, runner, started)
+        dataset, schema = read_training(data, labels, reading, runner.progress.notice)
+        return _train_in_memory(start_search(dataset, schema, reading, recipe, runner), schema, recipe, started)
 
 
 def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
-    """In memory if it fits, which shows only in reading it: it may be packed, or a pipe."""
+    """A model trained in memory or in shards. The route is chosen from the rows' size, and then their features'."""
     obstacle, limit = why_not_in_shards(recipe.methods, recipe.grid), runner.memory.limit
     tables = read_chunks(path, Request(reading, runner.progress.notice))
     held, needed = [], 0
@@ -92,11 +95,11 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
         if needed > limit:
             break
     else:
-        try:
-            return _train_in_memory(joined(held), None, reading, recipe, runner, started)
-        except MemoryLimitError:
-            if obstacle:
-                raise
+        dataset, schema = read_training(joined(held), None, reading, runner.progress.notice)
+        search = start_search(dataset, schema, reading, recipe, runner)
+        if obstacle or fits_in_memory(search, recipe):
+            return _train_in_memory(search, schema, recipe, started)
+        del dataset, search
     too_large = f"{held[0].source} will not fit in {readable_size(limit)} of memory"
     if obstacle:
         raise MemoryLimitError(f"{too_large}, and {obstacle}, or raise --memory.")
@@ -110,9 +113,6 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
         yield held.pop(0)
 
 
-def _train_in_memory(
-    data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float
-) -> Model:
-    dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-    search = searched(start_search(dataset, schema, reading, recipe, runner), recipe, started)
+def _train_in_memory(search: Search, schema: Schema, recipe: Recipe, started: float) -> Model:
+    search = searched(search, recipe, started)
     return finish(search, schema, recipe.target, beside_text(search))
