@@ -24,7 +24,7 @@ def results_of(ran):
 
 def test_every_suited_method_runs_on_the_folds_that_train_uses(cli, tickets):
     found, results = results_of(cli("compare", tickets, *WORDS, "--json"))
-    assert results.keys() == METHODS.keys()
+    assert results.keys() == {"auto", *METHODS}
     accuracies = [result["accuracy"] for result in found["results"]]
     assert accuracies == sorted(accuracies, reverse=True)
     assert results[found["chosen"]]["accuracy"] == accuracies[0]
@@ -130,3 +130,12 @@ def test_probabilities_cut_short_are_noticed_where_the_metric_needs_them():
     answers = [{"predicted": label, "probabilities": {label: 0.6}} for label in labels]
     with pytest.warns(sortal.SortalWarning, match="--top all"):
         sortal.compare(test=(texts, labels), predictions={"x": answers}, metric="roc-auc")
+
+
+def test_the_default_recipe_is_compared_and_scores_as_train_does():
+    data, test = single_label(150, noise=0.4), single_label(200, noise=0.4, seed=1)
+    found = {system.method: system for system in sortal.compare(*data, test=test, method=["auto", "nb"]).results}
+    model = sortal.train(*data)
+    assert set(found) == {"auto", "nb"}
+    assert found["auto"].settings == {"method": model.method, **model.settings}
+    assert found["auto"].accuracy == model.evaluate(*test).accuracy

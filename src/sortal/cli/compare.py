@@ -18,7 +18,9 @@ from sortal.errors import InputError
 @click.command("compare", short_help="Rank methods, models or predictions, and test their differences.")
 @click.argument("data", required=False)
 @click.option("--test", metavar="DATA", help="Judge on this file instead of on folds.")
-@click.option("--method", "methods", multiple=True, metavar="M", help=f"{METHOD_NAMES}.  [default: all that suit]")
+@click.option(
+    "--method", "methods", multiple=True, metavar="M", help=f"auto, {METHOD_NAMES}.  [default: all that suit]"
+)
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Also judge this saved model.")
 @click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")

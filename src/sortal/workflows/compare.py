@@ -34,7 +34,7 @@ from sortal.tuning.choice import choose
 from sortal.tuning.presets import FOR_A_NAMED_METHOD
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
-from sortal.tuning.strategy import run_preset
+from sortal.tuning.strategy import auto_methods, auto_preset, run_preset
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
 from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search
@@ -199,33 +199,39 @@ def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> 
 
 
 def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
-    methods = _methods_to_run(contest, search, recipe)
-    folds = affordable_folds(search, methods, recipe.grid)
+    runs = {method.name: (FOR_A_NAMED_METHOD, [method]) for method in _methods_to_run(contest, search, recipe)}
+    if recipe.with_auto and all(entry.name != "auto" for entry in contest.entries):
+        try:
+            methods = auto_methods(search.task.data, recipe.grid)
+            runs = {"auto": (auto_preset(methods), methods), **runs}
+        except InputError:
+            contest.skipped["auto"] = "None of its methods takes the --set values."
+    folds = affordable_folds(search, [method for _, methods in runs.values() for method in methods], recipe.grid)
     if not on_test:
         contest.dataset = search.task.data
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
-    for method in methods:
+    for name, (preset, methods) in runs.items():
         started = time.perf_counter()
         try:
-            own = run_preset(search.on(folds), FOR_A_NAMED_METHOD, [method], recipe.grid)
-            card = choose(own).card
-            answers = (
-                answers_of(finish(own, contest.schema).pipeline, contest.dataset, own.runner)
-                if on_test
-                else card.answers
-            )
+            own = run_preset(search.on(folds), preset, methods, recipe.grid)
+            chosen = choose(own)
+            answers = chosen.card.answers
+            if on_test:
+                answers = answers_of(finish(own, contest.schema).pipeline, contest.dataset, own.runner)
         except ConnectionError:  # Without the cluster, no other method can run either.
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
-            contest.failures[method.name] = _reason(error)
-            search.runner.progress.notice(f"{method.name} failed: {_reason(error)}")
+            contest.failures[name] = _reason(error)
+            search.runner.progress.notice(f"{name} failed: {_reason(error)}")
             continue
-        seconds, settings = time.perf_counter() - started, own.log.best().settings
-        contest.entries.append(
-            _Entry(method.name, own.task.labels.names, answers, settings, seconds, candidates_of(own.log))
-        )
-        contest.on_training[method.name] = card.value(own.task.metric)
+        seconds, settings = time.perf_counter() - started, chosen.trials[0].settings
+        if name == "auto":
+            settings = {"method": chosen.trials[0].method.name, **settings}
+        # The default search's candidates would blur the other methods' own curves.
+        candidates = () if name == "auto" else candidates_of(own.log)
+        contest.entries.append(_Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
+        contest.on_training[name] = chosen.card.value(own.task.metric)
 
 
 def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:

@@ -41,6 +41,8 @@ class Recipe:
     time_limit: float | None = None
     among: tuple[str, ...] | None = None
     """If set, the only methods that `auto` may choose."""
+    with_auto: bool = True
+    """Whether a comparison includes the default search."""
 
     @classmethod
     def of(
@@ -53,7 +55,8 @@ class Recipe:
         seed: int,
         dev: Any = None,
     ) -> "Recipe":
-        methods = None if list(names) in ([], ["auto"]) else [method_named(name) for name in dict.fromkeys(names)]
+        methods = [method_named(name) for name in dict.fromkeys(names) if name != "auto"] or None
+        with_auto = methods is None or "auto" in names
         given = dict(settings)
         if features != "auto" and "features" in given:
             raise InputError("The features are given twice, as an option and as a setting. Drop one.")
@@ -61,11 +64,16 @@ class Recipe:
             del given["features"]
         return cls(
             methods,
-            parse_grid(given, methods or list(METHODS.values()), owner=" or ".join(names) if methods else "auto"),
+            parse_grid(
+                given,
+                [*(methods or ()), *(METHODS.values() if with_auto else ())],
+                owner=" or ".join(names) if methods else "auto",
+            ),
             metric and metric_named(metric, multi_label=False),
             int(number("folds", 2, 1000, whole=True)(folds)),
             int(number("seed", 0, 2**32 - 1, whole=True)(seed)),
             dev,
+            with_auto=with_auto,
         )
 
     def within(self, time_limit: float | None, target: Target | None) -> "Recipe":
