@@ -77,6 +77,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
+    # Sortal runs its own threads. OpenBLAS's would only spin, taking a core from them, as each copy of it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and rows make millions of objects and few cycles, so the collector's usual pace is a fifth of a run.
     gc.set_threshold(200_000, 30, 100)
     status = run(sys.argv[1:])
