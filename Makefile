@@ -21,6 +21,10 @@ bench: .venv/with-peers
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.limits
 
+bench-encoders: .venv/with-peers
+	$(BIN)/pip install --quiet sentence-transformers # With PyTorch, which no other target needs.
+	$(BIN)/python -m benchmarks.encoders
+
 bench-%: .venv/with-peers
 	$(BIN)/python -m benchmarks.$*
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.data import write
 from benchmarks.processes import python, scratch
+from tests.tiny_encoder import write_encoder
 
 _MULTI_LABEL = ("reuters", "goemotions", "cooking")
 _SINGLE_LABEL = ("20newsgroups", "banking77", "trec", "bbc", "sms-spam", "zh-online-shopping")
@@ -62,14 +63,17 @@ def main() -> None:
     _write_texts(scratch() / "data")
     _write_tables(scratch() / "data")
 
+    own = {"SORTAL_BENCH_ENCODER": str(write_encoder(scratch() / "encoder")), "SORTAL_CACHE": "off"}
+
     def run(benchmark: list[str]) -> None:
         name, *arguments = benchmark
-        ran = python("-m", f"benchmarks.{name}", *arguments, SORTAL_SHARED=str(scratch()), SORTAL_BENCH_TINY="1")
+        ran = python("-m", f"benchmarks.{name}", *arguments, SORTAL_SHARED=str(scratch()), SORTAL_BENCH_TINY="1", **own)
         if not ran.out.strip():
             sys.exit(f"benchmarks.{name} printed nothing.")
         print(f"benchmarks.{name} runs.", flush=True)
 
     others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling")]
+    others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])
     with ThreadPoolExecutor(2) as pool:  # No time is read, so they may share the machine.
         list(pool.map(run, [*others, ["quality", "--chart", str(scratch() / "chart.svg")]]))
 

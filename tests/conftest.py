@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.tiny_encoder import write_encoder
+
 # Seeded, and with no deadline, as a first example may have to wait for the compiler.
 settings.register_profile(
     "sortal",
@@ -14,6 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("sortal")
+os.environ["SORTAL_CACHE"] = "off"  # No test touches the user's own.
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +26,9 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the public data sets are absent: set SORTAL_SHARED to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a made-up encoder."""
+    return str(write_encoder(tmp_path_factory.mktemp("encoders") / "tiny"))

@@ -89,3 +89,11 @@ def saved_parts(**parts: Saveable) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def widened(matrix: Sparse, width: int) -> Sparse:
     return csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], max(width, matrix.shape[1])))
+
+
+def without_rows(matrix: Sparse, mask: Array) -> Sparse:
+    """A copy in which the rows of a mask are empty."""
+    emptied = sparse(matrix, copy=True)
+    emptied.data[np.repeat(mask, np.diff(emptied.indptr))] = 0
+    emptied.eliminate_zeros()
+    return emptied

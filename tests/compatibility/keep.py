@@ -1,10 +1,11 @@
 """Add to what later releases must honour: python -m tests.compatibility.keep
 
-It saves a model of each kind that the present format lacks, and appends new public names. It never replaces either.
+It saves a model of each kind that is not kept yet, and appends new public names. It never replaces either.
 """
 
 import inspect
 import json
+import tempfile
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,9 +18,9 @@ import sortal
 from sortal import estimators
 from sortal.cli.main import sortal as commands
 from sortal.methods.registry import METHODS
-from sortal.model.file import FORMAT_VERSION
-from sortal.tuning.space import RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
+from sortal.tuning.space import LAYERS, RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
 from tests.made_up import QUICK, multi_label, single_label
+from tests.tiny_encoder import write_encoder
 
 HERE = Path(__file__).parent
 
@@ -51,7 +52,7 @@ def public_names():
                 yield f"sortal {name} argument {place}"
             else:
                 yield from (f"sortal {name} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
-    yield from (f"--set {setting.name}" for setting in (*TEXT_SETTINGS, *RULE_SETTINGS, SAMPLING))
+    yield from (f"--set {setting.name}" for setting in (*TEXT_SETTINGS, *RULE_SETTINGS, SAMPLING, LAYERS))
     yield from (f"--method {name} --set {setting.name}" for name, kind in METHODS.items() for setting in kind.settings)
 
 
@@ -59,7 +60,7 @@ def as_data(inputs):
     return np.array(inputs) if isinstance(inputs[0], list) else inputs
 
 
-def _kinds():
+def _kinds(encoder):
     """By name: the rows, their labels, the options, and constants that make small data take a large one's path."""
     (texts, labels), tags, random = (
         single_label(60, ("007", "R&D", "体育")),
@@ -76,11 +77,11 @@ def _kinds():
     ]
     matrix = (random.normal(size=(60, 4)) + np.array([[len(label)] for label in labels])).round(2)
     for name in METHODS:
-        selection = {} if name == "kernel-svm" else {"top_features": 20}
+        selection = {} if name.startswith("kernel") else {"top_features": 20}
         yield f"text-{name}", texts, labels, {"method": name, "features": "words", **selection}, {}
         if name != "nb":
             yield f"table-{name}", table, labels, {"method": name}, {}
-    for name in ("squared-svm", "knn", "nb", "kernel-svm"):
+    for name in ("squared-svm", "knn", "nb", "kernel-svm", "kernel-llsf"):
         yield f"tags-{name}", *tags, {"method": name, "features": "words"}, {}
     rich = {"features": "words+bigrams+trigrams+chars", "stemmer": "porter", "stop_words": "english", "opening": 0.6}
     yield "text-rich", texts[:20], labels[:20], QUICK | rich | {"idf_power": 0.75, "char_weight": 2}, {}
@@ -93,20 +94,28 @@ def _kinds():
     yield "mixed", [row | {"text": text} for row, text in zip(table, texts, strict=True)], labels, QUICK, {}
     yield "matrix", matrix.tolist(), labels, {"method": "logistic"}, {}
     yield "matrix-sparse", np.pad(matrix, [(0, 0), (0, 40)]).tolist(), labels, {"method": "logistic"}, {}
+    yield "encoder", texts, labels, {"encoder": encoder, "method": "kernel-llsf", "layers": 4}, {}
+    always_blend = {"sortal.decisions.stacking._LEAST_GAIN": -np.inf, "sortal.decisions.stacking._LEAST_SHARE": -1e9}
+    yield "encoder-blend", texts, labels, {"encoder": encoder, "features": "words", "layers": 1}, always_blend
+    yield "encoder-tags", *tags, {"encoder": encoder, "features": "words"}, always_blend
+    mixed = [row | {"text": text} for row, text in zip(table, texts, strict=True)]
+    yield "encoder-mixed", mixed, labels, {"encoder": encoder, "method": "kernel-llsf", "reject_unfamiliar": 0.3}, {}
+    yield "text-unfamiliar", *single_label(90, "abcde"), QUICK | {"reject_unfamiliar": 0.4}, {}
+    yield "table-unfamiliar", table, labels, {"method": "lda", "reject_unfamiliar": 0.3}, {}
 
 
 def main():
     warnings.simplefilter("ignore")
-    folder = HERE / f"format-{FORMAT_VERSION}"
-    folder.mkdir(exist_ok=True)
-    for name, rows, labels, options, constants in _kinds():
-        path = folder / f"{name}.sortal"
-        if path.exists():
+    scratch = tempfile.TemporaryDirectory()
+    for name, rows, labels, options, constants in _kinds(write_encoder(Path(scratch.name, "tiny"))):
+        if any(HERE.glob(f"format-*/{name}.sortal")):
             continue
         with ExitStack() as stack:
             for constant, value in constants.items():
                 stack.enter_context(patch(constant, value))
             model = sortal.train(as_data(rows), labels, folds=2, **options)
+        path = HERE / f"format-{model.pipeline.format_version}" / f"{name}.sortal"
+        path.parent.mkdir(exist_ok=True)
         model.save(path)
         inputs = as_data(rows[:6])
         expected = {"inputs": rows[:6], "labels": model.predict(inputs), "method": model.method}

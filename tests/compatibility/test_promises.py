@@ -23,9 +23,9 @@ def test_a_kept_model_opens_whole_and_answers_as_it_did(record):
     assert model.estimate.scheme in repr(model)
 
 
-def test_every_method_has_a_kept_model_in_the_present_format():
-    present = [record for record in KEPT if record.parent.name == f"format-{FORMAT_VERSION}"]
-    assert {json.loads(record.read_text())["method"] for record in present} == set(METHODS)
+def test_every_method_and_every_format_has_a_kept_model():
+    assert {json.loads(record.read_text())["method"] for record in KEPT} == {*METHODS, "blend"}
+    assert {record.parent.name for record in KEPT} == {f"format-{version + 1}" for version in range(FORMAT_VERSION)}
 
 
 def test_public_names_parameters_and_flags_are_pinned():

@@ -36,7 +36,7 @@ def with_last_step(monkeypatch, name, **changes):
     *stages, stage = preset.stages
     steps = [*stage.steps[:-1], replace(stage.steps[-1], **changes)]
     changed = replace(preset, stages=[*stages, replace(stage, steps=steps)])
-    monkeypatch.setattr(strategy if name == "FOR_TERMS" else recipe, name, changed)
+    monkeypatch.setattr(strategy, name, changed)
 
 
 def test_a_cheap_search_runs_on_every_fold():
@@ -121,8 +121,8 @@ def test_the_route_is_chosen_before_any_trial_is_made(monkeypatch, tmp_path):
     texts, labels = single_label(600)
     path, searches = write_csv(tmp_path / "rows.csv", text=texts, label=labels), []
     monkeypatch.setattr(Linear, "bytes_to_fit", lambda _, examples: 10**12 * (examples.matrix.shape[0] == 600))
-    original = recipe.run_preset
-    monkeypatch.setattr(recipe, "run_preset", lambda *call: searches.append(call[0].task.data.size) or original(*call))
+    original = recipe.run_plans
+    monkeypatch.setattr(recipe, "run_plans", lambda *call: searches.append(call[0].task.data.size) or original(*call))
     with pytest.warns(sortal.SortalWarning, match="in shards"):
         assert sortal.train(path).estimate.accuracy > 0.9
     assert len(searches) == 1

@@ -36,7 +36,7 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
     if output is not None:
         check_writable(output, inputs=[data, options["dev"]])
     methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))
-    search = {name: options.pop(name) for name in ("metric", "features", "folds", "seed", "dev")}
+    search = {name: options.pop(name) for name in ("metric", "features", "folds", "seed", "dev", "encoder")}
     with reporting(quiet) as progress:
         runner = Runner.of(options.pop("threads"), options.pop("memory"), progress)
         recipe = Recipe.of(methods, settings=settings, **search)

@@ -39,6 +39,7 @@ def command(
     report: str | None,
     metric: str | None,
     features: str,
+    encoder: str | None,
     assignments: tuple[str, ...],
     folds: int,
     seed: int,
@@ -63,7 +64,7 @@ def command(
     if report is not None:
         check_report(report, [data, test, dev, *models, *files.values()])
     with reporting(quiet) as progress:
-        recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev)
+        recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
         outsiders, options = Outsiders(named_models(models), files), ReadOptions.of(**reading)
         with Runner.of(threads, memory, progress).joined_to(cluster) as runner:
             comparison = compare_with(data, None, test, outsiders, options, recipe, runner)

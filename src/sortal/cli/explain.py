@@ -56,7 +56,7 @@ def command(
         model = load(model_path)
         scope = Scope.of(model.labels, for_label, top if top == "all" else int(top))
         if data is None and string is None and not cells:
-            found = strongest_terms(model.pipeline, scope)
+            found = strongest_terms(model.pipeline, model.training.typical_terms, scope)
         else:
             given = data if data is not None else [_as_row(cells) if cells else string]
             chunks = read_inputs(given, model.pipeline.schema, ReadOptions.of(**reading), progress.notice)

@@ -45,6 +45,11 @@ search_options = _together(
         help="auto, or any of words, bigrams, trigrams and chars joined by +.",
     ),
     click.option(
+        "--encoder",
+        metavar="auto|NAME|FOLDER",
+        help="Also read texts with a pretrained sentence encoder. auto or a Hugging Face NAME is downloaded once.",
+    ),
+    click.option(
         "--set",
         "assignments",
         multiple=True,

@@ -55,6 +55,7 @@ def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
                 bars.TextColumn("{task.description}", markup=False),
                 bars.BarColumn(),
                 bars.TaskProgressColumn(),
+                bars.TimeRemainingColumn(),
             )
             live = stack.enter_context(bars.Progress(*columns, console=console, transient=True, redirect_stdout=False))
         progress = _TerminalProgress(console, live)

@@ -36,6 +36,12 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 )
 @click.option("--min-precision", type=float, metavar="P", help="Of the positive class, or over all labels.")
 @click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
+@click.option(
+    "--reject-unfamiliar",
+    type=float,
+    metavar="P",
+    help="Abstain on rows unlike any class, and so on the share P of ordinary rows.",
+)
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @search_options
 @cluster_option
@@ -53,6 +59,8 @@ def command(
     report: str | None,
     metric: str | None,
     features: str,
+    encoder: str | None,
+    reject_unfamiliar: float | None,
     assignments: tuple[str, ...],
     folds: int,
     seed: int,
@@ -86,8 +94,8 @@ def command(
     if report is not None:
         check_report(report, [data, dev], model=path)
     with reporting(quiet) as progress:
-        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev)
-        recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
+        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
+        recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar)
         runner = Runner.of(threads, memory, progress)
         model = train_with(data, None, ReadOptions.of(**reading), recipe, runner, cluster)
         progress.start("Saving")

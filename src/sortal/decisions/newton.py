@@ -2,7 +2,7 @@
 
 Problem: minimise a negative log-likelihood plus Gaussian priors on the coefficients and the offsets.
 Stopping rule: the next step promises less than half a nat, which is within the noise of the sample, or less than
-a hundredth of the loss. That step is still taken, and so near the minimum it leaves next to nothing.
+a `share` of the loss. That step is still taken, and so near the minimum it leaves next to nothing.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,11 @@ class Prior(NamedTuple):
 
 
 def maximum_a_posteriori(
-    add_derivatives: Callable[[Array, Array, Derivatives], float], prior: Prior, shared: Array, offsets: Array
+    add_derivatives: Callable[[Array, Array, Derivatives], float],
+    prior: Prior,
+    shared: Array,
+    offsets: Array,
+    share: float = _NEGLIGIBLE_SHARE,
 ) -> tuple[Array, Array]:
     """The coefficients and offsets. `add_derivatives` adds the data's derivatives at some, and returns its loss."""
     lowest, step, offset_step = np.inf, np.zeros_like(shared), np.zeros_like(offsets)
@@ -63,6 +67,6 @@ def maximum_a_posteriori(
         )
         offset_step = derivatives.offset_gradient / derivatives.offset_hessian - np.einsum("la,a->l", leaning, step)
         gain = ((derivatives.gradient * step).sum() + (derivatives.offset_gradient * offset_step).sum()) / 2
-        if gain < max(_NEGLIGIBLE_GAIN, _NEGLIGIBLE_SHARE * loss):
+        if gain < max(_NEGLIGIBLE_GAIN, share * loss):
             return shared - step, offsets - offset_step
     return shared, offsets

@@ -3,6 +3,8 @@
 from sortal.estimators.auto import AutoClassifier
 from sortal.estimators.density import KernelDensityClassifier
 from sortal.estimators.discriminant import CovarianceSVMClassifier, LDAClassifier, QDAClassifier
+from sortal.estimators.encoder import TextEncoder
+from sortal.estimators.kernel_llsf import KernelLLSFClassifier
 from sortal.estimators.kernel_svm import KernelSVMClassifier
 from sortal.estimators.linear import LinearClassifier
 from sortal.estimators.naive_bayes import NaiveBayesClassifier
@@ -16,6 +18,7 @@ __all__ = [
     "ChiSquareSelector",
     "CovarianceSVMClassifier",
     "KernelDensityClassifier",
+    "KernelLLSFClassifier",
     "KernelSVMClassifier",
     "LDAClassifier",
     "LinearClassifier",
@@ -24,5 +27,6 @@ __all__ = [
     "PrototypeClassifier",
     "QDAClassifier",
     "RocchioClassifier",
+    "TextEncoder",
     "TextVectorizer",
 ]

@@ -28,6 +28,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         metric: str | None = None,
         *,
         features: str = "auto",
+        encoder: str | None = None,
         folds: int = 5,
         time_limit: float | None = None,
         seed: int = 0,
@@ -36,6 +37,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.method = method
         self.metric = metric
         self.features = features
+        self.encoder = encoder
         self.folds = folds
         self.time_limit = time_limit
         self.seed = seed
@@ -65,6 +67,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             method=self.method,
             metric=self.metric,
             features=self.features,
+            encoder=self.encoder,
             folds=self.folds,
             time_limit=self.time_limit,
             seed=self.seed,

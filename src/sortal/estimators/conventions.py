@@ -1,5 +1,6 @@
 """scikit-learn's conventions for input and for threads, shared by the estimators."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -95,3 +96,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def checked_texts(X: Any) -> list[str]:
+    """The texts as a list. A missing text is an empty one."""
+    if isinstance(X, str | bytes) or not isinstance(X, Iterable) or len(getattr(X, "shape", ())) > 1:
+        raise InputError(f"X must be a flat collection of texts, such as a list, not one {type(X).__name__}.")
+    texts = list(X)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            if not (text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and text != text)):
+                raise InputError(f"X[{row}] is of type {type(text).__name__}, and texts must be strings.")
+            texts[row] = ""
+    return texts

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sortal.arrays import Array
-from sortal.errors import InputError, unknown_choice
-from sortal.estimators.conventions import runner_for
+from sortal.errors import unknown_choice
+from sortal.estimators.conventions import checked_texts, runner_for
 from sortal.features.terms.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
 from sortal.methods.settings import number
 
@@ -58,7 +58,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit_transform(self, X: Iterable[str], y: Any = None) -> "csr_matrix[Any]":
         if self.weighting not in WEIGHTINGS:
             raise unknown_choice("weighting", self.weighting, WEIGHTINGS)
-        kinds, least, texts = parse_kinds(self.features), number("min_df", 0)(self.min_df), _texts(X)
+        kinds, least, texts = parse_kinds(self.features), number("min_df", 0)(self.min_df), checked_texts(X)
         min_df = math.ceil(least * len(texts) if least < 1 else least)
         corpus = Corpus(texts, Tokeniser.of(self.stop_words, self.stemmer), runner_for(self.n_jobs))
         self._fitted, matrix = corpus.fit(dict.fromkeys(kinds, min_df), self.weighting)
@@ -67,7 +67,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 
     def transform(self, X: Iterable[str]) -> "csr_matrix[Any]":
         check_is_fitted(self)
-        return csr_matrix(self._fitted.transform(_texts(X), runner_for(self.n_jobs)))
+        return csr_matrix(self._fitted.transform(checked_texts(X), runner_for(self.n_jobs)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -82,16 +82,3 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _texts(X: Any) -> list[str]:
-    """The texts as a list. A missing text is an empty one."""
-    if isinstance(X, str | bytes) or not isinstance(X, Iterable) or len(getattr(X, "shape", ())) > 1:
-        raise InputError(f"X must be a flat collection of texts, such as a list, not one {type(X).__name__}.")
-    texts = list(X)
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            if not (text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and text != text)):
-                raise InputError(f"X[{row}] is of type {type(text).__name__}, and texts must be strings.")
-            texts[row] = ""
-    return texts

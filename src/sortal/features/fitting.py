@@ -6,6 +6,8 @@ from typing import Any
 from sortal.arrays import Arrays, Manifest, Matrix, require, under
 from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
+from sortal.encoders.encoder import SentenceEncoder
+from sortal.features.embeddings import EmbeddingView
 from sortal.features.joined import JoinedView, side_by_side
 from sortal.features.tables.columns import Columns, TableFeatures, restore_table
 from sortal.features.tables.numbers import SparseFeatures, mostly_full
@@ -22,8 +24,8 @@ _LENGTH_BESIDE_TEXT = 0.5  # A text spreads its unit length over many terms, so 
 class ViewFitter:
     """Fits views of one training set. Work that they share, such as tokenising, is done once."""
 
-    def __init__(self, dataset: Dataset, runner: Runner) -> None:
-        self._dataset, self._runner = dataset, runner
+    def __init__(self, dataset: Dataset, runner: Runner, encoder: SentenceEncoder | None = None) -> None:
+        self._dataset, self._runner, self._encoder = dataset, runner, encoder
         self._corpora: dict[Tokeniser, Corpus] = {}
 
     def fit(self, settings: Mapping[str, Any], representation: Representation) -> tuple[View, Matrix]:
@@ -36,7 +38,11 @@ class ViewFitter:
             return self._fit_table(representation)
         if representation == Representation.RAW:
             representation = Representation.TF_IDF
-        text, terms = self._fit_terms(settings, representation)
+        text, terms = (
+            self._fit_embedding(settings["layers"])
+            if "layers" in settings
+            else self._fit_terms(settings, representation)
+        )
         if not dataset.numbers and not dataset.categories:
             return text, terms
         table, cells = self._fit_table(representation)
@@ -53,6 +59,12 @@ class ViewFitter:
         )
         return TermView(features), matrix
 
+    def _fit_embedding(self, layers: int) -> tuple[View, Matrix]:
+        assert self._encoder is not None
+        pooled = self._encoder.encode(self._dataset.documents(), self._runner)
+        view = EmbeddingView.fit(self._encoder, pooled, layers)
+        return view, view.of_pooled(pooled)
+
     def _fit_table(self, representation: Representation) -> tuple[View, Matrix]:
         columns = Columns.fit(self._dataset, _fewest(self._dataset.size))
         cells = columns.transform(self._dataset)
@@ -66,12 +78,17 @@ class ViewFitter:
 def restore_view(manifest: Manifest, arrays: Arrays, schema: Schema) -> View:
     if schema.matrix_width is not None and "table" not in manifest:
         return SparseMatrixView(SparseFeatures.restore(arrays, schema.matrix_width))
-    text = TermView(TextFeatures.restore(manifest, arrays)) if schema.text_columns else None
-    if text is not None and schema.text_columns == schema.feature_columns:
-        return text
-    table = TableView(restore_table(manifest["table"], under("table", arrays), schema))
-    require(text is None or table.levels is None, "raw columns stand beside text")
-    return table if text is None else JoinedView(text, table)
+    table = TableView(restore_table(manifest["table"], under("table", arrays), schema)) if "table" in manifest else None
+    if table is not None and "encoder" not in manifest and "kinds" not in manifest:
+        return table
+    require(schema.text_columns, "it reads text, and no column holds any")
+    text = (
+        EmbeddingView.restore(manifest, arrays)
+        if "encoder" in manifest
+        else TermView(TextFeatures.restore(manifest, arrays))
+    )
+    require(table is None or table.levels is None, "raw columns stand beside text")
+    return text if table is None else JoinedView(text, table)
 
 
 def _fewest(rows: int) -> int:

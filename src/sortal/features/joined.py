@@ -30,6 +30,18 @@ class JoinedView(View):
     def categories(self) -> dict[str, Categories]:
         return self.table.categories
 
+    @property
+    def approximation(self) -> str | None:
+        return self.text.approximation
+
+    @property
+    def format_version(self) -> int:
+        return max(self.text.format_version, self.table.format_version)
+
+    @property
+    def rows_a_chunk(self) -> int | None:
+        return self.text.rows_a_chunk
+
     def transform(self, dataset: Dataset, runner: Runner) -> Matrix:
         return side_by_side(self.text.transform(dataset, runner), self.table.transform(dataset, runner))
 
@@ -51,6 +63,9 @@ class JoinedView(View):
 
     def words_among(self, features: Array) -> list[str]:
         return self.text.words_among(features[features < self.text.width])
+
+    def known_shares(self, dataset: Dataset) -> Array:
+        return self.text.known_shares(dataset)
 
     def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int | None:
         return self.text.unreadable_texts(dataset, matrix[:, : self.text.width])

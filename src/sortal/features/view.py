@@ -1,7 +1,10 @@
 """A view is one fitted way to turn a data set's rows into a matrix."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from enum import StrEnum
+
+import numpy as np
 
 from sortal.arrays import Array, Arrays, Manifest, Matrix
 from sortal.data.contributions import Contribution
@@ -22,6 +25,21 @@ class Representation(StrEnum):
 
 
 class View(ABC):
+    @property
+    def approximation(self) -> str | None:
+        """A sentence for the user, if `contributions` do not add up exactly."""
+        return None
+
+    @property
+    def format_version(self) -> int:
+        """The first model format that can hold it."""
+        return 1
+
+    @property
+    def rows_a_chunk(self) -> int | None:
+        """The most rows to transform between two reports of progress, if it is slow."""
+        return None
+
     @property
     @abstractmethod
     def name(self) -> str:
@@ -55,6 +73,10 @@ class View(ABC):
         """The categories that training saw, by column."""
         return {}
 
+    def label_rows(self, names: Sequence[str], runner: Runner) -> Array | None:
+        """Each label's name as a row of the matrix, if the view knows what names mean."""
+        return None
+
     def strengths(self, features: Array, weights: Array) -> Array:
         """How far each weighted feature deserves a place among a label's strongest. Only positive ones are listed."""
         return weights
@@ -62,6 +84,10 @@ class View(ABC):
     def words_among(self, features: Array) -> list[str]:
         """The spellings of those features that are single words."""
         return []
+
+    def known_shares(self, dataset: Dataset) -> Array:
+        """For each row, how much of its text the view knows, from 0 to 1."""
+        return np.ones(dataset.size)
 
     def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int | None:
         """How many texts, though not empty, gave no feature. None if the view reads no text."""

@@ -32,6 +32,10 @@ class Examples:
     seed: int = 0
     levels: Array | None = None
     """For a table's own columns: how many categories each has, or 0 if it holds numbers. NaN is missing."""
+    label_rows: Array | None = None
+    """Each label's own name as one more row, if the view knows what names mean."""
+    memory: int = 2**62
+    """The limit, for a method that can trade accuracy for room."""
 
     @cached_property
     def sparse(self) -> Sparse:
@@ -53,7 +57,10 @@ class Examples:
 
     @property
     def bytes_held(self) -> int:
-        return int(16 * self.entries + 64 * self.matrix.shape[0])
+        return int(
+            (8 if isinstance(self.matrix, np.ndarray) and self.levels is None else 16) * self.entries
+            + 64 * self.matrix.shape[0]
+        )
 
     def take(self, rows: Array) -> "Examples":
         """These rows. Every label keeps its column, even if none of them has it."""
@@ -131,6 +138,17 @@ class Method(ABC):
     scorer: type[Scorer]
     representation = Representation.TF_IDF
     statement: Statement | None = None
+    pairwise = False
+    """Whether it compares rows with rows, and so is slow on many."""
+    for_tables = False
+    """If so, it can take terms, but on any real amount of text it is slow and no better."""
+    format_version = 1
+    """The first model format that can hold it."""
+
+    @property
+    def family(self) -> str:
+        """A blend takes at most one member from each family on each view."""
+        return self.name
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:
         """Why it cannot learn from this data, if it cannot."""

@@ -61,6 +61,7 @@ class KernelSVM(Method):
     title = "kernel SVM"
     settings = SETTINGS
     scorer = SupportVectors
+    pairwise = for_tables = True
 
     def grid(self, examples: Examples) -> Grid:
         """The default grid, for rows of about unit length."""

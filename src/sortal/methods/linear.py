@@ -44,6 +44,10 @@ class _Lane(NamedTuple):
 class Linear(Method):
     scorer = LinearScorer
 
+    @property
+    def family(self) -> str:
+        return "linear"
+
     def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
         self.name, self.title, self.loss = name, title, loss
         self.statement = Statement(loss.formula, RIDGE_FORMULA)

@@ -14,9 +14,9 @@ from sortal.errors import InputError
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Statement
 from sortal.methods.common.closed_form import BlockScores, ClosedForm, memberships
-from sortal.methods.common.once import Once
 from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector, selection_grid
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.runners.once import Once
 from sortal.runners.threads import Runner
 from sortal.scorers.labels import label_blocks
 from sortal.scorers.naive_bayes import BayesScorer, LogNormaliser, compressed

@@ -20,6 +20,7 @@ LOCATIONS = {
     "knn": "sortal.methods.neighbours:KNN",
     "nb": "sortal.methods.naive_bayes:NAIVE_BAYES",
     "kernel-svm": "sortal.methods.kernel_svm:KERNEL_SVM",
+    "kernel-llsf": "sortal.methods.kernel_llsf:KERNEL_LLSF",
     "covariance-svm": "sortal.methods.covariance_svm:COVARIANCE_SVM",
     "kde": "sortal.methods.kde:KDE",
     "lda": "sortal.methods.discriminant:LINEAR",

@@ -45,6 +45,8 @@ class Scorecard:
     """A mask of the labels that the ranking metrics average over, if not all."""
     target: str | None = None
     """The rate that the system was told to meet: accuracy, precision or recall."""
+    rejects: bool = False
+    """Whether it refuses unfamiliar rows."""
 
     @cached_property
     def tally(self) -> Tally:
@@ -78,7 +80,9 @@ class Scorecard:
         names = self.headline_metrics(tuned_for)
         names += [] if self.positive is None else RANKING
         found: dict[str, Any] = {name: self.value(name) if self.defines(name) else None for name in names}
-        found |= self._target_metrics()
+        found |= self._target_metrics(self.target)
+        if self.rejects and not self.multi_label:
+            found |= self._target_metrics("accuracy")
         if self.positive is None:
             return found
         classes = [self.positive, 1 - self.positive]
@@ -95,16 +99,16 @@ class Scorecard:
             },
         }
 
-    def _target_metrics(self) -> dict[str, float | None]:
-        if self.target is None:
+    def _target_metrics(self, target: str | None) -> dict[str, float | None]:
+        if target is None:
             return {}
         tally = self.tally
-        labels = slice(None) if self.target == "accuracy" or self.positive is None else self.positive
+        labels = slice(None) if target == "accuracy" or self.positive is None else self.positive
         hits, assigned, support = (
             float(counts[labels].sum()) for counts in (tally.hits, tally.assigned, tally.support)
         )
         right = hits / assigned if assigned else None
-        if self.target == "accuracy":
+        if target == "accuracy":
             return {"coverage": assigned / float(tally.rows), "accuracy_when_answered": right}
         return {"precision": right, "recall": hits / support if support else None}
 

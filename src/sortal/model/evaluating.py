@@ -33,7 +33,8 @@ def evaluate_data(
     names, schema = [*known, *unknown], pipeline.schema
     truth, answers = in_columns(dataset.labels, names), answers_of(pipeline, dataset, runner, len(names))
     target = None if training.target is None else training.target.kind
-    card = Scorecard(truth, answers, schema.multi_label, positive_class(training.label_counts, schema), target=target)
+    positive, rejects = positive_class(training.label_counts, schema), pipeline.familiarity is not None
+    card = Scorecard(truth, answers, schema.multi_label, positive, target=target, rejects=rejects)
     return Evaluation.of(card, names, len(known), training.estimate.metric, dataset, target=training.target)
 
 

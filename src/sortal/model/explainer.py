@@ -1,24 +1,25 @@
 """Put the members' attributions in the user's terms: words as they were written, columns, and training rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Matrix
+from sortal.arrays import Array, Matrix, sparse
 from sortal.data.contributions import merged_contributions
-from sortal.data.dataset import Dataset
+from sortal.data.dataset import Dataset, Labels
 from sortal.errors import InputError, unknown_choice
 from sortal.features.view import View
 from sortal.model.pipeline import Member, Pipeline
 from sortal.results.explanation import Explanation, Reasons, StrongestTerms, Term, TrainingRow
 from sortal.results.predictions import Predictions
-from sortal.scorers.base import Attribution, FeatureWeights, Query
+from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Query
 
 USUAL_TOP = 10
 _WORDS_A_TRAINING_ROW = 6
+_TYPICAL_TERMS = 20
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Scope:
         return cls(None if for_label is None else names.index(str(for_label)), most)
 
 
-def strongest_terms(pipeline: Pipeline, scope: Scope) -> StrongestTerms:
-    """Each label's strongest features, from the heaviest member that can rank them."""
+def strongest_terms(pipeline: Pipeline, typical: Mapping[str, Sequence[Term]], scope: Scope) -> StrongestTerms:
+    """Each label's strongest features, from the heaviest member that can rank them, or else its `typical` ones."""
     labels = range(len(pipeline.labels)) if scope.label is None else [scope.label]
     for _, member in sorted(zip(pipeline.blend.weights, pipeline.members, strict=True), key=lambda pair: -pair[0]):
         terms, measure, names = {}, "", member.view.feature_names()
@@ -50,9 +51,23 @@ def strongest_terms(pipeline: Pipeline, scope: Scope) -> StrongestTerms:
                     _ranked(member.view, weights, names, scope.top),
                     weights.measure,
                 )
-        if terms:
+        if any(terms.values()) or (terms and not typical and len(pipeline.members) == 1):
             return StrongestTerms(terms, measure)
+    if typical:
+        names = [pipeline.labels[label] for label in labels]
+        return StrongestTerms({name: list(typical[name][: scope.top]) for name in names}, MEAN_DIFFERENCE)
     raise InputError("This model has no strongest terms. Give it a text or a row to explain.")
+
+
+def typical_terms(view: View, matrix: Matrix, labels: Labels) -> dict[str, list[Term]]:
+    """The features that set each label's training rows apart, for a model whose members cannot rank theirs."""
+    names, rows, by_label = view.feature_names(), sparse(matrix), labels.matrix.tocsc()
+    total, found = np.asarray(rows.sum(axis=0)), {}
+    for name, own in zip(labels.names, np.split(by_label.indices, by_label.indptr[1:-1]), strict=True):
+        inside = np.asarray(rows[own].sum(axis=0))
+        weights = inside / max(len(own), 1) - (total - inside) / max(rows.shape[0] - len(own), 1)
+        found[name] = _ranked(view, FeatureWeights(MEAN_DIFFERENCE, weights), names, _TYPICAL_TERMS)
+    return found
 
 
 def explain_rows(
@@ -99,7 +114,10 @@ def _reasons(
         against=against if any(one.is_lead for *_, one in found) else None,
         intercept=intercept,
         rest=score - intercept - sum(part.amount for part in parts),
-        approximation=" ".join(dict.fromkeys(one.approximation for *_, one in found if one.approximation)) or None,
+        approximation=" ".join(
+            filter(None, dict.fromkeys(its.view.approximation or one.approximation for _, its, one in found))
+        )
+        or None,
         contributions=parts,
         training_rows=_training_rows(found, pipeline.labels)[: scope.top],
     )

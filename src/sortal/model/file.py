@@ -13,17 +13,17 @@ from sortal.arrays import Arrays, Manifest
 from sortal.errors import InputError
 from sortal.results.files import PathLike, check_writable, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "sortal"
 _SIGNATURE = b'{"__metadata__":{"sortal":'
 _LENGTH_BYTES = 8
 
 
-def write_model(path: PathLike, manifest: Manifest, arrays: Arrays) -> None:
+def write_model(path: PathLike, manifest: Manifest, arrays: Arrays, version: int = 1) -> None:
     check_writable(path)
     # safetensors writes an array's memory as it lies, whatever its order.
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    envelope = {"format_version": FORMAT_VERSION, "checksum": _checksum(manifest, arrays), "model": manifest}
+    envelope = {"format_version": version, "checksum": _checksum(manifest, arrays), "model": manifest}
     content = safetensors.numpy.save(arrays, {_KEY: json.dumps(envelope, allow_nan=False)})
     with replacing(path) as stream:
         stream.write(content)

@@ -1,6 +1,7 @@
 """A trained classifier."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -17,6 +18,7 @@ from sortal.results.display import parts_html
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
 from sortal.results.files import PathLike
+from sortal.results.members import MemberReport
 from sortal.runners.threads import Runner
 
 
@@ -98,7 +100,7 @@ class Model:
         """
         scope = Scope.of(self.pipeline.labels, for_label, top)
         if data is None:
-            return strongest_terms(self.pipeline, scope)
+            return strongest_terms(self.pipeline, self.training.typical_terms, scope)
         is_row = isinstance(data, Mapping) and all(np.ndim(cell) == 0 for cell in data.values())
         is_one = is_row or isinstance(data, str)
         chunks = predict_data(
@@ -116,7 +118,7 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model. If this fails, whatever was at `path` is untouched."""
         manifest, arrays = self.pipeline.save()
-        write_model(path, {"training": self.training.to_dict(), **manifest}, arrays)
+        write_model(path, {"training": self.training.save(), **manifest}, arrays, self.pipeline.format_version)
 
     def __repr__(self) -> str:
         return repr(self.training)
@@ -136,4 +138,7 @@ def load(path: PathLike) -> Model:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise damaged(path, str(error).rstrip(".")) from None
+    if not training.members:  # Older files do not list their one member.
+        member = MemberReport(training.method, pipeline.members[0].view.name, 1.0, training.settings)
+        training = replace(training, members=[member])
     return Model(pipeline, training)

@@ -6,7 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, saved_parts, stored, under
+from sortal.arrays import (
+    Array,
+    Arrays,
+    Manifest,
+    Matrix,
+    Saveable,
+    Sparse,
+    require,
+    saved_parts,
+    stored,
+    under,
+    without_rows,
+)
 from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
@@ -15,6 +27,7 @@ from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
 from sortal.methods.registry import method_named
+from sortal.model.familiarity import Familiarity
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
 
@@ -51,6 +64,15 @@ class Pipeline:
     decider: Decider
     trained_on: Array
     """The training rows' fingerprints."""
+    familiarity: Familiarity | None = None
+
+    @property
+    def format_version(self) -> int:
+        """The first model format that can hold it."""
+        (first, *others) = self.members
+        if others or self.familiarity is not None or first.view.format_version > 1:
+            return 2
+        return method_named(first.method).format_version
 
     @property
     def categories(self) -> dict[str, Categories]:
@@ -61,15 +83,28 @@ class Pipeline:
         """Each member's matrix."""
         return [member.view.transform(dataset, runner) for member in self.members]
 
-    def decide(self, matrices: Sequence[Matrix]) -> tuple[Sparse, Array]:
-        """The labels assigned and every label's probability, from each member's matrix."""
+    def decide(self, dataset: Dataset, matrices: Sequence[Matrix]) -> tuple[Sparse, Array, Array | None]:
+        """The labels assigned, every label's probability, and a mask of the unfamiliar rows if they are refused."""
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]
-        return self.decider.decide(self.blend.scores(scores))
+        assigned, probabilities = self.decider.decide(self.blend.scores(scores))
+        if self.familiarity is None:
+            return assigned, probabilities, None
+        unfamiliar = self.familiarity.unfamiliar(dataset, [member.view for member in self.members], matrices, scores)
+        return without_rows(assigned, unfamiliar), probabilities, unfamiliar
 
     def save(self) -> tuple[Manifest, Arrays]:
-        (member,) = self.members
-        (manifest, arrays), (decider, its_arrays) = member.save(), saved_parts(decider=self.decider)
-        return {"schema": self.schema.save(), **manifest, **decider}, {
+        parts: dict[str, Saveable] = {"decider": self.decider}
+        if self.format_version == 1:
+            manifest, arrays = self.members[0].save()
+        else:
+            manifest, arrays = (
+                {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)},
+                {},
+            )
+            parts |= {f"member{number}": member for number, member in enumerate(self.members)}
+            parts |= {} if self.familiarity is None else {"familiarity": self.familiarity}
+        rest, its_arrays = saved_parts(**parts)
+        return {"schema": self.schema.save(), **manifest, **rest}, {
             "trained_on": self.trained_on,
             **arrays,
             **its_arrays,
@@ -77,7 +112,21 @@ class Pipeline:
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, method: str, labels: tuple[str, ...]) -> Self:
-        schema = Schema.restore(manifest["schema"])
-        member = Member.restore(method, manifest, arrays, schema, len(labels))
+        """The saved pipeline. Format 1 has one member, of the given `method`."""
+        schema, blend, familiarity = Schema.restore(manifest["schema"]), Blend(), None
+        saved = [(method, manifest, arrays)]
+        if "methods" in manifest:
+            saved = [
+                (name, manifest[f"member{at}"], under(f"member{at}", arrays))
+                for at, name in enumerate(manifest["methods"])
+            ]
+            blend = Blend(tuple(map(float, manifest["blend"])))
+        require(
+            len(saved) == len(blend.weights) > 0 and all(0 < w < 1e30 for w in blend.weights), "the blend is in doubt"
+        )
+        members = tuple(Member.restore(*parts, schema, len(labels)) for parts in saved)
+        if "familiarity" in manifest:
+            views = [member.view for member in members]
+            familiarity = Familiarity.restore(manifest["familiarity"], under("familiarity", arrays), schema, views)
         decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.multi_label)
-        return cls(schema, labels, (member,), Blend(), decider, stored(arrays, "trained_on", np.uint64, None))
+        return cls(schema, labels, members, blend, decider, stored(arrays, "trained_on", np.uint64, None), familiarity)

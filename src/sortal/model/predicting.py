@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sortal.data.dataset import Dataset
 from sortal.model.explainer import Scope, explain_rows
@@ -13,6 +13,9 @@ from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.read import read_inputs
 from sortal.results.predictions import Predictions
 from sortal.runners.threads import Runner
+
+if TYPE_CHECKING:
+    from sortal.runners.cache import VectorCache
 
 _SCORES_A_CHUNK = 1 << 21
 
@@ -36,15 +39,19 @@ def predict_rows(
 ) -> Iterator[Predictions]:
     """The answers for rows that are already read."""
 
+    limits = [member.view.rows_a_chunk for member in pipeline.members]
+    size = min(filter(None, [max(1, _SCORES_A_CHUNK // len(pipeline.labels)), *limits]))
+
     def numbered_parts() -> Iterator[tuple[int, Dataset]]:
         row = 1
         for dataset in inputs:
-            for part in dataset.chunks(max(1, _SCORES_A_CHUNK // len(pipeline.labels))):
+            for part in dataset.chunks(size):
                 yield row, part
                 row += part.size
 
     threads, total = runner.threads if runner.cluster is None else 1, Unknowns()
-    for answers, unknowns in runner.map(partial(_predict_part, pipeline, threads, explain), numbered_parts()):
+    cache = runner.cache if runner.cluster is None else None
+    for answers, unknowns in runner.map(partial(_predict_part, pipeline, threads, cache, explain), numbered_parts()):
         total += unknowns
         yield answers
         runner.progress.advance(answers.inputs.size)
@@ -53,11 +60,12 @@ def predict_rows(
 
 
 def _predict_part(
-    pipeline: Pipeline, threads: int, explain: Scope | None, numbered: tuple[int, Dataset]
+    pipeline: Pipeline, threads: int, cache: "VectorCache | None", explain: Scope | None, numbered: tuple[int, Dataset]
 ) -> tuple[Predictions, Unknowns]:
     row, part = numbered
-    matrices = pipeline.transform(part, Runner(threads))
-    answers = Predictions(pipeline.labels, part, row, *pipeline.decide(matrices), pipeline.schema.multi_label)
+    matrices = pipeline.transform(part, Runner(threads, cache=cache))
+    assigned, probabilities, unfamiliar = pipeline.decide(part, matrices)
+    answers = Predictions(pipeline.labels, part, row, assigned, probabilities, pipeline.schema.multi_label, unfamiliar)
     if explain is not None:
         answers = replace(answers, explanations=explain_rows(pipeline, answers, matrices, explain))
     return answers, Unknowns.of(pipeline, part, matrices)

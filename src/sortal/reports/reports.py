@@ -24,7 +24,7 @@ def training_report(training: TrainingResult) -> str:
     lead = f"{trained} Expected on new rows: {_headline(estimate, estimate.multi_label)}."
     if training.target is not None:
         lead = f"{trained} {training.target.sentence(estimate)}"
-    chosen = (training.method, training.settings)
+    chosen = (training.members[0].method, training.settings)
     tuning = [
         "Each candidate was scored on rows that it was not fitted on. The winner's score is a little flattered by "
         "having won, so quote the estimate above. The default search also weighs how good each one's probabilities "

@@ -24,6 +24,8 @@ class Predictions:
     probabilities: Array
     multi_label: bool = False
     """If so, no label is an answer like any other. Otherwise it is an abstention."""
+    unfamiliar: Array | None = None
+    """A mask of the rows that were refused for being unlike any class."""
     explanations: Sequence[Explanation] | None = None
 
     def labels(self) -> list[list[str]]:
@@ -38,7 +40,10 @@ class Predictions:
             if ids is not None:
                 record["id"] = ids[index]
             record["labels"] = [names[label] for label, _ in assigned]
-            record["abstained"] = not (assigned or self.multi_label)
+            unfamiliar = self.unfamiliar is not None and bool(self.unfamiliar[index])
+            record["abstained"] = unfamiliar or not (assigned or self.multi_label)
+            if record["abstained"]:
+                record["reason"] = "unfamiliar" if unfamiliar else "unsure"
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
             if kept:
                 record["kept"] = {name: cells[index] for name, cells in kept.items()}

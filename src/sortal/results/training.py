@@ -10,8 +10,11 @@ from sortal.metrics.names import TITLES
 from sortal.results.display import Displayed, Part, Table
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
+from sortal.results.explanation import Term
+from sortal.results.members import MemberReport, members_table
 
 _UNBALANCED = 4
+_FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
 _MOST_RECALLS_SHOWN = 12
 
 
@@ -85,6 +88,14 @@ class TrainingResult(Displayed):
     """On held-out rows, for each label that some of them have."""
     target: TargetReport | None = None
     beside_text: BesideText | None = None
+    members: list[MemberReport] = field(default_factory=list)
+    """The heaviest first. `settings`, `solver`, `objective` and `facts` are the first one's."""
+    left_out: list[MemberReport] = field(default_factory=list)
+    encoder: str | None = None
+    """The name of the one that was tried."""
+    reject_unfamiliar: float | None = None
+    typical_terms: dict[str, list[Term]] = field(default_factory=dict)
+    """By label, if no member can rank its own features."""
     held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
@@ -110,8 +121,16 @@ class TrainingResult(Displayed):
             "recalls": self.recalls,
             "target": self.target and asdict(self.target),
             "beside_text": self.beside_text and asdict(self.beside_text),
+            "members": [asdict(member) for member in self.members],
+            "left_out": [asdict(member) for member in self.left_out],
+            "encoder": self.encoder,
+            "reject_unfamiliar": self.reject_unfamiliar,
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
+
+    def save(self) -> dict[str, Any]:
+        """What the model file holds: the JSON, and what only other commands show."""
+        return self.to_dict() | {"typical_terms": self.typical_terms}
 
     @classmethod
     def restore(cls, saved: Manifest) -> Self:
@@ -134,23 +153,45 @@ class TrainingResult(Displayed):
             recalls={name: float(recall) for name, recall in saved["recalls"].items()},
             target=_optional(TargetReport, saved["target"]),
             beside_text=_optional(BesideText, saved["beside_text"]),
+            members=[MemberReport(**member) for member in saved.get("members", ())],
+            left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
+            encoder=saved.get("encoder"),
+            reject_unfamiliar=saved.get("reject_unfamiliar"),
+            typical_terms={
+                label: [Term(*term) for term in terms] for label, terms in saved.get("typical_terms", {}).items()
+            },
         )
 
     def parts(self) -> list[Part]:
-        labels = counted(len(self.label_counts), "label")
-        settings = {name: value for name, value in self.settings.items() if name != "features"}
+        labels, tried = counted(len(self.label_counts), "label"), counted(len(self.candidates), "candidate")
         facts = [
             ("Data", f"{counted(self.rows, 'row')}, {labels}, {self.task}"),
             ("Columns", _columns_text(self.columns)),
-            ("Method", f"{self.method}, the best of {counted(len(self.candidates), 'candidate')}"),
-            ("Features", f"{self.features:,} {self.settings.get('features', 'columns')}"),
-            ("Settings", settings_text(settings)),
         ]
+        facts.append(("Encoder", self.encoder or ""))
+        if len(self.members) > 1:
+            facts.append(("Method", f"a blend of {len(self.members)} members, from {tried}"))
+        else:
+            facts += [("Method", f"{self.method}, the best of {tried}"), *self._fit_facts()]
+        blend = [members_table([*self.members, *self.left_out], self.estimate.metric)] * (
+            len(self.members + self.left_out) > 1
+        )
+        return [
+            Table("Model", (), [fact for fact in facts if fact[1]]),
+            *blend,
+            *self.estimate.parts(),
+            *self.remarks(),
+        ]
+
+    def _fit_facts(self) -> list[tuple[str, str]]:
+        settings = {name: value for name, value in self.settings.items() if name != "features"}
+        kind = "dimensions" if "layers" in settings else self.settings.get("features", "columns")
+        facts = [("Features", f"{self.features:,} {kind}"), ("Settings", settings_text(settings))]
         facts += [(name.replace("_", " ").capitalize(), _number_text(value)) for name, value in self.facts.items()]
         if self.solver is not None:
             ended = f"optimality {self.solver.optimality:.1e} (tolerance {self.solver.tolerance:g})"
             facts.append(("Solver", f"{ended} within {counted(self.solver.iterations, 'sweep')}"))
-        return [Table("Model", (), [fact for fact in facts if fact[1]]), *self.estimate.parts(), *self.remarks()]
+        return facts
 
     def remarks(self) -> list[Part]:
         remarks: list[Part] = []
@@ -167,7 +208,19 @@ class TrainingResult(Displayed):
             remarks.append(self.beside_text.sentence(self.estimate.metric))
         if self.target is not None:
             remarks.append(self.target.sentence(self.estimate))
+        if self.reject_unfamiliar is not None:
+            remarks.append(
+                f"It refuses rows unlike any class, and with them about {self.reject_unfamiliar:.1%} of ordinary rows."
+            )
+        if self._would_gain_from_an_encoder():
+            remarks.append("Short texts with few examples gain most from a pretrained encoder. Try --encoder auto.")
         return remarks
+
+    def _would_gain_from_an_encoder(self) -> bool:
+        are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.
+        are_few = self.rows < _FEW_ROWS_A_LABEL * len(self.label_counts)
+        score = self.estimate.metrics[self.estimate.metric] or 0
+        return self.encoder is None and are_short and are_few and score < _LITTLE_TO_GAIN
 
     def objective_parts(self) -> list[Part]:
         if self.objective is None:
@@ -178,18 +231,24 @@ class TrainingResult(Displayed):
             ("Penalty", objective.penalty, objective.penalty_formula),
         ]
         rows = [(name, "by query" if value is None else value, formula) for name, value, formula in terms]
-        return [Table("What the fit minimised, summed over the labels", ("term", "value", "formula"), rows)]
+        whose = "the fit" if len(self.members) < 2 else f"{self.members[0].method}, the heaviest member,"
+        return [Table(f"What {whose} minimised, summed over the labels", ("term", "value", "formula"), rows)]
 
     def search_table(self) -> Table:
         """The best candidate for each method and feature set."""
         leaders: dict[object, Candidate] = {}
         scouted = [candidate for candidate in self.candidates if candidate.scouted]
-        for candidate in sorted(scouted or self.candidates, key=lambda candidate: -candidate.score):
-            leaders.setdefault((candidate.method, candidate.settings.get("features")), candidate)
+        only_scouted = scouted if len(self.members + self.left_out) < 2 else []
+        for candidate in sorted(
+            only_scouted or self.candidates, key=lambda candidate: (candidate.scouted, -candidate.score)
+        ):
+            leaders.setdefault(
+                (candidate.method, candidate.settings.get("features"), candidate.settings.get("layers")), candidate
+            )
         rows = [(best.method, best.score, settings_text(best.settings)) for best in leaders.values()]
         headers = ("method", TITLES[self.estimate.metric], "settings")
         return Table(
-            "The best of each kind that was tried" + (", on some of the folds" if scouted else ""), headers, rows
+            "The best of each kind that was tried" + (", on some of the folds" if only_scouted else ""), headers, rows
         )
 
 

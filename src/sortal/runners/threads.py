@@ -14,6 +14,7 @@ from sortal.runners.memory import Memory
 from sortal.runners.progress import Progress
 
 if TYPE_CHECKING:
+    from sortal.runners.cache import VectorCache
     from sortal.runners.cluster import Cluster
 
 Item = TypeVar("Item")
@@ -42,6 +43,8 @@ class Runner:
     progress: Progress = field(default_factory=Progress)
     cluster: "Cluster | None" = None
     """Where `stage` and `map` send their tasks. `run` always keeps to this process."""
+    cache: "VectorCache | None" = None
+    """Set in training and comparing with an encoder. A model's own predictions never use it."""
 
     @classmethod
     def of(

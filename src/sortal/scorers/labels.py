@@ -26,3 +26,8 @@ def mirrored(positive: int, values: Array) -> tuple[Array, Array]:
 def lead_over_others(by_label: Array, label: int) -> Array:
     """One label's row, less the mean of the others'."""
     return np.asarray((by_label[label] - by_label.mean(axis=0)) * len(by_label) / max(len(by_label) - 1, 1))
+
+
+def mean_difference(own: Array) -> Array:
+    """A factor for each row, whose product with the rows is the mean of those in a mask, less that of the others."""
+    return np.asarray(own / max(own.sum(), 1) - ~own / max((~own).sum(), 1))

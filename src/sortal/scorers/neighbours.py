@@ -19,7 +19,7 @@ from sortal.scorers.base import (
     entries_in,
     most_influential,
 )
-from sortal.scorers.labels import as_leads
+from sortal.scorers.labels import as_leads, mean_difference
 from sortal.scorers.neighbour_search import DISTANCES, Index, at_unit_length
 from sortal.scorers.stored_rows import in_chosen_columns, restored_columns, restored_rows, saved_rows
 
@@ -108,8 +108,7 @@ class NeighbourScorer(Scorer):
 
     def feature_weights(self, label: int) -> FeatureWeights:
         own = dense(self.truth[:, [label]]).ravel().astype(bool)
-        shares = own / max(own.sum(), 1) - ~own / max((~own).sum(), 1)
-        return FeatureWeights(MEAN_DIFFERENCE, shares @ self.rows, self.columns)
+        return FeatureWeights(MEAN_DIFFERENCE, mean_difference(own) @ self.rows, self.columns)
 
     @property
     def training_rows(self) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Arrays, Sparse, prefixed, require, stored, stored_offsets, under
+from sortal.arrays import Array, Arrays, Matrix, Sparse, prefixed, require, stored, stored_offsets, under
 
 
 def saved_rows(name: str, rows: Sparse) -> dict[str, Array]:
@@ -31,3 +31,19 @@ def restored_columns(arrays: Arrays, features: int) -> Array:
 
 def in_chosen_columns(matrix: Sparse, columns: Array) -> Sparse:
     return matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
+
+
+def saved_matrix(name: str, matrix: Matrix) -> dict[str, Array]:
+    """The arrays of a float32 matrix, dense or sparse. A dense one is kept in float16 if that loses nothing."""
+    if not isinstance(matrix, np.ndarray):
+        return saved_rows(name, matrix)
+    with np.errstate(over="ignore"):
+        halved = matrix.astype(np.float16)
+    return {name: halved if np.array_equal(halved, matrix) else matrix}
+
+
+def restored_matrix(arrays: Arrays, name: str, height: int | None, width: int) -> Matrix:
+    if name not in arrays:
+        return restored_rows(arrays, name, np.float32, height, width)
+    dtype = np.float16 if arrays[name].dtype == np.float16 else np.float32
+    return stored(arrays, name, dtype, height, width).astype(np.float32)

@@ -54,6 +54,7 @@ class Prediction(BaseModel):
     id: str | None = Field(None, description="Present only if the rows have an id column.")
     labels: list[str] = Field(description="Most probable first.")
     abstained: bool
+    reason: Literal["unsure", "unfamiliar"] | None = Field(None, description="Present only on an abstention.")
     probabilities: dict[str, float] = Field(description="Of the assigned labels, and of the `top` likeliest.")
     explanation: dict[str, Any] | None = Field(None, description="Present only with `explain`.")
 

@@ -16,12 +16,13 @@ from sortal.tuning.search import Search
 WORK_FOR_A_GRID = 5e9
 _FEWEST_ROWS_FOR_A_HOLD_OUT = 5000
 _WORK_BEFORE_FEWER_FOLDS = 2.5e8
+_WORK_BEFORE_A_SAMPLE = 2e8
 _FITS_A_FOLD = 12  # About what one pass through the steps for terms costs.
 
 
 def starting_grid(search: Search, method: Method, given: Grid) -> tuple[Grid, Examples]:
     """The method's own grid under what the user gave, and the examples that it starts on."""
-    text: Grid = {"features": ("words",)} if search.task.data.texts else {}
+    text: Grid = {"features": ("words",)} if search.task.data.texts and "layers" not in given else {}
     examples = search.examples.get(method, {name: values[0] for name, values in (text | given).items()})[1]
     return text | method.grid(examples) | given, examples
 
@@ -37,6 +38,8 @@ def _needs_scouting(search: Search, method: Method, given: Grid) -> bool:
     if search.task.data.size < _FEWEST_ROWS_FOR_A_HOLD_OUT or grid_work(search, method, given) <= WORK_FOR_A_GRID:
         return False
     examples = starting_grid(search, method, given)[1]
+    if method.pairwise and grid_work(search, method, given) > 20 * WORK_FOR_A_GRID:
+        return True
     return method.work(examples.take(np.arange(0, search.task.data.size, 2))) < method.work(examples) / 3
 
 
@@ -70,3 +73,16 @@ def fewer_rows(search: Search, method: Method, grid: Grid) -> Folds | None:
     sample = Fold(rows[twentieths < taken], rows[twentieths >= 16])
     search.runner.progress.notice(f"The settings of {method.name} were chosen on {len(sample.training):,} of the rows.")
     return hold_out(sample, truth, groups, task.seed, "sample")
+
+
+def a_sample_of_one_fold(search: Search, method: Method, grid: Grid) -> Folds | None:
+    """The last fold, with as many of its training rows as the grid can afford, if all the folds would be dear."""
+    task, (grid, examples) = search.task, starting_grid(search, method, grid)
+    fits = math.prod(map(len, grid.values()))
+    if fits * len(task.folds.splits) * method.work(examples) <= _WORK_BEFORE_A_SAMPLE:
+        return None
+    (rows, held_out), truth, groups = task.folds.splits[-1], task.labels.matrix, task.folds.groups
+    twentieths, taken = stratify(truth[rows], groups[rows], 20, task.seed), 20
+    while taken > 1 and fits * method.work(examples.take(rows[twentieths < taken])) > _WORK_BEFORE_A_SAMPLE:
+        taken -= 1
+    return hold_out(Fold(rows[twentieths < taken], held_out), truth, groups, task.seed, "sample")

@@ -28,6 +28,8 @@ class Judge:
     task: Task
     subtracts_brier: bool = False
     """Choose by the metric less the Brier score. Among many close candidates, the metric alone follows noise."""
+    blends: bool = False
+    """Whether the best of each family may be blended."""
 
     def depth(self, rule: Settings) -> int:
         """How long a row's shortlist must be under this threshold rule."""

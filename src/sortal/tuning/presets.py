@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid
-from sortal.tuning.budget import fewer_folds, fewer_rows
+from sortal.tuning.budget import a_sample_of_one_fold, fewer_folds, fewer_rows
 from sortal.tuning.folds import Folds
 from sortal.tuning.search import Search
 from sortal.tuning.steps import OtherLosses, RicherFeatures, Step, Tune, Vary
@@ -72,4 +72,8 @@ FOR_A_NAMED_METHOD = Preset(
         Stage([RicherFeatures([(Trait.TEXTS, "words+bigrams"), (Trait.SHORT_TEXTS, "words+bigrams+chars")], work=1e8)]),
     ],
     subtracts_brier=False,
+)
+
+FOR_EMBEDDINGS = Preset(
+    ("kernel-llsf",), [Stage([Tune([(Trait.ANY, {"layers": (4, 1), "gamma": (0.5,)})])], a_sample_of_one_fold)]
 )

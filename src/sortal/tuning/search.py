@@ -18,7 +18,7 @@ from sortal.tuning.space import DEFAULT_FBRS, TEXT_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
 
-_OUTER = (*(setting.name for setting in TEXT_SETTINGS), "sampling")
+_OUTER = (*(setting.name for setting in TEXT_SETTINGS), "layers", "sampling")
 """The settings that change the rows or the matrix, and not the method."""
 
 
@@ -52,7 +52,7 @@ class Search:
     def bytes_needed(self, method: Method, grid: Grid) -> int:
         """The least memory in which the grid can be tried."""
         candidates = combinations(grid, [setting.name for setting in method.settings])
-        depth = max(map(self.judge.depth, _rules(grid)))
+        depth = self._depth(grid)
         return max(
             bytes_to_tune(method, self.examples.get(method, outer)[1], self.task.splits(outer), candidates, depth)
             for outer in combinations(grid, _OUTER)
@@ -76,16 +76,21 @@ class Search:
     def try_grid(self, method: Method, grid: Grid) -> list[Trial]:
         """A trial for each combination in the grid."""
         candidates, rules = combinations(grid, [setting.name for setting in method.settings]), _rules(grid)
-        depth, trials = max(map(self.judge.depth, rules)), []
+        depth, trials = self._depth(grid), []
         for outer in combinations(grid, _OUTER):
             (view, examples), splits = self.examples.get(method, outer), self.task.splits(outer)
-            stage = f"Tuning {method.name}" + (f" on {outer['features']}" if "features" in outer else "")
+            stage = f"Tuning {method.name}" + f" on {outer.get('features', view.name)}"
             results = zip(
                 candidates, score_held_out(method, examples, splits, candidates, depth, self.runner, stage), strict=True
             )
             scored = [(outer | candidate | rule, scores) for candidate, scores in results for rule in rules]
             trials += self.record(method, view.name, scored)
         return trials
+
+    def _depth(self, grid: Grid) -> int:
+        """How many scores to keep for a row. A blend needs more, as a label may be high on only one member's list."""
+        depth = max(map(self.judge.depth, _rules(grid)))
+        return min(2 * depth, len(self.task.labels.names)) if self.judge.blends else depth
 
     def record(self, method: Method, view: str, scored: Sequence[tuple[Settings, HeldOutScores]]) -> list[Trial]:
         """A trial for each candidate's held-out scores, judged and logged."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from sortal.decisions.decider import RULES
 from sortal.errors import InputError, unknown_choice
+from sortal.features.embeddings import LAYER_COUNTS
 from sortal.features.terms.rewriting import STOP_WORD_LISTS, checked_stemmer
 from sortal.features.terms.text import parse_kinds
 from sortal.methods.base import Method
@@ -25,6 +26,7 @@ TEXT_SETTINGS = (
     Setting("char_weight", number("char_weight", 0.01, 100)),
     Setting("opening", number("opening", 0, 100)),
 )
+LAYERS = Setting("layers", lambda value: int(choice("layers", map(str, LAYER_COUNTS))(value)))
 RULE_SETTINGS = (
     Setting("threshold_rule", choice("threshold_rule", RULES)),
     Setting("fbr", number("fbr", 0, 1)),
@@ -49,7 +51,7 @@ def _parses(setting: Setting, values: Iterable[Any]) -> bool:
 def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) -> Grid:
     """One value fixes a setting, and several make its grid."""
     own = [setting for method in methods for setting in method.settings]
-    known = {setting.name: setting for setting in (*own, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
+    known = {setting.name: setting for setting in (*own, LAYERS, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
     grid: Grid = {}
     for name, values in given.items():
         setting = known.get(str(name).replace("-", "_"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sortal.data.dataset import LabelledData
 from sortal.errors import InputError, listed
@@ -9,10 +10,13 @@ from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.runners.memory import readable_size
-from sortal.tuning.presets import FOR_TABLES, FOR_TERMS, Preset, Stage
+from sortal.tuning.budget import affordable_folds
+from sortal.tuning.judge import Judge
+from sortal.tuning.presets import FOR_A_NAMED_METHOD, FOR_EMBEDDINGS, FOR_TABLES, FOR_TERMS, Preset, Stage
 from sortal.tuning.search import Search
-from sortal.tuning.space import accepts
+from sortal.tuning.space import TEXT_SETTINGS, accepts
 from sortal.tuning.steps import Context
+from sortal.tuning.task import Task
 from sortal.tuning.traits import has_terms, traits_of
 
 _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
@@ -22,7 +26,7 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
     """The methods to try, the one to beat first. If the user gave a method's setting, only those that have it."""
     names: Sequence[str] = (FOR_TERMS if has_terms(dataset) or dataset.labels.multi_label else FOR_TABLES).methods
     if dataset.size > _MOST_ROWS_FOR_PAIRWISE_METHODS:
-        names = [name for name in names if name not in ("knn", "kernel-svm")]
+        names = [name for name in names if not METHODS[name].pairwise]
     owned = {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
     methods = [
         method
@@ -36,23 +40,54 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
     return methods
 
 
-def auto_preset(methods: Sequence[Method]) -> Preset:
-    return FOR_TERMS if all(method.name in FOR_TERMS.methods for method in methods) else FOR_TABLES
+class SearchPlan(NamedTuple):
+    """A preset, with the methods that it runs and the user's settings that apply to it."""
+
+    preset: Preset
+    methods: Sequence[Method]
+    given: Grid
 
 
-def run_preset(search: Search, preset: Preset, methods: Sequence[Method], given: Grid) -> Search:
-    """The search, with the preset's trials in its log."""
-    search = replace(search, judge=replace(search.judge, subtracts_brier=preset.subtracts_brier))
-    traits = traits_of(search.task, given)
-    for stage in preset.stages:
-        for group in [[method] for method in methods] if stage.each_method else [list(methods)]:
-            if not search.out_of_time():
-                _run_stage(stage, Context(search, group, given, traits))
+def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str] | None = None) -> list[SearchPlan]:
+    """What to run for a named method, or for `auto`: on the words or columns, and then on any encoder's vectors."""
+    head, plans = METHODS[FOR_EMBEDDINGS.methods[0]] if task.encoder else None, []
+    for_words = {name: values for name, values in given.items() if name != "layers"}
+    if named is None:
+        if head is not None:  # The settings that only the encoder's classifier has do not limit the words'.
+            own = {setting.name for setting in head.settings} - {"lam"}
+            for_words = {name: values for name, values in for_words.items() if name not in own}
+        methods = auto_methods(task.data, for_words, among)
+        preset = FOR_TERMS if all(method.name in FOR_TERMS.methods for method in methods) else FOR_TABLES
+        plans.append(SearchPlan(preset, methods, for_words))
+    elif named is not head:
+        plans.append(SearchPlan(FOR_A_NAMED_METHOD, [named], for_words))
+    if head is not None:
+        for_vectors = {
+            name: values for name, values in given.items() if all(name != text.name for text in TEXT_SETTINGS)
+        }
+        plans.append(SearchPlan(FOR_EMBEDDINGS, [named or head], for_vectors))
+    return plans
+
+
+def run_plans(search: Search, plans: Sequence[SearchPlan]) -> Search:
+    """The search, with the plans' trials in its log."""
+    search = _judged_for(search, plans)
+    for preset, methods, given in plans:
+        traits = traits_of(search.task, given)
+        for stage in preset.stages:
+            for group in [[method] for method in methods] if stage.each_method else [list(methods)]:
+                if not search.out_of_time():
+                    _run_stage(stage, Context(search, group, given, traits))
     return search
 
 
-def bytes_to_start(search: Search, preset: Preset, methods: Sequence[Method], given: Grid) -> int:
-    """The least memory for the preset's first step. Later steps are left out if they need more than there is."""
+def _judged_for(search: Search, plans: Sequence[SearchPlan]) -> Search:
+    return replace(search, judge=Judge(search.task, plans[0].preset.subtracts_brier, blends=len(plans) > 1))
+
+
+def bytes_to_start(search: Search, plans: Sequence[SearchPlan]) -> int:
+    """The least memory for the first step. Later steps are left out if they need more than there is."""
+    search, (preset, methods, given) = _judged_for(search, plans), plans[0]
     context = Context(search, methods, given, traits_of(search.task, given))
     method, grid, _ = next(preset.stages[0].steps[0].proposals(context))
     return search.bytes_needed(method, grid)
@@ -85,5 +120,15 @@ def _run_stage(stage: Stage, context: Context) -> None:
     if scout is not search and scout.log.trials:
         if stage.is_whole_search:
             search.log.scouted += scout.log.trials
-        if not search.out_of_time():
-            search.try_grid(scout.log.best().method, scout.log.best().grid)
+        best = scout.log.best()
+        if not search.out_of_time() and not (search.log.trials and _leaves_out(search, best.method, best.grid)):
+            search.try_grid(best.method, best.grid)
+
+
+def on_affordable_folds(search: Search, plans: Sequence[SearchPlan]) -> Search:
+    """The search on folds that the plans can afford. Beside the encoding, any fit on an encoder's vectors is cheap."""
+    folds = search.task.folds
+    for preset, methods, given in plans:
+        if preset is not FOR_EMBEDDINGS and folds is search.task.folds:
+            folds = affordable_folds(search, methods, given)
+    return search.on(folds)

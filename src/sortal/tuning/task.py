@@ -7,6 +7,7 @@ import numpy as np
 
 from sortal.arrays import Array, Sparse
 from sortal.data.dataset import LabelledData, Labels
+from sortal.encoders.encoder import SentenceEncoder
 from sortal.methods.base import Fold
 from sortal.methods.settings import Settings
 from sortal.tuning.folds import Folds
@@ -23,6 +24,7 @@ class Task:
     seed: int = 0
     deep_lists: bool = False
     """Whether labels far down a row's ranking matter, as they do for a target of recall."""
+    encoder: SentenceEncoder | None = None
 
     @property
     def labels(self) -> Labels:

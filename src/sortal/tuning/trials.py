@@ -60,10 +60,10 @@ class TrialLog:
         return best_of(self.trials, without_part)
 
     def families(self) -> list[list[Trial]]:
-        """The trials, grouped by method and view."""
+        """The trials, grouped by family of method and by view."""
         groups = defaultdict(list)
         for trial in self.trials:
-            groups[trial.method.name, trial.view].append(trial)
+            groups[trial.method.family, trial.view].append(trial)
         return list(groups.values())
 
     def scores(self, trial: Trial) -> Shortlist:

@@ -1,5 +1,6 @@
 """From labelled data to the labels that deserve a second look."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from sortal.runners.threads import Runner
 from sortal.tuning.choice import choose
 from sortal.tuning.search import Search
 from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
-from sortal.workflows.recipe import Recipe, make_task, searched, split_keywords
+from sortal.workflows.recipe import Recipe, make_task, searched, split_keywords, with_cache
 
 
 def audit(
@@ -26,6 +27,7 @@ def audit(
     metric: str | None = None,
     features: str = "auto",
     set: Mapping[str, Any] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     folds: int = 5,
     dev: Any = None,
     seed: int = 0,
@@ -38,32 +40,36 @@ def audit(
     The arguments are those of `sortal.train`. Each row is judged by a tuned model that did not see it.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
+    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev, encoder)
     return audit_with(data, labels, reading, recipe, Runner.of(threads, memory))
 
 
 def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Audit:
+    runner = with_cache(runner, recipe)
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
 
     def started(dataset: LabelledData, recipe: Recipe) -> Search:
         # A wrong class may rank far down, and its probability is the score.
-        task = make_task(dataset, schema, reading, recipe, runner.progress.notice)
+        task = make_task(dataset, schema, reading, recipe, runner)
         return Search.of(replace(task, deep_lists=not schema.multi_label), runner)
 
     search = searched(started(dataset, recipe), recipe)
     if recipe.dev is not None or len(search.task.folds.order) < dataset.size:
-        best, scheme = search.log.best(), search.task.folds.scheme.removesuffix(", cross-fitted")
+        chosen, scheme = choose(search).trials, search.task.folds.scheme.removesuffix(", cross-fitted")
         runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
         search = started(replace(dataset, times=None), replace(recipe, dev=None))
-        search.try_grid(best.method, best.grid)
+        search = replace(search, judge=replace(search.judge, blends=len(chosen) > 1))
+        for trial in chosen:
+            search.try_grid(trial.method, trial.grid)
     runner.progress.start("Auditing")
     return _findings(search)
 
 
 def _findings(search: Search) -> Audit:
     dataset, labels = search.task.data, search.task.labels
-    probabilities = choose(search).card.answers.probabilities[np.argsort(search.task.folds.order)].astype(np.float64)
+    choice = choose(search)
+    probabilities = choice.card.answers.probabilities[np.argsort(search.task.folds.order)].astype(np.float64)
     places = range(1, dataset.size + 1) if dataset.places is None else dataset.places.tolist()
 
     def given(row: int) -> list[str]:
@@ -85,8 +91,7 @@ def _findings(search: Search) -> Audit:
         for sets in conflicting_copies(dataset, labels.matrix)
     ]
     pairs = inseparable_pairs(labels, probabilities)
-    method = search.log.best().method.name
-    return Audit(dataset.source, dataset.size, method, search.task.folds.scheme, suspects, conflicts, pairs)
+    return Audit(dataset.source, dataset.size, choice.method, search.task.folds.scheme, suspects, conflicts, pairs)
 
 
 def _text(dataset: Dataset, row: int) -> str | None:

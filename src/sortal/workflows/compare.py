@@ -29,15 +29,15 @@ from sortal.results.evaluation import unknown_labels_notice
 from sortal.results.training import Candidate
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
-from sortal.tuning.budget import WORK_FOR_A_GRID, affordable_folds, grid_work
+from sortal.tuning.budget import WORK_FOR_A_GRID, grid_work
 from sortal.tuning.choice import choose
-from sortal.tuning.presets import FOR_A_NAMED_METHOD
+from sortal.tuning.presets import FOR_EMBEDDINGS
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
-from sortal.tuning.strategy import auto_methods, auto_preset, run_preset
+from sortal.tuning.strategy import on_affordable_folds, plans_for, run_plans
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
-from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search, why_unsuited, with_cache
 
 
 def compare(
@@ -52,6 +52,7 @@ def compare(
     metric: str | None = None,
     features: str = "auto",
     set: Mapping[str, Any] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     folds: int = 5,
     dev: Any = None,
     seed: int = 0,
@@ -67,7 +68,9 @@ def compare(
     Other keywords are those of `train`.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method] if isinstance(method, str) else method, metric, features, settings, folds, seed, dev)
+    recipe = Recipe.of(
+        [method] if isinstance(method, str) else method, metric, features, settings, folds, seed, dev, encoder
+    )
     if not isinstance(predictions, Mapping | None):
         raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
     outsiders = Outsiders(named_models(model), dict(predictions or {}))
@@ -120,10 +123,12 @@ class _Contest:
 def compare_with(
     data: Any, labels: Any, test: Any, outsiders: Outsiders, reading: ReadOptions, recipe: Recipe, runner: Runner
 ) -> Comparison:
-    runner = replace(runner, progress=OncePerNotice(runner.progress))
+    runner = with_cache(replace(runner, progress=OncePerNotice(runner.progress)), recipe)
     notify, has_outsiders = runner.progress.notice, bool(outsiders.models or outsiders.predictions)
     if data is None and (test is None or not has_outsiders or recipe.methods):
         raise InputError("Give DATA to train the methods on, or --test with --model or --predictions.")
+    if data is None and recipe.encoder is not None:
+        raise InputError("--encoder is for training, and there is no DATA. A saved model holds its own, so drop it.")
     names = [*outsiders.models, *outsiders.predictions]
     if clashes := sorted({name for name in names if name in METHODS or names.count(name) > 1}):
         raise InputError(f"{listed(clashes)} would name two systems. Give the model or predictions another name.")
@@ -199,26 +204,27 @@ def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> 
 
 
 def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
-    runs = {method.name: (FOR_A_NAMED_METHOD, [method]) for method in _methods_to_run(contest, search, recipe)}
+    runs = {
+        method.name: plans_for(search.task, method, recipe.grid) for method in _methods_to_run(contest, search, recipe)
+    }
     if recipe.with_auto and all(entry.name != "auto" for entry in contest.entries):
         try:
-            methods = auto_methods(search.task.data, recipe.grid)
-            runs = {"auto": (auto_preset(methods), methods), **runs}
+            runs = {"auto": plans_for(search.task, None, recipe.grid), **runs}
         except InputError:
             contest.skipped["auto"] = "None of its methods takes the --set values."
-    folds = affordable_folds(search, [method for _, methods in runs.values() for method in methods], recipe.grid)
+    folds = on_affordable_folds(search, [plan for plans in runs.values() for plan in plans]).task.folds
     if not on_test:
         contest.dataset = search.task.data
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
-    for name, (preset, methods) in runs.items():
+    for name, plans in runs.items():
         started = time.perf_counter()
         try:
-            own = run_preset(search.on(folds), preset, methods, recipe.grid)
+            own = run_plans(search.on(folds), plans)
             chosen = choose(own)
             answers = chosen.card.answers
             if on_test:
-                answers = answers_of(finish(own, contest.schema).pipeline, contest.dataset, own.runner)
+                answers = answers_of(finish(own, contest.schema, recipe).pipeline, contest.dataset, own.runner)
         except ConnectionError:  # Without the cluster, no other method can run either.
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
@@ -226,8 +232,10 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
             search.runner.progress.notice(f"{name} failed: {_reason(error)}")
             continue
         seconds, settings = time.perf_counter() - started, chosen.trials[0].settings
-        if name == "auto":
-            settings = {"method": chosen.trials[0].method.name, **settings}
+        if len(chosen.trials) > 1:
+            settings = {"method": "blend", "members": " + ".join(f"{t.method.name} on {t.view}" for t in chosen.trials)}
+        elif name == "auto":
+            settings = {"method": chosen.method, **settings}
         # The default search's candidates would blur the other methods' own curves.
         candidates = () if name == "auto" else candidates_of(own.log)
         contest.entries.append(_Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
@@ -237,10 +245,10 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
 def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:
     methods = []
     for method in recipe.methods or METHODS.values():
-        unsuited = method.unsuited_to(search.task.data) if accepts(method, recipe.grid) else "It lacks a --set value."
-        if unsuited is None and recipe.methods is None and search.task.data.texts and method.statement is None:
-            # The table methods can take text, but on any real amount of it they are slow and no better.
-            too_slow = grid_work(search, method, recipe.grid) > WORK_FOR_A_GRID / 5
+        unsuited = why_unsuited(method, search.task) if accepts(method, recipe.grid) else "It lacks a --set value."
+        if unsuited is None and recipe.methods is None and search.task.data.texts and method.for_tables:
+            plan = plans_for(search.task, method, recipe.grid)[0]
+            too_slow = plan.preset is not FOR_EMBEDDINGS and grid_work(search, method, plan.given) > WORK_FOR_A_GRID / 5
             unsuited = "It is slow on this much text. Name it with --method to run it." if too_slow else None
         if unsuited is None:
             methods.append(method)

@@ -10,17 +10,22 @@ from sortal.arrays import Array
 from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.decisions.shortlist import Shortlist
-from sortal.decisions.targets import Target
-from sortal.errors import ConvergenceWarning, counted, listed
+from sortal.errors import ConvergenceWarning, InputError, counted, listed
 from sortal.methods.base import Convergence, Fit
+from sortal.methods.registry import METHODS
+from sortal.model.explainer import typical_terms
 from sortal.model.model import Model
 from sortal.model.pipeline import Member, Pipeline
 from sortal.reports.public import Evaluation, Training
-from sortal.results.estimate import Estimate, TargetReport
+from sortal.results.estimate import Estimate
+from sortal.results.explanation import Term
+from sortal.results.members import MemberReport
 from sortal.results.training import BesideText, Candidate, Objective, SolverReport
-from sortal.tuning.choice import Choice, choose
+from sortal.tuning.choice import Choice, choose, gains
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
+from sortal.workflows.decision_rules import decision_rules
+from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
 
@@ -35,7 +40,7 @@ class Fitted(NamedTuple):
     trained_on: Array
 
 
-def finish(search: Search, schema: Schema, target: Target | None = None, beside: BesideText | None = None) -> Model:
+def finish(search: Search, schema: Schema, recipe: Recipe, beside: BesideText | None = None) -> Model:
     """The chosen trials, fitted on all rows. The thresholds and calibration stay those of the held-out scores."""
     task, choice = search.task, choose(search)
     members, fits = zip(*(_fit_member(search, trial) for trial in choice.trials), strict=True)
@@ -48,7 +53,7 @@ def finish(search: Search, schema: Schema, target: Target | None = None, beside:
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
-    return assemble(fitted, search, choice, schema, target, beside)
+    return assemble(fitted, search, choice, schema, recipe, beside)
 
 
 def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:
@@ -61,43 +66,60 @@ def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:
 
 
 def assemble(
-    fitted: Fitted, search: Search, choice: Choice, schema: Schema, target: Target | None, beside: BesideText | None
+    fitted: Fitted, search: Search, choice: Choice, schema: Schema, recipe: Recipe, beside: BesideText | None
 ) -> Model:
     """The model: the fitted members, with the thresholds, the calibration and the estimate of the search's choice."""
-    task, notify = search.task, search.runner.progress.notice
-    folds, names, decider, card, aimed = task.folds, task.labels.names, choice.decider, choice.card, None
-    if target is not None:
-        decider, card, cut, reachable = target.meet(decider, card, folds.parts)
-        aimed = TargetReport(target.kind, target.rate, cut, reachable)
-        if not reachable:
-            notify(f"No cut reaches {target.rate:.1%} {target.kind} on held-out rows, so the closest one is used.")
+    task, folds, names = search.task, search.task.folds, search.task.labels.names
+    decider, familiarity, card, aimed = decision_rules(search, choice, fitted.members, recipe)
 
     held_out = Evaluation.of(
         card, names, len(names), task.metric, task.data, folds.order, folds.groups[folds.order], task.seed
     )
-    (chosen,), (fit,) = choice.trials, fitted.fits
+    chosen, fit = choice.trials[0], fitted.fits[0]
     statement = chosen.method.statement
     loss, penalty = (None, None) if fit.objective is None else fit.objective.sum(axis=0).tolist()
+    solvers = [None if one.convergence is None else _solver_report(one.convergence, search) for one in fitted.fits]
     training = Training(
         rows=fitted.rows,
         columns=schema.roles,
         label_counts=fitted.label_counts,
-        method=chosen.method.name,
+        method=choice.method,
         settings=chosen.settings,
         features=sum(member.view.width for member in fitted.members),
         seed=task.seed,
         estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, folds.scheme, card.multi_label),
         candidates=candidates_of(search.log),
-        solver=None if fit.convergence is None else _solver_report(fit.convergence, search),
+        solver=solvers[0],
         objective=None if statement is None else Objective(statement.loss, statement.penalty, loss, penalty),
         facts=fit.facts or {},
         recalls={name: scores.recall for name, scores in held_out.per_label.items() if scores.support},
         target=aimed,
         beside_text=beside,
+        members=list(map(_member_report, choice.trials, choice.shares, gains(search, choice))),
+        left_out=[_member_report(trial, 0.0, None) for trial in choice.left_out],
+        encoder=None if task.encoder is None else task.encoder.checkpoint.settings.name,
+        reject_unfamiliar=recipe.reject_unfamiliar,
+        typical_terms=_typical_terms(search, fitted.members),
         held_out=held_out,
     )
     labels = tuple(fitted.label_counts)
-    return Model(Pipeline(schema, labels, tuple(fitted.members), choice.blend, decider, fitted.trained_on), training)
+    return Model(
+        Pipeline(schema, labels, tuple(fitted.members), choice.blend, decider, fitted.trained_on, familiarity), training
+    )
+
+
+def _member_report(trial: Trial, share: float, gain: float | None) -> MemberReport:
+    return MemberReport(trial.method.name, trial.view, share, trial.settings, trial.verdict.score, gain)
+
+
+def _typical_terms(search: Search, members: Sequence[Member]) -> dict[str, list[Term]]:
+    if not all(member.view.name.startswith("encoder") for member in members):
+        return {}
+    try:
+        view, examples = search.examples.get(METHODS["llsf"], {"features": "words"})
+    except InputError:  # The texts have no words.
+        return {}
+    return typical_terms(view, examples.matrix, search.task.labels)
 
 
 def candidates_of(log: TrialLog) -> list[Candidate]:

@@ -1,29 +1,39 @@
 """What the user asked of a search, and the search that follows from it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from sortal.data.dataset import LabelledData
+from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.schema import Schema, positive_class
 from sortal.decisions.targets import Target
+from sortal.encoders.encoder import SentenceEncoder
+from sortal.encoders.hub import load_encoder, require_encoders_extra
 from sortal.errors import InputError, listed
+from sortal.features.terms.language import is_english
+from sortal.features.view import Representation
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS, method_named
 from sortal.methods.settings import Grid, number
 from sortal.metrics.names import metric_named
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
 from sortal.runners.threads import Runner
-from sortal.tuning.budget import affordable_folds
 from sortal.tuning.folds import make_folds
-from sortal.tuning.presets import FOR_A_NAMED_METHOD, Preset
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
-from sortal.tuning.strategy import auto_methods, auto_preset, bytes_to_start, run_preset
+from sortal.tuning.strategy import (
+    SearchPlan,
+    bytes_to_start,
+    on_affordable_folds,
+    plans_for,
+    run_plans,
+)
 from sortal.tuning.task import Task
 from sortal.tuning.validation import later_rows, with_dev
+
+_COPIES_OF_A_VECTOR = 8  # In the cache, in the view, and in a fold's fit.
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,8 @@ class Recipe:
     time_limit: float | None = None
     among: tuple[str, ...] | None = None
     """If set, the only methods that `auto` may choose."""
+    encoder: str | None = None
+    reject_unfamiliar: float | None = None
     with_auto: bool = True
     """Whether a comparison includes the default search."""
 
@@ -54,10 +66,19 @@ class Recipe:
         folds: int,
         seed: int,
         dev: Any = None,
+        encoder: Any = None,
     ) -> "Recipe":
         methods = [method_named(name) for name in dict.fromkeys(names) if name != "auto"] or None
         with_auto = methods is None or "auto" in names
         given = dict(settings)
+        if encoder is None and (
+            needs_one := [name for name in given if name in ("layers", "label_names", "label-names")]
+        ):
+            raise InputError(f"The setting {needs_one[0]} needs an encoder. Add --encoder auto, or drop it.")
+        if encoder is not None:
+            if not isinstance(encoder, str | os.PathLike) or not os.fspath(encoder):
+                raise InputError(f"--encoder takes auto, a Hugging Face name or a folder, not {encoder!r}.")
+            require_encoders_extra()
         if features != "auto" and "features" in given:
             raise InputError("The features are given twice, as an option and as a setting. Drop one.")
         if given.setdefault("features", features) in ("auto", ["auto"]):
@@ -73,12 +94,16 @@ class Recipe:
             int(number("folds", 2, 1000, whole=True)(folds)),
             int(number("seed", 0, 2**32 - 1, whole=True)(seed)),
             dev,
+            encoder=None if encoder is None else os.fspath(encoder),
             with_auto=with_auto,
         )
 
-    def within(self, time_limit: float | None, target: Target | None) -> "Recipe":
+    def within(
+        self, time_limit: float | None, target: Target | None, reject_unfamiliar: float | None = None
+    ) -> "Recipe":
         seconds = None if time_limit is None else number("the time limit", 0, 1e9)(time_limit)
-        return replace(self, time_limit=seconds, target=target)
+        share = None if reject_unfamiliar is None else number("--reject-unfamiliar", 0.0001, 0.5)(reject_unfamiliar)
+        return replace(self, time_limit=seconds, target=target, reject_unfamiliar=share)
 
 
 def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptions, dict[str, Any]]:
@@ -97,8 +122,8 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
     if recipe.time_limit is not None and started is not None:
         # The final fit still has to come, and costs about a fifth of a short search.
         search = replace(search, deadline=started + 0.8 * recipe.time_limit)
-    preset, methods = _preset(recipe, search.task.data)
-    search = run_preset(search.on(affordable_folds(search, methods, recipe.grid)), preset, methods, recipe.grid)
+    plans = _plans(recipe, search.task)
+    search = run_plans(on_affordable_folds(search, plans), plans)
     if search.out_of_time():
         search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
     return search
@@ -106,21 +131,42 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
 
 def fits_in_memory(search: Search, recipe: Recipe) -> bool:
     """Whether the search can be made within the limit. The features that it counts are kept for the search."""
-    return bytes_to_start(search, *_preset(recipe, search.task.data), recipe.grid) <= search.runner.memory.limit
+    return bytes_to_start(search, _plans(recipe, search.task)) <= search.runner.memory.limit
 
 
-def _preset(recipe: Recipe, dataset: LabelledData) -> tuple[Preset, list[Method]]:
-    methods = suited_methods(recipe, dataset)
-    return auto_preset(methods) if recipe.methods is None else FOR_A_NAMED_METHOD, methods
+def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:
+    named = None if recipe.methods is None else recipe.methods[0]
+    if named is not None and (reason := why_unsuited(named, task)):
+        raise InputError(f"{named.name} does not suit {task.data.source}: {reason.rstrip('.')}.")
+    return plans_for(task, named, recipe.grid, recipe.among)
 
 
-def suited_methods(recipe: Recipe, dataset: LabelledData) -> list[Method]:
-    if recipe.methods is None:
-        return auto_methods(dataset, recipe.grid, recipe.among)
-    for method in recipe.methods:
-        if reason := method.unsuited_to(dataset):
-            raise InputError(f"{method.name} does not suit {dataset.source}: {reason.rstrip('.')}.")
-    return recipe.methods
+def why_unsuited(method: Method, task: Task) -> str | None:
+    if task.encoder is not None and method.representation == Representation.COUNTS:
+        return "it counts terms, and cannot use an encoder's vectors"
+    return method.unsuited_to(task.data)
+
+
+def with_cache(runner: Runner, recipe: Recipe) -> Runner:
+    """The runner, with the cache of vectors if the recipe has an encoder."""
+    if recipe.encoder is None:
+        return runner
+    from sortal.runners.cache import VectorCache
+
+    return replace(runner, cache=VectorCache.of_user(runner.progress))
+
+
+def _encoder(recipe: Recipe, dataset: Dataset, runner: Runner) -> SentenceEncoder | None:
+    if recipe.encoder is None:
+        return None
+    if not dataset.texts:
+        raise InputError(f"{dataset.source} holds no text, so drop --encoder, or name a column with --text.")
+    encoder = load_encoder(recipe.encoder, is_english(dataset.documents()), runner.progress)
+    weights = sum(array.nbytes for array in encoder.checkpoint.weights.values())
+    runner.memory.require(
+        "Encoding the texts", 4 * weights + _COPIES_OF_A_VECTOR * 8 * encoder.checkpoint.width * dataset.size
+    )
+    return encoder
 
 
 def rows_and_labels(data: Any) -> tuple[Any, Any]:
@@ -128,9 +174,9 @@ def rows_and_labels(data: Any) -> tuple[Any, Any]:
     return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
 
 
-def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, notify: Notify) -> Task:
+def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Task:
     """The task that the recipe sets: its folds, its metric and its class of interest."""
-    labels = dataset.labels
+    labels, notify = dataset.labels, runner.progress.notice
     for_text = [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
     if for_text and not dataset.texts:
         raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
@@ -151,8 +197,8 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
         named = named or (None if positive is None else recipe.target.binary_metric)
     metric = metric_named(named, labels.multi_label)
     deep_lists = recipe.target is not None and recipe.target.kind == "recall"
-    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists)
+    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, _encoder(recipe, dataset, runner))
 
 
 def start_search(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:
-    return Search.of(make_task(dataset, schema, reading, recipe, runner.progress.notice), runner)
+    return Search.of(make_task(dataset, schema, reading, recipe, runner), runner)

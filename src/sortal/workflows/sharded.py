@@ -66,7 +66,7 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     fitted = Fitted(
         [Member(best.method.name, view, fit.scorer)], [fit], found.rows, found.label_counts, found.fingerprints
     )
-    return assemble(fitted, final, choose(final), schema, recipe.target, beside)
+    return assemble(fitted, final, choose(final), schema, recipe, beside)
 
 
 def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Search:

@@ -26,7 +26,7 @@ from sortal.scaling.sizes import bytes_to_hold, bytes_to_train
 from sortal.tuning.columns import beside_text
 from sortal.tuning.search import Search
 from sortal.workflows.finish import finish
-from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search
+from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search, with_cache
 from sortal.workflows.sharded import train_in_shards
 
 
@@ -39,12 +39,14 @@ def train(
     metric: str | None = None,
     features: str = "auto",
     set: Mapping[str, Any] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     folds: int = 5,
     dev: Any = None,
     time_limit: float | None = None,
     min_accuracy: float | None = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
+    reject_unfamiliar: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -59,18 +61,18 @@ def train(
     `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev)
-    recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall))
+    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev, encoder)
+    recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar)
     return train_with(data, labels, reading, recipe, Runner.of(threads, memory), cluster)
 
 
 def train_with(
     data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, cluster: Any = None
 ) -> Model:
-    started, runner = time.monotonic(), replace(runner, progress=OncePerNotice(runner.progress))
+    started, runner = time.monotonic(), with_cache(replace(runner, progress=OncePerNotice(runner.progress)), recipe)
     is_file = is_path(data) and labels is None
     shards = shard_files(os.fsdecode(data)) if is_file and cluster is not None else []
-    if shards and (reason := why_not_in_shards(recipe.methods, recipe.grid)):
+    if shards and (reason := _obstacle_to_shards(recipe)):
         raise InputError(f"With --cluster, the workers fit {os.fsdecode(data)} shard by shard, but {reason}.")
     with runner.joined_to(cluster) as runner:
         if shards:
@@ -86,7 +88,7 @@ def train_with(
 
 def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
     """A model trained in memory or in shards. The route is chosen from the rows' size, and then their features'."""
-    obstacle, limit = why_not_in_shards(recipe.methods, recipe.grid), runner.memory.limit
+    obstacle, limit = _obstacle_to_shards(recipe), runner.memory.limit
     tables = read_chunks(path, Request(reading, runner.progress.notice))
     held, needed = [], 0
     for table in tables:
@@ -108,6 +110,12 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
         return train_in_shards(chunks, reading, recipe, runner, started)
 
 
+def _obstacle_to_shards(recipe: Recipe) -> str | None:
+    if recipe.encoder is not None:
+        return "an encoder cannot be used in shards. Drop --encoder, or train on a sample in one file"
+    return why_not_in_shards(recipe.methods, recipe.grid)
+
+
 def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
     while held:
         yield held.pop(0)
@@ -115,4 +123,4 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
 
 def _train_in_memory(search: Search, schema: Schema, recipe: Recipe, started: float) -> Model:
     search = searched(search, recipe, started)
-    return finish(search, schema, recipe.target, beside_text(search))
+    return finish(search, schema, recipe, beside_text(search))

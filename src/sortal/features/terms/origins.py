@@ -103,3 +103,9 @@ def _owners(offsets: Array) -> Array:
 
 def _spellings(tokens: Tokens) -> list[str]:
     return Spellings.cut_from(tokens.text, tokens.starts, tokens.ends).strings()
+
+
+def written_words(text: str) -> tuple[list[str], Array, Array]:
+    """A text's words as the model reads them, and where each starts and ends in it."""
+    tokens = tokenise([text])
+    return _spellings(tokens), *token_origins([text], tokens)

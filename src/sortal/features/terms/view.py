@@ -10,8 +10,11 @@ from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, sparse
 from sortal.data.contributions import Contribution, word_contributions
 from sortal.data.dataset import Dataset
 from sortal.features.terms.origins import share_among_words
+from sortal.features.terms.spans import TERM_KINDS
 from sortal.features.terms.text import TextFeatures
+from sortal.features.terms.tokens import batches
 from sortal.features.view import View
+from sortal.metrics.tally import ratio
 from sortal.runners.threads import Runner
 
 
@@ -51,6 +54,19 @@ class TermView(View):
 
     def words_among(self, features: Array) -> list[str]:
         return [self._words[feature] for feature in features[features < len(self._words)].tolist()]
+
+    def known_shares(self, dataset: Dataset) -> Array:
+        """For each row, the share of its words that are in the vocabulary. Rare ones weigh more, and new ones most."""
+        block, shares = self.features.blocks[0], []
+        weights = np.append(block.idf, block.idf.max(initial=1)) ** 1.5
+        for tokens in map(self.features.tokeniser, batches(dataset.documents())):
+            spans = TERM_KINDS[block.kind](tokens)
+            terms, count = block.vocabulary.find(spans), len(spans.documents) - 1
+            owners, amounts = np.repeat(np.arange(count), np.diff(spans.documents)), weights[np.maximum(terms, -1)]
+            shares.append(
+                ratio(np.bincount(owners, amounts * (terms >= 0), count), np.bincount(owners, amounts, count))
+            )
+        return np.concatenate(shares)
 
     def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int:
         empty = np.flatnonzero(np.diff(sparse(matrix).indptr) == 0)

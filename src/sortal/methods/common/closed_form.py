@@ -10,9 +10,9 @@ import numpy as np
 
 from sortal.arrays import Array, Sparse, sparse
 from sortal.methods.base import Examples, Fold, Method, Plan, ScoreBlock
-from sortal.methods.common.once import Once
 from sortal.methods.common.selection import SelectedTerms, Selector, selection_of
 from sortal.methods.settings import Settings
+from sortal.runners.once import Once
 from sortal.scorers.labels import label_blocks
 
 BlockScores: TypeAlias = Callable[[slice], list[tuple[Array, Array | None]]]

@@ -64,6 +64,7 @@ class RuleFit(NamedTuple):
 
 class ReducedMethod(Method):
     scorer: type[ReducedScorer]
+    for_tables = True
     components = 200
     """How many the SVD keeps."""
 

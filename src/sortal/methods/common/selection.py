@@ -11,8 +11,8 @@ from sortal.arrays import Array, Sparse, squared
 from sortal.errors import InputError
 from sortal.features.terms.chi_square import SELECTIONS, ranked_terms
 from sortal.methods.base import Examples
-from sortal.methods.common.once import Once
 from sortal.methods.settings import Grid, Setting, Settings, choice, number
+from sortal.runners.once import Once
 
 _FEWEST_TERMS = 1000
 

@@ -123,6 +123,8 @@ function evidence(reasons, row) {
   ];
 }
 
+const REFUSALS = { unsure: "Too unsure to answer", unfamiliar: "None of these: it is unlike any class" };
+
 async function classify() {
   const turn = ++latest;
   await describe();
@@ -131,7 +133,7 @@ async function classify() {
   if (turn !== latest) return;
   const chances = Object.entries(found.probabilities).sort((a, b) => b[1] - a[1]);
   byId("answer").replaceChildren(
-    element("h2", { dir: "auto" }, found.labels.join(", ") || (found.abstained ? "Too unsure to answer" : "No label")),
+    element("h2", { dir: "auto" }, found.labels.join(", ") || REFUSALS[found.reason] || "No label"),
     bars(chances.map(([name, share]) => ({
       name, share, figure: `${(100 * share).toFixed(1)}%`, className: found.labels.includes(name) ? "assigned" : "",
     }))),

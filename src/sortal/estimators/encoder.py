@@ -1,0 +1,62 @@
+"""A pretrained sentence encoder as a transformer."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sortal.arrays import Array
+from sortal.encoders.hub import load_encoder
+from sortal.estimators.conventions import checked_texts, runner_for
+from sortal.features.terms.language import is_english
+from sortal.runners.cache import VectorCache
+from sortal.runners.progress import Progress
+
+
+class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Texts to dense float32 vectors of unit length, as sentence-transformers gives them.
+
+    Parameters
+    ----------
+    encoder : str
+        "auto", which picks by the language of the texts in `fit`; a Hugging Face name; or a folder.
+    n_jobs : int or None
+        Threads, where −1 is every core. They do not change the result.
+
+    Attributes
+    ----------
+    encoder_ : str
+        The name of the encoder in use.
+    """
+
+    def __init__(self, encoder: str = "auto", *, n_jobs: int | None = None) -> None:
+        self.encoder = encoder
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        self._encoder = load_encoder(os.fspath(self.encoder), is_english(checked_texts(X)), Progress())
+        self.encoder_ = self._encoder.checkpoint.settings.name
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> Array:
+        """The vectors. Unlike `transform` it uses the cache, so a cross-validation encodes a training text once."""
+        texts, runner = checked_texts(X), runner_for(self.n_jobs)
+        self.fit(texts)
+        return self._encoder.encode(texts, replace(runner, cache=VectorCache.of_user(runner.progress)))[:, 0].copy()
+
+    def transform(self, X: Iterable[str]) -> Array:
+        check_is_fitted(self)
+        return self._encoder.encode(checked_texts(X), runner_for(self.n_jobs))[:, 0].copy()
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array([f"dimension {place + 1}" for place in range(self._encoder.checkpoint.width)], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

@@ -1,0 +1,90 @@
+"""Vectors that were dear to compute, kept for this run and, within a size, for later ones."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from sortal.arrays import Array
+from sortal.runners.memory import Memory
+from sortal.runners.progress import Progress
+
+_USUAL_SIZE = "1GB"
+_ROWS_A_WRITE, _KEYS_A_QUERY = 1000, 500
+_BYTES_BESIDE_A_VECTOR = 1024  # Its key, its indexes and the rest of its page.
+
+
+class VectorCache:
+    """An SQLite table that drops the least recently used. If it cannot be used, the work goes on without it."""
+
+    def __init__(self, path: Path | None, size: int, progress: Progress) -> None:
+        self._path, self._size, self._progress = path, size, progress
+        self._held: dict[bytes, bytes] = {}
+        self._unwritten: list[bytes] = []
+
+    @classmethod
+    def of_user(cls, progress: Progress) -> "VectorCache":
+        """The cache that `SORTAL_CACHE` and `SORTAL_CACHE_SIZE` describe."""
+        folder, size = os.environ.get("SORTAL_CACHE"), Memory.parse(os.environ.get("SORTAL_CACHE_SIZE") or _USUAL_SIZE)
+        path = Path(folder or user_cache_path("sortal", appauthor=False)) / "vectors.sqlite"
+        return cls(None if (folder or "").lower() == "off" else path, size.limit, progress)
+
+    def fill(self, keys: Sequence[bytes], vectors: Array) -> Array:
+        """A mask of the keys that are known, whose rows of `vectors` are filled in."""
+        self._with_table(partial(self._read, [key for key in keys if key not in self._held]))
+        known = np.array([len(self._held.get(key, b"")) == vectors[0].nbytes for key in keys], bool)
+        for place in np.flatnonzero(known).tolist():
+            vectors[place] = np.frombuffer(self._held[keys[place]], vectors.dtype).reshape(vectors.shape[1:])
+        return known
+
+    def add(self, keys: Sequence[bytes], vectors: Array) -> None:
+        self._held.update(zip(keys, (vector.tobytes() for vector in vectors), strict=True))
+        self._unwritten += keys
+        if len(self._unwritten) >= _ROWS_A_WRITE:  # So that a run that is stopped keeps most of its work.
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self._with_table(self._write)
+            self._unwritten.clear()
+
+    def _read(self, keys: Sequence[bytes], database: sqlite3.Connection) -> None:
+        for first in range(0, len(keys), _KEYS_A_QUERY):
+            some = keys[first : first + _KEYS_A_QUERY]
+            among = f"key IN ({','.join('?' * len(some))})"
+            self._held.update(database.execute(f"SELECT key, vector FROM vectors WHERE {among}", some))
+            database.execute(f"UPDATE vectors SET used = ? WHERE {among}", [time.time(), *some])
+
+    def _write(self, database: sqlite3.Connection) -> None:
+        rows = [
+            (key, time.time(), len(self._held[key]) + _BYTES_BESIDE_A_VECTOR, self._held[key])
+            for key in self._unwritten
+        ]
+        database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+        newest_first = "SELECT rowid, SUM(size) OVER (ORDER BY used DESC, size DESC, rowid DESC) AS total FROM vectors"
+        database.execute(
+            f"DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM ({newest_first}) WHERE total > ?)", [self._size]
+        )
+
+    def _with_table(self, work: Callable[[sqlite3.Connection], None]) -> None:
+        if self._path is None:
+            return
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # A vector can give its text away.
+            with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
+                database.execute("PRAGMA auto_vacuum = FULL")
+                database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, used, size, vector)")
+                database.execute("CREATE INDEX IF NOT EXISTS by_use ON vectors (used, size)")
+                work(database)
+        except (OSError, sqlite3.Error) as error:
+            self._progress.notice(
+                f"Going on without the cache {self._path}: {getattr(error, 'strerror', error)}. Delete it if it is "
+                "damaged, or set SORTAL_CACHE to another folder or to off."
+            )
+            self._path = None

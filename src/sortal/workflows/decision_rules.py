@@ -1,0 +1,100 @@
+"""Turn the user's aims into the rules by which a model answers or abstains, and judge those on held-out rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array, without_rows
+from sortal.decisions.decider import Decider
+from sortal.features.fitting import ViewFitter
+from sortal.features.view import Representation
+from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.model.familiarity import Familiarity
+from sortal.model.pipeline import Member
+from sortal.results.estimate import TargetReport
+from sortal.tuning.choice import Choice
+from sortal.tuning.examples import ExampleCache
+from sortal.tuning.folds import stratify
+from sortal.tuning.search import Search
+from sortal.tuning.trials import Trial
+from sortal.workflows.recipe import Recipe
+
+_ROWS_FOR_A_CUT = 1500
+
+
+class DecisionRules(NamedTuple):
+    decider: Decider
+    familiarity: Familiarity | None
+    card: Scorecard
+    """The held-out answers under these rules."""
+    target: TargetReport | None
+
+
+def decision_rules(search: Search, choice: Choice, members: Sequence[Member], recipe: Recipe) -> DecisionRules:
+    decider, card, target, familiarity, aimed = choice.decider, choice.card, recipe.target, None, None
+    probabilities, refused = card.answers.probabilities, np.zeros(card.truth.shape[0], bool)
+    if recipe.reject_unfamiliar is not None:
+        familiarity, refused = _familiarity(search, choice, members, recipe.reject_unfamiliar)
+        card = replace(card, answers=Answers(*(without_rows(part, refused) for part in card.answers)), rejects=True)
+    if target is not None:
+        decider, card, cut, reachable = target.meet(decider, card, search.task.folds.parts)
+        aimed = TargetReport(target.kind, target.rate, cut, reachable)
+        if not reachable:
+            search.runner.progress.notice(
+                f"No cut reaches {target.rate:.1%} {target.kind} on held-out rows, so the closest one is used."
+            )
+    if familiarity is not None:
+        card = replace(card, answers=Answers(without_rows(card.answers.assigned, refused), probabilities))
+    return DecisionRules(decider, familiarity, card, aimed)
+
+
+def _familiarity(search: Search, choice: Choice, members: Sequence[Member], share: float) -> tuple[Familiarity, Array]:
+    """The check, and a mask of the held-out rows that it refuses. An encoder tells the unfamiliar best."""
+    task, runner = search.task, search.runner
+    member = next((at for at, one in enumerate(members) if one.view.name.startswith("encoder")), 0)
+    if Familiarity.goes_by_scores(task.data):
+        check, refused = Familiarity.of_scores(member, search.log.scores(choice.trials[member]), share)
+        # In shards, the task has only the withheld rows, and they are many.
+        in_shards = np.isin(task.folds.splits[0].held_out, task.folds.splits[0].training).any()
+        return check if in_shards else replace(
+            check, cut=_cut_for_new_rows(search, choice.trials[member], check, share)
+        ), refused
+    table, matrix = None, None
+    if not task.data.texts:
+        table, matrix = ViewFitter(task.data, runner).fit({}, Representation.TF_IDF)
+    matrix = members[member].view.transform(task.data, runner) if matrix is None else matrix
+    check, refused = Familiarity.of_rows(member, matrix, task.folds.groups, table, share, task.seed)
+    return check, refused[task.folds.order]
+
+
+def _cut_for_new_rows(search: Search, trial: Trial, check: Familiarity, share: float) -> float:
+    """The lead that this share of new rows will fall under.
+
+    Held-out rows cannot show it: their words are all in the vocabulary, and the final fit has more rows than a
+    fold's. So the view is fitted again in each fold, and the rise from fewer rows is carried forward.
+    """
+    task, runner, found = search.task, search.runner, []
+
+    def leads(rows: Array, held_out: Array) -> Array:
+        view, examples = ExampleCache(replace(task, data=task.data.take(rows), folds=whole), runner).get(
+            trial.method, trial.settings
+        )
+        scorer = trial.method.fit(examples, trial.settings, runner).scorer
+        new = task.data.take(held_out)
+        return check.leads(new, view, scorer.scores(view.transform(new, runner)))
+
+    whole, splits = replace(task.folds, final_rows=None), task.splits(trial.settings)[::-1]
+    for rows, held_out in splits:
+        fifths = stratify(task.labels.matrix[rows], np.arange(len(rows)), 5, task.seed)
+        found.append([leads(rows[fifths > 0], held_out), leads(rows, held_out)])
+        if sum(len(full) for _, full in found) >= _ROWS_FOR_A_CUT:
+            break
+    fewer, full = np.hstack(found)
+    lowest = np.linspace(share / 2, 2 * share, 16)
+    rise = max(float(np.mean(np.quantile(full, lowest) - np.quantile(fewer, lowest))), 0)
+    final_size = task.data.size if task.folds.final_rows is None else len(task.folds.final_rows)
+    steps = math.log(final_size / len(splits[0].training), 5 / 4)
+    return float(np.quantile(full, share)) + steps * rise

@@ -1,0 +1,191 @@
+import json
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from scipy.special import erf, softmax
+from tokenizers import Tokenizer
+
+import sortal
+from sortal.encoders.encoder import unit_length
+from sortal.encoders.network import Network
+from sortal.estimators import TextEncoder
+from sortal.features.terms.language import is_english
+from tests.made_up import single_label
+from tests.tiny_encoder import HEADS, LAYERS, write_encoder
+
+TEXTS = [*single_label(40)[0], "", "T1X1", "w1 " * 500, "half an emoji \ud83d", "w2\0w3"]
+
+
+def slow_bert(folder, text, length):
+    """Each token's output, by the formulas of Devlin et al. in float64."""
+    weights = {name: array.astype(float) for name, array in load_file(folder / "model.safetensors").items()}
+    ids = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
+    ids = ids[:-1][: length - 1] + ids[-1:]
+
+    def linear(x, name):
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        standard = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
+        return standard * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    word, position, kind = (
+        weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
+    )
+    x = norm(word[ids] + position[: len(ids)] + kind[0], "embeddings")
+    for at in (f"encoder.layer.{layer}" for layer in range(LAYERS)):
+        parts = (np.hsplit(linear(x, f"{at}.attention.self.{name}"), HEADS) for name in ("query", "key", "value"))
+        heads = [softmax(q @ k.T / q.shape[1] ** 0.5, axis=1) @ v for q, k, v in zip(*parts, strict=True)]
+        x = norm(x + linear(np.hstack(heads), f"{at}.attention.output.dense"), f"{at}.attention.output")
+        inner = linear(x, f"{at}.intermediate.dense")
+        x = norm(x + linear(inner * (1 + erf(inner / 2**0.5)) / 2, f"{at}.output.dense"), f"{at}.output")
+    return x
+
+
+@pytest.mark.parametrize(
+    ("name", "pooling", "length", "prompt", "prefix"),
+    [
+        ("a", "mean_tokens", 48, None, ""),
+        ("b", "cls_token", 6, "w7 ", "w7 "),
+        ("e5-tiny", "max_tokens", 9, None, "query: "),
+    ],
+)
+def test_vectors_are_those_of_the_formulas_with_the_encoders_pooling_length_and_prefix(
+    tmp_path, name, pooling, length, prompt, prefix
+):
+    folder, texts = write_encoder(tmp_path / name, pooling, length, prompt), TEXTS[35:43]
+    pool = {"mean_tokens": lambda x: x.mean(axis=0), "cls_token": lambda x: x[0], "max_tokens": lambda x: x.max(axis=0)}
+    expected = [pool[pooling](slow_bert(folder, prefix + text, length)) for text in texts]
+    assert np.allclose(TextEncoder(folder).fit_transform(texts), unit_length(np.array(expected)), atol=2e-3)
+
+
+def test_a_vector_is_the_same_alone_in_a_batch_and_on_two_threads(tiny):
+    encoder = TextEncoder(tiny, n_jobs=2).fit(TEXTS)
+    together = encoder.transform(TEXTS * 2)
+    assert np.array_equal(together, np.vstack([encoder.set_params(n_jobs=1).transform([text]) for text in TEXTS * 2]))
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The number of texts in each batch that meets the network."""
+    sizes, original = [], Network.last_layers
+    monkeypatch.setattr(
+        Network, "last_layers", lambda self, tokens: sizes.append(len(tokens)) or original(self, tokens)
+    )
+    return sizes
+
+
+def test_each_distinct_text_is_encoded_once_and_a_grown_file_encodes_only_its_new_rows(
+    tiny, tmp_path, monkeypatch, encoded
+):
+    texts, labels = single_label(90, "abc")
+    uncached = sortal.train(texts[:80] * 2, labels[:80] * 2, encoder=tiny, dev=(texts[80:85], labels[80:85]))
+    assert sum(encoded) == 85
+    monkeypatch.setenv("SORTAL_CACHE", str(tmp_path))
+    sortal.train(texts[:85], labels[:85], encoder=tiny)
+    encoded.clear()
+    cached = sortal.train(texts[:80] * 2, labels[:80] * 2, encoder=tiny, dev=(texts[80:85], labels[80:85]))
+    sortal.train(texts, labels, encoder=tiny)
+    assert sum(encoded) == 5
+    assert np.array_equal(cached.predict_proba(texts), uncached.predict_proba(texts))
+
+
+def test_the_cache_tells_encoders_apart_and_drops_the_least_recently_used(tiny, tmp_path, monkeypatch, encoded):
+    monkeypatch.setenv("SORTAL_CACHE", str(tmp_path))
+    monkeypatch.setenv("SORTAL_CACHE_SIZE", "35kB")
+    for texts in (TEXTS[:10], TEXTS[10:30], TEXTS[:10], TEXTS[30:40]):
+        TextEncoder(tiny).fit_transform(texts)
+    encoded.clear()
+    TextEncoder(tiny).fit_transform(TEXTS[:10])
+    assert not encoded
+    TextEncoder(write_encoder(tmp_path / "tiny", seed=1)).fit_transform(TEXTS[:10])
+    assert sum(encoded) == 10
+    with closing(sqlite3.connect(tmp_path / "vectors.sqlite")) as database:
+        assert database.execute("SELECT COUNT(*) FROM vectors").fetchone() == (30,)
+
+
+def test_a_damaged_cache_costs_one_notice(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("SORTAL_CACHE", str(tmp_path))
+    (tmp_path / "vectors.sqlite").write_text("not a database, and long enough to be looked at" * 9)
+    with pytest.warns(sortal.SortalWarning, match="without the cache") as caught:
+        assert sortal.train(*single_label(60), encoder=tiny).estimate.accuracy > 0.9
+    assert len(caught) == 1
+
+
+def test_a_long_job_says_what_it_will_cost(tiny, monkeypatch):
+    monkeypatch.setattr("sortal.encoders.encoder._SECONDS_TO_TIME", 0)
+    monkeypatch.setattr("sortal.encoders.encoder._SECONDS_WORTH_A_NOTICE", 0)
+    with pytest.warns(sortal.SortalWarning, match=r"Encoding 45 texts with tiny will take about \d+ seconds"):
+        TextEncoder(tiny).fit_transform(TEXTS)
+
+
+def _edit(**changes):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def _cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("config.json", _edit(model_type="gpt2", auto_map={"AutoModel": "own.Code"}), "its architecture is 'gpt2'"),
+        ("config.json", _edit(hidden_act="relu"), "cannot run"),
+        ("config.json", _edit(num_hidden_layers=9), "damaged: it lacks"),
+        ("config.json", _edit(num_attention_heads=5), "damaged: the heads"),
+        ("config.json", Path.unlink, "damaged: it lacks config.json"),
+        ("1_Pooling/config.json", _edit(pooling_mode_lasttoken=True), "its pooling is lasttoken and mean"),
+        ("modules.json", lambda path: path.write_text('[{"type": "models.Dense"}]'), "a Dense module"),
+        ("model.safetensors", lambda path: path.rename(path.with_name("pytorch_model.bin")), "no pickled weights"),
+        *((file, _cut, "damaged") for file in ("config.json", "model.safetensors", "tokenizer.json")),
+    ],
+)
+def test_a_damaged_or_unsupported_folder_gets_one_message(tmp_path, file, damage, message):
+    damage(write_encoder(tmp_path / "bad") / file)
+    with pytest.raises(sortal.InputError, match=message):
+        sortal.train(*single_label(30), encoder=tmp_path / "bad")
+
+
+def test_a_missing_extra_is_named_before_the_data_is_read(monkeypatch):
+    monkeypatch.setattr("sortal.errors.find_spec", lambda name: None)
+    with pytest.raises(sortal.InputError, match=r"pip install '\.\[encoders\]'"):
+        sortal.train("absent.csv", encoder="auto")
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["where is my card", "reset the alarm", "pin blocked"], True),
+        (["Meine Karte ist seit zwei Wochen nicht angekommen", "Was kostet eine Überweisung in die Schweiz?"], False),
+        (["kartu saya belum sampai sejak dua minggu yang lalu"], False),
+        (["我的卡还没有到", "the 密码忘记了怎么办呢请帮我"], False),
+        (["I have not had any of the cards that you sent", "la tarjeta que pedí hace dos semanas nunca llegó"], False),
+    ],
+)
+def test_auto_goes_by_the_language(texts, expected):
+    assert is_english(texts) == expected
+
+
+@pytest.mark.skipif(not os.environ.get("SORTAL_TEST_HUB"), reason="it downloads an encoder: set SORTAL_TEST_HUB=1")
+def test_a_real_encoder_knows_words_that_training_never_saw(tmp_path):
+    examples = {
+        "animals": [
+            "the dog barked all night",
+            "my cat sleeps on the sofa",
+            "a horse in the field",
+            "we fed the ducks",
+        ],
+        "money": ["the invoice is overdue", "I was charged twice", "please refund my payment", "the fee is too high"],
+        "weather": ["it rained all day", "a storm is coming", "the sun is very hot", "there was frost at dawn"],
+    }
+    rows = [{"text": text, "label": label} for label, texts in examples.items() for text in texts]
+    sortal.train(rows, encoder="auto", method="kernel-llsf", folds=4).save(tmp_path / "real.sortal")
+    assert sortal.load(tmp_path / "real.sortal").predict(["rabbits and goats", "bank loans", "heavy snow"]) == list(
+        examples
+    )
