@@ -39,7 +39,7 @@ def _write_texts(folder: Path) -> None:
 
 def _write_tables(folder: Path) -> None:
     def save(name: str, rows: list, between: str = ",") -> None:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         content = "".join(f"{between.join(map(str, row))}\n" for row in rows).encode()
         (folder / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
 
@@ -49,6 +49,8 @@ def _write_tables(folder: Path) -> None:
 
     save("heart-disease/processed.cleveland.data", numbers(13, ("0", "1")))
     save("mammography/mammography.csv", numbers(6, ("'-1'", "'1'")))
+    for part in ("train", "test"):
+        save(f"tables/telco-churn/{part}.csv.gz", [["a", "b", "label"], *numbers(2, ("No", "Yes"))])
     boards = _RANDOM.choice(["b", "o", "x"], (300, 42)).tolist()
     save("connect-4/connect-4.data.gz", [[*board, "win" if board[0] == "x" else "loss"] for board in boards])
     for part in ("data", "test"):
@@ -72,7 +74,7 @@ def main() -> None:
             sys.exit(f"benchmarks.{name} printed nothing.")
         print(f"benchmarks.{name} runs.", flush=True)
 
-    others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling")]
+    others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables")]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])
     with ThreadPoolExecutor(2) as pool:  # No time is read, so they may share the machine.
         list(pool.map(run, [*others, ["quality", "--chart", str(scratch() / "chart.svg")]]))

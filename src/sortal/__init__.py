@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sortal.reports.public import Comparison, Evaluation
     from sortal.results.audit import Audit
     from sortal.results.explanation import Explanation, StrongestTerms
+    from sortal.results.importance import ColumnImportance
     from sortal.workflows.audit import audit
     from sortal.workflows.compare import compare
     from sortal.workflows.train import train
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Audit",
+    "ColumnImportance",
     "Comparison",
     "ConvergenceWarning",
     "Evaluation",
@@ -36,6 +38,7 @@ __all__ = [
 
 # Imported on first use, so that `sortal --help` loads no NumPy.
 _HOMES = {
+    "ColumnImportance": "sortal.results.importance",
     "Audit": "sortal.results.audit",
     "Explanation": "sortal.results.explanation",
     "StrongestTerms": "sortal.results.explanation",

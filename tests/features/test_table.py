@@ -91,9 +91,9 @@ def test_text_keeps_its_length_beside_other_columns():
     view, matrix = encode(mixed(), "raw")
     squares = np.square(matrix.toarray())
     assert view.levels is None
-    assert squares[:, : view.text.width].sum(axis=1) == pytest.approx(1, abs=1e-5)
-    assert squares[:, view.text.width :].sum(axis=1).mean() == pytest.approx(0.25)
-    assert view.feature_names()[view.text.width :] == view.table.feature_names()
+    assert squares[:, : view.parts[0].width].sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert squares[:, view.parts[0].width :].sum(axis=1).mean() == pytest.approx(0.25)
+    assert view.feature_names()[view.parts[0].width :] == view.parts[1].feature_names()
     strange = replace(mixed(), texts={"body": ["zzz"] * 240})
     unknowns = unknowns_of(view, strange)
     assert "240 texts" in unknowns.notices()[0]

@@ -4,19 +4,37 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import dialect_options, label_options, output_options, threads_option
+from sortal.cli.options import (
+    dialect_options,
+    label_options,
+    output_options,
+    threads_option,
+    threshold_option,
+    weight_option,
+)
 
 
 @click.command("evaluate", short_help="Score a model on labelled data.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@click.option("--by", metavar="COL", help="Also score the rows of each value of this column.")
+@threshold_option
+@weight_option
 @threads_option
 @label_options
 @dialect_options
 @output_options
 def command(
-    model_path: str, data: str, report: str | None, threads: int | None, as_json: bool, quiet: bool, **reading: Any
+    model_path: str,
+    data: str,
+    report: str | None,
+    by: str | None,
+    threshold: float | None,
+    threads: int | None,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
 ) -> None:
     """Score MODEL on the labelled rows of DATA, overall and for each label."""
     from sortal.cli.terminal import check_report, reporting, show
@@ -30,7 +48,9 @@ def command(
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
         model = load(model_path)
-        evaluation = evaluate_data(model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner)
+        evaluation = evaluate_data(
+            model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner, by, threshold
+        )
         if report is not None:
             progress.start("Drawing the report")
             evaluation.to_html(report)

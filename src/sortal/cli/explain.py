@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sortal.cli.options import dialect_options, output_options
+from sortal.cli.options import dialect_options, favouring_option, output_options
 from sortal.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 @click.option("--row", type=click.IntRange(1), metavar="N", help="The row of DATA to explain, counted from 1.")
 @click.option("--for-label", metavar="NAME", help="Explain this label, and no other.")
 @click.option("--top", default="10", show_default=True, metavar="K|all", help="How many words or rows to list.")
+@favouring_option
+@click.option(
+    "--columns", is_flag=True, help="Rank the input columns: as in training, or on the labelled rows of DATA."
+)
 @dialect_options
 @output_options
 def command(
@@ -30,6 +34,8 @@ def command(
     row: int | None,
     for_label: str | None,
     top: str,
+    favouring: bool,
+    columns: bool,
     as_json: bool,
     quiet: bool,
     **reading: Any,
@@ -37,25 +43,31 @@ def command(
     """List each label's strongest terms in MODEL. Given a text or a row, show what moved its decision."""
     if (data is not None) + (string is not None) + bool(cells) > 1:
         raise InputError("Give only one of DATA, --string and --cell.")
-    if (data is None) != (row is None):
+    if columns and (string is not None or cells or row or for_label or favouring):
+        raise InputError("--columns describes the whole model. Drop the options that ask about one row or label.")
+    if (data is None) != (row is None) and not columns:
         raise InputError("DATA and --row go together. For a text, use --string; for every row, predict --explain.")
     if top != "all" and not (top.isdecimal() and int(top)):
         raise InputError(f"--top takes a whole number of at least 1, or 'all', not {top!r}.")
 
     from sortal.cli.terminal import reporting, show
+    from sortal.model.evaluating import importance_on
     from sortal.model.explainer import Scope, strongest_terms
     from sortal.model.model import load
     from sortal.model.predicting import predict_rows
     from sortal.reading.raw.options import ReadOptions
     from sortal.reading.read import read_inputs
-    from sortal.results.explanation import Explanation, StrongestTerms
+    from sortal.results.display import Displayed
     from sortal.runners.threads import Runner
 
-    found: Explanation | StrongestTerms
+    found: Displayed
     with reporting(quiet) as progress:
         model = load(model_path)
-        scope = Scope.of(model.labels, for_label, top if top == "all" else int(top))
-        if data is None and string is None and not cells:
+        scope = Scope.of(model.labels, for_label, top if top == "all" else int(top), favouring)
+        if columns:
+            runner = Runner.of(progress=progress)
+            found = importance_on(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)
+        elif data is None and string is None and not cells:
             found = strongest_terms(model.pipeline, model.training.typical_terms, scope)
         else:
             given = data if data is not None else [_as_row(cells) if cells else string]

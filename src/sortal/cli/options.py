@@ -31,6 +31,12 @@ cluster_option = click.option(
     "--cluster", metavar="local|ADDRESS", help="Run on Dask: on local processes, or through a scheduler."
 )
 
+weight_option = click.option("--weight", metavar="COL", help="Each row's weight; never a feature.")
+threshold_option = click.option(
+    "--threshold", type=float, metavar="P", help="The cut on the positive class's probability, or on every label's."
+)
+favouring_option = click.option("--favouring", is_flag=True, help="List only the reasons that favour the answer.")
+
 search_options = _together(
     click.option(
         "--metric",
@@ -66,6 +72,7 @@ dialect_options = _together(
     click.option("--text", multiple=True, metavar="COL", help="Read this column as text."),
     click.option("--missing", multiple=True, metavar="[COL=]VALUE", help="Another spelling of a missing cell."),
     click.option("--decimal", metavar="point|comma", help="The decimal mark, where 1,234 could be either."),
+    click.option("--date-order", metavar="dmy|mdy|ymd", help="Where 01/02/2024 could be either."),
     click.option("--id", metavar="COL", help="Carried through to the output; never a feature."),
     click.option(
         "--input-format",
@@ -103,8 +110,14 @@ role_options = _together(
     click.option("--ignore", multiple=True, metavar="COL", help="All columns but these are features."),
     click.option("--numeric", multiple=True, metavar="COL", help="Read this column as numbers."),
     click.option("--categorical", multiple=True, metavar="COL", help="Read this column as categories."),
+    click.option(
+        "--date",
+        multiple=True,
+        metavar="COL",
+        help="Learn from its month, weekday and hour, and the days between dates.",
+    ),
+    weight_option,
     click.option("--time", metavar="COL", help="Validate on later rows than those trained on; never a feature."),
-    click.option("--date-order", metavar="dmy|mdy|ymd", help="For --time, where 01/02/2024 could be either."),
     click.option("--group", metavar="COL", help="Rows that share a value stay in one fold."),
     dialect_options,
 )

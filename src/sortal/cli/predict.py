@@ -1,13 +1,26 @@
 """sortal predict"""
 
+import shlex
 import sys
 from contextlib import ExitStack, nullcontext
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sortal.cli.options import cluster_option, dialect_options, output_options, threads_option
-from sortal.errors import InputError
+from sortal.cli.options import (
+    cluster_option,
+    dialect_options,
+    favouring_option,
+    output_options,
+    threads_option,
+    threshold_option,
+)
+from sortal.errors import InputError, unknown_choice
+
+if TYPE_CHECKING:
+    from sortal.model.model import Model
+    from sortal.results.predictions import Layout
 
 
 @click.command("predict", short_help="Label new rows with a model.")
@@ -20,6 +33,10 @@ from sortal.errors import InputError
 @click.option("--top", metavar="K|all", help="Also give the K likeliest labels.  [default: 5 in JSON, else 0]")
 @click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
 @click.option("--explain", is_flag=True, help="Also give the words or columns that moved each decision.")
+@favouring_option
+@click.option("--probabilities", is_flag=True, help="Also give each label's probability, in a column of its own.")
+@click.option("--rank", metavar="LABEL", help="Sort the rows by this label's probability, highest first.")
+@threshold_option
 @threads_option
 @cluster_option
 @dialect_options
@@ -32,6 +49,10 @@ def command(
     top: str | None,
     keep: tuple[str, ...],
     explain: bool,
+    favouring: bool,
+    probabilities: bool,
+    rank: str | None,
+    threshold: float | None,
     threads: int | None,
     cluster: str | None,
     as_json: bool,
@@ -43,15 +64,20 @@ def command(
         raise InputError("Give either DATA or --string, not both.")
     if not strings and data is None and sys.stdin.isatty():
         raise InputError("There is nothing to label. Give a file, or a text with --string.")
+    if favouring and not explain:
+        raise InputError("--favouring narrows the reasons of --explain. Add that.")
     if top not in (None, "all") and not str(top).isdecimal():
         raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
 
     from sortal.cli.terminal import reporting
+    from sortal.data.schema import positive_class
+    from sortal.model.evaluating import cut_at
     from sortal.model.explainer import Scope
     from sortal.model.model import load
     from sortal.model.predicting import predict_data
     from sortal.reading.raw.options import ReadOptions
     from sortal.results.files import check_writable
+    from sortal.results.predictions import ranked
     from sortal.results.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.runners.threads import Runner
 
@@ -64,18 +90,34 @@ def command(
         model = load(model_path)
         runner = stack.enter_context(Runner.of(threads, progress=progress).joined_to(cluster))
         progress.start("Predicting")
-        chunks = predict_data(
-            model.pipeline,
-            list(strings) or data or "-",
-            ReadOptions.of(**reading),
-            runner,
-            keep,
-            Scope() if explain else None,
-        )
-        count = None if top is None else len(model.labels) if top == "all" else min(int(top), len(model.labels))
-        id_name = next((name for name, role in model.training.columns.items() if role == "id"), "id")
+        pipeline = cut_at(model.pipeline, model.training, threshold, progress.notice)
+        layout, scope = _layout(model, top, probabilities, rank), Scope(favouring=favouring) if explain else None
+        if rank is not None and scope is not None:  # The reasons are for the rank.
+            scope = replace(scope, label=model.labels.index(rank))
+        chunks = predict_data(pipeline, list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, scope)
+        chunks = chunks if rank is None else ranked(chunks, rank)
         if output is not None and output_format in BINARY_FORMATS:
-            write_binary(chunks, output, output_format, count or 0, id_name, model.task == "multi-label")
-            return
-        with nullcontext(sys.stdout) if output is None else text_output(output) as stream:
-            write_predictions(chunks, stream, output_format, count, id_name)
+            write_binary(chunks, output, output_format, layout, model.task == "multi-label")
+        else:
+            with nullcontext(sys.stdout) if output is None else text_output(output) as stream:
+                write_predictions(chunks, stream, output_format, layout)
+        positive = positive_class(model.training.label_counts, pipeline.schema)
+        if positive is not None and not (strings or layout.labels or layout.top or output_format.startswith("json")):
+            name = shlex.quote(model.labels[positive])
+            progress.notice(
+                f"The column probability is for the class predicted, so do not sort by it. For the chance of {name}, "
+                f"add --probabilities or --rank {name}."
+            )
+
+
+def _layout(model: "Model", top: str | None, probabilities: bool, rank: str | None) -> "Layout":
+    from sortal.results.predictions import Layout
+
+    schema, labels = model.pipeline.schema, model.labels
+    if rank is not None and rank not in labels:
+        raise unknown_choice("label", rank, labels)
+    count = None if top is None else len(labels) if top == "all" else min(int(top), len(labels))
+    wanted = labels if probabilities else [] if rank is None else [rank]
+    if clashes := set(wanted) & set(map(str, range(1, (count or 0) + 1))):
+        raise InputError(f"probability_{min(clashes)} would be a label's column and one of --top's. Drop --top.")
+    return Layout(count, next(iter(schema.columns("id")), "id"), wanted, schema.columns("numeric"))

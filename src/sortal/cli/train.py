@@ -14,6 +14,7 @@ from sortal.cli.options import (
     parse_assignments,
     role_options,
     search_options,
+    threshold_option,
 )
 from sortal.errors import InputError
 
@@ -42,6 +43,15 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
     metavar="P",
     help="Abstain on rows unlike any class, and so on the share P of ordinary rows.",
 )
+@click.option(
+    "--cost",
+    "costs",
+    nargs=3,
+    multiple=True,
+    metavar="TRUTH ANSWER V",
+    help="Answering ANSWER for a row of class TRUTH costs V. Other mistakes cost 1.",
+)
+@threshold_option
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @search_options
 @cluster_option
@@ -61,6 +71,8 @@ def command(
     features: str,
     encoder: str | None,
     reject_unfamiliar: float | None,
+    costs: tuple[tuple[str, str, str], ...],
+    threshold: float | None,
     assignments: tuple[str, ...],
     folds: int,
     seed: int,
@@ -96,6 +108,7 @@ def command(
     with reporting(quiet) as progress:
         recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
         recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar)
+        recipe = recipe.deciding_by({(truth, answer): cost for truth, answer, cost in costs}, threshold)
         runner = Runner.of(threads, memory, progress)
         model = train_with(data, None, ReadOptions.of(**reading), recipe, runner, cluster)
         progress.start("Saving")

@@ -11,7 +11,7 @@ from sortal.arrays import Array, Matrix, Sparse, stacked
 
 RowIndex: TypeAlias = Array | slice
 _BY_NAME = ("texts", "numbers", "categories", "kept")
-_BY_ROW = ("matrix", "ids", "groups", "times", "places")
+_BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Dataset:
     """In training, if a column orders the rows: finite float64 numbers, or dates as seconds since 1970."""
     places: Array | None = None
     """Each row's number in the input, from 1, if rows were left out."""
+    weights: Array | None = None
+    """Positive, if a column gave them."""
 
     def missing_cells(self) -> dict[str, int]:
         """How many there are in each numeric or categorical column."""

@@ -1,12 +1,14 @@
 """What a model remembers of how its data was read, so that later data needs no options."""
 
 from dataclasses import asdict, dataclass
+from itertools import combinations
 from typing import Any, Self
 
 from sortal.arrays import Manifest, require
 
-ROLES = ("label", "text", "numeric", "categorical", "id", "group", "time", "ignored")
-FEATURE_ROLES = ("text", "numeric", "categorical")
+ROLES = ("label", "text", "numeric", "categorical", "date", "id", "group", "time", "weight", "ignored")
+FEATURE_ROLES = ("text", "numeric", "categorical", "date")
+LABEL_TYPES = ("str", "int", "float", "bool")
 EVERY_FEATURE = ""
 NAMINGS = ("header", "position", "format", "none")
 POSITIVE, NEGATIVE = "positive", "negative"
@@ -36,6 +38,28 @@ class Schema:
     """The names of the matrix's columns, if its file gave any."""
     first_index: int | None = None
     """Whether an svmlight file counted its features from 0 or from 1."""
+    label_type: str = "str"
+    """What the training labels were, before they became names."""
+    date_orders: tuple[tuple[str, str], ...] = ()
+    """A date column, and the order of day and month that training found in it."""
+
+    @property
+    def numeric_features(self) -> tuple[str, ...]:
+        """The keys of a data set's `numbers`: the numeric columns, each date's hour, and the days between dates."""
+        dates = self.columns("date")
+        gaps = (days_between(*pair) for pair in combinations(dates, 2))
+        return (*self.columns("numeric"), *(date_part(name, "hour") for name in dates), *gaps)
+
+    @property
+    def categorical_features(self) -> tuple[str, ...]:
+        """The keys of its `categories`: the categorical columns, and each date's month and weekday."""
+        parts = (date_part(name, part) for name in self.columns("date") for part in ("month", "weekday"))
+        return (*self.columns("categorical"), *parts)
+
+    @property
+    def format_version(self) -> int:
+        """The first model format that can hold it."""
+        return 2 if self.columns("date") or self.columns("weight") else 1
 
     def columns(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its_role in self.roles.items() if its_role == role)
@@ -51,7 +75,8 @@ class Schema:
     def save(self) -> dict[str, Any]:
         saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
         # Pairs, because the columns' order must outlive a writer that sorts keys.
-        return saved | {"roles": [list(pair) for pair in self.roles.items()], "missing": [*map(list, self.missing)]}
+        pairs = {"roles": self.roles.items(), "missing": self.missing, "date_orders": self.date_orders}
+        return saved | {name: [*map(list, its)] for name, its in pairs.items()}
 
     @classmethod
     def restore(cls, manifest: Manifest) -> Self:
@@ -69,9 +94,12 @@ class Schema:
             decimal=manifest["decimal"],
             matrix_columns=_strings(manifest.get("matrix_columns", [])),
             first_index=manifest.get("first_index"),
+            label_type=manifest.get("label_type", "str"),
+            date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
+        require(schema.label_type in LABEL_TYPES, "the labels' type is unknown")
         require(schema.naming in NAMINGS, "the columns' naming is unknown")
         require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
         require(bool(schema.feature_columns) == (width is None), "the features are either columns or a matrix")
@@ -83,6 +111,14 @@ class Schema:
         require(all(schema.label_separators), "a label separator is empty")
         require(isinstance(schema.positive, str | None), "the positive class is not a name")
         return schema
+
+
+def date_part(column: str, part: str) -> str:
+    return f"{column} ({part})"
+
+
+def days_between(earlier: str, later: str) -> str:
+    return f"days from {earlier} to {later}"
 
 
 def _strings(saved: Any) -> tuple[str, ...]:

@@ -37,10 +37,10 @@ def _f1_cuts(tuning: TuningRows, macro_share: float) -> Array:
     """
     plausible = (tuning.probabilities > 0.01) & tuning.rows[:, None]
     labels, chances = tuning.held_out.shortlist.labels[plausible], tuning.probabilities[plausible]
-    count = tuning.held_out.label_count
+    count, weights = tuning.held_out.label_count, tuning.held_out.weighted(tuning.rows)[plausible.nonzero()[0]]
     cuts = np.full(count, 0.3)
     for _ in range(4):
-        assigned = chances > cuts[labels]
+        assigned = weights * (chances > cuts[labels])
         hits = np.bincount(labels, chances * assigned, count)
         sizes = np.bincount(labels, assigned, count) + tuning.support
         micro = (2 * hits.sum() + 1) / (sizes.sum() + 2)

@@ -54,12 +54,13 @@ class TuningRows:
         rows, labels = places // assigned.shape[1], held_out.shortlist.labels.take(places)
         right = held_out.hits.take(places)
         errors = np.bincount(rows, 1 - 2 * right, len(self.rows)) + np.diff(held_out.truth.indptr)
+        weights = held_out.weighted(self.rows)
         return Tally(
-            np.bincount(labels[right], minlength=held_out.label_count),
-            np.bincount(labels, minlength=held_out.label_count),
+            np.bincount(labels, weights[rows] * right, held_out.label_count),
+            np.bincount(labels, weights[rows], held_out.label_count),
             self.support,
-            self.rows.sum(),
-            np.asarray(((errors == 0) & self.rows).sum()),
+            np.asarray(weights.sum()),
+            np.asarray(weights[errors == 0].sum()),
             held_out.multi_label,
         )
 

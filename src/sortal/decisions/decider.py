@@ -15,6 +15,7 @@ from sortal.decisions.cuts import Cuts, TuningRows
 from sortal.decisions.second_stage import SecondStage
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.decisions.softmax import Softmax
+from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers
 
@@ -53,6 +54,8 @@ class Decider:
     calibration_depth: int
     abstain_below: float = 0.0
     """A row whose label is no more probable than this gets none."""
+    costs: Costs | None = None
+    """If set, the answer is the one of least expected cost, whatever the cuts."""
 
     @property
     def multi_label(self) -> bool:
@@ -65,6 +68,8 @@ class Decider:
         listed = Shortlist.of(scores, self.depth)
         labels = np.broadcast_to(np.arange(count, dtype=np.int32), scores.shape)
         probabilities = self.calibration.probabilities(labels, scores, listed.first(self.calibration_depth))
+        if self.costs is not None:
+            return self.costs.cheapest(probabilities), probabilities
         if self.cuts.on_probability and not self.multi_label:
             listed = Shortlist(labels, scores)  # The most probable class wins, wherever its score ranks.
         chances = np.take_along_axis(probabilities, listed.labels, 1)
@@ -80,6 +85,7 @@ class Decider:
             "top": self.cuts.top,
             "abstain_below": self.abstain_below,
         }
+        manifest |= {} if self.costs is None else {"costs": [list(entry) for entry in self.costs.listed]}
         return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
 
     @classmethod
@@ -91,7 +97,14 @@ class Decider:
         cuts = Cuts(stored(arrays, "cuts", np.float64, labels), bool(manifest["on_probability"]), top)
         require(not cuts.on_probability or (cuts.values > 0).all(), "a cut on probability is not positive")
         calibration = (SecondStage if multi_label else Softmax).restore(under("calibration", arrays), labels)
-        return cls(calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]))
+        listed = tuple((int(truth), int(answer), float(cost)) for truth, answer, cost in manifest.get("costs", ()))
+        require(
+            all(0 <= a < labels and 0 <= b < labels and 0 <= cost < np.inf for a, b, cost in listed),
+            "a cost is out of range",
+        )
+        return cls(
+            calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]), Costs(listed) if listed else None
+        )
 
 
 def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:

@@ -37,7 +37,7 @@ class SecondStage(NamedTuple):
 
         def add_derivatives(coefficients: Array, offsets: Array, derivatives: Derivatives) -> float:
             trial = stage._replace(coefficients=coefficients, offsets=offsets)
-            return _add_derivatives(trial, labels, scores, hits, rows, derivatives)
+            return _add_derivatives(trial, labels, scores, hits, held_out.weighted(rows), derivatives)
 
         coefficients, offsets = maximum_a_posteriori(add_derivatives, _PRIOR, stage.coefficients, stage.offsets)
         return stage._replace(coefficients=coefficients, offsets=offsets)
@@ -128,21 +128,21 @@ def _probabilities(
 
 @kernel
 def _add_derivatives(
-    stage: SecondStage, labels: Array, scores: Array, hits: Array, rows: Array, out: Derivatives
+    stage: SecondStage, labels: Array, scores: Array, hits: Array, weights: Array, out: Derivatives
 ) -> float:
     features, gradient, hessian = np.empty(_FEATURES), np.zeros(_FEATURES), np.zeros((_FEATURES, _FEATURES))
     loss, easy_pairs = 0.0, 0
     for row in range(len(scores)):
-        if not rows[row]:
+        if weights[row] == 0:
             continue
         leaders = _leaders(stage, scores, row)
         for place in range(scores.shape[1]):
             label, hit = labels[row, place], hits[row, place]
-            score, weight = _standard(stage, scores[row, place]), 1.0
+            score, weight = _standard(stage, scores[row, place]), weights[row]
             if score < stage.knots[3] and not hit and len(scores) >= _ROWS_TO_SAMPLE_FROM:
                 if (row + place) % 4:
                     continue
-                weight = 4.0
+                weight *= 4
             logit = _logit(stage, label, score, place, leaders, features)
             decay = np.exp(-abs(logit))
             loss += weight * (np.log(1 + decay) + max(-logit if hit else logit, 0.0))

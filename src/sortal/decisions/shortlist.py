@@ -53,6 +53,12 @@ class HeldOut:
     positive: int | None = None
     always_trained: Array | None = None
     """For each label, whether every one of those models saw rows of it."""
+    weights: Array | None = None
+    """Each row's, with a mean of 1."""
+
+    def weighted(self, rows: Array) -> Array:
+        """Each row's weight, or 0 outside the mask."""
+        return np.asarray(rows * (1.0 if self.weights is None else self.weights))
 
     @property
     def label_count(self) -> int:
@@ -75,9 +81,9 @@ class HeldOut:
         return self if depth == self.shortlist.labels.shape[1] else replace(self, shortlist=self.shortlist.first(depth))
 
     def support(self, rows: Array) -> Array:
-        """How many of the rows in a mask have each label."""
-        counted = np.repeat(rows, np.diff(self.truth.indptr))
-        return np.bincount(self.truth.indices[counted], minlength=self.label_count)
+        """The weight of the rows in a mask that have each label."""
+        weights = np.repeat(self.weighted(rows), np.diff(self.truth.indptr))
+        return np.bincount(self.truth.indices, weights, self.label_count)
 
 
 @helper

@@ -22,10 +22,10 @@ class Softmax:
     def fit(cls, held_out: HeldOut, rows: Array, start: "Softmax | None" = None) -> "Softmax":
         labels, scores = held_out.shortlist
         unit = float(scores[:, :2].std(dtype=np.float64)) or 1.0
-        truth = held_out.truth.indices.astype(np.int32)
+        truth, weights = held_out.truth.indices.astype(np.int32), held_out.weighted(rows)
 
         def add_derivatives(slope: Array, offsets: Array, derivatives: Derivatives) -> float:
-            return _add_derivatives(labels, scores, truth, rows, 1 / unit, slope[0], offsets, derivatives)
+            return _add_derivatives(labels, scores, truth, weights, 1 / unit, slope[0], offsets, derivatives)
 
         start = start or cls(_USUAL_SLOPE / unit, np.zeros(held_out.label_count))
         (slope,), offsets = maximum_a_posteriori(add_derivatives, _PRIOR, np.array([start.slope * unit]), start.offsets)
@@ -55,7 +55,7 @@ def _add_derivatives(
     labels: Array,
     scores: Array,
     truth: Array,
-    rows: Array,
+    weights: Array,
     scale: float,
     slope: float,
     offsets: Array,
@@ -64,7 +64,8 @@ def _add_derivatives(
     depth, loss = labels.shape[1], 0.0
     gaps, odds = np.empty(depth), np.empty(depth)
     for row in range(len(labels)):
-        if not rows[row]:
+        weight = weights[row]
+        if weight == 0:
             continue
         true_place, highest = depth - 1, -np.inf  # A true label that missed the list takes its last place.
         for place in range(depth):
@@ -73,20 +74,20 @@ def _add_derivatives(
             gaps[place] = (scores[row, place] - scores[row, 0]) * scale
             odds[place] = slope * gaps[place] + offsets[truth[row] if place == true_place else labels[row, place]]
             highest = max(highest, odds[place])
-        loss += highest - odds[true_place]
+        loss += weight * (highest - odds[true_place])
         total = mean_gap = 0.0
         for place in range(depth):
             odds[place] = np.exp(odds[place] - highest)
             total += odds[place]
             mean_gap += odds[place] * gaps[place]
-        loss += np.log(total)
+        loss += weight * np.log(total)
         mean_gap /= total
-        out.gradient[0] += mean_gap - gaps[true_place]
+        out.gradient[0] += weight * (mean_gap - gaps[true_place])
         for place in range(depth):
             label = truth[row] if place == true_place else labels[row, place]
             chance, lead = odds[place] / total, gaps[place] - mean_gap
-            out.hessian[0, 0] += chance * lead * lead
-            out.crossed[label, 0] += chance * lead
-            out.offset_gradient[label] += chance - (place == true_place)
-            out.offset_hessian[label] += 2 * chance * (1 - chance)  # Doubled, it bounds the terms left out.
+            out.hessian[0, 0] += weight * chance * lead * lead
+            out.crossed[label, 0] += weight * chance * lead
+            out.offset_gradient[label] += weight * (chance - (place == true_place))
+            out.offset_hessian[label] += 2 * weight * chance * (1 - chance)  # Doubled, it bounds the rest.
     return loss

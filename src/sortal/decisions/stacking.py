@@ -28,6 +28,7 @@ class Stack:
         first = members[0]
         self._labels, scores = aligned([member.shortlist for member in members])
         self._hits = replace(first, shortlist=Shortlist(self._labels, scores[0])).hits
+        self._weighted = first.weighted
         self._multi_label, self._label_count = first.multi_label, first.label_count
         leaders = [member.shortlist.scores[:, :2].astype(np.float64) for member in members]
         self.spreads = np.array([own.std() or 1.0 for own in leaders])
@@ -57,7 +58,7 @@ class Stack:
         columns, size, last = np.array(kept), len(kept) + 1, list[Any]()
 
         def add_derivatives(weights: Array, offsets: Array, out: Derivatives) -> float:
-            data = self._features, columns, self._labels, self._hits, rows, self._multi_label
+            data = self._features, columns, self._labels, self._hits, self._weighted(rows), self._multi_label
             last[:] = out, _add_derivatives(*data, weights, offsets, out)
             return float(last[1])
 
@@ -84,8 +85,8 @@ def _add_derivatives(
     size, loss = len(weights), 0.0
     values, chances, means = np.ones((labels.shape[1], size)), np.empty(labels.shape[1]), np.zeros(size)
     for row in range(len(labels)):
-        places, highest, true_logit = 0, -np.inf, np.nan
-        while rows[row] and places < labels.shape[1] and labels[row, places] >= 0:
+        places, highest, true_logit, weight = 0, -np.inf, np.nan, rows[row]
+        while weight > 0 and places < labels.shape[1] and labels[row, places] >= 0:
             for a in range(size - 1):
                 values[places, a] = features[row, places, columns[a]]
             logit = offsets[labels[row, places]]
@@ -97,7 +98,7 @@ def _add_derivatives(
         if multi_label:
             for place in range(places):
                 logit, decay = chances[place], np.exp(-abs(chances[place]))
-                loss += np.log1p(decay) + max(-logit if hits[row, place] else logit, 0.0)
+                loss += weight * (np.log1p(decay) + max(-logit if hits[row, place] else logit, 0.0))
                 chances[place] = (1.0 if logit > 0 else decay) / (1 + decay)
         elif np.isnan(true_logit):  # No member listed the true class, so the row says nothing about their weights.
             continue
@@ -106,7 +107,7 @@ def _add_derivatives(
             for place in range(places):
                 chances[place] = np.exp(chances[place] - highest)
                 total += chances[place]
-            loss += np.log(total) + highest - true_logit
+            loss += weight * (np.log(total) + highest - true_logit)
             for a in range(size):
                 means[a] = 0.0
                 for place in range(places):
@@ -115,9 +116,9 @@ def _add_derivatives(
                 chances[place] /= total
         for place in range(places):
             label, chance = labels[row, place], chances[place]
-            error, curvature = chance - hits[row, place], chance * (1 - chance) if multi_label else chance
+            error, curvature = weight * (chance - hits[row, place]), weight * chance * (1 - chance * multi_label)
             out.offset_gradient[label] += error
-            out.offset_hessian[label] += (1 if multi_label else 2) * chance * (1 - chance)  # As in `softmax`.
+            out.offset_hessian[label] += (1 if multi_label else 2) * weight * chance * (1 - chance)  # As in `softmax`.
             for a in range(size):
                 lead = values[place, a] - means[a]
                 out.gradient[a] += error * lead

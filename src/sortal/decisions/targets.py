@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, sparse
 from sortal.decisions.cuts import Cuts
 from sortal.decisions.decider import Decider
 from sortal.errors import InputError
@@ -67,10 +67,11 @@ class Target:
                 "Give --dev a file with positive rows in it, or drop the target."
             )
         pairs = chances.tocoo()
-        hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr)
+        hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr) * card.row_weights
 
         def cut_on(rows: Array) -> tuple[float, bool]:
-            return self._cut(pairs.data[rows[pairs.row]], hits[rows[pairs.row]], int(support[rows].sum()))
+            own = rows[pairs.row]
+            return self._cut(pairs.data[own], hits[own], card.row_weights[pairs.row[own]], float(support[rows].sum()))
 
         cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
         kept = pairs.data > cuts[parts[pairs.row]]
@@ -84,12 +85,12 @@ class Target:
         answered = replace(card, answers=Answers(assigned, card.answers.probabilities), target=self.kind)
         return Outcome(self._with_cut(decider, cut, card.positive), answered, cut, reachable)
 
-    def _cut(self, chances: Array, hits: Array, support: int) -> tuple[float, bool]:
+    def _cut(self, chances: Array, hits: Array, weights: Array, support: float) -> tuple[float, bool]:
         """The cut that meets the rate at the least cost, or else the one that comes closest."""
         if len(chances) == 0:
             return 0.5, False
         order = np.argsort(-chances, kind="stable")
-        chances, right = np.append(chances[order], 0), np.cumsum(hits[order])
+        chances, right = np.append(chances[order], 0), np.cumsum((hits * weights)[order])
         ends = np.flatnonzero(chances[:-1] > chances[1:])  # No cut can part equal probabilities.
         if self.kind == "recall":
             # One more than the share, since a new positive falls below all n known ones with chance 1 / (n + 1).
@@ -97,17 +98,47 @@ class Target:
             end, reachable = ends[np.argmax(right[ends] >= needed)], right[-1] >= self.rate * support
         else:
             ends = ends[ends >= min(_FEWEST_ANSWERS - 1, ends[-1])]
-            rates = right[ends] / (ends + 1)
+            rates = right[ends] / np.cumsum(weights[order])[ends]
             end, reachable = ends[rates >= min(self.rate, rates.max())][-1], rates.max() >= self.rate
         return max(float(chances[end] + chances[end + 1]) / 2, _SMALLEST), bool(reachable)
 
     def _with_cut(self, decider: Decider, cut: float, positive: int | None) -> Decider:
         if self.kind == "accuracy":
             return replace(decider, abstain_below=cut)
-        values = np.full(len(decider.cuts.values), cut)
-        if positive is not None:
-            values[1 - positive] = max(1 - cut, _SMALLEST)
-        return replace(decider, cuts=Cuts(values, on_probability=True))
+        return with_threshold(decider, cut, positive)
+
+
+def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decider:
+    """The decider with one cut: on the positive class, or on every label. Of many classes, none may pass it."""
+    values, picks_one = np.full(len(decider.cuts.values), cut), positive is None and not decider.multi_label
+    if positive is not None:
+        values[1 - positive] = max(1 - cut, _SMALLEST)
+    return replace(decider, cuts=Cuts(values, on_probability=True), abstain_below=cut * picks_one, costs=None)
+
+
+def above_threshold(card: Scorecard, cut: float) -> Sparse:
+    """The answers that `with_threshold` gives, from a card's probabilities."""
+    chances = card.answers.probabilities
+    if card.multi_label:
+        return sparse(chances > cut)
+    answers, answered = np.asarray(chances.argmax(axis=1)).ravel(), chances.max(axis=1).toarray().ravel() > cut
+    if card.positive is not None:
+        answers, answered[:] = (
+            np.where(chances[:, [card.positive]].toarray()[:, 0] > cut, card.positive, 1 - card.positive),
+            True,
+        )
+    return csr_array((answered[answered], (np.flatnonzero(answered), answers[answered])), shape=chances.shape)
+
+
+def rates_under_a_threshold(multi_label: bool, positive: int | None) -> str:
+    """The kind of target whose rates a threshold trades."""
+    return "precision" if multi_label or positive is not None else "accuracy"
+
+
+def checked_threshold(threshold: Any) -> float:
+    if isinstance(threshold, bool) or not isinstance(threshold, int | float | np.number) or not 0 < threshold < 1:
+        raise InputError(f"--threshold takes a probability between 0 and 1, such as 0.3, not {threshold!r}.")
+    return float(threshold)
 
 
 def _column_alone(matrix: Sparse, column: int) -> Sparse:

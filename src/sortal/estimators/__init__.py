@@ -12,6 +12,7 @@ from sortal.estimators.neighbours import NeighborsClassifier
 from sortal.estimators.rocchio import PrototypeClassifier, RocchioClassifier
 from sortal.estimators.selection import ChiSquareSelector
 from sortal.estimators.text import TextVectorizer
+from sortal.estimators.trees import TreesClassifier
 
 __all__ = [
     "AutoClassifier",
@@ -29,4 +30,5 @@ __all__ = [
     "RocchioClassifier",
     "TextEncoder",
     "TextVectorizer",
+    "TreesClassifier",
 ]

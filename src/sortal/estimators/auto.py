@@ -1,5 +1,6 @@
 """`sortal.train` as an estimator."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from sortal.arrays import Array
-from sortal.errors import InputError
-from sortal.estimators.conventions import class_matrix, label_matrix, runner_for
+from sortal.errors import InputError, unknown_choice
+from sortal.estimators.conventions import checked_weights, class_matrix, label_matrix, runner_for
+from sortal.reading.labelled import WeightedLabels
 from sortal.reading.raw.lists import position_names
 from sortal.workflows.train import train
 
@@ -19,7 +21,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `X` is a list of texts, a pandas or Polars frame, or a dense or sparse matrix. `y` holds classes, or is a 0/1
     matrix of labels. The parameters are those of `sortal.train`. The fitted `sortal.Model` is `model_`, and it
-    names each label by its position in `classes_`.
+    names each label by its position in `classes_`. `threshold` cuts the probability of `classes_[1]`.
     """
 
     def __init__(
@@ -31,6 +33,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoder: str | None = None,
         folds: int = 5,
         time_limit: float | None = None,
+        cost: Mapping[tuple[Any, Any], float] | None = None,
+        threshold: float | None = None,
+        date: Any = None,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -40,10 +45,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.encoder = encoder
         self.folds = folds
         self.time_limit = time_limit
+        self.cost = cost
+        self.threshold = threshold
+        self.date = date
         self.seed = seed
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "AutoClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "AutoClassifier":
         if y is None:
             raise InputError("AutoClassifier requires y to be passed, but the target y is None.")
         self._takes_matrix = not hasattr(X, "columns") and not _is_texts(X)
@@ -60,10 +68,22 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.classes_, truth = class_matrix(y)
             if len(self.classes_) < 2:
                 raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
+            if self.threshold is not None and len(self.classes_) > 2:
+                raise InputError(
+                    "With more than two classes a threshold would abstain, which predict cannot. Use cost."
+                )
         names = np.array(position_names(len(self.classes_)))
+        labels: Any = truth if self.multi_label_ else names[truth.indices].tolist()
+        name_of = dict(zip(self.classes_.tolist(), names.tolist(), strict=True))
+        for unknown in (one for pair in self.cost or () for one in pair if one not in name_of):
+            raise unknown_choice("class in cost", unknown, map(str, name_of))
         self.model_ = train(
             X,
-            truth if self.multi_label_ else names[truth.indices].tolist(),
+            labels if sample_weight is None else WeightedLabels(labels, checked_weights(sample_weight, truth.shape[0])),
+            cost={(name_of[true], name_of[answer]): cost for (true, answer), cost in (self.cost or {}).items()},
+            threshold=self.threshold,
+            date=self.date,
+            positive=names[1] if self.threshold is not None and len(names) == 2 and not self.multi_label_ else None,
             method=self.method,
             metric=self.metric,
             features=self.features,

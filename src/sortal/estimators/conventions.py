@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _training_data(self, X: Any, y: Any) -> tuple[Sparse, Sparse]:
         """The rows, and their labels as a matrix whose columns follow `classes_`."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
+        X, y = validate_data(self, X, y, multi_output=True, **self._checks())
         self.multi_label_ = y.ndim == 2 and y.shape[1] > 1
         if self.multi_label_:
             self.classes_, self._label_dtype = np.arange(y.shape[1]), y.dtype
@@ -89,7 +89,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return cast(Matrix, validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False))
+        return cast(Matrix, validate_data(self, X, reset=False, **self._checks()))
+
+    def _checks(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        return {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": finite}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,12 @@
-"""A view of the texts with a view of the other columns beside it."""
+"""Several views side by side: of the texts, and then of the other columns."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import hstack
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, sparse
+from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, saved_parts, sparse
 from sortal.data.contributions import Contribution
 from sortal.data.dataset import Dataset
 from sortal.features.categories import Categories
@@ -15,64 +16,80 @@ from sortal.runners.threads import Runner
 
 @dataclass(frozen=True)
 class JoinedView(View):
-    text: View
-    table: View
+    parts: tuple[View, ...]
+    """The main text first. A table, if there is one, is last."""
 
     @property
     def name(self) -> str:
-        return f"{self.text.name}+{self.table.name}"
+        return "+".join(dict.fromkeys(part.name for part in self.parts))
 
     @property
     def width(self) -> int:
-        return self.text.width + self.table.width
+        return sum(part.width for part in self.parts)
 
     @property
     def categories(self) -> dict[str, Categories]:
-        return self.table.categories
+        return self.parts[-1].categories
 
     @property
     def approximation(self) -> str | None:
-        return self.text.approximation
+        return self.parts[0].approximation
 
     @property
     def format_version(self) -> int:
-        return max(self.text.format_version, self.table.format_version)
+        return max(part.format_version for part in self.parts)
 
     @property
     def rows_a_chunk(self) -> int | None:
-        return self.text.rows_a_chunk
+        return self.parts[0].rows_a_chunk
 
     def transform(self, dataset: Dataset, runner: Runner) -> Matrix:
-        return side_by_side(self.text.transform(dataset, runner), self.table.transform(dataset, runner))
+        return side_by_side([part.transform(dataset, runner) for part in self.parts])
 
     def save(self) -> tuple[Manifest, Arrays]:
-        (manifest, arrays), (table_manifest, table_arrays) = self.text.save(), self.table.save()
-        return {**manifest, **table_manifest}, {**arrays, **table_arrays}
+        if self.format_version > 1:
+            manifest, arrays = saved_parts(**{f"part{at}": part for at, part in enumerate(self.parts)})
+            return manifest | {"parts": len(self.parts)}, arrays
+        (text, its_arrays), (table, table_arrays) = (part.save() for part in self.parts)
+        return {**text, **table}, {**its_arrays, **table_arrays}
 
     def feature_names(self) -> list[str]:
-        return self.text.feature_names() + self.table.feature_names()
+        return [name for part in self.parts for name in part.feature_names()]
 
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
-        in_text = features < self.text.width
-        words = self.text.contributions(row, features[in_text], amounts[in_text])
-        return words + self.table.contributions(row, features[~in_text] - self.text.width, amounts[~in_text])
+        return [
+            found
+            for part, own, places in self._split(features)
+            for found in part.contributions(row, places, amounts[own])
+        ]
 
     def strengths(self, features: Array, weights: Array) -> Array:
-        in_table = self.table.strengths(features - self.text.width, weights)
-        return np.where(features < self.text.width, self.text.strengths(features, weights), in_table)
+        strengths = np.empty(len(weights))
+        for part, own, places in self._split(features):
+            strengths[own] = part.strengths(places, weights[own])
+        return strengths
 
     def words_among(self, features: Array) -> list[str]:
-        return self.text.words_among(features[features < self.text.width])
+        return [word for part, _, places in self._split(features) for word in part.words_among(places)]
 
     def known_shares(self, dataset: Dataset) -> Array:
-        return self.text.known_shares(dataset)
+        return self.parts[0].known_shares(dataset)
 
     def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int | None:
-        return self.text.unreadable_texts(dataset, matrix[:, : self.text.width])
+        terms = sum(part.width for part in self.parts if part.name != "columns")
+        return self.parts[0].unreadable_texts(dataset, matrix[:, :terms])
+
+    def _split(self, features: Array) -> Iterator[tuple[View, Array, Array]]:
+        """Each part, a mask of its own among the features, and their places within it."""
+        first = 0
+        for part in self.parts:
+            own = (features >= first) & (features < first + part.width)
+            yield part, own, features[own] - first
+            first += part.width
 
 
-def side_by_side(left: Matrix, right: Matrix) -> Matrix:
-    """One matrix of both, which is dense if `left` is."""
-    if isinstance(left, np.ndarray):
-        return np.hstack([left, dense(right)])
-    return hstack([left, sparse(right)], format="csr")
+def side_by_side(matrices: Sequence[Matrix]) -> Matrix:
+    """One matrix of them all, which is dense if the first is."""
+    if isinstance(matrices[0], np.ndarray):
+        return np.hstack(list(map(dense, matrices)))
+    return hstack(list(map(sparse, matrices)), format="csr")

@@ -36,6 +36,18 @@ class Examples:
     """Each label's own name as one more row, if the view knows what names mean."""
     memory: int = 2**62
     """The limit, for a method that can trade accuracy for room."""
+    weights: Array | None = None
+    """Each row's, if they are not all 1."""
+    threads: int = 1
+    """For a method whose folds must be fitted in step, inside one task."""
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights
+
+    def uses(self, rows: Array) -> Array:
+        """Each row's weight in a fit on `rows`, which may repeat some and lack others."""
+        return np.asarray(np.bincount(rows, minlength=self.matrix.shape[0]) * self.row_weights)
 
     @cached_property
     def sparse(self) -> Sparse:
@@ -64,7 +76,8 @@ class Examples:
 
     def take(self, rows: Array) -> "Examples":
         """These rows. Every label keeps its column, even if none of them has it."""
-        return replace(self, matrix=self.matrix[rows], labels=self.labels.take(rows))
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, matrix=self.matrix[rows], labels=self.labels.take(rows), weights=weights)
 
 
 class Fold(NamedTuple):
@@ -83,6 +96,17 @@ class ScoreBlock(NamedTuple):
     """[columns, rows], in float32. Where a fold is shorter than others, the end of its column is ignored."""
     objective: Array | None = None
     """[columns, 2]: the training loss and the penalty of the fit behind each column, if the method has them."""
+
+    settled: dict[int, Settings] | None = None
+    """By candidate, settings that its fits found for themselves."""
+
+    @classmethod
+    def of_folds(cls, candidate: int, scores: Sequence[Array]) -> "ScoreBlock":
+        """A block from one candidate's [rows, labels] scores on each fold."""
+        count, longest = scores[0].shape[1], max(map(len, scores))
+        columns = np.concatenate([np.pad(own, ((0, longest - len(own)), (0, 0))).T for own in scores], dtype=np.float32)
+        folds, labels = np.divmod(np.arange(len(columns)), count)
+        return cls(np.full(len(columns), candidate), folds, labels, np.ascontiguousarray(columns))
 
     @classmethod
     def of_fold(cls, fold: int, scores: dict[int, Array], objective: dict[int, Array] | None = None) -> "ScoreBlock":
@@ -140,14 +164,14 @@ class Method(ABC):
     statement: Statement | None = None
     pairwise = False
     """Whether it compares rows with rows, and so is slow on many."""
+    takes_weights = True
     for_tables = False
     """If so, it can take terms, but on any real amount of text it is slow and no better."""
     format_version = 1
     """The first model format that can hold it."""
 
-    @property
-    def family(self) -> str:
-        """A blend takes at most one member from each family on each view."""
+    def family(self, settings: Settings) -> str:
+        """The name of a candidate's family. A blend takes at most one member from each family on each view."""
         return self.name
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:

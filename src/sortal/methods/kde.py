@@ -64,7 +64,7 @@ class KernelDensity(ReducedMethod):
     name, title = "kde", "naive Bayes with kernel densities"
     settings = (BANDWIDTH_SCALE, BANDWIDTH, KERNEL, TOP_FEATURES)
     scorer, representation = DensityScorer, Representation.RAW
-    components = 50
+    components, takes_weights = 50, False
 
     def grid(self, examples: Examples) -> Grid:
         has_numbers = examples.levels is None or not examples.levels.all()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy.sparse import eye_array
@@ -49,9 +50,9 @@ class KernelLLSF(Method):
         for index, settings in enumerate(candidates):
             paths[settings["gamma"], settings["landmarks"], settings.get("label_names")][index] = settings
 
-        def score(number: int, path: dict[int, Settings]) -> ScoreBlock:
+        def score(number: int, path: dict[int, Settings], threads: int) -> ScoreBlock:
             fold = folds[number]
-            fits = dict(zip(path, _fits(examples, fold.training, list(path.values()), Runner(1)), strict=True))
+            fits = dict(zip(path, _fits(examples, fold.training, list(path.values()), Runner(threads)), strict=True))
             # The candidates share their vectors, so one pass through the kernel scores them all.
             scorers = [scorer for scorer, _ in fits.values()]
             joined = replace(
@@ -63,8 +64,12 @@ class KernelLLSF(Method):
             objectives = {index: objective for index, (_, objective) in fits.items()}
             return ScoreBlock.of_fold(number, dict(zip(path, scores, strict=True)), objectives)
 
+        pairs = list(product(range(len(folds)), paths.values()))
+        # The last tasks would leave threads idle, so they share those out. That changes no result.
+        spare = len(pairs) % examples.threads
+        threads = [1] * (len(pairs) - spare) + [examples.threads // max(spare, 1)] * spare
         tasks: list[Callable[[], ScoreBlock]] = [
-            partial(score, number, path) for path in paths.values() for number in range(len(folds))
+            partial(score, *pair, own) for pair, own in zip(pairs, threads, strict=True)
         ]
         landmarks, lams = max(settings["landmarks"] for settings in candidates), max(map(len, paths.values()))
         return Plan(
@@ -85,7 +90,7 @@ def _fits(
     examples: Examples, rows: Array, candidates: Sequence[Settings], runner: Runner
 ) -> list[tuple[KernelSum, Array]]:
     """The scorer and the objective of each candidate. They differ only in lam."""
-    shared, (rows, weights) = candidates[0], np.unique(rows, return_counts=True)
+    shared, rows, weights = candidates[0], np.unique(rows), examples.uses(rows)[np.unique(rows)]
     matrix, truth = dense_if_faster(examples.matrix[rows]), examples.labels.matrix[rows]
     if shared.get("label_names") and examples.label_rows is not None:
         count = truth.shape[1]
@@ -96,9 +101,7 @@ def _fits(
         )
     kernel, lams = Kernel("rbf", shared["gamma"]), [settings["lam"] for settings in candidates]
     with one_blas_thread():
-        solutions = solve_ridge(
-            matrix, truth, weights.astype(np.float64), kernel, lams, shared["landmarks"], examples.seed, runner
-        )
+        solutions = solve_ridge(matrix, truth, weights, kernel, lams, shared["landmarks"], examples.seed, runner)
     chosen = solutions[0].landmarks
     vectors, rows, truth = matrix if len(chosen) == len(rows) else matrix[chosen], rows[chosen], truth[chosen]
     return [

@@ -100,7 +100,7 @@ class KernelSVM(Method):
         return Plan(tasks, KernelDual.bytes_needed(examples.sparse) + cache_bytes + scores)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
-        problems, kernel = _problems(examples, settings, np.ones(examples.matrix.shape[0])), kernel_of(settings)
+        problems, kernel = _problems(examples, settings, examples.row_weights), kernel_of(settings)
         solved = problems.solve_all(kernel, float(settings["C"]), TOL, runner, examples.bytes_held)
         scorer = problems.gather(kernel, solved)
         facts: dict[str, float | int | str] = {"support_vectors": len(scorer.rows)}
@@ -131,7 +131,7 @@ def _problems(examples: Examples, settings: Settings, uses: Array) -> TwoClassPr
 def _score_path(examples: Examples, place: int, fold: Fold, path: dict[int, Settings], cache_bytes: int) -> ScoreBlock:
     """Candidates that differ only in C. A repeated row is solved once, at a multiple of its cost."""
     shared = next(iter(path.values()))
-    uses = np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float64)
+    uses = examples.uses(fold.training)
     problems, kernel = _problems(examples, shared, uses), kernel_of(shared)
     costs = sorted({float(settings["C"]) for settings in path.values()})
     solved = [problems.solve(pair, kernel, costs, _TOL_WHILE_TUNING, cache_bytes, Runner(1)) for pair in problems.pairs]

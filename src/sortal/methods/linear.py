@@ -44,8 +44,7 @@ class _Lane(NamedTuple):
 class Linear(Method):
     scorer = LinearScorer
 
-    @property
-    def family(self) -> str:
+    def family(self, settings: Settings) -> str:
         return "linear"
 
     def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
@@ -88,7 +87,7 @@ class Linear(Method):
                 for fold in range(len(folds)):
                     by_length[len(path)].append(_Lane(label, fold, candidates[path[0]], lams, tuple(path)))
         _ = examples.design  # Built once here, not by each thread.
-        uses = [np.bincount(fold.training, minlength=examples.matrix.shape[0]).astype(np.float32) for fold in folds]
+        uses = [examples.uses(fold.training).astype(np.float32) for fold in folds]
         selectors = [Selector(examples, candidates, fold.training) for fold in folds]
         tasks: list[Callable[[], ScoreBlock]] = [
             partial(self._score_block, examples, folds, uses, selectors, lanes[first : first + WIDTH])
@@ -107,7 +106,7 @@ class Linear(Method):
         runner = runner.within_memory("The final fit", self.bytes_to_fit(examples) - a_block, a_block)
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
         selected = Selector(examples, [settings]).select(settings)
-        problems = [_problem(examples, label, settings, selected) for label in labels.tolist()]
+        problems = [_problem(examples, label, settings, selected, examples.weights) for label in labels.tolist()]
         solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, FINALLY)
         blocks = solver.blocks(runner)
         if examples.positive is not None:
@@ -157,8 +156,9 @@ class Linear(Method):
             scores=-scored_block.scores,
             objective=np.zeros((len(scored_block.labels), 2)),
         )
-        pairs: Iterable[Any] = zip(scored_block, other_class, strict=True)
-        return ScoreBlock(*map(np.concatenate, pairs))
+        pairs: Iterable[Any] = zip(scored_block[:5], other_class[:5], strict=True)
+        candidates, its_folds, labels, both, objectives = map(np.concatenate, pairs)
+        return ScoreBlock(candidates, its_folds, labels, both, objectives)
 
 
 def positive_weight(settings: Settings, positives: float, rows: float) -> float:

@@ -126,7 +126,7 @@ def _term_counts(examples: Examples, selected: SelectedTerms) -> TermCounts:
         raise InputError(
             "nb needs counts, and these features have negative values. Choose another method, such as kde."
         )
-    return TermCounts(examples.sparse, examples.labels.matrix, selected)
+    return TermCounts(examples.sparse, examples.labels.matrix, selected, examples.weights)
 
 
 NAIVE_BAYES = NaiveBayes()

@@ -35,7 +35,7 @@ def usual_distance(matrix: Sparse) -> str:
 class Neighbours(ClosedForm):
     name, title = "knn", "k nearest neighbours"
     settings = (K, DISTANCE, *SELECTION_SETTINGS)
-    scorer, pairwise = NeighbourScorer, True
+    scorer, pairwise, takes_weights = NeighbourScorer, True, False
     statement = Statement("−m on the positives among the k nearest", "½·‖βₓ‖²")
 
     def grid(self, examples: Examples) -> Grid:

@@ -22,6 +22,7 @@ LOCATIONS = {
     "kernel-svm": "sortal.methods.kernel_svm:KERNEL_SVM",
     "kernel-llsf": "sortal.methods.kernel_llsf:KERNEL_LLSF",
     "covariance-svm": "sortal.methods.covariance_svm:COVARIANCE_SVM",
+    "trees": "sortal.methods.trees:TREES",
     "kde": "sortal.methods.kde:KDE",
     "lda": "sortal.methods.discriminant:LINEAR",
     "qda": "sortal.methods.discriminant:QUADRATIC",

@@ -81,7 +81,10 @@ class Rocchio(ClosedForm):
     def prepare(
         self, training: Examples, queries: Sparse, selected: SelectedTerms, candidates: Sequence[Settings]
     ) -> BlockScores:
-        sums, binary = Sums(training.sparse, training.labels.matrix, selected), training.positive is not None
+        sums, binary = (
+            Sums(training.sparse, training.labels.matrix, selected, training.weights),
+            training.positive is not None,
+        )
 
         def score(block: slice) -> list[tuple[Array, Array | None]]:
             centroids = sums.centroids(block)
@@ -98,7 +101,9 @@ class Rocchio(ClosedForm):
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         features, labels = examples.matrix.shape[1], len(examples.members)
         runner.memory.require("The final fit", 2 * examples.bytes_held + LinearScorer.bytes_needed(features, labels))
-        sums = Sums(examples.sparse, examples.labels.matrix, Selector(examples, [settings]).select(settings))
+        sums = Sums(
+            examples.sparse, examples.labels.matrix, Selector(examples, [settings]).select(settings), examples.weights
+        )
         objective = np.zeros((labels, 2))
 
         def blocks() -> Iterator[tuple[Array, Array]]:

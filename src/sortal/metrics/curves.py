@@ -119,3 +119,14 @@ def _at(card: Scorecard, rows: Array, labels: Array) -> tuple[Array, Array]:
     if not len(rows):  # SciPy answers an empty index with a sparse array.
         return np.zeros(0), np.zeros(0, bool)
     return np.asarray(card.answers.probabilities[rows, labels], np.float64), np.asarray(card.truth[rows, labels], bool)
+
+
+def gains(card: Scorecard, shares: Array) -> Array:
+    """For each share of the rows, taken from the likeliest down: the share of a binary task's positives among them."""
+    stated, right = _positive_class(card)
+    order = np.argsort(-stated, kind="stable")
+    last_of_ties = np.flatnonzero(np.diff(stated[order], append=-np.inf))
+    taken, found = (
+        np.append(0, np.cumsum(each[order])[last_of_ties]) for each in (card.row_weights, right * card.row_weights)
+    )
+    return np.asarray(np.interp(shares, taken / taken[-1], ratio(found, found[-1])))

@@ -1,6 +1,6 @@
 """A system's answers beside the truth, from which any metric follows under any weighting of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from sortal.arrays import Array, Sparse
+from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
 from sortal.metrics.tally import Tally, ratio
@@ -25,6 +26,10 @@ class Answers(NamedTuple):
 
     def take(self, rows: Array | slice) -> "Answers":
         return Answers(self.assigned[rows], self.probabilities[rows])
+
+
+def mean_one(weights: Array | None) -> Array | None:
+    return None if weights is None else weights / weights.mean()
 
 
 class Weighting(NamedTuple):
@@ -47,6 +52,17 @@ class Scorecard:
     """The rate that the system was told to meet: accuracy, precision or recall."""
     rejects: bool = False
     """Whether it refuses unfamiliar rows."""
+    weights: Array | None = None
+    """Each row's, with a mean of 1."""
+    costs: Costs | None = None
+
+    def take(self, rows: Array) -> "Scorecard":
+        weights = None if self.weights is None else mean_one(self.weights[rows])
+        return replace(self, truth=self.truth[rows], answers=self.answers.take(rows), weights=weights)
+
+    @cached_property
+    def row_weights(self) -> Array:
+        return np.ones(self.truth.shape[0]) if self.weights is None else self.weights
 
     @cached_property
     def tally(self) -> Tally:
@@ -60,7 +76,9 @@ class Scorecard:
 
     def values(self, metric: str, weighting: Weighting) -> Array:
         if metric in RANKING:
-            return np.array([self._ranking.mean_area(metric, way[weighting.units]) for way in weighting.weights])
+            return np.array(
+                [self._ranking.mean_area(metric, way[weighting.units] * self.row_weights) for way in weighting.weights]
+            )
         return self._tallies(weighting).value(metric)
 
     def brier_scores(self, weighting: Weighting) -> Array:
@@ -68,7 +86,10 @@ class Scorecard:
         errors = self.answers.probabilities - self.truth.astype(np.float64)
         amounts = (errors.multiply(errors).sum(axis=1), np.diff(self.truth.indptr))
         count = weighting.weights.shape[1]
-        error, true = ((weighting.weights * np.bincount(weighting.units, each, count)).sum(axis=1) for each in amounts)
+        error, true = (
+            (weighting.weights * np.bincount(weighting.units, each * self.row_weights, count)).sum(axis=1)
+            for each in amounts
+        )
         return ratio(error, true)
 
     @staticmethod
@@ -83,19 +104,23 @@ class Scorecard:
         found |= self._target_metrics(self.target)
         if self.rejects and not self.multi_label:
             found |= self._target_metrics("accuracy")
+        if self.costs is not None:
+            found["mean_cost"] = float(
+                self.costs.of_rows(self.truth, self.answers.assigned) @ self.row_weights / len(self.row_weights)
+            )
         if self.positive is None:
             return found
         classes = [self.positive, 1 - self.positive]
-        true_positives, true_negatives = self.tally.hits[classes].astype(int).tolist()
-        positives, negatives = self.tally.support[classes].astype(int).tolist()
+        true_positives, true_negatives = self.tally.hits[classes].tolist()
+        positives, negatives = self.tally.support[classes].tolist()
         return found | {
             "sensitivity": true_positives / positives if positives else None,
             "specificity": true_negatives / negatives if negatives else None,
             "confusion": {
-                "true_positives": true_positives,
-                "false_positives": negatives - true_negatives,
-                "false_negatives": positives - true_positives,
-                "true_negatives": true_negatives,
+                "true_positives": round(true_positives),
+                "false_positives": round(negatives - true_negatives),
+                "false_negatives": round(positives - true_positives),
+                "true_negatives": round(true_negatives),
             },
         }
 
@@ -115,7 +140,7 @@ class Scorecard:
     def defines(self, metric: str) -> bool:
         """Whether the metric has a value on these rows. A ranking needs rows both with and without a label."""
         support = self.tally.support[self._ranked]
-        return metric not in RANKING or bool(((support > 0) & (support < self.tally.rows)).any())
+        return metric not in RANKING or bool(((support > 0) & (support < self.tally.rows * (1 - 1e-9))).any())
 
     @cached_property
     def hits(self) -> Sparse:
@@ -146,11 +171,13 @@ class Scorecard:
         shape = (self.truth.shape[1], weights.shape[1])
 
         def by_label(matrix: Sparse) -> Array:
-            owners = np.repeat(units, np.diff(matrix.indptr))
-            return np.asarray(csr_array((np.ones(len(owners)), (matrix.indices, owners)), shape) @ weights.T).T
+            owners, amounts = (np.repeat(each, np.diff(matrix.indptr)) for each in (units, self.row_weights))
+            return np.asarray(csr_array((amounts, (matrix.indices, owners)), shape) @ weights.T).T
 
-        def in_all(counted: Array | None) -> Array:
+        def in_all(counted: Array) -> Array:
             return np.asarray((weights * np.bincount(units, counted, minlength=shape[1])).sum(axis=1))
 
         hits, assigned, support = map(by_label, (self.hits, self.answers.assigned, self.truth))
-        return Tally(hits, assigned, support, in_all(None), in_all(self.exact), self.multi_label)
+        return Tally(
+            hits, assigned, support, in_all(self.row_weights), in_all(self.exact * self.row_weights), self.multi_label
+        )

@@ -1,41 +1,122 @@
 """Score a pipeline on labelled rows."""
 
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sortal.arrays import widened
-from sortal.data.dataset import Dataset, in_columns
+from sortal.arrays import Array, widened
+from sortal.data.dataset import Dataset, Labels, in_columns
 from sortal.data.fingerprints import overlap_notice
 from sortal.data.schema import positive_class
 from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
-from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.decisions.targets import checked_threshold, rates_under_a_threshold, with_threshold
+from sortal.errors import InputError
+from sortal.metrics.scorecard import Answers, Scorecard, mean_one
+from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_rows
-from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.options import Column, ReadOptions
+from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
 from sortal.reports.public import Evaluation, Training
-from sortal.results.evaluation import unknown_labels_notice
+from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
+from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
+
+_MOST_VALUES = 200
+_ROWS_TO_PREDICT = 100_000
 
 
 def evaluate_data(
-    pipeline: Pipeline, training: Training, data: Any, labels: Any, options: ReadOptions, runner: Runner
+    pipeline: Pipeline,
+    training: Training,
+    data: Any,
+    labels: Any,
+    options: ReadOptions,
+    runner: Runner,
+    by: Column | None = None,
+    threshold: float | None = None,
 ) -> Evaluation:
     runner.progress.start("Reading")
-    dataset, known = read_test(data, labels, pipeline.schema, options, runner.progress.notice), pipeline.labels
+    schema, known, costs = pipeline.schema, pipeline.labels, pipeline.decider.costs
+    pipeline = cut_at(pipeline, training, threshold, runner.progress.notice)
+    dataset = read_test(data, labels, schema, options, runner.progress.notice, by)
+    groups = _rows_by_value(dataset)
     unknown = sorted(set(dataset.labels.names) - set(known))
     if unknown:
         runner.progress.notice(unknown_labels_notice(unknown, known))
     if overlap := overlap_notice(pipeline.trained_on, dataset):
         runner.progress.notice(overlap)
-    names, schema = [*known, *unknown], pipeline.schema
+    names, positive = [*known, *unknown], positive_class(training.label_counts, schema)
     truth, answers = in_columns(dataset.labels, names), answers_of(pipeline, dataset, runner, len(names))
-    target = None if training.target is None else training.target.kind
-    positive, rejects = positive_class(training.label_counts, schema), pipeline.familiarity is not None
-    card = Scorecard(truth, answers, schema.multi_label, positive, target=target, rejects=rejects)
-    return Evaluation.of(card, names, len(known), training.estimate.metric, dataset, target=training.target)
+    target = training.target if threshold is None else None
+    rates = None if target is None else target.kind
+    if threshold is not None or (training.decision is not None and training.decision.threshold):
+        rates = rates_under_a_threshold(schema.multi_label, positive)
+    rejects, weights = pipeline.familiarity is not None, mean_one(dataset.weights)
+    card = Scorecard(truth, answers, schema.multi_label, positive, None, rates, rejects, weights, costs)
+    evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.estimate.metric, dataset=dataset)
+    parts: dict[str, EvaluationResult] = {
+        value: evaluation(card.take(rows), order=rows) for value, rows in groups.items()
+    }
+    return replace(evaluation(card, target=target), by=parts, by_column=next(iter(dataset.kept), None))
+
+
+def cut_at(pipeline: Pipeline, training: Training, threshold: float | None, notify: Notify) -> Pipeline:
+    """The pipeline with this cut, if one is given, in place of its own rule."""
+    if threshold is None:
+        return pipeline
+    cut, positive = checked_threshold(threshold), positive_class(training.label_counts, pipeline.schema)
+    if training.target is not None or pipeline.decider.costs is not None:
+        own = "--cost" if training.target is None else f"--min-{training.target.kind}"
+        notify(f"--threshold replaces the cut that {own} chose, so that no longer holds.")
+    return replace(pipeline, decider=with_threshold(pipeline.decider, cut, positive))
+
+
+def importance_on(
+    pipeline: Pipeline, training: Training, data: Any, options: ReadOptions, runner: Runner
+) -> ColumnImportance:
+    """The columns' importance: on labelled `data`, or with None, as training measured it."""
+    count = len(input_columns(pipeline.schema))
+    if count == 1 and pipeline.schema.text_columns:
+        raise InputError("This model reads only one text, so it has no columns to rank. Explain it without --columns.")
+    if count > MOST_COLUMNS:
+        raise InputError(
+            f"--columns ranks at most {MOST_COLUMNS} columns, and this model reads {count:,}. Explain it without."
+        )
+    if data is None:
+        if not training.importance:
+            raise InputError("This model's columns were not ranked in training. Give labelled rows as DATA too.")
+        return ColumnImportance(training.importance)
+    rows, labels = data if isinstance(data, tuple) else (data, None)
+    dataset = read_test(rows, labels, pipeline.schema, options, runner.progress.notice)
+    if overlap := overlap_notice(pipeline.trained_on, dataset):
+        runner.progress.notice(overlap)
+    names = [*pipeline.labels, *sorted(set(dataset.labels.names) - set(pipeline.labels))]
+    truth = in_columns(dataset.labels, names)[:, : len(pipeline.labels)]
+    judged = [(pipeline, dataset.labelled(Labels(pipeline.labels, truth, pipeline.schema.multi_label)))]
+    budget = _ROWS_TO_PREDICT // (10 if dataset.texts else 1)
+    return ColumnImportance(
+        column_effects(judged, positive_class(training.label_counts, pipeline.schema), budget, runner)
+    )
+
+
+def _rows_by_value(dataset: Dataset) -> dict[str, Array]:
+    """The rows that have each value of the kept column, the commonest first."""
+    rows = defaultdict(list)
+    for name, cells in dataset.kept.items():
+        for row, cell in enumerate(as_texts(cells)):
+            rows[cell.strip() or "(missing)"].append(row)
+        if len(rows) > _MOST_VALUES:
+            raise InputError(
+                f"--by takes at most {_MOST_VALUES} values, and {name!r} has {len(rows):,}. Band them in a new column."
+            )
+    return {value: np.array(own) for value, own in sorted(rows.items(), key=lambda item: (-len(item[1]), item[0]))}
 
 
 def answers_of(pipeline: Pipeline, dataset: Dataset, runner: Runner, width: int | None = None) -> Answers:

@@ -27,9 +27,11 @@ class Scope:
     label: int | None = None
     """None explains the labels that a row was given, or with none, its likeliest."""
     top: int | None = USUAL_TOP
+    favouring: bool = False
+    """Whether to list only what speaks for the label."""
 
     @classmethod
-    def of(cls, names: Sequence[str], for_label: object, top: object) -> "Scope":
+    def of(cls, names: Sequence[str], for_label: object, top: object, favouring: bool = False) -> "Scope":
         if for_label is not None and str(for_label) not in names:
             raise unknown_choice("label", for_label, names)
         most = None
@@ -37,7 +39,7 @@ class Scope:
             if isinstance(top, bool) or not isinstance(top, int | np.integer) or top < 1:
                 raise InputError(f"top takes a whole number of at least 1, or 'all', not {top!r}.")
             most = int(top)
-        return cls(None if for_label is None else names.index(str(for_label)), most)
+        return cls(None if for_label is None else names.index(str(for_label)), most, favouring)
 
 
 def strongest_terms(pipeline: Pipeline, typical: Mapping[str, Sequence[Term]], scope: Scope) -> StrongestTerms:
@@ -51,7 +53,7 @@ def strongest_terms(pipeline: Pipeline, typical: Mapping[str, Sequence[Term]], s
                     _ranked(member.view, weights, names, scope.top),
                     weights.measure,
                 )
-        if any(terms.values()) or (terms and not typical and len(pipeline.members) == 1):
+        if any(terms.values()) or (terms and not typical):
             return StrongestTerms(terms, measure)
     if typical:
         names = [pipeline.labels[label] for label in labels]
@@ -101,7 +103,10 @@ def _reasons(
         for weight, member, one in found
         for part in member.view.contributions(row, one.features, weight * one.amounts)
     )
-    parts = sorted((part for part in parts if part.amount), key=lambda part: -abs(part.amount))[: scope.top]
+    parts = sorted(
+        (part for part in parts if part.amount > 0 or (part.amount and not scope.favouring)),
+        key=lambda part: -abs(part.amount),
+    )[: scope.top]
     score, intercept = (
         float(sum(weight * getattr(one, name) for weight, _, one in found)) for name in ("score", "intercept")
     )
@@ -119,7 +124,9 @@ def _reasons(
         )
         or None,
         contributions=parts,
-        training_rows=_training_rows(found, pipeline.labels)[: scope.top],
+        training_rows=[
+            row for row in _training_rows(found, pipeline.labels) if row.influence > 0 or not scope.favouring
+        ][: scope.top],
     )
 
 

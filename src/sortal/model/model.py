@@ -1,24 +1,26 @@
 """A trained classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from sortal.arrays import Array, require
-from sortal.model.evaluating import evaluate_data
+from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
 from sortal.model.file import damaged, read_model, write_model
+from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
-from sortal.reading.raw.options import ReadKeywords, ReadOptions
+from sortal.reading.raw.options import Column, ReadKeywords, ReadOptions
 from sortal.reports.public import Evaluation, Training
 from sortal.results.display import parts_html
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
 from sortal.results.files import PathLike
 from sortal.results.members import MemberReport
+from sortal.results.predictions import Predictions
 from sortal.runners.threads import Runner
 
 
@@ -65,23 +67,43 @@ class Model:
         return None if self.training.objective is None else self.training.objective.penalty
 
     def predict(
-        self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Unpack[ReadKeywords]
+        self,
+        data: Any,
+        /,
+        *,
+        threshold: float | None = None,
+        threads: int | None = None,
+        cluster: Any = None,
+        **reading: Unpack[ReadKeywords],
     ) -> list[Any]:
         """A label for each row (None where it abstains), or if multi-label a list of them, most probable first."""
-        with Runner.of(threads).joined_to(cluster) as runner:
-            chunks = predict_data(self.pipeline, data, ReadOptions.of(**reading), runner)
-            rows = [row for chunk in chunks for row in chunk.labels()]
-        return rows if self.pipeline.schema.multi_label else [row[0] if row else None for row in rows]
+        return [
+            row for chunk in self._chunks(data, threshold, threads, cluster, reading) for row in self._answers(chunk)
+        ]
 
     def predict_proba(
         self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Unpack[ReadKeywords]
     ) -> Array:
         """The probabilities, as rows by `labels`. With one label a row, each row sums to 1."""
-        with Runner.of(threads).joined_to(cluster) as runner:
-            chunks = predict_data(self.pipeline, data, ReadOptions.of(**reading), runner)
-            return np.concatenate(
-                [np.empty((0, len(self.pipeline.labels))), *(chunk.probabilities for chunk in chunks)]
-            )
+        return self._probabilities(self._chunks(data, None, threads, cluster, reading))
+
+    def predict_frame(
+        self,
+        data: Any,
+        /,
+        *,
+        threshold: float | None = None,
+        threads: int | None = None,
+        cluster: Any = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> Any:
+        """A frame of the kind given, or else a Polars one: `predicted`, and `probability_LABEL` for each label.
+
+        It has the input's index, and `predicted` has the type that the training labels had.
+        """
+        chunks = list(self._chunks(data, threshold, threads, cluster, reading))
+        answers = [row for chunk in chunks for row in self._answers(chunk)]
+        return answers_frame(data, answers, self._probabilities(chunks), self.pipeline)
 
     def explain(
         self,
@@ -90,15 +112,21 @@ class Model:
         *,
         for_label: str | None = None,
         top: int | Literal["all"] = USUAL_TOP,
+        favouring: bool = False,
+        columns: bool = False,
         threads: int | None = None,
         **reading: Unpack[ReadKeywords],
     ) -> Any:
         """For one text, or one row as a dict, an `Explanation` of its labels, or of `for_label`.
 
         For data as `predict` takes it, a list of them; here a string is a text, so name a file with a `Path`.
-        With no data, each label's `StrongestTerms`. `top` is how many words, columns or training rows to list.
+        With no data, each label's `StrongestTerms`. `top` is how many words, columns or training rows to list,
+        and `favouring` lists only those that speak for the label. With `columns`, the `ColumnImportance` of the input
+        columns: as training measured it, or on labelled `data`.
         """
-        scope = Scope.of(self.pipeline.labels, for_label, top)
+        if columns:
+            return importance_on(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
+        scope = Scope.of(self.pipeline.labels, for_label, top, favouring)
         if data is None:
             return strongest_terms(self.pipeline, self.training.typical_terms, scope)
         is_row = isinstance(data, Mapping) and all(np.ndim(cell) == 0 for cell in data.values())
@@ -110,15 +138,39 @@ class Model:
         return found[0] if is_one else found
 
     def evaluate(
-        self, data: Any, labels: Any = None, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]
+        self,
+        data: Any,
+        labels: Any = None,
+        /,
+        *,
+        by: Column | None = None,
+        threshold: float | None = None,
+        threads: int | None = None,
+        **reading: Unpack[ReadKeywords],
     ) -> Evaluation:
-        """The model's scores on labelled data, or on texts and their `labels`."""
-        return evaluate_data(self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads))
+        """The model's scores on labelled data, or on texts and their `labels`; with `by`, for each value too."""
+        return evaluate_data(
+            self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model. If this fails, whatever was at `path` is untouched."""
         manifest, arrays = self.pipeline.save()
         write_model(path, {"training": self.training.save(), **manifest}, arrays, self.pipeline.format_version)
+
+    def _chunks(
+        self, data: Any, threshold: float | None, threads: int | None, cluster: Any, reading: Any
+    ) -> Iterator[Predictions]:
+        with Runner.of(threads).joined_to(cluster) as runner:
+            pipeline = cut_at(self.pipeline, self.training, threshold, runner.progress.notice)
+            yield from predict_data(pipeline, data, ReadOptions.of(**reading), runner)
+
+    def _answers(self, chunk: Predictions) -> list[Any]:
+        rows = chunk.labels()
+        return rows if self.pipeline.schema.multi_label else [row[0] if row else None for row in rows]
+
+    def _probabilities(self, chunks: Iterable[Predictions]) -> Array:
+        return np.concatenate([np.empty((0, len(self.pipeline.labels))), *(chunk.probabilities for chunk in chunks)])
 
     def __repr__(self) -> str:
         return repr(self.training)

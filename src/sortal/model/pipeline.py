@@ -26,6 +26,7 @@ from sortal.decisions.decider import Decider
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
+from sortal.methods.common.text_scores import TextScoresView
 from sortal.methods.registry import method_named
 from sortal.model.familiarity import Familiarity
 from sortal.runners.threads import Runner
@@ -48,7 +49,8 @@ class Member:
 
     @classmethod
     def restore(cls, method: str, manifest: Manifest, arrays: Arrays, schema: Schema, labels: int) -> Self:
-        view = restore_view(manifest["features"], under("features", arrays), schema)
+        saved = manifest["features"], under("features", arrays), schema
+        view = TextScoresView.restore(*saved, labels) if "text_scorer" in saved[0] else restore_view(*saved)
         scorer = method_named(method).scorer.restore(manifest["scorer"], under("scorer", arrays), view.width, labels)
         fitted_rows = stored(arrays, "fitted_rows", np.int64, None) if "fitted_rows" in arrays else None
         require(fitted_rows is None or len(fitted_rows) >= scorer.training_rows, "a training row has no number")
@@ -70,14 +72,18 @@ class Pipeline:
     def format_version(self) -> int:
         """The first model format that can hold it."""
         (first, *others) = self.members
-        if others or self.familiarity is not None or first.view.format_version > 1:
+        if others or self.familiarity is not None or self.decider.costs is not None:
             return 2
-        return method_named(first.method).format_version
+        return max(part.format_version for part in (self.schema, first.view, method_named(first.method)))
 
     @property
     def categories(self) -> dict[str, Categories]:
         """The categories that training saw, by column."""
         return {name: known for member in self.members for name, known in member.view.categories.items()}
+
+    def scores(self, dataset: Dataset, runner: Runner) -> Array:
+        """[rows, labels]: the blend's."""
+        return self.blend.scores([one.scorer.scores(one.view.transform(dataset, runner)) for one in self.members])
 
     def transform(self, dataset: Dataset, runner: Runner) -> list[Matrix]:
         """Each member's matrix."""

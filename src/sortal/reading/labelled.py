@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
 from sortal.reading.columns.matrix_columns import MatrixMatch
 from sortal.reading.columns.values import ColumnReader, without_missing
+from sortal.reading.columns.weights import read_weights
 from sortal.reading.labels.classes import merged
 from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
 from sortal.reading.raw.cells import as_text, as_texts, is_blank
@@ -29,6 +31,8 @@ class RawData:
     matrix: Matrix | None
     given_labels: tuple[str, ...]
     """The columns of `table` that hold labels passed beside the data."""
+    weights: Array | None = None
+    """Any that were passed beside it too."""
 
 
 def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
@@ -41,7 +45,16 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+class WeightedLabels(NamedTuple):
+    """Labels with each row's weight, for data that has no column to hold it."""
+
+    labels: Any
+    weights: Array
+
+
 def read_raw(data: Any, labels: Any, request: Request) -> RawData:
+    if isinstance(labels, WeightedLabels):
+        return replace(read_raw(data, labels.labels, request), weights=labels.weights)
     if labels is not None and (is_path(data) or request.options.label):
         raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
     matrix = checked_matrix(data) if is_matrix(data) else None
@@ -85,8 +98,14 @@ def with_labels_present(raw: RawData, parsed: RowLabels, notify: Notify) -> tupl
         f"Left out {counted(present.count(False), 'row')} of {table.source} with no label "
         f"(the first is {_short_place(table, present.index(False))})."
     )
-    matrix = None if raw.matrix is None else raw.matrix[np.flatnonzero(present)]
-    return replace(raw, table=table.only(present), matrix=matrix), replace(parsed, rows=list(filter(None, parsed.rows)))
+    return _only(raw, parsed, present)
+
+
+def _only(raw: RawData, parsed: RowLabels, wanted: Sequence[bool]) -> tuple[RawData, RowLabels]:
+    matrix = None if raw.matrix is None else raw.matrix[np.flatnonzero(wanted)]
+    return replace(raw, table=raw.table.only(wanted), matrix=matrix), replace(
+        parsed, rows=list(compress(parsed.rows, wanted))
+    )
 
 
 def refuse_unlabelled(table: RawTable, parsed: RowLabels) -> None:
@@ -95,14 +114,26 @@ def refuse_unlabelled(table: RawTable, parsed: RowLabels) -> None:
 
 
 def labelled_dataset(
-    raw: RawData, parsed: RowLabels, schema: Schema, columns: ColumnReader, id_column: str | None, notify: Notify
+    raw: RawData,
+    parsed: RowLabels,
+    schema: Schema,
+    columns: ColumnReader,
+    id_column: str | None,
+    notify: Notify,
+    weights: Array | None = None,
 ) -> tuple[LabelledData, RawTable]:
     """The rows that have their label, and the table cut down to them."""
+    if weights is not None:
+        if not (counts := weights > 0).all():
+            notify(f"Left out {counted(int((~counts).sum()), 'row')} of {raw.table.source} with a weight of 0.")
+            raw, parsed = _only(raw, parsed, counts.tolist())
+        weights = weights[counts][[bool(row) or parsed.lists for row in parsed.rows]]
     raw, parsed = with_labels_present(raw, parsed, notify)
     table = raw.table
     dataset = replace(
         columns.dataset(table),
         matrix=raw.matrix,
+        weights=weights,
         ids=None if id_column is None else as_texts(table.cells(id_column)),
         places=None if table.places is None else np.array(table.places, np.int64),
     )
@@ -131,7 +162,10 @@ class TrainingReader:
     ) -> tuple[LabelledData, RawTable]:
         """The rows that have their label, and the table cut down to them."""
         id_column = next(iter(self.schema.columns("id")), None)
-        dataset, table = labelled_dataset(raw, parsed, self.schema, columns, id_column, notify)
+        weights = next(
+            (read_weights(raw.table, name, self.options) for name in self.schema.columns("weight")), raw.weights
+        )
+        dataset, table = labelled_dataset(raw, parsed, self.schema, columns, id_column, notify, weights)
         if self.names is not None:
             dataset = dataset.labelled(
                 Labels(self.names, in_columns(dataset.labels, self.names), self.schema.multi_label)

@@ -12,11 +12,13 @@ from sortal.data.dataset import Dataset, LabelledData, Labels
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.reading.columns.blanks import Blanks
+from sortal.reading.columns.codes import report_codes
 from sortal.reading.columns.matching import match_features, match_id, match_labels
 from sortal.reading.columns.matrix_columns import MatrixMatch, with_matrix
 from sortal.reading.columns.roles import assign_roles
-from sortal.reading.columns.times import read_times
+from sortal.reading.columns.times import date_order, read_times
 from sortal.reading.columns.values import ColumnReader, missing_spellings, without_missing
+from sortal.reading.columns.weights import read_weights
 from sortal.reading.labelled import (
     TrainingReader,
     group_numbers,
@@ -27,9 +29,9 @@ from sortal.reading.labelled import (
     refuse_unlabelled,
 )
 from sortal.reading.labels.classes import refuse_unlearnable, report_lookalikes, with_positive
-from sortal.reading.labels.parsing import parse_labels
+from sortal.reading.labels.parsing import label_type, parse_labels
 from sortal.reading.raw.cells import as_texts
-from sortal.reading.raw.names import resolve
+from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.options import Column, ReadOptions, columns_of
 from sortal.reading.raw.table import CHUNK_ROWS, TEXT_COLUMN, Notify, RawTable, Request
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
@@ -65,7 +67,10 @@ def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: 
         )
 
 
-def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify) -> LabelledData:
+def read_test(
+    data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify, by: Column | None = None
+) -> LabelledData:
+    """Labelled rows, read as the model's were. The column `by` is kept."""
     _refuse_other_kind(data, schema)
     raw = read_raw(data, labels, Request(options, notify, schema))
     table, matched = raw.table, {}
@@ -89,11 +94,25 @@ def read_test(data: Any, labels: Any, schema: Schema, options: ReadOptions, noti
     parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators)
     refuse_unlabelled(table, parsed)
     features = ColumnReader(schema, matched, options, table)
-    dataset, _ = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify)
+    weight = _test_weights(table, schema, options, notify)
+    dataset, table = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify, weight)
+    if by is not None:
+        by = resolve(columns_of("--by", by)[0], list(table.columns), "--by", table.source)
+        dataset = replace(dataset, kept={by: table.cells(by)})
     blanks = Blanks(table.source, matched)
     blanks.count(dataset)
     blanks.report(notify, with_cells=False)
     return dataset
+
+
+def _test_weights(table: RawTable, schema: Schema, options: ReadOptions, notify: Notify) -> Array | None:
+    if options.weight is not None:
+        return read_weights(table, resolve(options.weight, list(table.columns), "--weight", table.source), options)
+    for name in schema.columns("weight"):
+        if (column := named(name, table.columns)) is not None:
+            return read_weights(table, column, options)
+        notify(f"{table.source} has no column {name!r}, which weighed the training rows, so its rows count equally.")
+    return None
 
 
 def read_inputs(
@@ -163,10 +182,17 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         schema = with_positive(schema, parsed.rows, options.positive)
 
     refuse_unlabelled(table, parsed)
+    orders = (
+        (name, options.date_order or date_order(set(as_texts(table.cells(name))))) for name in schema.columns("date")
+    )
+    schema = replace(schema, date_orders=tuple((name, order) for name, order in orders if order))
     reader = TrainingReader(schema, options)
     features = reader.columns(table)
     dataset, table = reader.read(raw, parsed, features, notify)
-    schema = replace(schema, decimal=features.numbers.mark)
+    kind = label_type(table, schema.columns("label"), dataset.labels.names)
+    schema = replace(schema, decimal=features.numbers.mark, label_type=kind)
+    typed = {resolve(column, list(table.columns), "--numeric", table.source) for column in options.numeric}
+    report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
     _report_giveaways(dataset, dataset.labels, notify)

@@ -1,6 +1,6 @@
 """Curves of one system's probabilities, or of the leading few."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +34,11 @@ def probabilities_section(evaluations: Mapping[str, EvaluationResult]) -> Sectio
     if len(drawn) < len(evaluations):
         blocks.append(f"The charts show the best systems that give probabilities: {', '.join(drawn)}.")
     if positive is not None and card.defines("roc_auc"):
-        blocks += [_roc_chart(drawn, positive), _precision_recall_chart(drawn, positive)]
+        blocks += [
+            _roc_chart(drawn, positive),
+            _precision_recall_chart(drawn, positive),
+            *_gains_charts(drawn, positive),
+        ]
     blocks.append(_reliability_chart(drawn))
     # With a target, these two are drawn in its own section.
     if not card.multi_label and card.target != "accuracy":
@@ -77,6 +81,27 @@ def _precision_recall_chart(cards: dict[str, Scorecard], positive: str | None) -
             return Chart.of(figure, f"What each cut on probability would give, if all labels shared it. {_DOT}")
         area = _each(cards, lambda card: card.value("average_precision"))
         return Chart.of(figure, f"Finding “{positive}”. The average precision is {area}. {_DOT}")
+
+
+def _gains_charts(cards: dict[str, Scorecard], positive: str) -> Iterator[Chart]:
+    shares, tenth = np.linspace(0.02, 1, 50), np.array([0.1])
+    for is_lift in (False, True):
+        with drawing() as figure:
+            axes, lines = figure.subplots(), list[Any]()
+            axes.plot((0, 1), (1, 1) if is_lift else (0, 1), color=GREY, lw=1, ls=":")
+            for index, card in enumerate(cards.values()):
+                heights = curves.gains(card, shares) / (shares if is_lift else 1)
+                lines += axes.plot(shares, heights, linestyle=_DASHES[index], color=PALETTE[index])
+            add_legend(axes, lines, list(cards))
+            title, height = (
+                ("Lift", "Times as many as at random") if is_lift else ("Gains", "Share of the positives found")
+            )
+            axes.set(
+                title=title, xlabel="Share of rows taken, likeliest first", ylabel=height, xlim=_UNIT, ylim=(0, None)
+            )
+            first = float(curves.gains(next(iter(cards.values())), tenth)[0])
+            found = f"{10 * first:.1f} times as many as a random tenth" if is_lift else f"{first:.0%} of them"
+            yield Chart.of(figure, f"Finding “{positive}”. The likeliest tenth of the rows holds {found}.")
 
 
 def _coverage_chart(cards: dict[str, Scorecard]) -> Chart:

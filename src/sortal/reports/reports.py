@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from sortal.errors import counted
+from sortal.reports.columns import columns_section
 from sortal.reports.labels import labels_section
 from sortal.reports.layout import Section, page
 from sortal.reports.mistakes import mistakes_section
@@ -32,7 +33,11 @@ def training_report(training: TrainingResult) -> str:
         training.search_table(),
         *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
     ]
-    sections = [Section("Summary", [*training.parts(), *training.objective_parts()]), Section("Tuning", tuning)]
+    sections = [
+        Section("Summary", [*training.parts(), *training.objective_parts()]),
+        columns_section(training.importance),
+        Section("Tuning", tuning),
+    ]
     if held_out is None:
         note = "A saved model keeps no rows. For curves and mistakes, ask for a report when training or evaluating."
         counts = sorted(training.label_counts.items(), key=lambda item: -item[1])

@@ -10,13 +10,15 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import Dataset
 from sortal.errors import counted
+from sortal.metrics import curves
 from sortal.metrics.bootstrap import intervals
 from sortal.metrics.scorecard import Scorecard
 from sortal.results.display import Part, Table
 from sortal.results.estimate import TargetReport
-from sortal.results.scores import Scores
+from sortal.results.scores import METRIC_TITLES, Scores, interval_text
 
 _MOST_LABELS_SHOWN = 30
+_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class EvaluationResult(Scores):
     judged: Judged = field(compare=False)
     target: TargetReport | None = None
     """The rate that the model was trained to meet, and its cut."""
+    by: dict[str, "EvaluationResult"] = field(default_factory=dict)
+    """The same for each value of a column, the commonest first."""
+    by_column: str | None = None
 
     @classmethod
     def of(
@@ -66,7 +71,7 @@ class EvaluationResult(Scores):
     ) -> Self:
         """The evaluation. `names` are the scorecard's labels, of which the model has the first `known`."""
         tally, rows = card.tally, card.truth.shape[0]
-        columns = (tally.precision, tally.recall, tally.f1, tally.support.astype(int))
+        columns = (tally.precision, tally.recall, tally.f1, np.bincount(card.truth.indices, minlength=len(names)))
         scores = (LabelScores(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
         return cls(
             metric,
@@ -86,11 +91,24 @@ class EvaluationResult(Scores):
         """How many labels are averaged. Macro-F1 is the mean over the labels that occur in the truth."""
         return sum(scores.support > 0 for scores in self.per_label.values())
 
+    @property
+    def gains(self) -> list[dict[str, float]]:
+        """For a binary task: of each `share` of the rows, likeliest first, the positives `found` and the `lift`."""
+        card = self.judged.card
+        if card.positive is None or not card.defines("roc_auc"):
+            return []
+        found = curves.gains(card, np.array(_SHARES)).tolist()
+        return [
+            {"share": share, "found": gain, "lift": gain / share} for share, gain in zip(_SHARES, found, strict=True)
+        ]
+
     def to_dict(self) -> dict[str, Any]:
+        by = {value: {"rows": own.rows, **Scores.to_dict(own)} for value, own in self.by.items()}
         return {
             "rows": self.rows,
             **super().to_dict(),
-            **({} if self.positive is None else {"positive": self.positive}),
+            **({} if self.positive is None else {"positive": self.positive, "gains": self.gains}),
+            **({"by": by} if by else {}),
             "labels_averaged": self.labels_averaged,
             "unknown_labels": list(self.unknown_labels),
             "per_label": {name: asdict(scores) for name, scores in self.per_label.items()},
@@ -107,6 +125,13 @@ class EvaluationResult(Scores):
             ]
             headers = ("truth", "called positive", "called negative")
             parts.append(Table(f"The positive class is {self.positive}", headers, rows))
+        if gains := self.gains:
+            lines = [(f"{one['share']:.0%}", f"{one['found']:6.1%}", f"{one['lift']:.1f}×") for one in gains]
+            parts.append(
+                Table(f"Taking the rows likeliest to be {self.positive} first", ("rows taken", " found", "lift"), lines)
+            )
+        if self.by:
+            parts.append(self._by_table())
 
         by_support = sorted(self.per_label.items(), key=lambda item: -item[1].support)
         shown = [(name, *asdict(scores).values()) for name, scores in by_support[:_MOST_LABELS_SHOWN]]
@@ -114,6 +139,24 @@ class EvaluationResult(Scores):
         if len(by_support) > len(shown):
             title = f"The {len(shown)} commonest of {len(by_support):,} labels (--json gives all)"
         return [*parts, Table(title, ("label", "precision", "recall", "F1", "rows"), shown)]
+
+    def _by_table(self) -> Table:
+        names = [
+            self.metric,
+            *(name for name in ("roc_auc", "sensitivity", "mean_cost") if name in self.metrics and name != self.metric),
+        ]
+        rows = [
+            (
+                value,
+                own.rows,
+                own.metrics[self.metric],
+                interval_text(own.intervals.get(self.metric)),
+                *(own.metrics[name] for name in names[1:]),
+            )
+            for value, own in self.by.items()
+        ]
+        first, *others = (METRIC_TITLES[name] for name in names)
+        return Table(f"By {self.by_column}", (self.by_column or "", "rows", first, "95% interval", *others), rows)
 
 
 def unknown_labels_notice(unknown: Sequence[str], known: Sequence[str]) -> str:

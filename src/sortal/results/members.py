@@ -23,7 +23,13 @@ class MemberReport:
 
 def members_table(members: Sequence[MemberReport], metric: str) -> Table:
     rows = [
-        (one.method, one.view, f"{one.weight:6.0%}" if one.weight else "left out", one.alone, one.adds)
+        (
+            one.method + ", random cuts" * one.settings.get("random_cuts", 0),
+            one.view,
+            f"{one.weight:6.0%}" if one.weight else "left out",
+            one.alone,
+            one.adds,
+        )
         for one in members
     ]
     return Table(

@@ -1,17 +1,31 @@
 """A model's answers for some rows, as records and as the cells of a table."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import vstack
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, sparse
 from sortal.data.dataset import Dataset
 from sortal.decisions.shortlist import Shortlist
+from sortal.reading.raw.table import CHUNK_ROWS
 from sortal.results.explanation import Explanation
+
+
+class Layout(NamedTuple):
+    """What to write beside the answers."""
+
+    top: int | None = None
+    """How many of the likeliest labels. None is the format's default."""
+    id_name: str = "id"
+    labels: Sequence[str] = ()
+    """Those that get a column of their probability."""
+    numeric: Collection[str] = ()
+    """Input columns that a workbook should hold as numbers."""
 
 
 @dataclass(frozen=True)
@@ -27,16 +41,30 @@ class Predictions:
     unfamiliar: Array | None = None
     """A mask of the rows that were refused for being unlike any class."""
     explanations: Sequence[Explanation] | None = None
+    ranked_rows: Array | None = None
+    """If the rows are ranked, their numbers in the input. `first_row` is then the first one's rank."""
+
+    @property
+    def rows(self) -> Sequence[int]:
+        """Each row's number in the input."""
+        return self._places if self.ranked_rows is None else self.ranked_rows.tolist()
+
+    @property
+    def _places(self) -> range:
+        return range(self.first_row, self.first_row + self.inputs.size)
 
     def labels(self) -> list[list[str]]:
         """Each row's labels, most probable first."""
         return [[self.names[label] for label, _ in row] for row in self._assigned()]
 
-    def records(self, top: int) -> Iterator[dict[str, Any]]:
+    def records(self, top: int, labels: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
         """A record for each row, as `predict --json` prints them."""
-        ids, kept, names = self.inputs.ids, self.inputs.kept, self.names
+        ids, kept, names, rows = self.inputs.ids, self.inputs.kept, self.names, self.rows
+        wanted = list(map(names.index, labels))
         for index, (assigned, likeliest) in enumerate(zip(self._assigned(), self._likeliest(top), strict=True)):
-            record: dict[str, Any] = {"row": self.first_row + index}
+            record: dict[str, Any] = {"row": rows[index]}
+            if self.ranked_rows is not None:
+                record["rank"] = self.first_row + index
             if ids is not None:
                 record["id"] = ids[index]
             record["labels"] = [names[label] for label, _ in assigned]
@@ -45,14 +73,16 @@ class Predictions:
             if record["abstained"]:
                 record["reason"] = "unfamiliar" if unfamiliar else "unsure"
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
+            record["probabilities"] |= {names[label]: float(self.probabilities[index, label]) for label in wanted}
             if kept:
                 record["kept"] = {name: cells[index] for name, cells in kept.items()}
             if self.explanations is not None:
                 record["explanation"] = self.explanations[index].to_dict()
             yield record
 
-    def columns(self, top: int, id_name: str) -> dict[str, Sequence[Any]]:
+    def columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
         """The id or row, the kept columns, the prediction, and the `top` likeliest labels."""
+        top, id_name = layout.top or 0, layout.id_name
         ids, assigned, join = self.inputs.ids, self._assigned(), _joiner(self.names)
         ours: dict[str, Sequence[Any]] = {
             "predicted": [join([self.names[label] for label, _ in row]) for row in assigned],
@@ -61,10 +91,15 @@ class Predictions:
         for rank, pairs in enumerate(zip(*self._likeliest(top), strict=True), 1):
             ours[f"label_{rank}"] = [self.names[label] for label, _ in pairs]
             ours[f"probability_{rank}"] = [f"{chance:.4f}" for _, chance in pairs]
+        if self.ranked_rows is not None:
+            ours["rank"] = self._places
+        for name in layout.labels:
+            ours[f"probability_{name}"] = [
+                f"{chance:.4f}" for chance in self.probabilities[:, self.names.index(name)].tolist()
+            ]
         if self.explanations is not None:
             ours["explanation"] = [explanation.summary() for explanation in self.explanations]
-        rows = range(self.first_row, self.first_row + self.inputs.size)
-        columns: dict[str, Sequence[Any]] = {"row": rows} if ids is None else {id_name: ids}
+        columns: dict[str, Sequence[Any]] = {"row": self.rows} if ids is None else {id_name: ids}
         for name, cells in self.inputs.kept.items():
             if ids is None or name != id_name:
                 while name in columns or name in ours:
@@ -86,6 +121,35 @@ class Predictions:
         labels = Shortlist.of(self.probabilities, min(top, len(self.names))).labels
         chances = np.take_along_axis(self.probabilities, labels, axis=1)
         return [list(zip(*row, strict=True)) for row in zip(labels.tolist(), chances.tolist(), strict=True)]
+
+
+def ranked(chunks: Iterable[Predictions], label: str) -> Iterator[Predictions]:
+    """The same answers, sorted by the label's probability, highest first. All are held until the last has come."""
+    parts = [
+        replace(one, inputs=Dataset("", one.inputs.size, ids=one.inputs.ids, kept=one.inputs.kept)) for one in chunks
+    ]
+    if not parts:
+        return
+
+    def joined(lists: Iterable[Any]) -> list[Any]:
+        return list(chain.from_iterable(cells or () for cells in lists))
+
+    first, probabilities = parts[0], np.vstack([part.probabilities for part in parts])
+    kept = {name: joined(part.inputs.kept[name] for part in parts) for name in first.inputs.kept}
+    inputs = Dataset("", len(probabilities), ids=joined(part.inputs.ids for part in parts) or None, kept=kept)
+    assigned, explanations = (
+        sparse(vstack([part.assigned for part in parts])),
+        joined(part.explanations for part in parts),
+    )
+    unfamiliar = np.concatenate(
+        [np.zeros(part.inputs.size, bool) if part.unfamiliar is None else part.unfamiliar for part in parts]
+    )
+    order = np.argsort(-probabilities[:, first.names.index(label)], kind="stable")
+    for start in range(0, len(order), CHUNK_ROWS):
+        rows = order[start : start + CHUNK_ROWS]
+        reasons = [explanations[row] for row in rows] if explanations else None
+        answers = assigned[rows], probabilities[rows], first.multi_label, unfamiliar[rows]
+        yield Predictions(first.names, inputs.take(rows), start + 1, *answers, reasons, rows + 1)
 
 
 def _joiner(names: Sequence[str]) -> Any:

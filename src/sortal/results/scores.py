@@ -6,13 +6,14 @@ from typing import Any
 from sortal.metrics.names import TITLES
 from sortal.results.display import Displayed, Table
 
-_SHOWN = TITLES | {
+METRIC_TITLES = TITLES | {
     "coverage": "Rows answered",
     "accuracy_when_answered": "Accuracy when answered",
     "precision": "Precision",
     "recall": "Recall",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
+    "mean_cost": "Mean cost",
 }
 
 
@@ -50,8 +51,8 @@ class Scores(Displayed):
         return {**self.metrics, "metric": self.metric, "intervals": intervals}
 
     def table(self, title: str, multi_label: bool) -> Table:
-        titles = _SHOWN | ({"accuracy": "Exact match"} if multi_label else {})
-        names = [self.metric, *(name for name in _SHOWN if name in self.metrics and name != self.metric)]
+        titles = METRIC_TITLES | ({"accuracy": "Exact match"} if multi_label else {})
+        names = [self.metric, *(name for name in METRIC_TITLES if name in self.metrics and name != self.metric)]
         if not multi_label and self.metric != "micro_f1":
             names.remove("micro_f1")  # It equals the accuracy.
         rows = [(titles[name], self.metrics[name], interval_text(self.intervals.get(name))) for name in names]

@@ -7,10 +7,12 @@ from typing import Any, Self
 from sortal.arrays import Manifest
 from sortal.errors import counted, listed
 from sortal.metrics.names import TITLES
+from sortal.results.decisions import DecisionReport
 from sortal.results.display import Displayed, Part, Table
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
+from sortal.results.importance import ColumnEffect
 from sortal.results.members import MemberReport, members_table
 
 _UNBALANCED = 4
@@ -94,6 +96,9 @@ class TrainingResult(Displayed):
     encoder: str | None = None
     """The name of the one that was tried."""
     reject_unfamiliar: float | None = None
+    decision: DecisionReport | None = None
+    importance: list[ColumnEffect] = field(default_factory=list)
+    """Of the input columns, on held-out rows."""
     typical_terms: dict[str, list[Term]] = field(default_factory=dict)
     """By label, if no member can rank its own features."""
     held_out: EvaluationResult | None = field(default=None, compare=False)
@@ -124,13 +129,17 @@ class TrainingResult(Displayed):
             "members": [asdict(member) for member in self.members],
             "left_out": [asdict(member) for member in self.left_out],
             "encoder": self.encoder,
+            "decision": self.decision and asdict(self.decision),
             "reject_unfamiliar": self.reject_unfamiliar,
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
     def save(self) -> dict[str, Any]:
         """What the model file holds: the JSON, and what only other commands show."""
-        return self.to_dict() | {"typical_terms": self.typical_terms}
+        return self.to_dict() | {
+            "typical_terms": self.typical_terms,
+            "importance": [asdict(one) for one in self.importance],
+        }
 
     @classmethod
     def restore(cls, saved: Manifest) -> Self:
@@ -156,6 +165,8 @@ class TrainingResult(Displayed):
             members=[MemberReport(**member) for member in saved.get("members", ())],
             left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
             encoder=saved.get("encoder"),
+            decision=_optional(DecisionReport, saved.get("decision")),
+            importance=[ColumnEffect(**one) for one in saved.get("importance", ())],
             reject_unfamiliar=saved.get("reject_unfamiliar"),
             typical_terms={
                 label: [Term(*term) for term in terms] for label, terms in saved.get("typical_terms", {}).items()
@@ -202,12 +213,19 @@ class TrainingResult(Displayed):
             ]
             title = "Recall of each class" if len(rows) == len(counts) else f"Recall of the {len(rows)} rarest classes"
             remarks.append(Table(title, ("class", "rows", "recall"), rows))
-            if self.estimate.metric == "accuracy" and self.target is None:
+            if self.estimate.metric == "accuracy" and self.target is None and self.decision is None:
                 remarks.append("The classes are unbalanced. If the rare ones matter, add --metric macro-f1.")
         if self.beside_text is not None:
             remarks.append(self.beside_text.sentence(self.estimate.metric))
         if self.target is not None:
             remarks.append(self.target.sentence(self.estimate))
+        if self.decision is not None:
+            remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.multi_label))
+        for name in (name for name, role in self.columns.items() if role == "weight"):
+            remarks.append(
+                f"Rows count by {name!r} in the fit and in these figures. So the model serves heavy rows better, "
+                "and light ones worse, and its probabilities are shares of the weight."
+            )
         if self.reject_unfamiliar is not None:
             remarks.append(
                 f"It refuses rows unlike any class, and with them about {self.reject_unfamiliar:.1%} of ordinary rows."
@@ -220,7 +238,13 @@ class TrainingResult(Displayed):
         are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.
         are_few = self.rows < _FEW_ROWS_A_LABEL * len(self.label_counts)
         score = self.estimate.metrics[self.estimate.metric] or 0
-        return self.encoder is None and are_short and are_few and score < _LITTLE_TO_GAIN
+        return (
+            self.encoder is None
+            and all(one.view == "words" for one in self.members)
+            and are_short
+            and are_few
+            and score < _LITTLE_TO_GAIN
+        )
 
     def objective_parts(self) -> list[Part]:
         if self.objective is None:

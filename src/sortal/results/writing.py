@@ -16,7 +16,7 @@ from sortal.reading.raw.cells import encodable
 from sortal.results.binary_tables import Columns, write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing
-from sortal.results.predictions import Predictions
+from sortal.results.predictions import Layout, Predictions
 
 _FORMATS = {
     ".csv": "csv",
@@ -33,6 +33,7 @@ _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
 _BARE_HEADER = ("row", "predicted", "probability")
 _LARGEST_EXACT_IN_A_SHEET = 10**15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -66,13 +67,15 @@ def text_output(path: str) -> Iterator[TextIO]:
             text.detach()
 
 
-def write_predictions(
-    chunks: Iterable[Predictions], stream: TextIO, output_format: str, top: int | None, id_name: str
-) -> None:
+def write_predictions(chunks: Iterable[Predictions], stream: TextIO, output_format: str, layout: Layout) -> None:
     if output_format in ("csv", "tsv"):
-        _write_table(chunks, stream, "," if output_format == "csv" else "\t", top or 0, id_name)
+        _write_table(chunks, stream, "," if output_format == "csv" else "\t", layout)
         return
-    lines = (to_json(record) for chunk in chunks for record in chunk.records(5 if top is None else top))
+    lines = (
+        to_json(record)
+        for chunk in chunks
+        for record in chunk.records(5 if layout.top is None else layout.top, layout.labels)
+    )
     if output_format == "jsonl":
         stream.writelines(f"{line}\n" for line in lines)
     else:
@@ -82,10 +85,12 @@ def write_predictions(
 
 
 def write_binary(
-    chunks: Iterable[Predictions], path: str, output_format: str, top: int, id_name: str, multi_label: bool
+    chunks: Iterable[Predictions], path: str, output_format: str, layout: Layout, multi_label: bool
 ) -> None:
     """Row numbers and probabilities are stored as numbers, except the lists that go with lists of labels."""
-    types: dict[str, type] = {f"probability_{rank}": float for rank in range(1, top + 1)}
+    types: dict[str, type] = {
+        f"probability_{name}": float for name in (*range(1, (layout.top or 0) + 1), *layout.labels)
+    }
     types |= {} if multi_label else {"probability": float}
     typed_cell = _sheet_cell if output_format == "xlsx" else _text_or_none
 
@@ -93,11 +98,15 @@ def write_binary(
         table: Columns = {name: [] for name in _BARE_HEADER}
         for chunk in chunks:
             types.update({"row": int} if chunk.inputs.ids is None else {})
+            types.update({} if chunk.ranked_rows is None else {"rank": int})
             table = {
                 name: [types[name](cell) if cell else None for cell in cells]
                 if name in types
-                else [typed_cell(cell) for cell in cells]
-                for name, cells in chunk.columns(top, id_name).items()
+                else [
+                    typed_cell(_as_number(cell) if output_format == "xlsx" and name in layout.numeric else cell)
+                    for cell in cells
+                ]
+                for name, cells in chunk.columns(layout).items()
             }
             yield table
         if not table["predicted"]:
@@ -108,6 +117,11 @@ def write_binary(
             write_workbook(tables(), stream)
         else:
             write_parquet(tables(), stream, types)
+
+
+def _as_number(cell: Any) -> Any:
+    """The number that a cell spells plainly, or else the cell."""
+    return float(cell) if isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) else cell
 
 
 def _sheet_cell(cell: Any) -> Any:
@@ -147,13 +161,13 @@ def inert(cell: Any) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, top: int, id_name: str) -> None:
+def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, layout: Layout) -> None:
     safe: Callable[[Any], str] = (lambda cell: printable(inert(cell))) if stream.isatty() else inert
     # Before Python 3.13, csv quotes a carriage return only if lines end with one.
     writer = csv.writer(_WithPlainLineEnds(stream), delimiter=delimiter, lineterminator="\r\n")
     written = False
     for chunk in chunks:
-        columns = chunk.columns(top, id_name)
+        columns = chunk.columns(layout)
         if not written:
             writer.writerow(map(safe, columns))
         writer.writerows(zip(*(map(safe, cells) for cells in columns.values()), strict=True))

@@ -18,6 +18,7 @@ from sortal.reading.columns.times import read_times
 from sortal.reading.labelled import TrainingReader, silent
 from sortal.reading.labels.classes import merged, report_lookalikes, with_positive
 from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.names import resolve
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, joined
 from sortal.reading.read import infer, refuse_untrainable, with_times_and_groups
@@ -41,7 +42,14 @@ class Withholding:
 
     def picks(self, dataset: Dataset, table: RawTable, reader: TrainingReader) -> Array:
         if self.from_time is not None:
-            return np.asarray(read_times(table, reader.schema.columns("time")[0], reader.options) >= self.from_time)
+            return np.asarray(
+                read_times(
+                    table,
+                    resolve(reader.options.time or "", list(table.columns), "--time", table.source),
+                    reader.options,
+                )
+                >= self.from_time
+            )
         keys = np.array(table.places, np.uint64) + np.uint64(1 << 32)
         related = [as_texts(table.cells(self.group_column))] if self.group_column else dataset.texts.values()
         for row, cells in enumerate(zip(*related, strict=True)):

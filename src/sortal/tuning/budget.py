@@ -12,6 +12,7 @@ from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Grid
 from sortal.tuning.folds import Folds, first_folds, hold_out, stratify
 from sortal.tuning.search import Search
+from sortal.tuning.task import Task
 
 WORK_FOR_A_GRID = 5e9
 _FEWEST_ROWS_FOR_A_HOLD_OUT = 5000
@@ -48,7 +49,21 @@ def affordable_folds(search: Search, methods: Sequence[Method], given: Grid) -> 
     folds = search.task.folds
     if len(folds.splits) == 1 or not any(_needs_scouting(search, method, given) for method in methods):
         return folds
-    return hold_out(folds.splits[-1], search.task.labels.matrix, folds.groups, search.task.seed, "hold-out")
+    return last_fold(search.task)
+
+
+def last_fold(task: Task) -> Folds:
+    folds = task.folds
+    return (
+        folds
+        if len(folds.splits) == 1
+        else hold_out(folds.splits[-1], task.labels.matrix, folds.groups, task.seed, "hold-out")
+    )
+
+
+def is_within(work: float, search: Search, method: Method, grid: Grid) -> bool:
+    """Whether the grid fits a budget that is `work` on 5,000 rows, and grows with their root."""
+    return grid_work(search, method, grid) <= work * math.sqrt(max(search.task.data.size / 5000, 1))
 
 
 def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:
@@ -75,14 +90,16 @@ def fewer_rows(search: Search, method: Method, grid: Grid) -> Folds | None:
     return hold_out(sample, truth, groups, task.seed, "sample")
 
 
-def a_sample_of_one_fold(search: Search, method: Method, grid: Grid) -> Folds | None:
+def a_sample_of_one_fold(
+    search: Search, method: Method, grid: Grid, work: float = _WORK_BEFORE_A_SAMPLE
+) -> Folds | None:
     """The last fold, with as many of its training rows as the grid can afford, if all the folds would be dear."""
     task, (grid, examples) = search.task, starting_grid(search, method, grid)
     fits = math.prod(map(len, grid.values()))
-    if fits * len(task.folds.splits) * method.work(examples) <= _WORK_BEFORE_A_SAMPLE:
+    if fits * len(task.folds.splits) * method.work(examples) <= work:
         return None
     (rows, held_out), truth, groups = task.folds.splits[-1], task.labels.matrix, task.folds.groups
     twentieths, taken = stratify(truth[rows], groups[rows], 20, task.seed), 20
-    while taken > 1 and fits * method.work(examples.take(rows[twentieths < taken])) > _WORK_BEFORE_A_SAMPLE:
+    while taken > 1 and fits * method.work(examples.take(rows[twentieths < taken])) > work:
         taken -= 1
     return hold_out(Fold(rows[twentieths < taken], held_out), truth, groups, task.seed, "sample")

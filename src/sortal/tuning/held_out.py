@@ -17,6 +17,8 @@ class HeldOutScores(NamedTuple):
     """The held-out rows, fold after fold."""
     objective: Array | None = None
     """The training loss and the penalty, summed over the labels and averaged over the folds."""
+    settled: Settings | None = None
+    """Settings that the fits found for themselves."""
 
 
 def bytes_to_tune(
@@ -49,16 +51,19 @@ def score_held_out(
     plan = method.held_out(examples, folds, candidates)
     runner = runner.within_memory(f"Tuning {method.name}", held, plan.task_bytes)
     best, objective = Shortlist.empty(len(candidates) * rows, depth), np.zeros((len(candidates), 2))
-    lowest = best.scores[:, -1].copy()
-    for scored_block in runner.stage(stage, plan.tasks):
-        first_rows = scored_block.candidates * rows + fold_starts[scored_block.folds]
-        offer_block(first_rows, sizes[scored_block.folds], scored_block.labels, scored_block.scores, *best, lowest)
+    lowest, settled = best.scores[:, -1].copy(), dict[int, Settings]()
+    for block in runner.stage(stage, plan.tasks):
+        settled |= block.settled or {}
+        first_rows = block.candidates * rows + fold_starts[block.folds]
+        offer_block(first_rows, sizes[block.folds], block.labels, block.scores, *best, lowest)
         np.add.at(
             objective,
-            scored_block.candidates,
-            np.nan if scored_block.objective is None else scored_block.objective / len(folds),
+            block.candidates,
+            np.nan if block.objective is None else block.objective / len(folds),
         )
     return [
-        HeldOutScores(best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None)
+        HeldOutScores(
+            best.take(slice(first, first + rows)), both if np.isfinite(both).all() else None, settled.get(first // rows)
+        )
         for first, both in zip(range(0, len(lowest), rows), objective, strict=True)
     ]

@@ -38,7 +38,7 @@ class Judge:
 
     def held_out(self, scores: Shortlist) -> HeldOut:
         task = self.task
-        return HeldOut(scores, task.truth, task.labels.multi_label, task.positive, task.always_trained)
+        return HeldOut(scores, task.truth, task.labels.multi_label, task.positive, task.always_trained, task.weights)
 
     def verdict(self, scores: Shortlist, rule: Settings) -> tuple[Verdict, Answers]:
         """The verdict on held-out scores, and each part's answers from a decider fitted on the other parts."""
@@ -53,4 +53,6 @@ class Judge:
 
     def scorecard(self, answers: Answers) -> Scorecard:
         task = self.task
-        return Scorecard(task.truth, answers, task.labels.multi_label, task.positive, task.always_trained)
+        return Scorecard(
+            task.truth, answers, task.labels.multi_label, task.positive, task.always_trained, weights=task.weights
+        )

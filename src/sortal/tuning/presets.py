@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid
 from sortal.tuning.budget import a_sample_of_one_fold, fewer_folds, fewer_rows
 from sortal.tuning.folds import Folds
 from sortal.tuning.search import Search
-from sortal.tuning.steps import OtherLosses, RicherFeatures, Step, Tune, Vary
+from sortal.tuning.steps import OnTextScores, OtherLosses, RicherFeatures, Step, Tune, Vary
 from sortal.tuning.traits import Trait
 
 
@@ -17,8 +18,12 @@ class Stage:
     steps: Sequence[Step]
     scouting: Callable[[Search, Method, Grid], Folds | None] | None = None
     """Gives cheaper folds for the steps to run on, if they need them. Only their winner then meets all the rows."""
-    each_method: bool = False
-    """Whether the steps are run for each method alone."""
+    only: tuple[str, ...] | None = None
+    """If set, the steps are run for each of these methods alone."""
+    work: float | None = None
+    """A method is passed over if its grid would take more, on 5,000 rows. The budget grows with their root."""
+    is_local: bool = False
+    """If so, it is passed over on many rows unless the nearest neighbours beat the linear model."""
     is_whole_search: bool = False
     """If so, scouted trials are listed among the candidates, and under a time limit one full trial is made first."""
 
@@ -28,6 +33,9 @@ class Preset:
     methods: tuple[str, ...]
     stages: Sequence[Stage]
     subtracts_brier: bool = True
+    blends: bool = False
+    most_rows_for_folds: int | None = None
+    """Beyond this there is one hold-out. With None, that depends on what the methods' grids cost."""
 
 
 FOR_TERMS = Preset(
@@ -61,8 +69,31 @@ FOR_TERMS = Preset(
     ],
 )
 
+_RANDOM_CUTS: Grid = {
+    "random_cuts": (1,),
+    "leaf_rows": (3,),
+    "column_share": (0.7,),
+    "lam": (1.0,),
+    "learning_rate": (0.12,),
+}
 FOR_TABLES = Preset(
-    ("logistic", "lda", "kde", "qda", "knn", "kernel-svm"), [Stage([Tune()], fewer_rows, each_method=True)]
+    ("logistic", "trees", "lda", "kde", "qda", "knn", "kernel-llsf", "kernel-svm"),
+    [
+        Stage([Tune()], only=("logistic",)),
+        Stage([Tune()], only=("trees",)),
+        Stage([Tune()], only=("lda", "kde", "qda", "knn"), work=3e8),
+        # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
+        Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),
+        Stage(
+            [Tune([(Trait.MANY_ROWS, {"landmarks": (2048,)})])],
+            partial(a_sample_of_one_fold, work=6e7),
+            ("kernel-llsf",),
+            is_local=True,
+        ),
+        Stage([Tune()], only=("kernel-svm",), work=3e7),
+    ],
+    blends=True,
+    most_rows_for_folds=20_000,
 )
 
 FOR_A_NAMED_METHOD = Preset(
@@ -77,3 +108,5 @@ FOR_A_NAMED_METHOD = Preset(
 FOR_EMBEDDINGS = Preset(
     ("kernel-llsf",), [Stage([Tune([(Trait.ANY, {"layers": (4, 1), "gamma": (0.5,)})])], a_sample_of_one_fold)]
 )
+
+FOR_TEXT_BESIDE_COLUMNS = Preset(("trees",), [Stage([OnTextScores()])])

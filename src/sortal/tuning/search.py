@@ -14,11 +14,11 @@ from sortal.tuning.examples import ExampleCache
 from sortal.tuning.folds import Folds
 from sortal.tuning.held_out import HeldOutScores, bytes_to_tune, score_held_out
 from sortal.tuning.judge import Judge, Verdict
-from sortal.tuning.space import DEFAULT_FBRS, TEXT_SETTINGS
+from sortal.tuning.space import DEFAULT_FBRS, VIEW_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
 
-_OUTER = (*(setting.name for setting in TEXT_SETTINGS), "layers", "sampling")
+_OUTER = (*VIEW_SETTINGS, "sampling")
 """The settings that change the rows or the matrix, and not the method."""
 
 
@@ -83,7 +83,11 @@ class Search:
             results = zip(
                 candidates, score_held_out(method, examples, splits, candidates, depth, self.runner, stage), strict=True
             )
-            scored = [(outer | candidate | rule, scores) for candidate, scores in results for rule in rules]
+            scored = [
+                (outer | candidate | (scores.settled or {}) | rule, scores)
+                for candidate, scores in results
+                for rule in rules
+            ]
             trials += self.record(method, view.name, scored)
         return trials
 

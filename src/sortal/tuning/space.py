@@ -27,6 +27,8 @@ TEXT_SETTINGS = (
     Setting("opening", number("opening", 0, 100)),
 )
 LAYERS = Setting("layers", lambda value: int(choice("layers", map(str, LAYER_COUNTS))(value)))
+VIEW_SETTINGS = (*(setting.name for setting in TEXT_SETTINGS), "layers", "text_lam")
+"""Those that change the matrix. With `text_lam`, it holds the scores of a text model that has that penalty."""
 RULE_SETTINGS = (
     Setting("threshold_rule", choice("threshold_rule", RULES)),
     Setting("fbr", number("fbr", 0, 1)),

@@ -8,6 +8,7 @@ from sortal.methods.base import Method
 from sortal.methods.settings import Grid
 from sortal.tuning.budget import starting_grid
 from sortal.tuning.search import Search
+from sortal.tuning.space import VIEW_SETTINGS
 from sortal.tuning.traits import Trait
 from sortal.tuning.trials import Trial, best_of
 
@@ -102,3 +103,15 @@ class RicherFeatures:
                 if setting.name == "lam" and "lam" not in context.given:  # More features bear a lighter penalty.
                     grid["lam"] += (setting.stepped(grid["lam"][0], up=False),)
             yield Proposal(method, grid)
+
+
+@dataclass(frozen=True)
+class OnTextScores:
+    """The first method on the other columns and the held-out scores of the best word model so far."""
+
+    def proposals(self, context: Context) -> Iterator[Proposal]:
+        words = best_of(trial for trial in context.search.log.trials if trial.method.name == "squared-svm")
+        start = {name: values for name, values in words.grid.items() if name in VIEW_SETTINGS} | {
+            "text_lam": words.grid["lam"]
+        }
+        yield Proposal(context.methods[0], starting_grid(context.search, context.methods[0], context.given | start)[0])

@@ -10,34 +10,53 @@ from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.runners.memory import readable_size
-from sortal.tuning.budget import affordable_folds
+from sortal.tuning.budget import affordable_folds, is_within, last_fold
 from sortal.tuning.judge import Judge
-from sortal.tuning.presets import FOR_A_NAMED_METHOD, FOR_EMBEDDINGS, FOR_TABLES, FOR_TERMS, Preset, Stage
+from sortal.tuning.presets import (
+    FOR_A_NAMED_METHOD,
+    FOR_EMBEDDINGS,
+    FOR_TABLES,
+    FOR_TERMS,
+    FOR_TEXT_BESIDE_COLUMNS,
+    Preset,
+    Stage,
+)
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, accepts
 from sortal.tuning.steps import Context
 from sortal.tuning.task import Task
-from sortal.tuning.traits import has_terms, traits_of
+from sortal.tuning.traits import Trait, has_terms, traits_of
+from sortal.tuning.trials import best_of
 
 _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
+_FEW_ROWS = 1500
 
 
 def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None = None) -> list[Method]:
     """The methods to try, the one to beat first. If the user gave a method's setting, only those that have it."""
-    names: Sequence[str] = (FOR_TERMS if has_terms(dataset) or dataset.labels.multi_label else FOR_TABLES).methods
-    if dataset.size > _MOST_ROWS_FOR_PAIRWISE_METHODS:
-        names = [name for name in names if not METHODS[name].pairwise]
-    owned = {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
-    methods = [
+    presets = [FOR_TERMS] if has_terms(dataset) else [FOR_TABLES, *[FOR_TERMS] * dataset.labels.multi_label]
+    for preset in presets:
+        if methods := _suited(preset.methods, dataset, given, among):
+            return methods
+    raise InputError(f"No method that auto tries on this data takes {listed(sorted(_owned(given)))}. Name a --method.")
+
+
+def _suited(names: Sequence[str], dataset: LabelledData, given: Grid, among: Sequence[str] | None) -> list[Method]:
+    owned = _owned(given)
+    return [
         method
         for method in (METHODS[name] for name in names if among is None or name in among)
-        if method.unsuited_to(dataset) is None
+        if not (method.pairwise and dataset.size > _MOST_ROWS_FOR_PAIRWISE_METHODS)
         and owned <= {setting.name for setting in method.settings}
         and accepts(method, given)
+        and (method.takes_weights or dataset.weights is None)
+        and method.unsuited_to(dataset) is None
     ]
-    if not methods:
-        raise InputError(f"No method that auto tries on this data takes {listed(sorted(owned))}. Name a --method.")
-    return methods
+
+
+def _owned(given: Grid) -> set[str]:
+    """The given settings that belong to methods."""
+    return {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
 
 
 class SearchPlan(NamedTuple):
@@ -59,6 +78,9 @@ def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str
         methods = auto_methods(task.data, for_words, among)
         preset = FOR_TERMS if all(method.name in FOR_TERMS.methods for method in methods) else FOR_TABLES
         plans.append(SearchPlan(preset, methods, for_words))
+        if methods[0].name == "squared-svm" and Trait.TEXT_BESIDE_COLUMNS in traits_of(task, given):
+            trees = _suited(FOR_TEXT_BESIDE_COLUMNS.methods, task.data, for_words, among)
+            plans += [SearchPlan(FOR_TEXT_BESIDE_COLUMNS, trees, for_words)] if trees else []
     elif named is not head:
         plans.append(SearchPlan(FOR_A_NAMED_METHOD, [named], for_words))
     if head is not None:
@@ -75,14 +97,17 @@ def run_plans(search: Search, plans: Sequence[SearchPlan]) -> Search:
     for preset, methods, given in plans:
         traits = traits_of(search.task, given)
         for stage in preset.stages:
-            for group in [[method] for method in methods] if stage.each_method else [list(methods)]:
+            for group in _groups(stage, methods):
                 if not search.out_of_time():
                     _run_stage(stage, Context(search, group, given, traits))
     return search
 
 
 def _judged_for(search: Search, plans: Sequence[SearchPlan]) -> Search:
-    return replace(search, judge=Judge(search.task, plans[0].preset.subtracts_brier, blends=len(plans) > 1))
+    return replace(
+        search,
+        judge=Judge(search.task, plans[0].preset.subtracts_brier, blends=len(plans) > 1 or plans[0].preset.blends),
+    )
 
 
 def bytes_to_start(search: Search, plans: Sequence[SearchPlan]) -> int:
@@ -102,8 +127,27 @@ def _leaves_out(search: Search, method: Method, grid: Grid) -> bool:
     return needed > search.runner.memory.limit
 
 
+def _groups(stage: Stage, methods: Sequence[Method]) -> list[Sequence[Method]]:
+    return [methods] if stage.only is None else [[method] for method in methods if method.name in stage.only]
+
+
+def _is_worth_its_work(stage: Stage, context: Context) -> bool:
+    search, leaders = (
+        context.search,
+        {family[0].method.name: best_of(family) for family in context.search.log.families()},
+    )
+    if stage.is_local and search.task.data.size > _FEW_ROWS and {"knn", "logistic"} <= leaders.keys():
+        return bool(leaders["knn"].verdict.criteria[0] >= leaders["logistic"].verdict.criteria[0])
+    if stage.work is None:
+        return True
+    method, grid, _ = next(stage.steps[0].proposals(context))
+    return is_within(stage.work, search, method, grid)
+
+
 def _run_stage(stage: Stage, context: Context) -> None:
     search = scout = context.search
+    if search.log.trials and not _is_worth_its_work(stage, context):
+        return
     if stage.scouting is not None:
         method, grid, _ = next(stage.steps[0].proposals(context))
         if folds := stage.scouting(search, method, grid):
@@ -129,6 +173,8 @@ def on_affordable_folds(search: Search, plans: Sequence[SearchPlan]) -> Search:
     """The search on folds that the plans can afford. Beside the encoding, any fit on an encoder's vectors is cheap."""
     folds = search.task.folds
     for preset, methods, given in plans:
-        if preset is not FOR_EMBEDDINGS and folds is search.task.folds:
+        if preset.most_rows_for_folds is not None:
+            folds = last_fold(search.task) if search.task.data.size > preset.most_rows_for_folds else folds
+        elif preset not in (FOR_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS) and folds is search.task.folds:
             folds = affordable_folds(search, methods, given)
     return search.on(folds)

@@ -10,6 +10,7 @@ from sortal.data.dataset import LabelledData, Labels
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.methods.base import Fold
 from sortal.methods.settings import Settings
+from sortal.metrics.scorecard import mean_one
 from sortal.tuning.folds import Folds
 from sortal.tuning.sampling import resample
 
@@ -34,6 +35,11 @@ class Task:
     def truth(self) -> Sparse:
         """The held-out rows' labels, in the folds' order."""
         return self.labels.matrix[self.folds.order]
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """The held-out rows' weights, in the same order."""
+        return None if self.data.weights is None else mean_one(self.data.weights[self.folds.order])
 
     @cached_property
     def always_trained(self) -> Array:

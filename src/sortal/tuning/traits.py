@@ -8,6 +8,8 @@ from sortal.methods.settings import Grid
 from sortal.tuning.task import Task
 
 _WIDEST_SPARSE_TABLE = 300
+_MOST_TEXT_SCORES = 30
+_MANY_ROWS = 6000
 LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
 
 
@@ -23,6 +25,9 @@ class Trait(Flag):
     BINARY = auto()
     NOT_BINARY = auto()
     MULTI_LABEL = auto()
+    MANY_ROWS = auto()
+    TEXT_BESIDE_COLUMNS = auto()
+    """With few labels and no order in time, so that the text's held-out scores can be columns too."""
 
 
 def traits_of(task: Task, given: Grid) -> Trait:
@@ -30,6 +35,11 @@ def traits_of(task: Task, given: Grid) -> Trait:
     traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
     if task.labels.multi_label:
         traits |= Trait.MULTI_LABEL
+    if data.size > _MANY_ROWS:
+        traits |= Trait.MANY_ROWS
+    few_labels = len(task.labels.names) <= _MOST_TEXT_SCORES
+    if data.texts and (data.numbers or data.categories) and few_labels and data.times is None:
+        traits |= Trait.TEXT_BESIDE_COLUMNS
     if has_terms(data):
         traits |= Trait.TERMS
     if data.texts:

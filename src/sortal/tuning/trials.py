@@ -63,7 +63,7 @@ class TrialLog:
         """The trials, grouped by family of method and by view."""
         groups = defaultdict(list)
         for trial in self.trials:
-            groups[trial.method.family, trial.view].append(trial)
+            groups[trial.method.family(trial.settings), trial.view].append(trial)
         return list(groups.values())
 
     def scores(self, trial: Trial) -> Shortlist:

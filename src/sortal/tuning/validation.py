@@ -52,6 +52,8 @@ def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notif
     dev = replace(dev, labels=replace(training.labels, matrix=truth)).take(usable)
     if overlap := overlap_notice(to_keep(fingerprints(training)), dev):
         notify(overlap)
+    if training.weights is not None and dev.weights is None:
+        dev = replace(dev, weights=np.full(dev.size, training.weights.mean()))
     both = training.concat(replace(dev, places=np.arange(1, dev.size + 1)))
     split = Fold(np.arange(training.size), np.arange(training.size, both.size))
     folds = hold_out(split, both.labels.matrix, related_rows(both, 5), seed, "dev set")

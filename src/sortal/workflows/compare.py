@@ -16,7 +16,7 @@ from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING, metric_named
-from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.metrics.significance import pair_tests
 from sortal.model.evaluating import answers_of
 from sortal.model.model import Model, load
@@ -274,10 +274,10 @@ def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Compari
         runner.progress.notice(unknown_labels_notice(unknown, known))
     truth, positive = in_columns(labels, names)[contest.order], positive_class(contest.counts, contest.schema)
 
-    systems = []
+    systems, weights = [], None if contest.dataset.weights is None else mean_one(contest.dataset.weights[contest.order])
     for entry in contest.entries:
         answers = Answers(*(in_columns(Labels(tuple(entry.labels), part, True), names) for part in entry.answers))
-        card = Scorecard(truth, answers, contest.schema.multi_label, positive)
+        card = Scorecard(truth, answers, contest.schema.multi_label, positive, weights=weights)
         if not card.defines(metric):
             raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
         assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))

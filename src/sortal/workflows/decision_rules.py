@@ -6,23 +6,28 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import vstack
 
-from sortal.arrays import Array, without_rows
+from sortal.arrays import Array, sparse, without_rows
 from sortal.decisions.decider import Decider
+from sortal.decisions.targets import above_threshold, rates_under_a_threshold, with_threshold
 from sortal.features.fitting import ViewFitter
 from sortal.features.view import Representation
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.familiarity import Familiarity
 from sortal.model.pipeline import Member
+from sortal.results.decisions import DecisionReport
 from sortal.results.estimate import TargetReport
 from sortal.tuning.choice import Choice
 from sortal.tuning.examples import ExampleCache
 from sortal.tuning.folds import stratify
 from sortal.tuning.search import Search
+from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial
 from sortal.workflows.recipe import Recipe
 
 _ROWS_FOR_A_CUT = 1500
+_ROWS_AT_ONCE = 4096
 
 
 class DecisionRules(NamedTuple):
@@ -31,6 +36,7 @@ class DecisionRules(NamedTuple):
     card: Scorecard
     """The held-out answers under these rules."""
     target: TargetReport | None
+    decision: DecisionReport | None
 
 
 def decision_rules(search: Search, choice: Choice, members: Sequence[Member], recipe: Recipe) -> DecisionRules:
@@ -46,9 +52,40 @@ def decision_rules(search: Search, choice: Choice, members: Sequence[Member], re
             search.runner.progress.notice(
                 f"No cut reaches {target.rate:.1%} {target.kind} on held-out rows, so the closest one is used."
             )
+    decision = None
+    if recipe.costs or recipe.threshold is not None:
+        decider, card, decision = _by_rule(decider, replace(card, answers=choice.card.answers), search.task, recipe)
     if familiarity is not None:
         card = replace(card, answers=Answers(without_rows(card.answers.assigned, refused), probabilities))
-    return DecisionRules(decider, familiarity, card, aimed)
+    return DecisionRules(decider, familiarity, card, aimed, decision)
+
+
+def _by_rule(
+    decider: Decider, card: Scorecard, task: Task, recipe: Recipe
+) -> tuple[Decider, Scorecard, DecisionReport]:
+    """The decider and the held-out answers under the recipe's costs or threshold."""
+    probabilities, costs = card.answers.probabilities, recipe.costs_among(task.labels)
+    card = replace(
+        card,
+        costs=costs,
+        target=None if recipe.threshold is None else rates_under_a_threshold(card.multi_label, task.positive),
+    )
+    if costs is not None:
+        blocks = (
+            probabilities[first : first + _ROWS_AT_ONCE].toarray()
+            for first in range(0, probabilities.shape[0], _ROWS_AT_ONCE)
+        )
+        decider, assigned = replace(decider, costs=costs), sparse(vstack(list(map(costs.cheapest, blocks))))
+    else:
+        assert recipe.threshold is not None
+        decider, assigned = (
+            with_threshold(decider, recipe.threshold, task.positive),
+            above_threshold(card, recipe.threshold),
+        )
+    without = {name: value for name, value in card.metrics(task.metric).items() if name != "confusion"}
+    positive = None if task.positive is None else task.labels.names[task.positive]
+    report = DecisionReport([(*pair, cost) for pair, cost in recipe.costs.items()], recipe.threshold, positive, without)
+    return decider, replace(card, answers=Answers(assigned, probabilities)), report
 
 
 def _familiarity(search: Search, choice: Choice, members: Sequence[Member], share: float) -> tuple[Familiarity, Array]:

@@ -25,6 +25,7 @@ from sortal.tuning.choice import Choice, choose, gains
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
 from sortal.workflows.decision_rules import decision_rules
+from sortal.workflows.importance import held_out_importance
 from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
@@ -40,7 +41,9 @@ class Fitted(NamedTuple):
     trained_on: Array
 
 
-def finish(search: Search, schema: Schema, recipe: Recipe, beside: BesideText | None = None) -> Model:
+def finish(
+    search: Search, schema: Schema, recipe: Recipe, beside: BesideText | None = None, with_importance: bool = False
+) -> Model:
     """The chosen trials, fitted on all rows. The thresholds and calibration stay those of the held-out scores."""
     task, choice = search.task, choose(search)
     members, fits = zip(*(_fit_member(search, trial) for trial in choice.trials), strict=True)
@@ -53,7 +56,10 @@ def finish(search: Search, schema: Schema, recipe: Recipe, beside: BesideText | 
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
-    return assemble(fitted, search, choice, schema, recipe, beside)
+    model = assemble(fitted, search, choice, schema, recipe, beside)
+    if with_importance and not search.out_of_time():
+        model.training = replace(model.training, importance=held_out_importance(search, choice, model.pipeline))
+    return model
 
 
 def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:
@@ -70,7 +76,7 @@ def assemble(
 ) -> Model:
     """The model: the fitted members, with the thresholds, the calibration and the estimate of the search's choice."""
     task, folds, names = search.task, search.task.folds, search.task.labels.names
-    decider, familiarity, card, aimed = decision_rules(search, choice, fitted.members, recipe)
+    decider, familiarity, card, aimed, decision = decision_rules(search, choice, fitted.members, recipe)
 
     held_out = Evaluation.of(
         card, names, len(names), task.metric, task.data, folds.order, folds.groups[folds.order], task.seed
@@ -94,6 +100,7 @@ def assemble(
         facts=fit.facts or {},
         recalls={name: scores.recall for name, scores in held_out.per_label.items() if scores.support},
         target=aimed,
+        decision=decision,
         beside_text=beside,
         members=list(map(_member_report, choice.trials, choice.shares, gains(search, choice))),
         left_out=[_member_report(trial, 0.0, None) for trial in choice.left_out],
@@ -113,10 +120,10 @@ def _member_report(trial: Trial, share: float, gain: float | None) -> MemberRepo
 
 
 def _typical_terms(search: Search, members: Sequence[Member]) -> dict[str, list[Term]]:
-    if not all(member.view.name.startswith("encoder") for member in members):
+    if any(not one.view.name.startswith("encoder") and one.scorer.feature_weights(0) for one in members):
         return {}
     try:
-        view, examples = search.examples.get(METHODS["llsf"], {"features": "words"})
+        view, examples = search.examples.get(METHODS["llsf"], {"features": "words"} if search.task.data.texts else {})
     except InputError:  # The texts have no words.
         return {}
     return typical_terms(view, examples.matrix, search.task.labels)

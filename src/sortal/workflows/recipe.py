@@ -2,24 +2,27 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from sortal.data.dataset import Dataset, LabelledData
+from sortal.data.dataset import Dataset, LabelledData, Labels
 from sortal.data.schema import Schema, positive_class
-from sortal.decisions.targets import Target
+from sortal.decisions.targets import Target, checked_threshold
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.encoders.hub import load_encoder, require_encoders_extra
-from sortal.errors import InputError, listed
+from sortal.errors import InputError, listed, unknown_choice
 from sortal.features.terms.language import is_english
 from sortal.features.view import Representation
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS, method_named
 from sortal.methods.settings import Grid, number
+from sortal.metrics.costs import Costs
 from sortal.metrics.names import metric_named
+from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_test
 from sortal.runners.threads import Runner
+from sortal.solvers.boosting import why_no_lightgbm
 from sortal.tuning.folds import make_folds
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, parse_grid
@@ -31,6 +34,7 @@ from sortal.tuning.strategy import (
     run_plans,
 )
 from sortal.tuning.task import Task
+from sortal.tuning.traits import has_terms
 from sortal.tuning.validation import later_rows, with_dev
 
 _COPIES_OF_A_VECTOR = 8  # In the cache, in the view, and in a fold's fit.
@@ -53,6 +57,9 @@ class Recipe:
     """If set, the only methods that `auto` may choose."""
     encoder: str | None = None
     reject_unfamiliar: float | None = None
+    costs: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """By true class and answer."""
+    threshold: float | None = None
     with_auto: bool = True
     """Whether a comparison includes the default search."""
 
@@ -105,6 +112,36 @@ class Recipe:
         share = None if reject_unfamiliar is None else number("--reject-unfamiliar", 0.0001, 0.5)(reject_unfamiliar)
         return replace(self, time_limit=seconds, target=target, reject_unfamiliar=share)
 
+    def deciding_by(self, costs: Any, threshold: Any) -> "Recipe":
+        """This recipe with the costs of mistakes, or with a fixed cut."""
+        rules = {"--cost": bool(costs), "--threshold": threshold is not None}
+        rules |= {} if self.target is None else {f"--min-{self.target.kind}": True}
+        if len(given := [flag for flag, is_given in rules.items() if is_given]) > 1:
+            raise InputError(f"{given[0]} and {given[1]} each decide where to cut. Drop one of them.")
+        if costs and not (
+            isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs)
+        ):
+            raise InputError(f"cost takes a dict such as {{('yes', 'no'): 5}}, by truth and answer, not {costs!r}.")
+        checked = {
+            (as_text(a).strip(), as_text(b).strip()): number("A cost", 0)(cost)
+            for (a, b), cost in (costs or {}).items()
+        }
+        return replace(self, costs=checked, threshold=None if threshold is None else checked_threshold(threshold))
+
+    def costs_among(self, labels: Labels) -> Costs | None:
+        """The costs, by the classes' numbers."""
+        if self.costs and labels.multi_label:
+            raise InputError(
+                "--cost needs one label a row. For lists of labels, use --threshold, --min-precision or --min-recall."
+            )
+        for name in (name for pair in self.costs for name in pair if name not in labels.names):
+            raise unknown_choice("class for --cost", name, labels.names)
+        return (
+            Costs(tuple((labels.names.index(a), labels.names.index(b), cost) for (a, b), cost in self.costs.items()))
+            if self.costs
+            else None
+        )
+
 
 def split_keywords(options: Mapping[str, Any], settings: Any) -> tuple[ReadOptions, dict[str, Any]]:
     """The keywords that say how to read the data, and the rest, which join the settings."""
@@ -122,7 +159,13 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
     if recipe.time_limit is not None and started is not None:
         # The final fit still has to come, and costs about a fifth of a short search.
         search = replace(search, deadline=started + 0.8 * recipe.time_limit)
-    plans = _plans(recipe, search.task)
+    plans, data = _plans(recipe, search.task), search.task.data
+    if (
+        recipe.methods is None
+        and (data.numbers or data.categories or not has_terms(data))
+        and (reason := why_no_lightgbm())
+    ):
+        search.runner.progress.notice(f"Going on without trees. {reason}")
     search = run_plans(on_affordable_folds(search, plans), plans)
     if search.out_of_time():
         search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
@@ -144,6 +187,8 @@ def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:
 def why_unsuited(method: Method, task: Task) -> str | None:
     if task.encoder is not None and method.representation == Representation.COUNTS:
         return "it counts terms, and cannot use an encoder's vectors"
+    if task.data.weights is not None and not method.takes_weights:
+        return "it cannot weigh rows. Drop --weight, or choose another method"
     return method.unsuited_to(task.data)
 
 
@@ -196,7 +241,9 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
         recipe.target.check_task(labels.multi_label, positive)
         named = named or (None if positive is None else recipe.target.binary_metric)
     metric = metric_named(named, labels.multi_label)
-    deep_lists = recipe.target is not None and recipe.target.kind == "recall"
+    deep_lists = recipe.costs_among(labels) is not None or (
+        recipe.target is not None and recipe.target.kind == "recall"
+    )
     return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, _encoder(recipe, dataset, runner))
 
 

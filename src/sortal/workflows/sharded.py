@@ -9,7 +9,6 @@ from sortal.arrays import sparse
 from sortal.data.schema import positive_class
 from sortal.features.fitting import least_frequencies
 from sortal.features.joined import JoinedView
-from sortal.features.terms.text import Tokeniser
 from sortal.features.terms.view import TermView
 from sortal.features.view import View
 from sortal.methods.base import Fold
@@ -99,16 +98,22 @@ def _withheld_task(tuned: Task, found: Survey, positive: int | None) -> Task:
 def _for_all_rows(view: View, settings: Settings, chunks: Chunks, found: Survey, most_terms: int) -> View:
     """The view with the whole corpus's terms. The sample is enough for the scales and categories of other columns."""
     if isinstance(view, JoinedView):
-        return replace(view, text=_for_all_rows(view.text, settings, chunks, found, most_terms))
+        return JoinedView(
+            tuple(
+                _for_all_rows(part, settings, chunks, found, most_terms // max(len(view.parts) - 1, 1))
+                for part in view.parts
+            )
+        )
     if not isinstance(view, TermView):
         return view
     min_df = least_frequencies(settings, found.rows)
-    count = partial(_frequencies, found.reader, view.features.tokeniser, tuple(min_df))
-    return TermView(with_all_terms(view.features, chunks.each("Counting terms", count), found.rows, min_df, most_terms))
+    count = partial(_frequencies, found.reader, view, tuple(min_df))
+    counted = chunks.each("Counting terms", count)
+    return replace(view, features=with_all_terms(view.features, counted, found.rows, min_df, most_terms))
 
 
-def _frequencies(reader: TrainingReader, tokeniser: Tokeniser, kinds: tuple[str, ...], table: RawTable) -> Frequencies:
-    return frequencies_in(reader.read_chunk(table)[0].documents(), tokeniser, kinds)
+def _frequencies(reader: TrainingReader, view: TermView, kinds: tuple[str, ...], table: RawTable) -> Frequencies:
+    return frequencies_in(view.own(reader.read_chunk(table)[0]).documents(), view.features.tokeniser, kinds)
 
 
 def _shard(reader: TrainingReader, withholding: Withholding, view: View, table: RawTable) -> Shard:

@@ -47,6 +47,8 @@ def train(
     min_precision: float | None = None,
     min_recall: float | None = None,
     reject_unfamiliar: float | None = None,
+    cost: Mapping[tuple[Any, Any], float] | None = None,
+    threshold: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -62,7 +64,9 @@ def train(
     """
     reading, settings = split_keywords(options, set)
     recipe = Recipe.of([method], metric, features, settings, folds, seed, dev, encoder)
-    recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar)
+    recipe = recipe.within(
+        time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar
+    ).deciding_by(cost, threshold)
     return train_with(data, labels, reading, recipe, Runner.of(threads, memory), cluster)
 
 
@@ -72,7 +76,7 @@ def train_with(
     started, runner = time.monotonic(), with_cache(replace(runner, progress=OncePerNotice(runner.progress)), recipe)
     is_file = is_path(data) and labels is None
     shards = shard_files(os.fsdecode(data)) if is_file and cluster is not None else []
-    if shards and (reason := _obstacle_to_shards(recipe)):
+    if shards and (reason := _obstacle_to_shards(recipe, reading)):
         raise InputError(f"With --cluster, the workers fit {os.fsdecode(data)} shard by shard, but {reason}.")
     with runner.joined_to(cluster) as runner:
         if shards:
@@ -88,7 +92,7 @@ def train_with(
 
 def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
     """A model trained in memory or in shards. The route is chosen from the rows' size, and then their features'."""
-    obstacle, limit = _obstacle_to_shards(recipe), runner.memory.limit
+    obstacle, limit = _obstacle_to_shards(recipe, reading), runner.memory.limit
     tables = read_chunks(path, Request(reading, runner.progress.notice))
     held, needed = [], 0
     for table in tables:
@@ -110,7 +114,9 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
         return train_in_shards(chunks, reading, recipe, runner, started)
 
 
-def _obstacle_to_shards(recipe: Recipe) -> str | None:
+def _obstacle_to_shards(recipe: Recipe, reading: ReadOptions) -> str | None:
+    if reading.weight is not None:
+        return "rows cannot be weighted in shards. Drop --weight"
     if recipe.encoder is not None:
         return "an encoder cannot be used in shards. Drop --encoder, or train on a sample in one file"
     return why_not_in_shards(recipe.methods, recipe.grid)
@@ -123,4 +129,4 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
 
 def _train_in_memory(search: Search, schema: Schema, recipe: Recipe, started: float) -> Model:
     search = searched(search, recipe, started)
-    return finish(search, schema, recipe, beside_text(search))
+    return finish(search, schema, recipe, beside_text(search), with_importance=True)

@@ -57,9 +57,9 @@ class Columns:
 
     @classmethod
     def restore(cls, manifest: Manifest, schema: Schema) -> "Columns":
-        names, known = schema.columns("categorical"), [Categories.restore(saved) for saved in manifest["categories"]]
+        names, known = schema.categorical_features, [Categories.restore(saved) for saved in manifest["categories"]]
         require(len(names) == len(known), "the categories do not match the columns")
-        numeric = schema.columns("numeric") if schema.matrix_width is None else numbered(schema.matrix_width)
+        numeric = schema.numeric_features if schema.matrix_width is None else numbered(schema.matrix_width)
         return cls(numeric, dict(zip(names, known, strict=True)))
 
 

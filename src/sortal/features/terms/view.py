@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, sparse
+from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, sparse
 from sortal.data.contributions import Contribution, word_contributions
 from sortal.data.dataset import Dataset
+from sortal.data.schema import Schema
 from sortal.features.terms.origins import share_among_words
 from sortal.features.terms.spans import TERM_KINDS
 from sortal.features.terms.text import TextFeatures
@@ -21,6 +22,18 @@ from sortal.runners.threads import Runner
 @dataclass(frozen=True)
 class TermView(View):
     features: TextFeatures
+    columns: tuple[str, ...] | None = None
+    """The text columns that it reads, if not all."""
+    length: float = 1.0
+    """Of a row."""
+
+    @property
+    def format_version(self) -> int:
+        return 1 if self.columns is None else 2
+
+    def own(self, dataset: Dataset) -> Dataset:
+        """The data set with only its columns."""
+        return dataset if self.columns is None else dataset.select(self.columns)
 
     @property
     def name(self) -> str:
@@ -31,15 +44,33 @@ class TermView(View):
         return self.features.width
 
     def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
-        return self.features.transform(dataset.documents(), runner)
+        return self.scaled(self.features.transform(self.own(dataset).documents(), runner))
+
+    def scaled(self, matrix: Sparse) -> Sparse:
+        if self.length != 1:
+            matrix.data *= np.float32(self.length)
+        return matrix
 
     def save(self) -> tuple[Manifest, Arrays]:
-        return self.features.save()
+        manifest, arrays = self.features.save()
+        return manifest if self.columns is None else {
+            **manifest,
+            "columns": self.columns,
+            "length": self.length,
+        }, arrays
+
+    @classmethod
+    def restore(cls, manifest: Manifest, arrays: Arrays, schema: Schema) -> "TermView":
+        columns, length = tuple(manifest.get("columns", ())) or None, float(manifest.get("length", 1))
+        require(set(columns or ()) <= set(schema.text_columns) and 0 < length <= 1, "a text column is in doubt")
+        return cls(TextFeatures.restore(manifest, arrays), columns, length)
 
     def feature_names(self) -> list[str]:
-        return self.features.term_names()
+        names = self.features.term_names()
+        return names if self.length == 1 or not self.columns else [f"{self.columns[0]}: {name}" for name in names]
 
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
+        row = self.own(row)
         by_term = csr_array((amounts, features, np.array([0, len(features)])), shape=(1, self.width))
         words = share_among_words(self.features, row.documents(), by_term)
         return word_contributions(row, words.spellings, words.starts, words.ends, words.amounts)
@@ -59,7 +90,7 @@ class TermView(View):
         """For each row, the share of its words that are in the vocabulary. Rare ones weigh more, and new ones most."""
         block, shares = self.features.blocks[0], []
         weights = np.append(block.idf, block.idf.max(initial=1)) ** 1.5
-        for tokens in map(self.features.tokeniser, batches(dataset.documents())):
+        for tokens in map(self.features.tokeniser, batches(self.own(dataset).documents())):
             spans = TERM_KINDS[block.kind](tokens)
             terms, count = block.vocabulary.find(spans), len(spans.documents) - 1
             owners, amounts = np.repeat(np.arange(count), np.diff(spans.documents)), weights[np.maximum(terms, -1)]

@@ -134,7 +134,9 @@ class ReducedMethod(Method):
         widest = self.widest(labels)
         reduction = fit_reduction(examples, candidates[0]["top_features"], widest, min(self.components, widest))
         levels = None if examples.levels is None else examples.levels[reduction.kept]
-        sample = Sample.of(reduction.apply(examples.matrix), examples.labels.matrix.indices, labels, levels=levels)
+        sample = Sample.of(
+            reduction.apply(examples.matrix), examples.labels.matrix.indices, labels, examples.weights, levels
+        )
         for fit in self.fit_rules(sample, candidates):
             checkpoint()
             facts: Facts = {**(fit.facts or {}), "reduction": reduction.described(examples.matrix.shape[1])}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from sortal.data.dataset import Dataset
+from sortal.data.schema import date_part
 from sortal.errors import counted, listed
 from sortal.reading.raw.table import Notify
 
@@ -27,6 +28,7 @@ class Blanks:
                 self.cells[name] = self.cells.get(name, 0) + count
             if count < dataset.size:
                 self._never_filled.pop(name, None)
+                self._never_filled.pop(name.removesuffix(date_part("", "month")), None)
 
     def report(self, notify: Notify, with_cells: bool = True) -> None:
         """A model counts the missing cells of the rows that it answers by itself."""

@@ -22,7 +22,8 @@ _COUNTER_NAME = re.compile(r"unnamed: \d+|index|level 0|index level 0|row( ?(no|
 _ROLE_OF_KIND = {"text": "text", "number": "numeric", "category": "categorical"}
 _COMPATIBLE_FLAGS = (
     *({role, flag} for role in FEATURE_ROLES for flag in ("use", "ignore")),
-    *({flag, "ignore"} for flag in ("id", "group", "time")),
+    *({flag, "ignore"} for flag in ("id", "group", "time", "weight")),
+    {"date", "time"},
     {"id", "group"},
     {"id", "time"},
 )
@@ -73,8 +74,15 @@ def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[
         features = {offered[0]: "text"}
     _report_left_out({name: profiles[name].kind for name in offered if name not in features}, notify)
 
+    times = [name for name in given["time"] if name not in features]  # A date may order the folds too.
     roles = dict.fromkeys(table.columns, "ignored") | features
-    for role, names in (("group", given["group"]), ("time", given["time"]), ("id", ids), ("label", labels)):
+    for role, names in (
+        ("group", given["group"]),
+        ("time", times),
+        ("weight", given["weight"]),
+        ("id", ids),
+        ("label", labels),
+    ):
         roles.update(dict.fromkeys(names, role))
     return roles
 
@@ -173,4 +181,5 @@ def _report_left_out(kinds: Mapping[str, str], notify: Notify) -> None:
         if (names := [name for name in kinds if kinds[name] == kind])
     ]
     if parts:
-        notify(f"Left out: {'; '.join(parts)}. To learn from one, use --text, --categorical or --numeric.")
+        options = "--date, " * ("date" in kinds.values()) + "--text, --categorical or --numeric"
+        notify(f"Left out: {'; '.join(parts)}. To learn from one, use {options}.")

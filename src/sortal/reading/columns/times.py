@@ -1,15 +1,17 @@
-"""The column that orders rows in time: numbers as they are, and dates as seconds since 1970."""
+"""Dates: as the order of the rows in time, and as features."""
 
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import combinations, filterfalse
 from typing import cast
 
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.data.schema import date_part, days_between
 from sortal.errors import InputError
 from sortal.reading.raw.cells import as_texts, excerpt
 from sortal.reading.raw.numbers import NumberReader, is_no_number, readings
@@ -17,6 +19,22 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
 _YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/.:])")
+_MONTHS = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+)
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_SECONDS_A_DAY = 86_400
 # A date that gives different years from these two lacks its own.
 _FILLERS = (datetime(2000, 1, 1), datetime(2004, 1, 1))
 
@@ -31,9 +49,36 @@ def read_times(table: RawTable, column: str, options: ReadOptions) -> Array:
         )
     if all(map(readings, distinct)):
         return NumberReader(options.decimal).read(table, {column: column})[column]
-    order = options.date_order or _order(distinct)
-    seconds = {}
-    for text in distinct:
+    moments = _moments(table, column, texts, options.date_order or date_order(distinct), "a number, or as ")
+    return np.array([_seconds(moments[text]) for text in texts], np.float64)
+
+
+def read_dates(table: RawTable, column: str | None, order: str | None) -> list[datetime | None]:
+    """Each cell as it reads on the clock of its own zone, or None if it is missing."""
+    texts = [text.strip() for text in as_texts(table.cells(column))]
+    moments = _moments(table, column, texts, order or date_order(set(texts)))
+    return [moments.get(text) for text in texts]
+
+
+def date_features(
+    dates: Mapping[str, Sequence[datetime | None]],
+) -> tuple[dict[str, Array], dict[str, list[str | None]]]:
+    """The numbers and the categories that stand for some date columns, in the schema's order."""
+    numbers, categories, days = {}, {}, {}
+    for name, moments in dates.items():
+        numbers[date_part(name, "hour")] = np.array([one and one.hour + one.minute / 60 for one in moments], np.float64)
+        categories[date_part(name, "month")] = [None if one is None else _MONTHS[one.month - 1] for one in moments]
+        categories[date_part(name, "weekday")] = [None if one is None else _WEEKDAYS[one.weekday()] for one in moments]
+        days[name] = np.array([one and _seconds(one) / _SECONDS_A_DAY for one in moments], np.float64)
+    return numbers | {days_between(a, b): days[b] - days[a] for a, b in combinations(days, 2)}, categories
+
+
+def _moments(
+    table: RawTable, column: str | None, texts: list[str], order: str | None, or_else: str = ""
+) -> dict[str, datetime]:
+    """Each distinct text that is not missing, as a date."""
+    moments = {}
+    for text in filterfalse(is_no_number, dict.fromkeys(texts)):
         if order is None and (parts := _YEAR_LAST.search(text)) and int(parts[1]) != int(parts[3]):
             raise InputError(
                 f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its day or its month first. "
@@ -43,29 +88,37 @@ def read_times(table: RawTable, column: str, options: ReadOptions) -> Array:
         if moment is None:
             raise InputError(
                 f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date like the others. "
-                "Write every time as a number, or as 2024-03-31 or 2024-03-31 14:05; or set --date-order."
+                f"Write every time as {or_else}2024-03-31 or 2024-03-31 14:05; or set --date-order."
             )
-        seconds[text] = moment
-    return np.array([seconds[text] for text in texts], np.float64)
+        moments[text] = moment
+    return moments
 
 
-def _order(texts: Collection[str]) -> str | None:
+def date_order(texts: Collection[str]) -> str | None:
+    """Whether days or months come first, where the dates show it."""
     dates = [parts for text in texts if (parts := _YEAR_LAST.search(text))]
     if any(int(parts[1]) > 12 for parts in dates):
         return "dmy"
     if any(int(parts[3]) > 12 for parts in dates):
         return "mdy"
-    return "dmy" if all(parts[2] == "." for parts in dates) else None  # Nobody puts the month first with dots.
+    return (
+        "dmy" if dates and all(parts[2] == "." for parts in dates) else None
+    )  # Nobody puts the month first with dots.
 
 
-def _moment(text: str, order: str | None) -> float | None:
-    """Seconds since 1970. A time with no zone is taken as UTC, so that the order is the same on every machine."""
+def _seconds(moment: datetime) -> float:
+    """Seconds since 1970. A time with no zone is taken as UTC, so that it is the same on every machine."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _moment(text: str, order: str | None) -> datetime | None:
     with suppress(ValueError, OverflowError):
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = _spelled(text, order)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        _seconds(moment)
+        return moment
     return None
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sortal.data.dataset import Dataset
 from sortal.data.schema import EVERY_FEATURE, Schema
+from sortal.reading.columns.times import date_features, read_dates
 from sortal.reading.raw.cells import NUMBER, as_text, as_texts
 from sortal.reading.raw.names import resolve
 from sortal.reading.raw.numbers import NumberReader
@@ -47,17 +48,23 @@ class ColumnReader:
         """`columns` has the source's name for each of the schema's features, or None to leave it empty."""
         self._schema, self.columns = schema, columns
         self.numbers = NumberReader(options.decimal, schema.decimal)
+        self._date_orders = {
+            name: options.date_order or dict(schema.date_orders).get(name) for name in self._of("date")
+        }
         remembered = ((columns.get(name) or name, value) for name, value in schema.missing)
         self._missing = {*remembered, *missing_spellings(options, list(first.columns), first.source)}
 
     def dataset(self, table: RawTable) -> Dataset:
         table = without_missing(table, self._missing, self.columns.values())
+        dates = {name: read_dates(table, column, self._date_orders[name]) for name, column in self._of("date").items()}
+        numbers, categories = date_features(dates)
         return Dataset(
             table.source,
             len(table),
             texts={name: as_texts(table.cells(column)) for name, column in self._of("text").items()},
-            numbers=self.numbers.read(table, self._of("numeric")),
-            categories={name: _categories(table.cells(column)) for name, column in self._of("categorical").items()},
+            numbers=self.numbers.read(table, self._of("numeric")) | numbers,
+            categories={name: _categories(table.cells(column)) for name, column in self._of("categorical").items()}
+            | categories,
         )
 
     def _of(self, role: str) -> dict[str, str | None]:

@@ -50,7 +50,7 @@ class Grid:
         for lines, rows in batches(self._even_rows(records, len(names), line)):
             columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
             form = f"{self.form}, {'with a' if header else 'no'} header{packaging()}"
-            yield RawTable(source, form, columns, lines, self.unit, "header" if header else "position")
+            yield RawTable(source, form, columns, lines, self.unit, "header" if header else "position", is_typed=False)
 
     def _names(self, cells: Sequence[str], line: int) -> list[str]:
         """The columns' names. A column with no name is known by its position."""

@@ -1,6 +1,7 @@
 """Label columns to the labels of each row."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
@@ -10,7 +11,7 @@ from scipy.sparse import csr_array
 
 from sortal.data.dataset import Labels
 from sortal.errors import InputError, counted, listed
-from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
+from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
 from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split
 from sortal.reading.raw.table import Notify, RawTable
 
@@ -123,3 +124,15 @@ def label_matrix(rows: Sequence[Sequence[str]], multi_label: bool) -> Labels:
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     matrix = csr_array((np.ones(len(indices), dtype=bool), indices, starts), shape=(len(rows), len(names)))
     return Labels(names, matrix, multi_label)
+
+
+def label_type(table: RawTable, columns: Sequence[str], names: Collection[str]) -> str:
+    """The Python type of the labels as they were given. In a delimited file, plain whole numbers count as `int`."""
+    cells = table.cells(columns[0]) if len(columns) == 1 else []
+    kinds = {type(item) for cell in cells for item in (cell if isinstance(cell, LIST_TYPES) else [cell])} - {type(None)}
+    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    if kinds == {bool} and set(names) <= {"true", "false"}:
+        return "bool"
+    if float in kinds and kinds <= {int, float} and all(map(NUMBER.fullmatch, names)):
+        return "float"
+    return "int" if are_whole and (kinds == {int} or not table.is_typed) else "str"

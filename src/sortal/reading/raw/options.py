@@ -14,8 +14,8 @@ Column: TypeAlias = str | int
 
 TASKS = ("single-label", "multi-label")
 NO_QUOTE = "none"
-_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "use", "ignore")
-_ONE_COLUMN = ("id", "group", "time")
+_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "date", "use", "ignore")
+_ONE_COLUMN = ("id", "group", "time", "weight")
 _DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SPELLED_CHARACTERS = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
@@ -31,10 +31,12 @@ class ReadKeywords(TypedDict, total=False):
     text: Column | Sequence[Column] | None
     numeric: Column | Sequence[Column] | None
     categorical: Column | Sequence[Column] | None
+    date: Column | Sequence[Column] | None
     missing: str | float | Sequence[str | float] | None
     id: Column | None
     group: Column | None
     time: Column | None
+    weight: Column | None
     decimal: str | None
     date_order: str | None
     input_format: str | None
@@ -62,11 +64,13 @@ class ReadOptions:
     text: tuple[Column, ...] = ()
     numeric: tuple[Column, ...] = ()
     categorical: tuple[Column, ...] = ()
+    date: tuple[Column, ...] = ()
     missing: tuple[str, ...] = ()
     """Each as `[COL=]VALUE`."""
     id: Column | None = None
     group: Column | None = None
     time: Column | None = None
+    weight: Column | None = None
     decimal: str | None = None
     date_order: str | None = None
     input_format: str | None = None

@@ -69,6 +69,8 @@ class RawTable:
     """Each row's file, if the source has several."""
     places: Sequence[int] | None = None
     """Each row's number in the input, from 1, once some have been left out."""
+    is_typed: bool = True
+    """Whether the format can tell the number 1 from the text "1"."""
 
     def __len__(self) -> int:
         return len(self.lines)

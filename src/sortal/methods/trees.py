@@ -1,0 +1,197 @@
+"""Gradient-boosted trees: the logistic or softmax loss, and the penalty (lam/2)·Σ leaf² on each tree."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sortal.arrays import Array, dense
+from sortal.data.dataset import LabelledData
+from sortal.features.view import Representation
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.common.reduced import TOP_FEATURES
+from sortal.methods.common.reduction import fit_reduction
+from sortal.methods.settings import Grid, Setting, Settings, number
+from sortal.runners.threads import Runner
+from sortal.scorers.forest import Forest, Trees
+from sortal.solvers.boosting import Boosting, TreeRows, grow_in_step, why_no_lightgbm
+
+_MOST_COLUMNS = 1000
+_FEWEST_ROUNDS_ALLOWED, _MOST_ROUNDS, _PATIENCE = 50, 1000, 20
+_WORK_FOR_A_FIT = 1.2e8
+_USUAL_ROUNDS = 120
+_WORK_AT_THE_USUAL_RATE = 3e7
+
+
+def _rounds(value: Any) -> int | str:
+    return "auto" if str(value).lower() == "auto" else int(number("rounds", 1, 1e5, whole=True)(value))
+
+
+SETTINGS = (
+    Setting("lam", number("lam", 0)),
+    Setting("learning_rate", number("learning_rate", 1e-4, 1)),
+    Setting("rounds", _rounds),
+    Setting("leaves", number("leaves", 2, 4096, whole=True)),
+    Setting("leaf_rows", number("leaf_rows", 1, 1e9, whole=True)),
+    Setting("row_share", number("row_share", 0.01, 1)),
+    Setting("column_share", number("column_share", 0.001, 1)),
+    Setting("random_cuts", number("random_cuts", 0, 1, whole=True)),
+    TOP_FEATURES,
+)
+DEFAULTS: Settings = {
+    "lam": 3.0,
+    "learning_rate": 0.06,
+    "leaves": 24,
+    "leaf_rows": 10,
+    "row_share": 0.8,
+    "column_share": 0.4,
+    "random_cuts": 0,
+}
+
+
+class BoostedTrees(Method):
+    name, title = "trees", "gradient-boosted trees"
+    settings = SETTINGS
+    scorer, representation = Forest, Representation.RAW
+    statement = Statement("−log of the true class's probability", "(lam/2)·Σ leaf²")
+    for_tables, format_version = True, 2
+
+    def family(self, settings: Settings) -> str:
+        return f"{self.name} with random cuts" if settings["random_cuts"] else self.name
+
+    def unsuited_to(self, dataset: LabelledData) -> str | None:
+        return why_no_lightgbm()
+
+    def grid(self, examples: Examples) -> Grid:
+        """One candidate. Where a round is dear it takes longer steps, so the work grows only as the size's root."""
+        rate = min(DEFAULTS["learning_rate"] * _haste(examples), 0.3)
+        leaves = DEFAULTS["leaves"] * int(np.clip(math.sqrt(examples.matrix.shape[0] / 4000), 1, 6))
+        wide = examples.levels is None and examples.matrix.shape[1] > _MOST_COLUMNS
+        chosen = {
+            "learning_rate": round(rate, 2),
+            "leaves": leaves,
+            "rounds": "auto",
+            "top_features": _MOST_COLUMNS if wide else "all",
+        }
+        return {name: (value,) for name, value in (DEFAULTS | chosen).items()}
+
+    def work(self, examples: Examples) -> float:
+        return _work_a_round(examples) * _USUAL_ROUNDS / min(_haste(examples), 4)
+
+    def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
+        def score(candidate: int) -> ScoreBlock:
+            settings, runner = candidates[candidate], Runner(examples.threads)
+
+            def started(fold: Fold) -> tuple[Boosting, Array]:
+                columns = _columns(examples.take(fold.training), settings)
+                rows, held_out = (_tree_rows(examples.take(own), columns) for own in fold)
+                return _boosting(examples, rows, columns, settings, held_out), held_out.cells
+
+            boosters, queries = zip(*runner.run([partial(started, fold) for fold in folds]), strict=True)
+            if (rounds := settings["rounds"]) == "auto":
+                rounds = grow_in_step(boosters, _most_rounds(examples), _PATIENCE, runner)
+            else:
+                list(runner.run([partial(booster.grow, rounds) for booster in boosters]))
+            scores = [
+                _forest(examples, booster, np.arange(cells.shape[1]), rounds).scores(cells)
+                for booster, cells in zip(boosters, queries, strict=True)
+            ]
+            return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: {"rounds": rounds}})
+
+        tasks: list[Callable[[], ScoreBlock]] = [partial(score, candidate) for candidate in range(len(candidates))]
+        return Plan(tasks, len(folds) * _bytes(examples) // 2 + _bytes(examples))
+
+    def bytes_to_fit(self, examples: Examples) -> int:
+        return examples.bytes_held + _bytes(examples)
+
+    def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
+        rounds, columns = (
+            _USUAL_ROUNDS if settings["rounds"] == "auto" else settings["rounds"],
+            _columns(examples, settings),
+        )
+        runner.progress.start("Fitting on all rows", rounds)
+        booster = _boosting(examples, _tree_rows(examples, columns), columns, settings)
+        for done in range(0, rounds, 10):
+            booster.grow(step := min(10, rounds - done))
+            runner.progress.advance(step)
+        forest = _forest(examples, booster, columns)
+        return Fit(forest, objective=_objective(forest, examples, settings), facts={"trees": len(forest.trees.roots)})
+
+
+def _outputs(examples: Examples) -> Array:
+    """The labels that get trees."""
+    return np.arange(len(examples.members)) if examples.positive is None else np.array([examples.positive])
+
+
+def _work_a_round(examples: Examples) -> float:
+    rows, width = examples.matrix.shape
+    width = min(width, _MOST_COLUMNS)
+    return float(len(_outputs(examples)) * (rows * (8 + width / 3) + 1500 * width))
+
+
+def _haste(examples: Examples) -> float:
+    return float(max(1, _work_a_round(examples) * _USUAL_ROUNDS / _WORK_AT_THE_USUAL_RATE) ** 0.5)
+
+
+def _most_rounds(examples: Examples) -> int:
+    work = _WORK_FOR_A_FIT * max(examples.matrix.shape[0] / 5000, 1) ** 0.8
+    return int(np.clip(work / _work_a_round(examples), _FEWEST_ROUNDS_ALLOWED, _MOST_ROUNDS))
+
+
+def _bytes(examples: Examples) -> int:
+    rows, width = examples.matrix.shape
+    width = width if examples.levels is not None else min(width, _MOST_COLUMNS)
+    return int(rows * (32 * width + (width + 60) * len(_outputs(examples))))
+
+
+def _columns(examples: Examples, settings: Settings) -> Array:
+    top = settings.get("top_features", "all")
+    return fit_reduction(examples, top, widest=examples.matrix.shape[1], components=0).kept.astype(np.int32)
+
+
+def _tree_rows(examples: Examples, columns: Array) -> TreeRows:
+    truth, matrix = examples.labels.matrix, examples.matrix
+    one_problem = not examples.labels.multi_label and examples.positive is None
+    targets = truth.indices[:, None] if one_problem else truth[:, _outputs(examples)].toarray()
+    cells = dense(matrix if len(columns) == matrix.shape[1] else matrix[:, columns])
+    return TreeRows(cells.astype(np.float64, copy=False), targets.astype(np.float64), examples.row_weights)
+
+
+def _boosting(
+    examples: Examples,
+    rows: TreeRows,
+    columns: Array,
+    settings: Settings,
+    held_out: TreeRows | None = None,
+) -> Boosting:
+    classes = 2 if examples.labels.multi_label else len(examples.members)
+    categorical = np.zeros(0, int) if examples.levels is None else np.flatnonzero(examples.levels[columns])
+    return Boosting(rows, classes, categorical, settings, examples.seed, held_out)
+
+
+def _forest(examples: Examples, booster: Boosting, columns: Array, rounds: int | None = None) -> Forest:
+    return Forest(
+        Trees(**booster.arrays(_outputs(examples), rounds)), columns, len(examples.members), examples.positive
+    )
+
+
+def _objective(forest: Forest, examples: Examples, settings: Settings) -> Array:
+    """[labels, 2]: the training loss and the penalty. A row's softmax loss goes to its own class."""
+    sums, truth, trees = forest.sums(examples.matrix), examples.labels.matrix.toarray(), forest.trees
+    if examples.labels.multi_label:
+        losses = np.logaddexp(0, np.where(truth, -sums, sums))
+    else:
+        losses = truth * (np.logaddexp.reduce(sums, axis=1, keepdims=True) - sums)
+    sizes = np.diff(trees.roots, append=len(trees.values))
+    # A label's first tree also holds its prior, which is not penalised.
+    priors = np.zeros(len(sizes))
+    firsts = np.unique(trees.labels, return_index=True)[1]
+    priors[firsts] = trees.values[trees.roots[firsts]]
+    squares = np.square(trees.values - np.repeat(priors, sizes)) * (trees.features < 0)
+    penalties = settings["lam"] / 2 * np.bincount(np.repeat(trees.labels, sizes), squares, forest.labels)
+    return np.column_stack([examples.row_weights @ losses, penalties])
+
+
+TREES = BoostedTrees()

@@ -1,0 +1,46 @@
+"""Measure the input columns' importance while the training rows are at hand, since a model keeps none."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
+from sortal.model.pipeline import Member, Pipeline
+from sortal.results.importance import ColumnEffect
+from sortal.runners.threads import Runner
+from sortal.tuning.choice import Choice
+from sortal.tuning.search import Search
+
+_ROWS_WANTED = 500
+_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 20_000, 6000
+
+
+def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> list[ColumnEffect]:
+    """The columns' effects under the chosen members, fitted again without the last folds. None for plain texts."""
+    task, runner, count = search.task, search.runner, len(input_columns(pipeline.schema))
+    if not 1 <= count <= MOST_COLUMNS or (count == 1 and task.data.texts):
+        return []
+    runner.progress.start("Weighing the columns")
+    folds = task.folds.splits[::-1]
+    folds = folds[: np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), _ROWS_WANTED) + 1]
+    members: list[list[Member]] = [[] for _ in folds]
+    for trial in choice.trials:
+        view, examples = search.examples.get(trial.method, trial.settings)
+        splits = task.splits(trial.settings)[::-1][: len(folds)]
+        alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory)
+        fits = runner.run(
+            [partial(trial.method.fit, examples.take(fold.training), trial.settings, alone) for fold in splits]
+        )
+        for own, fold, fit in zip(members, splits, fits, strict=True):
+            own.append(
+                Member(trial.method.name, search.examples.unseen_by(view, trial.settings, fold.training), fit.scorer)
+            )
+    judged = [
+        (replace(pipeline, members=tuple(own)), task.data.take(fold.held_out))
+        for own, fold in zip(members, folds, strict=True)
+    ]
+    budget = _ROWS_TO_PREDICT_WITH_TEXT if task.data.texts else _ROWS_TO_PREDICT
+    return column_effects(
+        judged, task.positive, budget, runner if runner.cache is None else replace(runner, threads=1), task.seed
+    )
