@@ -81,7 +81,7 @@ def _kinds(encoder):
         yield f"text-{name}", texts, labels, {"method": name, "features": "words", **selection}, {}
         if name != "nb":
             yield f"table-{name}", table, labels, {"method": name}, {}
-    for name in ("squared-svm", "knn", "nb", "kernel-svm", "kernel-llsf"):
+    for name in ("squared-svm", "knn", "nb", "kernel-svm", "kernel-llsf", "trees"):
         yield f"tags-{name}", *tags, {"method": name, "features": "words"}, {}
     rich = {"features": "words+bigrams+trigrams+chars", "stemmer": "porter", "stop_words": "english", "opening": 0.6}
     yield "text-rich", texts[:20], labels[:20], QUICK | rich | {"idf_power": 0.75, "char_weight": 2}, {}
@@ -102,6 +102,13 @@ def _kinds(encoder):
     yield "encoder-mixed", mixed, labels, {"encoder": encoder, "method": "kernel-llsf", "reject_unfamiliar": 0.3}, {}
     yield "text-unfamiliar", *single_label(90, "abcde"), QUICK | {"reject_unfamiliar": 0.4}, {}
     yield "table-unfamiliar", table, labels, {"method": "lda", "reject_unfamiliar": 0.3}, {}
+    dated = [row | {"on": f"2024-0{1 + at % 9}-1{at % 7}", "by": 1 + at % 3} for at, row in enumerate(table)]
+    yield "table-blend", dated, labels, {"date": "on", "weight": "by", "cost": {("007", "R&D"): 4}}, always_blend
+    named = [
+        row | {"name": f"{label[0]} {at}", "code": f"x {at % 9}"}
+        for at, (row, label) in enumerate(zip(mixed, labels, strict=True))
+    ]
+    yield "mixed-trees", named, labels, {"text": ["text", "name", "code"], "features": "words"}, always_blend
 
 
 def main():

@@ -79,6 +79,9 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
     # Sortal runs its own threads. OpenBLAS's would only spin, taking a core from them, as each copy of it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] != ["study"]:
+        # LightGBM would spend a second or two importing scikit-learn, which it can do without.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     # Imports and rows make millions of objects and few cycles, so the collector's usual pace is a fifth of a run.
     gc.set_threshold(200_000, 30, 100)
     status = run(sys.argv[1:])

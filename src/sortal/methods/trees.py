@@ -19,7 +19,7 @@ from sortal.scorers.forest import Forest, Trees
 from sortal.solvers.boosting import Boosting, TreeRows, grow_in_step, why_no_lightgbm
 
 _MOST_COLUMNS = 1000
-_FEWEST_ROUNDS_ALLOWED, _MOST_ROUNDS, _PATIENCE = 50, 1000, 20
+_FEWEST_ROUNDS_ALLOWED, _MOST_ROUNDS, _PATIENCE = 50, 1000, 15
 _WORK_FOR_A_FIT = 1.2e8
 _USUAL_ROUNDS = 120
 _WORK_AT_THE_USUAL_RATE = 3e7
@@ -42,7 +42,7 @@ SETTINGS = (
 )
 DEFAULTS: Settings = {
     "lam": 3.0,
-    "learning_rate": 0.06,
+    "learning_rate": 0.07,
     "leaves": 24,
     "leaf_rows": 10,
     "row_share": 0.8,

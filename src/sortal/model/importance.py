@@ -29,7 +29,7 @@ _STRONG_CORRELATION = 0.8
 _STEPS, _MOST_LEVELS, _MOST_EFFECTS = 8, 12, 16
 _LARGEST_SHARE_AGAINST = 0.2  # Of a curve's movement, if it is still to be called rising or falling.
 _LEAST_EFFECT = 0.005
-_MOST_REPEATS, _FEWEST_ROWS = 10, 250
+_MOST_REPEATS, _FEWEST_ROWS = 4, 250
 
 
 class InputColumn(NamedTuple):

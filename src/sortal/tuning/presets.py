@@ -74,23 +74,24 @@ _RANDOM_CUTS: Grid = {
     "leaf_rows": (3,),
     "column_share": (0.7,),
     "lam": (1.0,),
-    "learning_rate": (0.12,),
+    "learning_rate": (0.15,),
 }
+_FEWER_CANDIDATES: Grid = {"shrinkage": ("auto", 0.1), "bandwidth_scale": (1.0,), "k": (20, 10, 40)}
 FOR_TABLES = Preset(
     ("logistic", "trees", "lda", "kde", "qda", "knn", "kernel-llsf", "kernel-svm"),
     [
         Stage([Tune()], only=("logistic",)),
         Stage([Tune()], only=("trees",)),
-        Stage([Tune()], only=("lda", "kde", "qda", "knn"), work=3e8),
+        Stage([Tune([(Trait.ANY, _FEWER_CANDIDATES)])], only=("lda", "kde", "qda", "knn"), work=2e8),
         # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
         Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),
         Stage(
             [Tune([(Trait.MANY_ROWS, {"landmarks": (2048,)})])],
-            partial(a_sample_of_one_fold, work=6e7),
+            partial(a_sample_of_one_fold, work=4e7),
             ("kernel-llsf",),
             is_local=True,
         ),
-        Stage([Tune()], only=("kernel-svm",), work=3e7),
+        Stage([Tune()], only=("kernel-svm",), work=1e7),
     ],
     blends=True,
     most_rows_for_folds=20_000,

@@ -12,8 +12,8 @@ from sortal.runners.threads import Runner
 from sortal.tuning.choice import Choice
 from sortal.tuning.search import Search
 
-_ROWS_WANTED = 500
-_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 20_000, 6000
+_ROWS_WANTED = 250
+_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 10_000, 5000
 
 
 def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> list[ColumnEffect]:

@@ -7,6 +7,7 @@ on the threads, so neither does the result.
 from functools import partial
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from sortal.arrays import Array
 from sortal.runners.threads import Runner, checkpoint
@@ -25,7 +26,7 @@ class Cholesky:
         for number, (rows, panel) in enumerate(zip(self._rows, panels, strict=True)):
             done = panel[:, : rows.start]
             corner = (panel[:, rows] - done @ done.T).astype(np.float64) + np.diag(shift[rows])
-            self._inverses.append(np.linalg.inv(np.linalg.cholesky(corner)).astype(panel.dtype))
+            self._inverses.append(dtrtri(np.linalg.cholesky(corner), lower=1)[0].astype(panel.dtype))
             list(runner.run([partial(self._eliminate, number, below) for below in panels[number + 1 :]]))
 
     def _eliminate(self, number: int, below: Array) -> None:
