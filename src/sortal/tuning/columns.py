@@ -6,12 +6,13 @@ from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.results.training import BesideText
 from sortal.tuning.search import Search
+from sortal.tuning.trials import best_of
 
 _MOST_COLUMNS_TRIED_ALONE = 30
 
 
 def beside_text(search: Search) -> BesideText | None:
-    dataset, best = search.task.data, search.log.best()
+    dataset, best = search.task.data, best_of(trial for trial in search.log.trials if "text_lam" not in trial.settings)
     others = [*dataset.categories, *dataset.numbers]
     if not dataset.texts or not others:
         return None
