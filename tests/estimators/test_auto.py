@@ -12,8 +12,13 @@ import sortal
 from sortal.estimators import AutoClassifier
 from tests.made_up import multi_label, single_label
 
+OTHER_FOLDS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "Repeated rows fall into other folds, so the tuning differs."
+    for kind in ("dense", "sparse")
+}
 
-@parametrize_with_checks([AutoClassifier("logistic", folds=2)])
+
+@parametrize_with_checks([AutoClassifier("logistic", folds=2)], expected_failed_checks=lambda _: OTHER_FOLDS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

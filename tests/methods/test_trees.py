@@ -44,7 +44,7 @@ def as_rows(X):
 @pytest.mark.parametrize("random_cuts", [0, 1])
 @pytest.mark.parametrize("task", ["binary", "classes", "lists"])
 def test_the_saved_trees_give_lightgbms_own_scores(task, random_cuts):
-    (X, y), new = cells(), cells(seed=1)[0]
+    (X, y), new = cells(3000), cells(seed=1)[0]
     new[:5, 2] = 70, 75, 500, 31, 32
     targets = {"binary": (y > 0)[:, None], "classes": y[:, None], "lists": np.eye(3)[y]}[task].astype(float)
     booster = Boosting(
@@ -186,17 +186,17 @@ def test_thousands_of_categories_help_where_they_hold_a_signal_and_do_no_harm_wh
 
 def test_text_beside_columns_gets_trees_through_held_out_scores(tmp_path):
     texts, topics = single_label(600, "ab")
-    flips = np.random.default_rng(1).integers(2, size=600)
-    labels = np.where(
-        (np.equal(topics, "a") ^ (flips * (np.arange(600) % 3 > 0) == 0)) | (np.arange(600) % 9 == 0), "x", "y"
-    )
-    rows = {"text": texts, "flag": (flips * (np.arange(600) % 3 > 0)).tolist()}
+    width, height = np.random.default_rng(1).normal(size=(2, 600))
+    labels = np.where(np.equal(topics, "a") & (width * height > 0), "x", "y")  # A linear rule gets 0.75.
+    rows = {"text": texts, "width": width, "height": height}
     sortal.train(rows, labels).save(tmp_path / "m.sortal")
     model = sortal.load(tmp_path / "m.sortal")
     assert (model.training.members[0].method, model.training.members[0].view) == ("trees", "text scores+columns")
     assert model.estimate.accuracy > 0.85
-    assert model.explain({"text": texts[0], "flag": 1}, top="all").reasons[0].rest == pytest.approx(0, abs=1e-4)
-    assert sortal.train(rows, np.random.default_rng(0).permutation(labels)).estimate.accuracy < 0.62
+    assert model.explain({"text": texts[0], "width": 1, "height": 1}, top="all").reasons[0].rest == pytest.approx(
+        0, abs=1e-4
+    )
+    assert sortal.train(rows, np.random.default_rng(0).permutation(labels)).estimate.metrics["roc_auc"] < 0.6
 
 
 def test_short_text_columns_keep_their_own_vocabularies(tmp_path):

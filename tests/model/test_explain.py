@@ -106,8 +106,9 @@ def test_every_method_finds_the_hinting_words(method):
     (reasons,) = explanation.reasons
     assert (reasons.label, reasons.assigned) == ("cards", True)
     assert reasons.contributions[0].name.startswith("t1x")
-    assert total(reasons) == pytest.approx(reasons.score, rel=1e-4)
-    assert bool(reasons.training_rows) == (method in ("knn", "kernel-svm"))
+    lacking = reasons.rest if method == "trees" else 0  # Trees also score the words that a text lacks.
+    assert total(reasons) + lacking == pytest.approx(reasons.score, rel=1e-4)
+    assert bool(reasons.training_rows) == (method in ("knn", "kernel-svm", "kernel-llsf"))
     assert all(term.name.startswith("t2x") for term in model.explain(top=3).terms["travel"])
     json.dumps(explanation.to_dict(), allow_nan=False)
     with pytest.warns(sortal.SortalWarning, match="knows none"):

@@ -96,11 +96,8 @@ def test_nonsense_in_the_manifest_is_refused_or_harmless(saved, tmp_path):
                     assert "Model" in repr(model)
 
 
-def test_a_newer_format_is_refused(saved, tmp_path, monkeypatch):
-    content = file.read_model(saved)
-    with monkeypatch.context() as later:
-        later.setattr(file, "FORMAT_VERSION", file.FORMAT_VERSION + 1)
-        file.write_model(tmp_path / "m", *content)
+def test_a_newer_format_is_refused(saved, tmp_path):
+    file.write_model(tmp_path / "m", *file.read_model(saved), file.FORMAT_VERSION + 1)
     with pytest.raises(sortal.InputError, match="Upgrade Sortal"):
         sortal.load(tmp_path / "m")
 

@@ -91,6 +91,7 @@ def command(
         runner = stack.enter_context(Runner.of(threads, progress=progress).joined_to(cluster))
         progress.start("Predicting")
         pipeline = cut_at(model.pipeline, model.training, threshold, progress.notice)
+        rank = None if rank is None else pipeline.schema.class_of(rank)
         layout, scope = _layout(model, top, probabilities, rank), Scope(favouring=favouring) if explain else None
         if rank is not None and scope is not None:  # The reasons are for the rank.
             scope = replace(scope, label=model.labels.index(rank))

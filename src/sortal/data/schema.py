@@ -56,6 +56,10 @@ class Schema:
         parts = (date_part(name, part) for name in self.columns("date") for part in ("month", "weekday"))
         return (*self.columns("categorical"), *parts)
 
+    def class_of(self, label: str) -> str:
+        """The class that one of the data's labels was merged into, or else the label itself."""
+        return "positive" if label in self.positive_labels else "negative" if label in self.negative_labels else label
+
     @property
     def format_version(self) -> int:
         """The first model format that can hold it."""

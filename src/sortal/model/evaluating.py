@@ -14,7 +14,7 @@ from sortal.data.schema import positive_class
 from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import checked_threshold, rates_under_a_threshold, with_threshold
-from sortal.errors import InputError
+from sortal.errors import InputError, listed
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Pipeline
@@ -29,6 +29,7 @@ from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
 
 _MOST_VALUES = 200
+_FEWEST_ROWS_TO_RANK = 10
 _ROWS_TO_PREDICT = 100_000
 
 
@@ -99,6 +100,16 @@ def importance_on(
         runner.progress.notice(overlap)
     names = [*pipeline.labels, *sorted(set(dataset.labels.names) - set(pipeline.labels))]
     truth = in_columns(dataset.labels, names)[:, : len(pipeline.labels)]
+    if unknown := names[len(pipeline.labels) :]:
+        if not truth.nnz:
+            raise InputError(
+                f"The model knows none of the labels in {dataset.source}. Its own are {listed(pipeline.labels)}."
+            )
+        runner.progress.notice(f"The model does not know {listed(unknown)}, so the ranking leaves them out.")
+    if dataset.size < _FEWEST_ROWS_TO_RANK:
+        raise InputError(
+            f"Ranking columns takes at least {_FEWEST_ROWS_TO_RANK} rows, and {dataset.source} has {dataset.size}."
+        )
     judged = [(pipeline, dataset.labelled(Labels(pipeline.labels, truth, pipeline.schema.multi_label)))]
     budget = _ROWS_TO_PREDICT // (10 if dataset.texts else 1)
     return ColumnImportance(

@@ -82,7 +82,8 @@ def explain_rows(
         assigned = [pipeline.labels.index(name) for name in given]
         labels = (assigned or [int(chances.argmax())]) if scope.label is None else [scope.label]
         reasons = [_reasons(pipeline, row, features, chances, label, label in assigned, scope) for label in labels]
-        explanations.append(Explanation({name: cells[0] for name, cells in row.texts.items()}, reasons))
+        unfamiliar = answers.unfamiliar is not None and bool(answers.unfamiliar[index])
+        explanations.append(Explanation({name: cells[0] for name, cells in row.texts.items()}, reasons, unfamiliar))
     return explanations
 
 

@@ -14,7 +14,7 @@ from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
 from sortal.reading.columns.matrix_columns import MatrixMatch
 from sortal.reading.columns.values import ColumnReader, without_missing
-from sortal.reading.columns.weights import read_weights
+from sortal.reading.columns.weights import read_weights, report_dominance
 from sortal.reading.labels.classes import merged
 from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
 from sortal.reading.raw.cells import as_text, as_texts, is_blank
@@ -128,6 +128,7 @@ def labelled_dataset(
             notify(f"Left out {counted(int((~counts).sum()), 'row')} of {raw.table.source} with a weight of 0.")
             raw, parsed = _only(raw, parsed, counts.tolist())
         weights = weights[counts][[bool(row) or parsed.lists for row in parsed.rows]]
+        report_dominance(weights, raw.table.source, notify)
     raw, parsed = with_labels_present(raw, parsed, notify)
     table = raw.table
     dataset = replace(

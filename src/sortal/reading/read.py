@@ -110,6 +110,7 @@ def _test_weights(table: RawTable, schema: Schema, options: ReadOptions, notify:
         return read_weights(table, resolve(options.weight, list(table.columns), "--weight", table.source), options)
     for name in schema.columns("weight"):
         if (column := named(name, table.columns)) is not None:
+            notify(f"The rows of {table.source} count by {column!r}, as in training, so the figures are weighted.")
             return read_weights(table, column, options)
         notify(f"{table.source} has no column {name!r}, which weighed the training rows, so its rows count equally.")
     return None

@@ -124,7 +124,8 @@ class EvaluationResult(Scores):
                 ("negative", counts["false_positives"], counts["true_negatives"]),
             ]
             headers = ("truth", "called positive", "called negative")
-            parts.append(Table(f"The positive class is {self.positive}", headers, rows))
+            weighted = "" if self.judged.card.weights is None else ". Rows count by weight, here and in the gains"
+            parts.append(Table(f"The positive class is {self.positive}{weighted}", headers, rows))
         if gains := self.gains:
             lines = [(f"{one['share']:.0%}", f"{one['found']:6.1%}", f"{one['lift']:.1f}×") for one in gains]
             parts.append(

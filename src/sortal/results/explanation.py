@@ -51,7 +51,8 @@ class Reasons:
         named = [(part.described, part.amount) for part in self.contributions]
         named = named or [(f"training row {row.row}", row.influence) for row in self.training_rows]
         listed = ", ".join(f"{name} ({amount:+.2f})" for name, amount in named[:_MOST_IN_A_CELL])
-        return f"{self.label}: {listed or 'nothing that the model knows'}"
+        nothing = "nothing that favours it" if self.rest < -_SMALLEST_SHOWN else "nothing that the model knows"
+        return f"{self.label}: {listed or nothing}"
 
     def highlighted(self, column: str, text: str) -> Highlighted:
         faintest = _FAINTEST_MARK * max((abs(part.amount) for part in self.contributions), default=0)
@@ -90,16 +91,20 @@ class Explanation(Displayed):
 
     texts: dict[str, str]
     reasons: list[Reasons]
+    unfamiliar: bool = False
+    """Whether the row was refused as unlike any class."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"reasons": [reasons.to_dict() for reasons in self.reasons]}
+        return {"reasons": [reasons.to_dict() for reasons in self.reasons]} | (
+            {"unfamiliar": True} if self.unfamiliar else {}
+        )
 
     def summary(self) -> str:
         """Short enough for a cell of a spreadsheet."""
-        return "; ".join(reasons.summary() for reasons in self.reasons)
+        return "; ".join(["unfamiliar"] * self.unfamiliar + [reasons.summary() for reasons in self.reasons])
 
     def parts(self) -> list[Part]:
-        parts: list[Part] = []
+        parts: list[Part] = ["The row is unfamiliar, unlike any class, so it gets no label."] if self.unfamiliar else []
         for reasons in self.reasons:
             verdict = "assigned" if reasons.assigned else "not assigned"
             parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}")

@@ -164,10 +164,10 @@ class TrainingResult(Displayed):
             beside_text=_optional(BesideText, saved["beside_text"]),
             members=[MemberReport(**member) for member in saved.get("members", ())],
             left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
-            encoder=saved.get("encoder"),
+            encoder=None if saved.get("encoder") is None else str(saved["encoder"]),
             decision=_optional(DecisionReport, saved.get("decision")),
             importance=[ColumnEffect(**one) for one in saved.get("importance", ())],
-            reject_unfamiliar=saved.get("reject_unfamiliar"),
+            reject_unfamiliar=None if saved.get("reject_unfamiliar") is None else float(saved["reject_unfamiliar"]),
             typical_terms={
                 label: [Term(*term) for term in terms] for label, terms in saved.get("typical_terms", {}).items()
             },
@@ -228,7 +228,7 @@ class TrainingResult(Displayed):
             )
         if self.reject_unfamiliar is not None:
             remarks.append(
-                f"It refuses rows unlike any class, and with them about {self.reject_unfamiliar:.1%} of ordinary rows."
+                f"It refuses rows unlike any class, and up to about {self.reject_unfamiliar:.1%} of ordinary rows."
             )
         if self._would_gain_from_an_encoder():
             remarks.append("Short texts with few examples gain most from a pretrained encoder. Try --encoder auto.")

@@ -50,5 +50,5 @@ class Memory:
         if size > self.limit:
             raise MemoryLimitError(
                 f"{what} needs about {readable_size(size)} of memory, and the limit is "
-                f"{readable_size(self.limit)}. Raise --memory, or use fewer rows or --features words."
+                f"{readable_size(self.limit)}. Raise --memory, or use fewer rows or, for text, --features words."
             )

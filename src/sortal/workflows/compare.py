@@ -138,7 +138,11 @@ def compare_with(
         raise InputError("With --dev, models and predictions need --test, so that all are judged on the same rows.")
 
     runner.progress.start("Reading")
-    search, first_model = None, next(iter(outsiders.models.values()), None)
+    # A model that weighs its rows leads, so that the figures do not hang on the order of the models.
+    search = None
+    first_model = max(
+        outsiders.models.values(), key=lambda one: bool(one.pipeline.schema.columns("weight")), default=None
+    )
     if trains or first_model is None:
         rows, their_labels = (data, labels) if trains else judged
         dataset, schema = read_training(rows, their_labels, reading, notify)
@@ -182,7 +186,11 @@ def _saved_model(
         )
     dataset = contest.dataset
     if model.pipeline.schema != contest.schema:
-        dataset = read_test(*judged, model.pipeline.schema, reading, runner.progress.notice)
+        # The contest's weights settle which rows count.
+        weighted = () if dataset.weights is None else contest.schema.columns("weight")
+        roles = {name: role for name, role in model.pipeline.schema.roles.items() if role != "weight"}
+        reading = replace(reading, weight=reading.weight or next(iter(weighted), None))
+        dataset = read_test(*judged, replace(model.pipeline.schema, roles=roles), reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
     if overlap := overlap_notice(model.pipeline.trained_on, dataset, name):

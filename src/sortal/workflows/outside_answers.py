@@ -65,16 +65,17 @@ def read_answers(data: Any, judged: LabelledData, schema: Schema, notify: Notify
 
 def _rows_for(table: RawTable, id_column: str | None, judged: LabelledData, notify: Notify) -> list[int]:
     if id_column is None or judged.ids is None:
+        numbers = as_texts(table.columns.get("row", ()))  # As `predict` writes them, where there is no id.
+        place_of = {number: row for row, number in enumerate(numbers)}
+        places = as_texts(range(1, judged.size + 1) if judged.places is None else judged.places.tolist())
+        if len(table) > judged.size and judged.places is not None and place_of.keys() >= set(places):
+            return [place_of[number] for number in places]  # Some rows lacked a label or a weight.
         if len(table) != judged.size:
             raise InputError(
-                f"{table.source} has {counted(len(table), 'row')} and {judged.source} has {judged.size:,} with labels. "
+                f"{table.source} has {counted(len(table), 'row')} and {judged.source} has {judged.size:,} to judge. "
                 "Give both an id column, so that they can be joined."
             )
-        numbers = as_texts(table.columns.get("row", ()))  # As `predict` writes them, where there is no id.
-        place_of, wanted_numbers = (
-            {number: row for row, number in enumerate(numbers)},
-            as_texts(range(1, len(table) + 1)),
-        )
+        wanted_numbers = as_texts(range(1, len(table) + 1))
         if place_of.keys() == set(wanted_numbers):
             return [place_of[number] for number in wanted_numbers]
         notify(f"{table.source} and {judged.source} share no id, so their rows are matched in order.")

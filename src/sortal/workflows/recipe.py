@@ -135,7 +135,8 @@ class Recipe:
                 "--cost needs one label a row. For lists of labels, use --threshold, --min-precision or --min-recall."
             )
         for name in (name for pair in self.costs for name in pair if name not in labels.names):
-            raise unknown_choice("class for --cost", name, labels.names)
+            merged = set(labels.names) == {"negative", "positive"}
+            raise unknown_choice("class for --cost" + " (--positive leaves two)" * merged, name, labels.names)
         return (
             Costs(tuple((labels.names.index(a), labels.names.index(b), cost) for (a, b), cost in self.costs.items()))
             if self.costs

@@ -38,4 +38,4 @@ def _looks_like_codes(name: str, cells: Array, labels: Labels) -> bool:
         return False
     rates, sizes = (np.bincount(places, marks) / sizes)[common], sizes[common]
     # The median squared z-score between neighbours is 0.45 by chance, and a few real steps barely move it.
-    return bool(np.median(np.square(np.diff(rates)) / (marks.var() * (1 / sizes[1:] + 1 / sizes[:-1]))) > 2)
+    return bool(np.median(np.square(np.diff(rates)) / (marks.var() * (1 / sizes[1:] + 1 / sizes[:-1]))) > 1.5)

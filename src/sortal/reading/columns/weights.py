@@ -6,14 +6,15 @@ from sortal.arrays import Array
 from sortal.errors import InputError
 from sortal.reading.raw.numbers import NumberReader
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import RawTable
+from sortal.reading.raw.table import Notify, RawTable
 
 _USUAL_MEANS = (0.25, 8.0)
 
 
 def read_weights(table: RawTable, column: str, options: ReadOptions) -> Array:
     """Each row's weight, which may be 0."""
-    weights = NumberReader(options.decimal).read(table, {column: column})[column]
+    advice = "Correct it, or name a column of numbers with --weight."
+    weights = NumberReader(options.decimal, advice=advice).read(table, {column: column})[column]
     if len(bad := np.flatnonzero(~(weights >= 0))):
         what = "missing" if np.isnan(weights[bad[0]]) else f"negative ({weights[bad[0]]:g})"
         raise InputError(f"{table.place(bad[0], column)}: the weight is {what}. Give every row a weight of 0 or more.")
@@ -27,3 +28,12 @@ def for_fitting(weights: Array | None) -> Array | None:
     return (
         weights if weights is None or _USUAL_MEANS[0] <= weights.mean() <= _USUAL_MEANS[1] else weights / weights.mean()
     )
+
+
+def report_dominance(weights: Array, source: str, notify: Notify) -> None:
+    """Gives notice if Kish's effective sample size is under a tenth of the rows."""
+    if len(weights) and (effective := 1 / np.square(weights / weights.sum()).sum()) < len(weights) / 10:
+        notify(
+            f"A few heavy rows of {source} outweigh the rest: its {len(weights):,} rows tell as much as "
+            f"{effective:,.0f} equal ones, so the figures may be far off. Capping the weights would steady them."
+        )

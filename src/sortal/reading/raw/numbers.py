@@ -53,11 +53,14 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
+_ADVICE = "Correct it or declare it with --missing, or train with --categorical or --ignore for this column."
+
+
 class NumberReader:
     """Reads one source's numeric columns. `1,234` is read as the numbers around it show, in any chunk so far."""
 
-    def __init__(self, given: str | None = None, remembered: str | None = None) -> None:
-        self._given, self._remembered = given, remembered
+    def __init__(self, given: str | None = None, remembered: str | None = None, advice: str = _ADVICE) -> None:
+        self._given, self._remembered, self._advice = given, remembered, advice
         self._shown: dict[str, set[str]] = {}
         self._met_commas = False
 
@@ -124,10 +127,7 @@ class NumberReader:
             elif len(set(ways.values())) == 1 and not self._given:
                 values[row] = next(iter(ways.values()))
             elif len(ways) < 2:
-                raise InputError(
-                    f"{table.place(row, column)}: {excerpt(cell)} is not a number. Correct it or declare it with "
-                    "--missing, or train with --categorical or --ignore for this column."
-                )
+                raise InputError(f"{table.place(row, column)}: {excerpt(cell)} is not a number. {self._advice}")
             elif "," not in text and not table.may_have_decimal_commas and "," not in self._shown[name]:
                 values[row] = ways["."]
             else:
