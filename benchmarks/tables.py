@@ -69,9 +69,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the tables whose name holds this")
     only, model, results = parser.parse_args().only, scratch() / "model.sortal", []
     warnings.simplefilter("ignore")
-    command(
-        "train", shared_file("tables/telco-churn/train.csv.gz"), "-o", model
-    )  # So that nothing compiles on the clock.
+    for name in {"telco-churn", "titanic", "phoneme"} & set(TABLES):  # So that nothing compiles on the clock.
+        command("train", shared_file(f"tables/{name}/train.csv.gz"), "-o", model)
     print("| Table | Sortal | CatBoost | LightGBM |\n|---|---|---|---|")
     for name in sorted(name for name in TABLES if only in name):
         train, test = (shared_file(f"tables/{name}/{part}.csv.gz") for part in ("train", "test"))

@@ -34,7 +34,7 @@ def test_held_out_scores_are_those_of_a_separate_fit_on_the_other_folds(name, po
     candidates = [{"lam": lam, "positive_weight": w, "balance": b} for lam, w, b in [(1, 1, 0), (4, 1, 0), (2, 2, 0.5)]]
     results = score_held_out(method, examples, folds.splits, candidates, truth.shape[1], runner, "")
     fold_of = np.repeat(np.arange(5), folds.sizes)
-    for settings, (listed, _) in zip(candidates, results, strict=True):
+    for settings, (listed, *_) in zip(candidates, results, strict=True):
         scores = np.take_along_axis(listed.scores, np.argsort(listed.labels), axis=1)
         for fold, (_, rows) in enumerate(folds.splits):
             others = np.setdiff1d(folds.order, rows)

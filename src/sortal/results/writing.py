@@ -30,7 +30,6 @@ _FORMATS = {
 }
 BINARY_FORMATS = ("xlsx", "parquet")
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
-_BARE_HEADER = ("row", "predicted", "probability")
 _LARGEST_EXACT_IN_A_SHEET = 10**15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
@@ -95,7 +94,7 @@ def write_binary(
     typed_cell = _sheet_cell if output_format == "xlsx" else _text_or_none
 
     def tables() -> Iterator[Columns]:
-        table: Columns = {name: [] for name in _BARE_HEADER}
+        table: Columns = {name: [] for name in _header_alone(layout)}
         for chunk in chunks:
             types.update({"row": int} if chunk.inputs.ids is None else {})
             types.update({} if chunk.ranked_rows is None else {"rank": int})
@@ -173,7 +172,7 @@ def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, 
         writer.writerows(zip(*(map(safe, cells) for cells in columns.values()), strict=True))
         written = True
     if not written:
-        writer.writerow(_BARE_HEADER)
+        writer.writerow(map(safe, _header_alone(layout)))
 
 
 class _WithPlainLineEnds:
@@ -182,3 +181,8 @@ class _WithPlainLineEnds:
 
     def write(self, line: str) -> int:
         return self._stream.write(f"{line[:-2]}\n")
+
+
+def _header_alone(layout: Layout) -> list[str]:
+    """The columns of an output that has no rows."""
+    return ["row", "predicted", "probability", *(f"probability_{label}" for label in layout.labels)]

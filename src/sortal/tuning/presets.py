@@ -86,7 +86,7 @@ FOR_TABLES = Preset(
         # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
         Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),
         Stage(
-            [Tune([(Trait.MANY_ROWS, {"landmarks": (2048,)})])],
+            [Tune([(Trait.BINARY, {"landmarks": (1024,)}), (Trait.MANY_ROWS, {"landmarks": (2048,)})])],
             partial(a_sample_of_one_fold, work=4e7),
             ("kernel-llsf",),
             is_local=True,

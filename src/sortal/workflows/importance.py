@@ -12,7 +12,7 @@ from sortal.runners.threads import Runner
 from sortal.tuning.choice import Choice
 from sortal.tuning.search import Search
 
-_ROWS_WANTED = 250
+_ROWS_WANTED, _ROWS_BEFORE_HALVING = 250, 3000
 _ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 10_000, 5000
 
 
@@ -21,13 +21,15 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
     task, runner, count = search.task, search.runner, len(input_columns(pipeline.schema))
     if not 1 <= count <= MOST_COLUMNS or (count == 1 and task.data.texts):
         return []
-    runner.progress.start("Weighing the columns")
     folds = task.folds.splits[::-1]
     folds = folds[: np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), _ROWS_WANTED) + 1]
     members: list[list[Member]] = [[] for _ in folds]
     for trial in choice.trials:
         view, examples = search.examples.get(trial.method, trial.settings)
+        runner.progress.start("Weighing the columns")
         splits = task.splits(trial.settings)[::-1][: len(folds)]
+        if trial.method.pairwise and task.data.size > _ROWS_BEFORE_HALVING:  # Half the rows cost an eighth as much.
+            splits = [fold._replace(training=fold.training[::2]) for fold in splits]
         alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory)
         fits = runner.run(
             [partial(trial.method.fit, examples.take(fold.training), trial.settings, alone) for fold in splits]
