@@ -42,7 +42,7 @@ SETTINGS = (
 )
 DEFAULTS: Settings = {
     "lam": 3.0,
-    "learning_rate": 0.07,
+    "learning_rate": 0.1,
     "leaves": 24,
     "leaf_rows": 10,
     "row_share": 0.8,

@@ -74,7 +74,7 @@ _RANDOM_CUTS: Grid = {
     "leaf_rows": (3,),
     "column_share": (0.7,),
     "lam": (1.0,),
-    "learning_rate": (0.15,),
+    "learning_rate": (0.22,),
 }
 _FEWER_CANDIDATES: Grid = {"shrinkage": ("auto", 0.1), "bandwidth_scale": (1.0,), "k": (20, 10, 40)}
 FOR_TABLES = Preset(
