@@ -27,8 +27,7 @@ def test_one_file_and_one_line_add_a_classifier_everywhere(monkeypatch, tmp_path
     (reasons,) = model.explain("t1x1 t1x2 w3").reasons
     assert reasons.contributions[0].name.startswith("t1x")
     assert reasons.rest == pytest.approx(0, abs=1e-6)
-    with pytest.raises(sortal.InputError, match="Give it a text or a row"):
-        model.explain()
+    assert all(model.explain().terms.values())  # It ranks none itself, so these are the typical ones.
 
     with TestClient(make_app(WatchedModel(path, print), Limits(max_body=5000, max_batch=10), None)) as client:
         (answer,) = client.post("/predict", json={"texts": ["t2x1 t2x2"], "explain": True}).json()["predictions"]
