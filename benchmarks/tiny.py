@@ -12,7 +12,7 @@ from benchmarks.processes import python, scratch
 from tests.tiny_encoder import write_encoder
 
 _MULTI_LABEL = ("reuters", "goemotions", "cooking")
-_SINGLE_LABEL = ("20newsgroups", "banking77", "trec", "bbc", "sms-spam", "zh-online-shopping")
+_SINGLE_LABEL = ("20newsgroups", "banking77", "trec", "clinc150", "bbc", "sms-spam", "zh-online-shopping")
 _RANDOM = np.random.default_rng(0)
 
 
@@ -74,7 +74,7 @@ def main() -> None:
             sys.exit(f"benchmarks.{name} printed nothing.")
         print(f"benchmarks.{name} runs.", flush=True)
 
-    others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables")]
+    others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables", "estimates")]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])
     with ThreadPoolExecutor(2) as pool:  # No time is read, so they may share the machine.
         list(pool.map(run, [*others, ["quality", "--chart", str(scratch() / "chart.svg")]]))

@@ -10,7 +10,7 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 
 if TYPE_CHECKING:
     from sortal.model.model import Model, load
-    from sortal.reports.public import Comparison, Evaluation
+    from sortal.reports.public import Comparison, Drift, Evaluation
     from sortal.results.audit import Audit
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.results.importance import ColumnImportance
@@ -24,6 +24,7 @@ __all__ = [
     "ColumnImportance",
     "Comparison",
     "ConvergenceWarning",
+    "Drift",
     "Evaluation",
     "Explanation",
     "InputError",
@@ -43,6 +44,7 @@ _HOMES = {
     "Explanation": "sortal.results.explanation",
     "StrongestTerms": "sortal.results.explanation",
     "audit": "sortal.workflows.audit",
+    "Drift": "sortal.reports.public",
     "Evaluation": "sortal.reports.public",
     "Model": "sortal.model.model",
     "Comparison": "sortal.reports.public",

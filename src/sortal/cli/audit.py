@@ -41,6 +41,8 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
         runner = Runner.of(options.pop("threads"), options.pop("memory"), progress)
         recipe = Recipe.of(methods, settings=settings, **search)
         found = audit_with(data, None, ReadOptions.of(**options), recipe, runner)
+        if as_json and found.suspects:
+            progress.notice(found.advice())
         if as_json and (found.conflicts or found.pairs):
             progress.notice(
                 f"Without --json, this also lists {counted(len(found.conflicts), 'conflict')} between copies "

@@ -14,6 +14,8 @@ from sortal.cli.options import (
 )
 from sortal.errors import InputError
 
+_NOT_RELEASABLE = 3
+
 
 @click.command("compare", short_help="Rank methods, models or predictions, and test their differences.")
 @click.argument("data", required=False)
@@ -22,6 +24,10 @@ from sortal.errors import InputError
     "--method", "methods", multiple=True, metavar="M", help=f"auto, {METHOD_NAMES}.  [default: all that suit]"
 )
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Also judge this saved model.")
+@click.option(
+    "--baseline", metavar="MODEL", help="A release check: exit with 3 unless --model is shown to be no worse."
+)
+@click.option("--no-worse-than", type=float, metavar="D", help="How far under the baseline it may be.  [default: 0.01]")
 @click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
 @click.option("--dev", metavar="DATA", help="Tune on this file instead of folds.")
@@ -35,6 +41,8 @@ def command(
     dev: str | None,
     methods: tuple[str, ...],
     models: tuple[str, ...],
+    baseline: str | None,
+    no_worse_than: float | None,
     predictions: tuple[str, ...],
     report: str | None,
     metric: str | None,
@@ -62,16 +70,19 @@ def command(
 
     files = _named_files(predictions)
     if report is not None:
-        check_report(report, [data, test, dev, *models, *files.values()])
+        check_report(report, [data, test, dev, baseline, *models, *files.values()])
     with reporting(quiet) as progress:
         recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
-        outsiders, options = Outsiders(named_models(models), files), ReadOptions.of(**reading)
+        outsiders = Outsiders(named_models(models), files).against(baseline, no_worse_than)
+        options = ReadOptions.of(**reading)
         with Runner.of(threads, memory, progress).joined_to(cluster) as runner:
             comparison = compare_with(data, None, test, outsiders, options, recipe, runner)
         if report is not None:
             progress.start("Drawing the report")
             comparison.to_html(report)
     show(comparison, as_json)
+    if comparison.release is not None and not comparison.release.passed:
+        raise click.exceptions.Exit(_NOT_RELEASABLE)
 
 
 def _named_files(given: tuple[str, ...]) -> dict[str, str]:

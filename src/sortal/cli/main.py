@@ -13,7 +13,19 @@ from sortal import __version__
 from sortal.errors import InputError
 from sortal.results.display import printable
 
-_COMMANDS = ("train", "predict", "evaluate", "compare", "explain", "audit", "inspect", "serve", "study", "demo")
+_COMMANDS = (
+    "train",
+    "predict",
+    "evaluate",
+    "compare",
+    "drift",
+    "explain",
+    "audit",
+    "inspect",
+    "serve",
+    "study",
+    "demo",
+)
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 

@@ -71,6 +71,7 @@ def command(
 
     from sortal.cli.terminal import reporting
     from sortal.data.schema import positive_class
+    from sortal.model.drift import watched
     from sortal.model.evaluating import cut_at
     from sortal.model.explainer import Scope
     from sortal.model.model import load
@@ -96,6 +97,7 @@ def command(
         if rank is not None and scope is not None:  # The reasons are for the rank.
             scope = replace(scope, label=model.labels.index(rank))
         chunks = predict_data(pipeline, list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, scope)
+        chunks = watched(chunks, pipeline, model.training, progress)
         chunks = chunks if rank is None else ranked(chunks, rank)
         if output is not None and output_format in BINARY_FORMATS:
             write_binary(chunks, output, output_format, layout, model.task == "multi-label")

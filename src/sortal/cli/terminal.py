@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from sortal.compiling import on_first_compile
+from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, SortalWarning
 from sortal.results.display import Displayed, Part, draw, printable
 from sortal.results.files import check_writable
@@ -43,6 +44,12 @@ class _TerminalProgress(Progress):
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
         if self._console is not None:
             self._console.print(Text.assemble(("Note: ", "yellow"), printable(message)), soft_wrap=True)
+
+    def warn(self, warning: DataWarning) -> None:
+        if (
+            not sys.stdout.isatty()
+        ):  # On a terminal, the result shows it beside the score. In a pipe, nobody may see that.
+            super().warn(warning)
 
 
 @contextmanager

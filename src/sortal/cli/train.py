@@ -22,7 +22,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 
 
 @click.command("train", short_help="Tune a classifier on labelled data, and save it.")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", help="[default: DATA's name with .sortal, in this folder]")
 @click.option(
     "--method",
@@ -37,6 +37,9 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 )
 @click.option("--min-precision", type=float, metavar="P", help="Of the positive class, or over all labels.")
 @click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
+@click.option(
+    "--confidence", type=float, metavar="P", help="Meet the target with this probability, not just on average."
+)
 @click.option(
     "--reject-unfamiliar",
     type=float,
@@ -53,64 +56,47 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 )
 @threshold_option
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
+@click.option("--learning-curve", is_flag=True, help="Also say what twice the labelled rows would probably add.")
+@click.option("--like", metavar="MODEL", help="Start from the options that this model was trained with.")
 @search_options
 @cluster_option
 @role_options
 @output_options
 def command(
-    data: str,
+    data: tuple[str, ...],
     output: str | None,
-    method: str,
-    dev: str | None,
-    time_limit: float | None,
-    min_accuracy: float | None,
-    min_precision: float | None,
-    min_recall: float | None,
     report: str | None,
-    metric: str | None,
-    features: str,
-    encoder: str | None,
-    reject_unfamiliar: float | None,
-    costs: tuple[tuple[str, str, str], ...],
-    threshold: float | None,
-    assignments: tuple[str, ...],
-    folds: int,
-    seed: int,
+    like: str | None,
     threads: int | None,
     memory: str | None,
     cluster: str | None,
     as_json: bool,
     quiet: bool,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Tune a classifier on DATA by cross-validation, say how good it should be, and save it.
 
     DATA is a file of rows (CSV, TSV, JSON, Parquet, .xlsx, fastText, svmlight or ARFF), a folder with a folder of
-    texts for each class, a quoted pattern of shards, or - for standard input.
+    texts for each class, a quoted pattern of shards, or - for standard input. Several are read as one.
     """
     started = time.perf_counter()
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts
-    from sortal.decisions.targets import Target
     from sortal.model.file import looks_like_model
-    from sortal.reading.raw.options import ReadOptions
+    from sortal.reading.sources.paths import Paths
     from sortal.results.files import check_writable
     from sortal.runners.memory import readable_size
     from sortal.runners.threads import Runner
-    from sortal.workflows.recipe import Recipe
-    from sortal.workflows.train import train_with
+    from sortal.workflows.train import train_as_asked
 
-    path = output or _model_name(data)
-    check_writable(path, inputs=[data, dev])
+    path = output or _model_name(data[0])
+    check_writable(path, inputs=[*data, options["dev"]])
     if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
         raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
     if report is not None:
-        check_report(report, [data, dev], model=path)
+        check_report(report, [*data, options["dev"], like], model=path)
     with reporting(quiet) as progress:
-        recipe = Recipe.of([method], metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
-        recipe = recipe.within(time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar)
-        recipe = recipe.deciding_by({(truth, answer): cost for truth, answer, cost in costs}, threshold)
-        runner = Runner.of(threads, memory, progress)
-        model = train_with(data, None, ReadOptions.of(**reading), recipe, runner, cluster)
+        source = data[0] if len(data) == 1 else Paths(data)
+        model = train_as_asked(source, None, _given(options), like, Runner.of(threads, memory, progress), cluster)
         progress.start("Saving")
         replaced = Path(path).is_file()
         model.save(path)
@@ -125,6 +111,17 @@ def command(
     else:
         size = readable_size(Path(path).stat().st_size)
         show_parts([*model.training.parts(), f"Saved {path} ({size}) after {seconds:.1f} s."])
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, as `train`'s keywords."""
+    source = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in options.items() if source(name) != click.core.ParameterSource.DEFAULT}
+    if "assignments" in given:
+        given["set"] = parse_assignments(given.pop("assignments"))
+    if "costs" in given:
+        given["cost"] = {(truth, answer): cost for truth, answer, cost in given.pop("costs")}
+    return given
 
 
 def _model_name(data: str) -> str:

@@ -1,16 +1,16 @@
 """Rows as the rest of Sortal sees them, whatever they were read from."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Matrix, Sparse, stacked
+from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
 
 RowIndex: TypeAlias = Array | slice
-_BY_NAME = ("texts", "numbers", "categories", "kept")
+_BY_NAME = ("texts", "numbers", "categories", "kept", "entities")
 _BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights")
 
 
@@ -25,6 +25,14 @@ class Labels:
     @property
     def counts(self) -> dict[str, int]:
         return dict(zip(self.names, self.matrix.sum(axis=0).tolist(), strict=True))
+
+    @property
+    def set_numbers(self) -> Array:
+        """For each row, a number that the rows with just the same labels share."""
+        if not self.multi_label:
+            return self.matrix.indices
+        keys = self.matrix.astype(np.float64) @ np.random.default_rng(0).random(len(self.names))
+        return np.unique(keys, return_inverse=True)[1]
 
     def take(self, rows: RowIndex) -> "Labels":
         """These rows' labels. Every label keeps its column, even if none of the rows has it."""
@@ -42,7 +50,7 @@ class Dataset:
     """Finite numbers, given ready-made in place of columns."""
     ids: list[str] | None = None
     groups: Array | None = None
-    """Integers. RowIndex that share one stay in one fold."""
+    """Integers. Rows that share one stay in one fold."""
     kept: dict[str, list[Any]] = field(default_factory=dict)
     """Input columns to carry through to the output, as they were read."""
     numbers: dict[str, Array] = field(default_factory=dict)
@@ -55,11 +63,26 @@ class Dataset:
     """Each row's number in the input, from 1, if rows were left out."""
     weights: Array | None = None
     """Positive, if a column gave them."""
+    entities: dict[str, Array] = field(default_factory=dict)
+    """In training, the groups that some other values of `--group` would make, by that value."""
 
     def missing_cells(self) -> dict[str, int]:
         """How many there are in each numeric or categorical column."""
         numbers = {name: int(np.isnan(cells).sum()) for name, cells in self.numbers.items()}
         return numbers | {name: cells.count(None) for name, cells in self.categories.items()}
+
+    def filled_rows(self) -> Array:
+        """A mask of the rows that have any feature."""
+        filled = np.zeros(self.size, bool) if self.matrix is None else sparse(self.matrix, bool).sum(axis=1) > 0
+        for empty in self.empty_cells().values():
+            filled |= ~empty
+        return filled
+
+    def empty_cells(self) -> dict[str, Array]:
+        """A mask for each feature column."""
+        named: dict[str, Sequence[str | None]] = {**self.texts, **self.categories}
+        blank = {name: np.array([not cell or cell.isspace() for cell in cells], bool) for name, cells in named.items()}
+        return blank | {name: np.isnan(numbers) for name, numbers in self.numbers.items()}
 
     def take(self, rows: RowIndex) -> Self:
         """These rows, in this order."""
@@ -71,8 +94,9 @@ class Dataset:
         """These rows and then the other's. Ids, groups and the like are dropped unless both have them."""
         joined = {name: _concat(getattr(self, name), getattr(other, name)) for name in _BY_ROW}
         for kind in _BY_NAME:
+            theirs = getattr(other, kind)
             joined[kind] = {
-                name: _concat(ours, getattr(other, kind)[name]) for name, ours in getattr(self, kind).items()
+                name: _concat(ours, theirs[name]) for name, ours in getattr(self, kind).items() if name in theirs
             }
         return replace(self, size=self.size + other.size, **joined)
 
@@ -85,6 +109,12 @@ class Dataset:
         kinds: dict[str, Any] = {"texts": self.texts, "numbers": self.numbers, "categories": self.categories}
         kinds = {kind: {name: all_[name] for name in all_ if name in names} for kind, all_ in kinds.items()}
         return replace(self, **kinds)
+
+    def features(self) -> "Dataset":
+        """The same rows, with nothing else."""
+        return Dataset(
+            self.source, self.size, self.texts, self.matrix, numbers=self.numbers, categories=self.categories
+        )
 
     def documents(self) -> list[str]:
         """Each row's text columns, as one text."""
@@ -128,3 +158,9 @@ def in_columns(labels: Labels, names: Sequence[str]) -> Sparse:
     matrix = csr_array((old.data.copy(), columns[old.indices], old.indptr), shape=(old.shape[0], len(names)))
     matrix.sort_indices()
     return matrix
+
+
+def numbered_values(cells: Iterable[Hashable]) -> Array:
+    """A number for each cell, from 0, which is the same for equal cells."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int64)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sortal.arrays import Array, sparse
 from sortal.data.dataset import Dataset
+from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 
 _MOST_KEPT = 500_000  # 4 MB.
@@ -24,15 +25,18 @@ def to_keep(prints: Array) -> Array:
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))[:_MOST_KEPT]
 
 
-def overlap_notice(kept: Array, test: Dataset, model: str = "") -> str | None:
-    shared = int(np.isin(fingerprints(test), kept).sum())
+def overlap_warnings(kept: Array, test: Dataset, model: str = "") -> list[DataWarning]:
+    """A warning if some test rows are among the training rows. Empty rows do not count."""
+    found = test.take(np.flatnonzero(np.isin(fingerprints(test), kept)))
+    shared = int(found.filled_rows().sum())
     if not shared:
-        return None
+        return []
     rows = ("At least " if len(kept) == _MOST_KEPT else "") + counted(shared, "row")
-    return (
+    message = (
         f"{rows} of {test.source} ({shared / test.size:.1%}) also occur{'s' * (shared == 1)} in the training data"
         f"{model and f' of {model}'}, which can flatter the scores."
     )
+    return [DataWarning("overlap", (), message)]
 
 
 def _rows(dataset: Dataset) -> Iterator[bytes]:

@@ -42,6 +42,8 @@ class Schema:
     """What the training labels were, before they became names."""
     date_orders: tuple[tuple[str, str], ...] = ()
     """A date column, and the order of day and month that training found in it."""
+    group: str | None = None
+    """What `--group` was given. Its column may have another role."""
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
@@ -100,6 +102,7 @@ class Schema:
             first_index=manifest.get("first_index"),
             label_type=manifest.get("label_type", "str"),
             date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
+            group=None if manifest.get("group") is None else str(manifest["group"]),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")

@@ -10,11 +10,13 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, Sparse, sparse
 from sortal.decisions.cuts import Cuts
 from sortal.decisions.decider import Decider
+from sortal.decisions.guarantees import effective_sizes, last_proven, lower_bounds
 from sortal.errors import InputError
 from sortal.metrics.scorecard import Answers, Scorecard
 
 _FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
 _SMALLEST = 1e-300
+_MOST_CUTS_TESTED = 20_000
 
 
 class Outcome(NamedTuple):
@@ -30,17 +32,25 @@ class Target:
     kind: str
     """accuracy (by abstaining), precision or recall."""
     rate: float
+    confidence: float | None = None
+    """With None, the rate is met on average."""
 
     @classmethod
-    def of(cls, accuracy: Any, precision: Any, recall: Any) -> "Target | None":
+    def of(cls, accuracy: Any, precision: Any, recall: Any, confidence: Any = None) -> "Target | None":
         given = {"accuracy": accuracy, "precision": precision, "recall": recall}
         given = {kind: rate for kind, rate in given.items() if rate is not None}
         if len(given) > 1:
             raise InputError("Give only one of --min-accuracy, --min-precision and --min-recall.")
+        if confidence is not None and not (isinstance(confidence, float | np.floating) and 0.5 <= confidence < 1):
+            raise InputError(f"--confidence takes a probability from 0.5 to under 1, such as 0.9, not {confidence!r}.")
         for kind, rate in given.items():
             if isinstance(rate, bool) or not isinstance(rate, int | float | np.number) or not 0 < rate <= 1:
                 raise InputError(f"--min-{kind} takes a rate above 0 and at most 1, such as 0.95, not {rate!r}.")
-            return cls(kind, float(rate))
+            if confidence is not None and rate == 1:
+                raise InputError(f"No sample can prove a rate of 1. Lower --min-{kind}, or drop --confidence.")
+            return cls(kind, float(rate), None if confidence is None else float(confidence))
+        if confidence is not None:
+            raise InputError("--confidence needs a target. Add --min-accuracy, --min-precision or --min-recall.")
         return None
 
     def check_task(self, multi_label: bool, positive: int | None) -> None:
@@ -54,7 +64,7 @@ class Target:
         """What to tune a binary task for. Accuracy would judge a cut that is not going to be used."""
         return {"precision": "average_precision", "recall": "roc_auc"}.get(self.kind)
 
-    def meet(self, decider: Decider, card: Scorecard, parts: Array) -> Outcome:
+    def meet(self, decider: Decider, card: Scorecard, parts: Array, groups: Array) -> Outcome:
         """The cut and what it gives, from a card of cross-fitted answers."""
         truth, chances = card.truth, card.answers.probabilities
         if self.kind == "accuracy":
@@ -70,8 +80,10 @@ class Target:
         hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr) * card.row_weights
 
         def cut_on(rows: Array) -> tuple[float, bool]:
-            own = rows[pairs.row]
-            return self._cut(pairs.data[own], hits[own], card.row_weights[pairs.row[own]], float(support[rows].sum()))
+            own, positives = rows[pairs.row], rows & (support > 0)
+            owners, worth = pairs.row[own], effective_sizes(groups[positives], support[positives])[-1:].sum()
+            weights = card.row_weights[owners]
+            return self._cut(pairs.data[own], hits[own], weights, groups[owners], float(support[rows].sum()), worth)
 
         cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
         kept = pairs.data > cuts[parts[pairs.row]]
@@ -85,14 +97,29 @@ class Target:
         answered = replace(card, answers=Answers(assigned, card.answers.probabilities), target=self.kind)
         return Outcome(self._with_cut(decider, cut, card.positive), answered, cut, reachable)
 
-    def _cut(self, chances: Array, hits: Array, weights: Array, support: float) -> tuple[float, bool]:
-        """The cut that meets the rate at the least cost, or else the one that comes closest."""
+    def _cut(
+        self, chances: Array, hits: Array, weights: Array, groups: Array, support: float, worth: float
+    ) -> tuple[float, bool]:
+        """The cut that meets the rate at the least cost, or else the one that comes closest.
+
+        `support` is the weight of the true labels, and `worth` is how many independent ones they are as good as.
+        """
         if len(chances) == 0:
             return 0.5, False
         order = np.argsort(-chances, kind="stable")
         chances, right = np.append(chances[order], 0), np.cumsum((hits * weights)[order])
         ends = np.flatnonzero(chances[:-1] > chances[1:])  # No cut can part equal probabilities.
-        if self.kind == "recall":
+        if self.confidence is not None and self.kind == "recall":
+            bounds = lower_bounds(right[ends] / support, np.array(worth), self.confidence)
+            reachable = bounds[-1] >= self.rate
+            end = ends[np.argmax(bounds >= min(self.rate, bounds[-1]))]
+        elif self.confidence is not None:
+            weights, ends = weights[order], ends[:: len(ends) // _MOST_CUTS_TESTED + 1]
+            totals, expected = np.cumsum(weights)[ends], np.cumsum(chances[:-1] * weights)[ends]
+            sizes = effective_sizes(groups[order], weights)[ends]
+            place, reachable = last_proven(right[ends] / totals, expected / totals, sizes, self.rate, self.confidence)
+            end = ends[place]
+        elif self.kind == "recall":
             # One more than the share, since a new positive falls below all n known ones with chance 1 / (n + 1).
             needed = min(math.ceil(self.rate * (support + 1) - 1e-9), right[-1])
             end, reachable = ends[np.argmax(right[ends] >= needed)], right[-1] >= self.rate * support

@@ -21,7 +21,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `X` is a list of texts, a pandas or Polars frame, or a dense or sparse matrix. `y` holds classes, or is a 0/1
     matrix of labels. The parameters are those of `sortal.train`. The fitted `sortal.Model` is `model_`, and it
-    names each label by its position in `classes_`. `threshold` cuts the probability of `classes_[1]`.
+    names each label by its position in `classes_`. `threshold` and the targets are about `classes_[1]`.
     """
 
     def __init__(
@@ -35,6 +35,10 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = None,
         cost: Mapping[tuple[Any, Any], float] | None = None,
         threshold: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        confidence: float | None = None,
+        learning_curve: bool = False,
         date: Any = None,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -47,6 +51,10 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.cost = cost
         self.threshold = threshold
+        self.min_precision = min_precision
+        self.min_recall = min_recall
+        self.confidence = confidence
+        self.learning_curve = learning_curve
         self.date = date
         self.seed = seed
         self.n_jobs = n_jobs
@@ -77,13 +85,18 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         name_of = dict(zip(self.classes_.tolist(), names.tolist(), strict=True))
         for unknown in (one for pair in self.cost or () for one in pair if one not in name_of):
             raise unknown_choice("class in cost", unknown, map(str, name_of))
+        cuts = any(rule is not None for rule in (self.threshold, self.min_precision, self.min_recall))
         self.model_ = train(
             X,
             labels if sample_weight is None else WeightedLabels(labels, checked_weights(sample_weight, truth.shape[0])),
             cost={(name_of[true], name_of[answer]): cost for (true, answer), cost in (self.cost or {}).items()},
             threshold=self.threshold,
+            min_precision=self.min_precision,
+            min_recall=self.min_recall,
+            confidence=self.confidence,
+            learning_curve=self.learning_curve,
             date=self.date,
-            positive=names[1] if self.threshold is not None and len(names) == 2 and not self.multi_label_ else None,
+            positive=names[1] if cuts and len(names) == 2 and not self.multi_label_ else None,
             method=self.method,
             metric=self.metric,
             features=self.features,

@@ -41,8 +41,11 @@ class Categories:
         """Each cell's level, or NaN where a cell is missing or its category is new."""
         return np.fromiter(map(self._level_of.get, cells, repeat(np.nan)), np.float64, len(cells))
 
-    def unseen(self, cells: Sequence[str | None]) -> int:
-        return sum(count for name, count in Counter(cells).items() if name is not None and name not in self._level_of)
+    def unseen(self, cells: Sequence[str | None]) -> Counter[str]:
+        """How often each new category occurs."""
+        return Counter(
+            {name: count for name, count in Counter(cells).items() if name is not None and name not in self._level_of}
+        )
 
     def save(self) -> dict[str, Any]:
         return {"common": list(self.common), "rare": list(self.rare)}

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array
-from sortal.errors import InputError, listed
+from sortal.arrays import Array, dense
+from sortal.errors import InputError, counted, listed
 from sortal.features.view import Representation
-from sortal.methods.base import Examples, Facts
+from sortal.methods.base import Examples, Facts, Fit
 from sortal.methods.common.bandwidths import RULES, Values
 from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
 from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, number
+from sortal.runners.threads import Runner
 from sortal.scorers.density import FLOOR, DensityRule, DensityScorer
 from sortal.scorers.density_bins import SHAPES
 
@@ -71,6 +72,16 @@ class KernelDensity(ReducedMethod):
         scales = ladder(1.0, 2) if has_numbers else (1.0,)
         own: Grid = {"bandwidth_scale": scales, "bandwidth": ("silverman",), "kernel": ("gaussian",)}
         return own | self.reduction_grid(examples)
+
+    def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
+        if settings["bandwidth"] == "cv" and examples.levels is not None:
+            tied = Values(dense(examples.matrix)[:, examples.levels == 0], examples.members).mostly_repeats.sum()
+            if tied:
+                runner.progress.notice(
+                    f"Values mostly repeat in {counted(int(tied), 'column')}, where cross-validation would choose the "
+                    "narrowest bandwidth. Silverman's rule is used there."
+                )
+        return super().fit(examples, settings, runner)
 
     def rule_work(self, rows: int, width: int, labels: int) -> float:
         return width * (rows * (2 + labels / 10) + 500 * labels)

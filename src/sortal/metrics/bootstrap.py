@@ -1,9 +1,12 @@
 """How far a metric would move on another sample of the same size."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sortal.arrays import Array
-from sortal.metrics.scorecard import Scorecard, Weighting
+from sortal.metrics.names import RANKING
+from sortal.metrics.scorecard import RATES, Scorecard, Weighting
+from sortal.metrics.tally import ratio
 
 _MOST_UNITS = 1000
 _Z_95 = 1.959964
@@ -24,20 +27,58 @@ def resampling(groups: Array, seed: int, resamples: int = 200) -> Weighting:
     return Weighting(unit_of_group[group_of_row], draws.reshape(resamples, units).astype(np.float64))
 
 
-def interval(card: Scorecard, metric: str, resamples: Weighting) -> tuple[float, float]:
-    """A 95% interval: Wilson's, at the sample size that gives the bootstrap's variance.
+def wilson(rate: float, size: float) -> tuple[float, float]:
+    """Wilson's 95% interval for a rate among so many."""
+    pull = _Z_95**2 / max(size, 1e-9)
+    centre = (rate + pull / 2) / (1 + pull)
+    half = (pull * max(rate * (1 - rate), 0) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return max(0.0, min(centre - half, rate)), min(1.0, max(centre + half, rate))
+
+
+def interval(card: Scorecard, metric: str, resamples: Weighting, inflation: float = 1.0) -> tuple[float, float]:
+    """A 95% interval: Wilson's, at the sample size that gives the bootstrap's variance, times `inflation`.
 
     Unlike percentiles, it does not shrink to a point when a small sample happens to be all right.
     """
     value, variance = card.value(metric), float(card.values(metric, resamples).var())
-    size = value * (1 - value) / variance if variance > 1e-12 and 0 < value < 1 else resamples.weights.shape[1]
-    pull = _Z_95**2 / size
-    centre = (value + pull / 2) / (1 + pull)
-    half = (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return max(0.0, min(centre - half, value)), min(1.0, max(centre + half, value))
+    if metric == "mean_cost":
+        return max(value - _Z_95 * variance**0.5, 0.0), value + _Z_95 * variance**0.5
+    groups_a_row = min(resamples.weights.shape[1] / min(len(resamples.units), _MOST_UNITS), 1)
+    is_measured, most = variance > 1e-12 and 0 < value < 1, _most_evidence(card, metric)
+    if is_measured:
+        return wilson(value, min(value * (1 - value) / variance, most) / inflation)
+    return wilson(value, min(most, len(resamples.units)) * groups_a_row / inflation)
 
 
-def intervals(card: Scorecard, tuned_for: str, groups: Array, seed: int) -> dict[str, tuple[float, float]]:
-    resamples = resampling(groups, seed)
-    defined = filter(card.defines, card.headline_metrics(tuned_for))
-    return {name: interval(card, name, resamples) for name in defined}
+def _most_evidence(card: Scorecard, metric: str) -> float:
+    """The most independent trials that a metric can be worth. A bootstrap cannot see the doubt about a rare label."""
+    support = card.tally.support[card.tally.support > 0]
+    if metric in RATES:
+        return float(card.rate_counts(metric)[1][0])
+    if metric in RANKING and card.positive is not None:
+        return float(support.min()) * (3 if metric == "roc_auc" else 1)
+    if metric in ("macro_f1", "balanced_accuracy", "mean_f1") and len(support):
+        # A mean of rates is worth the harmonic mean of their sizes, times their number.
+        return len(support) ** 2 / float((1 / support).sum()) * (4 if metric == "mean_f1" else 1)
+    return np.inf
+
+
+def intervals(
+    card: Scorecard, tuned_for: str, groups: Array, seed: int, cross_validated: bool = False
+) -> dict[str, tuple[float, float]]:
+    """By metric. In a small cross-validation each row also moves the other rows' answers, so the variance is larger."""
+    resamples, inflation = resampling(groups, seed), 1 + cross_validated * 0.6 / (1 + len(groups) / 200)
+    return {
+        name: interval(card, name, resamples, inflation) for name in card.metric_names(tuned_for) if card.defines(name)
+    }
+
+
+def label_intervals(card: Scorecard, groups: Array) -> list[list[tuple[float, float] | None]]:
+    """Each label's interval of precision, and then each one's of recall. The rows of a group are as good as one."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    membership, found = csr_array((card.row_weights, (groups, np.arange(len(groups))))), []
+    for rates, matrix in ((card.tally.precision, card.answers.assigned), (card.tally.recall, card.truth)):
+        amounts = membership @ matrix
+        sizes = ratio(amounts.sum(axis=0) ** 2, amounts.multiply(amounts).sum(axis=0))
+        found.append([wilson(*pair) if pair[1] else None for pair in zip(rates.tolist(), sizes.tolist(), strict=True)])
+    return found

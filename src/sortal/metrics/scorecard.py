@@ -13,6 +13,9 @@ from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
 from sortal.metrics.tally import Tally, ratio
 
+RATES = ("coverage", "accuracy_when_answered", "precision", "recall", "sensitivity", "specificity")
+"""Those that are one count over another."""
+
 
 class Answers(NamedTuple):
     """Both are rows by labels. `probabilities` may hold only each row's likeliest labels."""
@@ -51,7 +54,7 @@ class Scorecard:
     target: str | None = None
     """The rate that the system was told to meet: accuracy, precision or recall."""
     rejects: bool = False
-    """Whether it refuses unfamiliar rows."""
+    """Whether it may give no answer, though it has no target of accuracy."""
     weights: Array | None = None
     """Each row's, with a mean of 1."""
     costs: Costs | None = None
@@ -79,7 +82,32 @@ class Scorecard:
             return np.array(
                 [self._ranking.mean_area(metric, way[weighting.units] * self.row_weights) for way in weighting.weights]
             )
+        if metric in RATES:
+            return ratio(*self.rate_counts(metric, weighting))
+        if metric == "mean_cost":
+            assert self.costs is not None
+            costs = self.costs.of_rows(self.truth, self.answers.assigned)
+            return ratio(self._in_all(costs, weighting), self._in_all(1.0, weighting))
         return self._tallies(weighting).value(metric)
+
+    def rate_counts(self, rate: str, weighting: Weighting | None = None) -> tuple[Array, Array]:
+        """The numerator and the denominator of one of `RATES`, under each weighting."""
+        weighting = weighting or self._unweighted
+        above, below = {
+            "coverage": (self.answers.assigned, None),
+            "accuracy_when_answered": (self.hits, self.answers.assigned),
+            "precision": (self.hits, self.answers.assigned),
+        }.get(rate, (self.hits, self.truth))
+        label = None
+        if self.positive is not None and rate not in ("coverage", "accuracy_when_answered"):
+            label = 1 - self.positive if rate == "specificity" else self.positive
+
+        def total(matrix: Sparse | None) -> Array:
+            if matrix is None:
+                return self._in_all(1.0, weighting)
+            return self._in_all(np.diff((matrix if label is None else matrix[:, [label]]).indptr), weighting)
+
+        return total(above), total(below)
 
     def brier_scores(self, weighting: Weighting) -> Array:
         """The probabilities' squared error, for each true label."""
@@ -92,53 +120,40 @@ class Scorecard:
         )
         return ratio(error, true)
 
-    @staticmethod
-    def headline_metrics(tuned_for: str) -> list[str]:
-        return list(dict.fromkeys(["micro_f1", "macro_f1", "accuracy", tuned_for]))
-
     def metrics(self, tuned_for: str) -> dict[str, Any]:
         """The figures that every result carries, with None for those that this truth leaves undefined."""
-        names = self.headline_metrics(tuned_for)
-        names += [] if self.positive is None else RANKING
-        found: dict[str, Any] = {name: self.value(name) if self.defines(name) else None for name in names}
-        found |= self._target_metrics(self.target)
-        if self.rejects and not self.multi_label:
-            found |= self._target_metrics("accuracy")
-        if self.costs is not None:
-            found["mean_cost"] = float(
-                self.costs.of_rows(self.truth, self.answers.assigned) @ self.row_weights / len(self.row_weights)
-            )
+        found = {name: self.value(name) if self.defines(name) else None for name in self.metric_names(tuned_for)}
         if self.positive is None:
             return found
-        classes = [self.positive, 1 - self.positive]
-        true_positives, true_negatives = self.tally.hits[classes].tolist()
-        positives, negatives = self.tally.support[classes].tolist()
-        return found | {
-            "sensitivity": true_positives / positives if positives else None,
-            "specificity": true_negatives / negatives if negatives else None,
-            "confusion": {
-                "true_positives": round(true_positives),
-                "false_positives": round(negatives - true_negatives),
-                "false_negatives": round(positives - true_positives),
-                "true_negatives": round(true_negatives),
-            },
+        classes, tally = [self.positive, 1 - self.positive], self.tally
+        called = (
+            self.truth[:, classes].T @ self.answers.assigned[:, classes].multiply(self.row_weights[:, None])
+        ).toarray()
+        # A row of a class that the system does not know is neither.
+        (true_positives, false_negatives), (false_positives, true_negatives) = called.round().astype(int).tolist()
+        confusion = {
+            "true_positives": true_positives,
+            "false_positives": false_positives,
+            "false_negatives": false_negatives,
+            "true_negatives": true_negatives,
         }
+        if "coverage" in found:
+            unanswered = (tally.support[classes] - called.sum(axis=1)).round().astype(int).tolist()
+            confusion |= dict(zip(("positives_not_answered", "negatives_not_answered"), unanswered, strict=True))
+        return {**found, "confusion": confusion}
 
-    def _target_metrics(self, target: str | None) -> dict[str, float | None]:
-        if target is None:
-            return {}
-        tally = self.tally
-        labels = slice(None) if target == "accuracy" or self.positive is None else self.positive
-        hits, assigned, support = (
-            float(counts[labels].sum()) for counts in (tally.hits, tally.assigned, tally.support)
-        )
-        right = hits / assigned if assigned else None
-        if target == "accuracy":
-            return {"coverage": assigned / float(tally.rows), "accuracy_when_answered": right}
-        return {"precision": right, "recall": hits / support if support else None}
+    def metric_names(self, tuned_for: str) -> list[str]:
+        names = ["micro_f1", "macro_f1", "accuracy", tuned_for, *(() if self.positive is None else RANKING)]
+        names += ["precision", "recall"] * (self.target in ("precision", "recall"))
+        if self.target == "accuracy" or (self.rejects and not self.multi_label):
+            names += ["coverage", "accuracy_when_answered"]
+        names += ["mean_cost"] * (self.costs is not None) + ["sensitivity", "specificity"] * (self.positive is not None)
+        return list(dict.fromkeys(names))
 
     def defines(self, metric: str) -> bool:
         """Whether the metric has a value on these rows. A ranking needs rows both with and without a label."""
+        if metric in RATES:
+            return bool(self.rate_counts(metric)[1][0] > 0)
         support = self.tally.support[self._ranked]
         return metric not in RANKING or bool(((support > 0) & (support < self.tally.rows * (1 - 1e-9))).any())
 
@@ -166,6 +181,11 @@ class Scorecard:
     def _ranking(self) -> Ranking:
         return Ranking(self.truth[:, self._ranked], self.answers.probabilities[:, self._ranked])
 
+    def _in_all(self, amounts: Array | float, weighting: Weighting) -> Array:
+        """The weighted sum of each row's amount, under each weighting."""
+        units, weights = weighting
+        return np.asarray((weights * np.bincount(units, amounts * self.row_weights, weights.shape[1])).sum(axis=1))
+
     def _tallies(self, weighting: Weighting) -> Tally:
         units, weights = weighting
         shape = (self.truth.shape[1], weights.shape[1])
@@ -174,10 +194,7 @@ class Scorecard:
             owners, amounts = (np.repeat(each, np.diff(matrix.indptr)) for each in (units, self.row_weights))
             return np.asarray(csr_array((amounts, (matrix.indices, owners)), shape) @ weights.T).T
 
-        def in_all(counted: Array) -> Array:
-            return np.asarray((weights * np.bincount(units, counted, minlength=shape[1])).sum(axis=1))
-
         hits, assigned, support = map(by_label, (self.hits, self.answers.assigned, self.truth))
         return Tally(
-            hits, assigned, support, in_all(self.row_weights), in_all(self.exact * self.row_weights), self.multi_label
+            hits, assigned, support, self._in_all(1.0, weighting), self._in_all(self.exact, weighting), self.multi_label
         )

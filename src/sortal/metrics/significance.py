@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sortal.arrays import Array, sparse
+from sortal.arrays import Array, sparse, without_rows
 from sortal.metrics.bootstrap import resampling
 from sortal.metrics.scorecard import Scorecard
 
@@ -30,7 +30,7 @@ class PairTest:
 
 
 def pair_tests(cards: dict[str, Scorecard], metric: str, groups: Array, seed: int) -> list[PairTest]:
-    """The paired bootstrap of `metric`, and the tests of Yang and Liu (1999), for every pair of systems."""
+    """The paired bootstrap of `metric`, and the sign and t-tests, for every pair of systems."""
     resamples = resampling(groups, seed, _RESAMPLES)
     resampled = {name: card.values(metric, resamples) for name, card in cards.items()}
     by_test: dict[str, list[PairTest]] = {}
@@ -39,7 +39,7 @@ def pair_tests(cards: dict[str, Scorecard], metric: str, groups: Array, seed: in
         found = [
             PairTest(a, b, "bootstrap", metric, difference, *bootstrap_test(difference, resampled[a] - resampled[b]))
         ]
-        found.append(_micro_sign_test(a, b, first, second))
+        found.append(_micro_sign_test(a, b, first, second, groups))
         occurs = first.tally.support > 0
         if occurs.sum() >= FEWEST_LABELS_FOR_MACRO_TESTS:
             found += macro_tests(a, b, first.tally.f1[occurs], second.tally.f1[occurs])
@@ -104,17 +104,45 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(1.0, value) for value in corrected.tolist()]
 
 
-def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard) -> PairTest:
+def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard, groups: Array) -> PairTest:
     """The sign test over the decisions on which just one system is right.
 
-    With one label a row, that is McNemar's exact test.
+    With one label a row, that is McNemar's exact test. A group counts once, for the system that wins more of it.
     """
     rows, labels = first.truth.shape
+    wins: Array
+    losses: Array
     if first.multi_label:
         wrong, other = (sparse(card.truth != card.answers.assigned) for card in (first, second))
-        both = wrong.multiply(other).sum()
-        wins, losses, metric, units = other.sum() - both, wrong.sum() - both, "hamming_accuracy", rows * labels
+        both = wrong.multiply(other).sum(axis=1)
+        wins, losses, metric, units = (
+            other.sum(axis=1) - both,
+            wrong.sum(axis=1) - both,
+            "hamming_accuracy",
+            rows * labels,
+        )
     else:
-        wins, losses = (first.exact & ~second.exact).sum(), (second.exact & ~first.exact).sum()
-        metric, units = "accuracy", rows
-    return PairTest(a, b, "micro-sign", metric, float(wins - losses) / units, None, sign_test(int(wins), int(losses)))
+        wins, losses, metric, units = first.exact & ~second.exact, second.exact & ~first.exact, "accuracy", rows
+    difference = float(wins.sum() - losses.sum()) / units
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    leads, alone = np.bincount(groups, 1.0 * wins - losses)[sizes > 1], sizes[groups] == 1
+    p_value = sign_test(int(wins[alone].sum() + (leads > 0).sum()), int(losses[alone].sum() + (leads < 0).sum()))
+    return PairTest(a, b, "micro-sign", metric, difference, None, p_value)
+
+
+def lower_bound(new: Scorecard, old: Scorecard, metric: str, groups: Array, seed: int) -> float:
+    """What the new system's lead is at least, with 95% confidence, by the paired bootstrap."""
+    from scipy.stats import norm
+
+    resamples = resampling(groups, seed, _RESAMPLES)
+    spread = (new.values(metric, resamples) - old.values(metric, resamples)).std(ddof=1)
+    return float(new.value(metric) - old.value(metric) - norm.isf(LEVEL) * spread)
+
+
+def at_coverage(card: Scorecard, rows: int) -> Scorecard:
+    """A single-label system's answers for only this many rows: those that it is surest of."""
+    assigned = card.answers.assigned
+    sureness = np.where(np.diff(assigned.indptr) > 0, card.answers.probabilities.multiply(assigned).sum(axis=1), -1)
+    dropped = np.ones(len(sureness), bool)
+    dropped[np.argsort(-sureness, kind="stable")[:rows]] = False
+    return replace(card, answers=card.answers._replace(assigned=without_rows(assigned, dropped)), rejects=True)

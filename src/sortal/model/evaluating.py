@@ -9,13 +9,14 @@ import numpy as np
 
 from sortal.arrays import Array, widened
 from sortal.data.dataset import Dataset, Labels, in_columns
-from sortal.data.fingerprints import overlap_notice
+from sortal.data.fingerprints import overlap_warnings
 from sortal.data.schema import positive_class
 from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import checked_threshold, rates_under_a_threshold, with_threshold
 from sortal.errors import InputError, listed
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
+from sortal.model.drift import DriftMonitor
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_rows
@@ -25,6 +26,7 @@ from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
 from sortal.reports.public import Evaluation, Training
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
+from sortal.results.few_examples import few_examples_warnings
 from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
 
@@ -51,10 +53,9 @@ def evaluate_data(
     unknown = sorted(set(dataset.labels.names) - set(known))
     if unknown:
         runner.progress.notice(unknown_labels_notice(unknown, known))
-    if overlap := overlap_notice(pipeline.trained_on, dataset):
-        runner.progress.notice(overlap)
+    monitor = DriftMonitor(pipeline, training, with_every_answer=False)
     names, positive = [*known, *unknown], positive_class(training.label_counts, schema)
-    truth, answers = in_columns(dataset.labels, names), answers_of(pipeline, dataset, runner, len(names))
+    truth, answers = in_columns(dataset.labels, names), answers_of(pipeline, dataset, runner, len(names), monitor)
     target = training.target if threshold is None else None
     rates = None if target is None else target.kind
     if threshold is not None or (training.decision is not None and training.decision.threshold):
@@ -62,10 +63,17 @@ def evaluate_data(
     rejects, weights = pipeline.familiarity is not None, mean_one(dataset.weights)
     card = Scorecard(truth, answers, schema.multi_label, positive, None, rates, rejects, weights, costs)
     evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.estimate.metric, dataset=dataset)
+    related = np.arange(dataset.size) if dataset.groups is None else dataset.groups
     parts: dict[str, EvaluationResult] = {
-        value: evaluation(card.take(rows), order=rows) for value, rows in groups.items()
+        value: evaluation(card.take(rows), order=rows, groups=related[rows]) for value, rows in groups.items()
     }
-    return replace(evaluation(card, target=target), by=parts, by_column=next(iter(dataset.kept), None))
+    few = few_examples_warnings(dataset.labels.counts, dataset.size, schema.multi_label)
+    leaks = [warning for warning in training.warnings if warning.kind == "leak"]  # These rows have the column too.
+    warnings = [*leaks, *overlap_warnings(pipeline.trained_on, dataset), *monitor.warnings(), *few]
+    for warning in warnings:
+        runner.progress.warn(warning)
+    whole = evaluation(card, groups=related, target=target)
+    return replace(whole, by=parts, by_column=next(iter(dataset.kept), None), warnings=warnings)
 
 
 def cut_at(pipeline: Pipeline, training: Training, threshold: float | None, notify: Notify) -> Pipeline:
@@ -96,8 +104,8 @@ def importance_on(
         return ColumnImportance(training.importance)
     rows, labels = data if isinstance(data, tuple) else (data, None)
     dataset = read_test(rows, labels, pipeline.schema, options, runner.progress.notice)
-    if overlap := overlap_notice(pipeline.trained_on, dataset):
-        runner.progress.notice(overlap)
+    for overlap in overlap_warnings(pipeline.trained_on, dataset):
+        runner.progress.notice(overlap.message)
     names = [*pipeline.labels, *sorted(set(dataset.labels.names) - set(pipeline.labels))]
     truth = in_columns(dataset.labels, names)[:, : len(pipeline.labels)]
     if unknown := names[len(pipeline.labels) :]:
@@ -130,11 +138,15 @@ def _rows_by_value(dataset: Dataset) -> dict[str, Array]:
     return {value: np.array(own) for value, own in sorted(rows.items(), key=lambda item: (-len(item[1]), item[0]))}
 
 
-def answers_of(pipeline: Pipeline, dataset: Dataset, runner: Runner, width: int | None = None) -> Answers:
+def answers_of(
+    pipeline: Pipeline, dataset: Dataset, runner: Runner, width: int | None = None, monitor: DriftMonitor | None = None
+) -> Answers:
     """The pipeline's answers, with its own labels in the first of `width` columns."""
     runner.progress.start("Predicting", dataset.size)
     parts, width = [], width or len(pipeline.labels)
     for chunk in predict_rows(pipeline, [dataset], runner):
+        if monitor is not None:
+            monitor.add(chunk)
         likeliest = Shortlist.of(chunk.probabilities, min(len(pipeline.labels), DEEP_LIST))
         chances = np.take_along_axis(chunk.probabilities, likeliest.labels, axis=1)
         parts.append(Answers(widened(chunk.assigned, width), likeliest.matrix(chances, width)))

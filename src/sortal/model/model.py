@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from sortal.arrays import Array, require
+from sortal.model.drift import drift_of, watched
 from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
 from sortal.model.file import damaged, read_model, write_model
@@ -14,7 +15,7 @@ from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import Column, ReadKeywords, ReadOptions
-from sortal.reports.public import Evaluation, Training
+from sortal.reports.public import Drift, Evaluation, Training
 from sortal.results.display import parts_html
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
@@ -153,6 +154,10 @@ class Model:
             self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold
         )
 
+    def drift(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Drift:
+        """How good the model should be on `data`, which needs no labels, and what has moved since training."""
+        return drift_of(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
+
     def save(self, path: PathLike) -> None:
         """Write the model. If this fails, whatever was at `path` is untouched."""
         manifest, arrays = self.pipeline.save()
@@ -163,7 +168,8 @@ class Model:
     ) -> Iterator[Predictions]:
         with Runner.of(threads).joined_to(cluster) as runner:
             pipeline = cut_at(self.pipeline, self.training, threshold, runner.progress.notice)
-            yield from predict_data(pipeline, data, ReadOptions.of(**reading), runner)
+            chunks = predict_data(pipeline, data, ReadOptions.of(**reading), runner)
+            yield from watched(chunks, pipeline, self.training, runner.progress)
 
     def _answers(self, chunk: Predictions) -> list[Any]:
         rows = chunk.labels()

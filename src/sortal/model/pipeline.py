@@ -23,6 +23,7 @@ from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
 from sortal.decisions.decider import Decider
+from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
@@ -67,6 +68,8 @@ class Pipeline:
     trained_on: Array
     """The training rows' fingerprints."""
     familiarity: Familiarity | None = None
+    summary: Summary | None = None
+    """Of the training data, if the file is new enough to hold one."""
 
     @property
     def format_version(self) -> int:
@@ -100,6 +103,7 @@ class Pipeline:
 
     def save(self) -> tuple[Manifest, Arrays]:
         parts: dict[str, Saveable] = {"decider": self.decider}
+        parts |= {} if self.summary is None else {"summary": self.summary}
         if self.format_version == 1:
             manifest, arrays = self.members[0].save()
         else:
@@ -135,4 +139,6 @@ class Pipeline:
             views = [member.view for member in members]
             familiarity = Familiarity.restore(manifest["familiarity"], under("familiarity", arrays), schema, views)
         decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.multi_label)
-        return cls(schema, labels, members, blend, decider, stored(arrays, "trained_on", np.uint64, None), familiarity)
+        summary = Summary.restore(manifest["summary"], len(labels)) if "summary" in manifest else None
+        trained_on = stored(arrays, "trained_on", np.uint64, None)
+        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary)

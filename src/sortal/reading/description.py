@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError, counted, listed
+from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify
 from sortal.reading.read import Inferred, infer, refuse_untrainable
@@ -110,6 +111,7 @@ def _about_copies(found: Inferred, copies: list[list[int]], conflicts: list[list
 
 def _oddities(found: Inferred) -> Iterator[str]:
     size, labels = found.dataset.size, found.dataset.labels
+    yield from (warning.message for warning in leak_warnings(found.dataset))
     if rare := [name for name, count in labels.counts.items() if count < _FEWEST_ROWS_OF_A_LABEL]:
         yield f"Fewer than {_FEWEST_ROWS_OF_A_LABEL} rows have the label {listed(rare)}, which is little to learn from."
     if size > 1 and (constant := [name for name, cells in _columns(found).items() if len(set(cells)) == 1]):

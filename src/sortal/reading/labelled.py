@@ -17,12 +17,12 @@ from sortal.reading.columns.values import ColumnReader, without_missing
 from sortal.reading.columns.weights import read_weights, report_dominance
 from sortal.reading.labels.classes import merged
 from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
-from sortal.reading.raw.cells import as_text, as_texts, is_blank
+from sortal.reading.raw.cells import as_texts, is_blank
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request, joined
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
 from sortal.reading.sources.memory import label_columns, read_memory
-from sortal.reading.sources.paths import read_path
+from sortal.reading.sources.paths import Paths, read_path, read_several
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class RawData:
 def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
     if isinstance(data, RawTable):  # Already read.
         return iter([data])
+    if isinstance(data, Paths):
+        return read_several(data, request)
     return read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
 
 
@@ -189,10 +191,3 @@ def silent(_: str) -> None:
 
 def _short_place(table: RawTable, row: int) -> str:
     return table.place(row).removeprefix(f"{table.source}, ")
-
-
-def group_numbers(cells: Sequence[Any]) -> Array:
-    """The same number for rows with the same value. A row with none is a group by itself."""
-    numbers: dict[str | int, int] = {}
-    keys = (as_text(cell).strip() or row for row, cell in enumerate(cells))
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)

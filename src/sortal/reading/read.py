@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from sortal.arrays import Array, Matrix
-from sortal.data.dataset import Dataset, LabelledData, Labels
+from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.reading.columns.blanks import Blanks
 from sortal.reading.columns.codes import report_codes
+from sortal.reading.columns.groups import given_groups, group_column, groups_as_in_training, possible_entities
 from sortal.reading.columns.matching import match_features, match_id, match_labels
 from sortal.reading.columns.matrix_columns import MatrixMatch, with_matrix
 from sortal.reading.columns.roles import assign_roles
@@ -21,7 +20,6 @@ from sortal.reading.columns.values import ColumnReader, missing_spellings, witho
 from sortal.reading.columns.weights import read_weights
 from sortal.reading.labelled import (
     TrainingReader,
-    group_numbers,
     is_path,
     labelled_dataset,
     read_chunks,
@@ -48,7 +46,10 @@ class Inferred:
 def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[LabelledData, Schema]:
     found = infer(data, labels, options, notify)
     refuse_untrainable(found, options, has_given_labels=labels is not None)
-    return found.dataset, found.schema
+    dataset = found.dataset
+    if options.group is None and options.time is None:
+        dataset = replace(dataset, entities=possible_entities(found.table, found.schema, dataset))
+    return dataset, found.schema
 
 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
@@ -96,6 +97,7 @@ def read_test(
     features = ColumnReader(schema, matched, options, table)
     weight = _test_weights(table, schema, options, notify)
     dataset, table = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify, weight)
+    dataset = replace(dataset, groups=groups_as_in_training(table, schema, options))
     if by is not None:
         by = resolve(columns_of("--by", by)[0], list(table.columns), "--by", table.source)
         dataset = replace(dataset, kept={by: table.cells(by)})
@@ -169,6 +171,9 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     roles = assign_roles(table, options, notify)
     schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1])
     schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
+    if options.group is not None:
+        column, separator = group_column(options.group, table)
+        schema = replace(schema, group=column + (separator and f"{separator}*"))
     if table.matrix is not None:
         schema, matrix = with_matrix(schema, table)
         raw = replace(raw, matrix=matrix)
@@ -196,7 +201,6 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
-    _report_giveaways(dataset, dataset.labels, notify)
     blanks = Blanks(table.source, features.columns)
     blanks.count(dataset)
     blanks.report(notify)
@@ -209,7 +213,7 @@ def with_times_and_groups(
     if options.time is not None:
         time_column = resolve(options.time, list(table.columns), "--time", table.source)
         dataset = replace(dataset, times=read_times(table, time_column, options))
-    return replace(dataset, groups=_groups(table, next(iter(schema.columns("id")), None), options, notify))
+    return replace(dataset, groups=given_groups(table, schema, options, notify))
 
 
 def _format_has_lists(table: RawTable, options: ReadOptions) -> bool | None:
@@ -221,32 +225,6 @@ def _format_has_lists(table: RawTable, options: ReadOptions) -> bool | None:
         return None
     fewest = 2 if table.naming == "format" else 0
     return any(isinstance(cell, list) and len(cell) >= fewest for cell in table.cells(table.label))
-
-
-def _groups(table: RawTable, id_column: str | None, options: ReadOptions, notify: Notify) -> Array | None:
-    if options.group is not None:
-        return group_numbers(table.cells(resolve(options.group, list(table.columns), "--group", table.source)))
-    if id_column is None:
-        return None
-    groups = group_numbers(table.cells(id_column))
-    if groups.max() + 1 == len(groups):
-        return None
-    notify(f"The id {id_column!r} repeats, so rows that share one stay in the same fold.")
-    return groups
-
-
-def _report_giveaways(dataset: Dataset, labels: Labels, notify: Notify) -> None:
-    """A field that was filled in from the label scores perfectly here, and is absent in real use."""
-    columns: dict[str, Sequence[Any]] = {**dataset.texts, **dataset.categories}
-    columns |= {name: np.nan_to_num(values, nan=np.inf).tolist() for name, values in dataset.numbers.items()}
-    if labels.multi_label or len(columns) < 2 or dataset.size < 2 * len(labels.names):
-        return
-    classes = labels.matrix.indices.tolist()
-    for name, cells in columns.items():
-        distinct = len(set(cells))
-        is_coarse = distinct == len(labels.names) or (name not in dataset.texts and 10 * distinct <= dataset.size)
-        if len(labels.names) > 1 and is_coarse and distinct == len(set(zip(cells, classes, strict=True))):
-            notify(f"Column {name!r} gives the label away. If new rows will lack it, leave it out with --ignore.")
 
 
 def _refuse_other_kind(data: Any, schema: Schema) -> None:

@@ -8,8 +8,9 @@ from importlib.resources import files
 from itertools import groupby
 from typing import TypeAlias
 
+from sortal.data.warnings import DataWarning
 from sortal.reports.figures import HALF, Chart
-from sortal.results.display import Table, printable, shown
+from sortal.results.display import Caution, Table, cautions, printable, shown
 from sortal.results.files import PathLike, check_writable, replacing
 
 
@@ -31,7 +32,7 @@ class Section:
     """A string is a paragraph. None is left out, and so is a section with nothing else."""
 
 
-def page(title: str, lead: str, sections: Sequence[Section]) -> str:
+def page(title: str, lead: str, sections: Sequence[Section], warnings: Sequence[DataWarning] = ()) -> str:
     """The HTML. Every string is shown as text, never read as markup."""
     from jinja2 import Environment, StrictUndefined
 
@@ -42,6 +43,7 @@ def page(title: str, lead: str, sections: Sequence[Section]) -> str:
     return environment.from_string(_asset("page.html.jinja")).render(
         title=title,
         lead=lead,
+        cautions=cautions(warnings),
         sections=[section for section in sections if any(section.blocks)],
         half=HALF,
         style=_asset("page.css"),
@@ -59,8 +61,11 @@ def written(html: str, path: PathLike | None) -> str:
 
 
 def _runs(blocks: Sequence[Block | None]) -> list[tuple[str, list[Block]]]:
-    """The blocks in runs of one kind. Neighbours of one kind go together, so that charts can share a line."""
-    return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), type)]
+    """The blocks in runs of one kind. Neighbours of one kind go together, so that charts can share a line.
+
+    Warnings are left out, as they stand under the lead.
+    """
+    return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), type) if kind is not Caution]
 
 
 def _asset(name: str) -> str:

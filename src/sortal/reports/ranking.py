@@ -6,7 +6,7 @@ from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, PALE, RED, Chart
 from sortal.reports.layout import Folded, Section
 from sortal.results.comparison import ComparisonResult, p_text
 from sortal.results.display import Table
-from sortal.results.scores import interval_text
+from sortal.results.scores import METRIC_TITLES, interval_text
 
 _TESTS = {
     "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
@@ -30,6 +30,7 @@ def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Sec
         [
             ranking_chart(comparison),
             comparison.ranking_table(),
+            *comparison.coverage_tables(),
             f"On the training data alone, the choice among the methods is {chosen}." if differs else None,
             *(Table(name, (), list(reasons.items())) for name, reasons in absent if reasons),
         ],
@@ -107,7 +108,7 @@ def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap
         axes.set(xlim=(-0.5, max(side, 3) - 0.5), ylim=(side - 0.5, -0.5), frame_on=False)
         axes.tick_params(length=0)
         axes.grid(False)
-        metric = TITLES.get(tests[0].metric, "the share of right decisions")
+        metric = METRIC_TITLES.get(tests[0].metric, "the share of right decisions")
         return Chart.of(
             figure,
             f"How far the row's system leads the column's ({metric}), above the {test_name} test's p-value with Holm's "

@@ -6,6 +6,7 @@ from sortal.errors import counted
 from sortal.reports.columns import columns_section
 from sortal.reports.labels import labels_section
 from sortal.reports.layout import Section, page
+from sortal.reports.learning_curve import learning_section
 from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
 from sortal.reports.ranking import metric_title, ranking_section, significance_section
@@ -36,6 +37,7 @@ def training_report(training: TrainingResult) -> str:
     sections = [
         Section("Summary", [*training.parts(), *training.objective_parts()]),
         columns_section(training.importance),
+        learning_section(training.learning_curve),
         Section("Tuning", tuning),
     ]
     if held_out is None:
@@ -45,7 +47,7 @@ def training_report(training: TrainingResult) -> str:
     else:
         sections.insert(1, target_section(held_out, training.target))
         sections += [probabilities_section({"": held_out}), labels_section(held_out), mistakes_section(held_out.judged)]
-    return page(_title("A classifier", "for", held_out), lead, sections)
+    return page(_title("A classifier", "for", held_out), lead, sections, training.warnings)
 
 
 def evaluation_report(evaluation: EvaluationResult) -> str:
@@ -62,7 +64,7 @@ def evaluation_report(evaluation: EvaluationResult) -> str:
         labels_section(evaluation),
         mistakes_section(evaluation.judged),
     ]
-    return page(_title("An evaluation", "on", evaluation), lead, sections)
+    return page(_title("An evaluation", "on", evaluation), lead, sections, evaluation.warnings)
 
 
 def comparison_report(comparison: ComparisonResult) -> str:
@@ -70,6 +72,7 @@ def comparison_report(comparison: ComparisonResult) -> str:
     candidates = [candidate for system in comparison.results for candidate in system.candidates]
     title = metric_title(comparison.metric, leader.evaluation.multi_label)
     sections = [
+        Section("Release check", comparison.release.parts()[:-1] if comparison.release else []),
         ranking_section(comparison),
         significance_section(comparison),
         Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
@@ -78,7 +81,10 @@ def comparison_report(comparison: ComparisonResult) -> str:
         mistakes_section(leader.evaluation.judged, f"Mistakes of {leader.method}"),
     ]
     return page(
-        _title(counted(len(comparison.results), "system"), "on", leader.evaluation), comparison.verdict, sections
+        _title(counted(len(comparison.results), "system"), "on", leader.evaluation),
+        comparison.lead,
+        sections,
+        comparison.warnings,
     )
 
 

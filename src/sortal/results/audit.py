@@ -1,7 +1,7 @@
 """What an audit found among a data set's labels."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, TextIO
 
@@ -13,6 +13,11 @@ from sortal.results.writing import inert, text_format_for, text_output, to_json
 _SHOWN = 20
 _LONGEST_TEXT_SHOWN = 70
 _MOST_ROWS_NAMED = 5
+_SCORE_WORTH_READING = 0.9
+_BEFORE_RELABELLING = (
+    "Read each row before you change it. Taking the suggestions unread teaches the model its own mistakes: the "
+    "estimate rises, while the score on new rows falls."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,22 @@ class Suspect:
     score: float
     """From 0 to 1: how strongly the held-out probabilities doubt the given labels."""
     text: str | None
+
+    @property
+    def add(self) -> list[str]:
+        return [label for label in self.suggested if label not in self.given]
+
+    @property
+    def drop(self) -> list[str]:
+        return [label for label in self.given if label not in self.suggested]
+
+    @property
+    def read(self) -> bool:
+        """Whether it is worth a person's time. The others are more often hard than wrong."""
+        return self.score >= _SCORE_WORTH_READING
+
+    def cells(self) -> dict[str, Any]:
+        return vars(self) | {"add": self.add, "drop": self.drop, "read": self.read}
 
 
 @dataclass(frozen=True)
@@ -66,7 +87,7 @@ class Audit(Displayed):
     def records(self) -> Iterator[dict[str, Any]]:
         """The suspect rows, as `audit --json` prints them."""
         for suspect in self.suspects:
-            yield {name: value for name, value in vars(suspect).items() if value is not None}
+            yield {name: value for name, value in suspect.cells().items() if value is not None}
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"suspects": list(self.records())}
@@ -93,7 +114,7 @@ class Audit(Displayed):
             f"{self.source} has {counted(len(self.suspects), 'suspect row')} in {self.rows:,}, "
             f"judged by {self.method} ({self.scheme})."
         )
-        headers, rows = self._cells(self.suspects[:top])
+        headers, rows = self._cells(self.suspects[:top], extra=())
         if headers[-1] == "text":
             rows = [[*row[:-1], _shortened(row[-1])] for row in rows]
         conflicts = [
@@ -109,12 +130,28 @@ class Audit(Displayed):
         for title, its_headers, shown, whole in tables:
             count = f" (the first {len(shown):,} of {len(whole):,})" if len(whole) > len(shown) else ""
             parts.append(Table(title + count, its_headers, shown) if whole else f"{title}: none.")
-        return parts
+        return parts + [self.advice()] * bool(self.suspects)
 
-    def _cells(self, suspects: list[Suspect]) -> tuple[list[str], list[list[Any]]]:
+    def advice(self) -> str:
+        """Where to stop reading, and why to read at all."""
+        worth = sum(suspect.read for suspect in self.suspects)
+        where = (
+            f"Stop reading after the first {counted(worth, 'suspect')}, or"
+            if worth
+            else "No suspect is a strong one, so stop reading"
+        )
+        return f"{where} once twenty in a row turn out to be right. {_BEFORE_RELABELLING}"
+
+    def _cells(
+        self, suspects: list[Suspect], extra: Sequence[str] = ("add", "drop", "read")
+    ) -> tuple[list[str], list[list[Any]]]:
         absent = [name for name in ("id", "text") if all(getattr(suspect, name) is None for suspect in suspects)]
-        headers = [name for name in ("row", "id", "given", "suggested", "score", "text") if name not in absent]
-        cells = (vars(s) | {"given": _joined(s.given), "suggested": _joined(s.suggested)} for s in suspects)
+        headers = [name for name in ("row", "id", "given", "suggested", "score", "text", *extra) if name not in absent]
+        cells = (
+            {name: _joined(cell) if isinstance(cell, list) else cell for name, cell in one.cells().items()}
+            | {"read": "yes" if one.read else "no"}
+            for one in suspects
+        )
         return headers, [[row[name] for name in headers] for row in cells]
 
 

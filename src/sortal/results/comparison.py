@@ -1,14 +1,16 @@
 """Several systems on the same rows, and which of them can be told apart."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
-from sortal.results.display import Displayed, Part, Table
+from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.evaluation import EvaluationResult
+from sortal.results.release import ReleaseCheck
 from sortal.results.scores import interval_text
 from sortal.results.training import Candidate, settings_text
 
@@ -23,6 +25,7 @@ class System:
     seconds: float | None
     evaluation: EvaluationResult
     candidates: Sequence[Candidate] = ()
+    accuracy_at_equal_coverage: float | None = None
 
     def __getattr__(self, name: str) -> Any:
         if "evaluation" not in vars(self):
@@ -32,6 +35,8 @@ class System:
     def to_dict(self) -> dict[str, Any]:
         intervals = {name: list(ends) for name, ends in self.evaluation.intervals.items()}
         head = {"method": self.method, "settings": self.settings, "seconds": self.seconds}
+        if self.accuracy_at_equal_coverage is not None:
+            head["accuracy_at_equal_coverage"] = self.accuracy_at_equal_coverage
         return head | self.evaluation.metrics | {"intervals": intervals}
 
 
@@ -49,9 +54,23 @@ class ComparisonResult(Displayed):
     """The method that won on the training data alone."""
     failures: dict[str, str]
     skipped: dict[str, str]
+    warnings: list[DataWarning] = field(default_factory=list)
+    equal_coverage: float | None = None
+    """If some systems abstain, the share of rows that each was held to, for the ranking and the tests."""
+    release: ReleaseCheck | None = None
 
     @property
     def verdict(self) -> str:
+        if self.equal_coverage is None:
+            return self._ranking_verdict()
+        held = f"When each answers only the {self.equal_coverage:.1%} of rows that it is surest of"
+        return f"{held}, {self._ranking_verdict()}"
+
+    @property
+    def lead(self) -> str:
+        return self.verdict if self.release is None else self.release.sentence()
+
+    def _ranking_verdict(self) -> str:
         leader, *others = (system.method for system in self.results)
         if not others:
             return f"Only {leader} has a result, so there is nothing to compare it with."
@@ -78,10 +97,13 @@ class ComparisonResult(Displayed):
             "verdict": self.verdict,
             "failures": self.failures,
             "skipped": self.skipped,
+            "warnings": [warning.to_dict() for warning in self.warnings],
+            "equal_coverage": self.equal_coverage,
+            "release": self.release and self.release.to_dict(),
         }
 
     def parts(self) -> list[Part]:
-        parts: list[Part] = [self.ranking_table()]
+        parts: list[Part] = [self.ranking_table(), *cautions(self.warnings), *self.coverage_tables()]
         if self.tests:
             parts.append(self.leader_table())
         for title, reasons in (("Failed", self.failures), ("Not run", self.skipped)):
@@ -90,7 +112,24 @@ class ComparisonResult(Displayed):
         parts.append(self.verdict)
         if self.chosen not in (None, self.results[0].method):
             parts.append(f"On the training data alone, the choice among the methods is {self.chosen}.")
-        return parts
+        return parts + (self.release.parts() if self.release else [])
+
+    def coverage_tables(self) -> list[Table]:
+        """One, if some systems abstain."""
+        names = ("coverage", "accuracy_when_answered")
+        if names[0] not in self.results[0].evaluation.metrics:
+            return []
+        rows = [
+            (
+                one.method,
+                *(one.evaluation.metrics[name] for name in names),
+                interval_text(one.evaluation.intervals.get(names[1])),
+                one.accuracy_at_equal_coverage,
+            )
+            for one in self.results
+        ]
+        headers = ("method", "rows answered", "accuracy when answered", "95% interval", "at equal coverage")
+        return [Table("Above, an abstention counts as a mistake. Here it does not", headers, rows)]
 
     def ranking_table(self) -> Table:
         first = self.results[0].evaluation
@@ -117,7 +156,8 @@ class ComparisonResult(Displayed):
             tests = [test for test in self.tests if (test.a, test.b) == (leader, other)]
             shown = (p_text(test.p_holm) for test in tests)
             rows.append((other, tests[0].difference, interval_text(tests[0].interval), *shown))
-        title = f"How far each is behind {leader}, with p-values corrected for all pairs"
+        held = " at equal coverage" * (self.equal_coverage is not None)
+        title = f"How far each is behind {leader}{held}, with p-values corrected for all pairs"
         return Table(title, ("method", "behind", "95% interval", *names), rows)
 
 

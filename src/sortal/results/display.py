@@ -2,13 +2,16 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
+
+    from sortal.data.warnings import DataWarning
 
 # Control characters, line separators, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -39,6 +42,19 @@ class Table:
 
 
 Part: TypeAlias = Table | str
+
+
+class Caution(str):
+    """A paragraph that must stand out."""
+
+    def coloured(self) -> "Text":
+        from rich.text import Text
+
+        return Text(printable(self), "yellow")
+
+
+def cautions(warnings: Iterable["DataWarning"]) -> list[Caution]:
+    return [Caution(f"Warning: {warning.message}") for warning in warnings]
 
 
 class Displayed:
@@ -96,7 +112,8 @@ def parts_html(parts: Sequence[Part]) -> str:
 
 def part_html(part: Part) -> str:
     if isinstance(part, str):
-        return f"<p>{escape(printable(part))}</p>"
+        text = escape(printable(part))
+        return f"<p><strong>{text}</strong></p>" if isinstance(part, Caution) else f"<p>{text}</p>"
 
     def row(tag: str, cells: Sequence[object]) -> str:
         sides = ("right" if part.holds_numbers(column) else "left" for column in range(len(cells)))

@@ -44,6 +44,12 @@ class TargetReport:
     cut: float
     """On the probability."""
     reachable: bool
+    confidence: float | None = None
+
+    @property
+    def wording(self) -> str:
+        sure = "" if self.confidence is None else f" with {100 * self.confidence:g}% confidence"
+        return f"{self.rate:.1%} {self.kind}{sure}"
 
     def sentence(self, estimate: Estimate) -> str:
         reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
@@ -52,5 +58,5 @@ class TargetReport:
         else:
             outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
         if not self.reachable:
-            return f"The target of {self.rate:.1%} {self.kind} is out of reach. At the closest cut, {outcome}."
-        return f"For {self.rate:.1%} {self.kind}, the model cuts at probability {self.cut:.3g}: {outcome}."
+            return f"The target of {self.wording} is out of reach. At the closest cut, {outcome}."
+        return f"For {self.wording}, the model cuts at probability {self.cut:.3g}: {outcome}."

@@ -1,7 +1,7 @@
 """How a model did on labelled rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.data.dataset import Dataset
+from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics import curves
-from sortal.metrics.bootstrap import intervals
+from sortal.metrics.bootstrap import intervals, label_intervals
 from sortal.metrics.scorecard import Scorecard
-from sortal.results.display import Part, Table
+from sortal.results.display import Part, Table, cautions
 from sortal.results.estimate import TargetReport
 from sortal.results.scores import METRIC_TITLES, Scores, interval_text
 
@@ -39,6 +40,11 @@ class LabelScores:
     recall: float
     f1: float
     support: int
+    precision_interval: tuple[float, float] | None = None
+    recall_interval: tuple[float, float] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: list(part) if isinstance(part, tuple) else part for name, part in vars(self).items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +61,7 @@ class EvaluationResult(Scores):
     by: dict[str, "EvaluationResult"] = field(default_factory=dict)
     """The same for each value of a column, the commonest first."""
     by_column: str | None = None
+    warnings: list[DataWarning] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -68,15 +75,18 @@ class EvaluationResult(Scores):
         groups: Array | None = None,
         seed: int = 0,
         target: TargetReport | None = None,
+        cross_validated: bool = False,
     ) -> Self:
         """The evaluation. `names` are the scorecard's labels, of which the model has the first `known`."""
         tally, rows = card.tally, card.truth.shape[0]
         columns = (tally.precision, tally.recall, tally.f1, np.bincount(card.truth.indices, minlength=len(names)))
-        scores = (LabelScores(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
+        groups = np.arange(rows) if groups is None else groups
+        cells = *(column.tolist() for column in columns), *label_intervals(card, groups)
+        scores = (LabelScores(*row) for row in zip(*cells, strict=True))
         return cls(
             metric,
             card.metrics(metric),
-            intervals(card, metric, np.arange(rows) if groups is None else groups, seed),
+            intervals(card, metric, groups, seed, cross_validated),
             rows,
             card.multi_label,
             dict(sorted(zip(names, scores, strict=True))),
@@ -111,19 +121,23 @@ class EvaluationResult(Scores):
             **({"by": by} if by else {}),
             "labels_averaged": self.labels_averaged,
             "unknown_labels": list(self.unknown_labels),
-            "per_label": {name: asdict(scores) for name, scores in self.per_label.items()},
+            "per_label": {name: scores.to_dict() for name, scores in self.per_label.items()},
+            "warnings": [warning.to_dict() for warning in self.warnings],
         }
 
     def parts(self) -> list[Part]:
         title = f"{counted(self.rows, 'row')}, {counted(self.labels_averaged, 'label')}"
-        parts: list[Part] = [self.table(title, self.multi_label)]
+        parts: list[Part] = [self.table(title, self.multi_label), *cautions(self.warnings)]
         if self.positive is not None:
             counts = self.metrics["confusion"]
             rows = [
-                ("positive", counts["true_positives"], counts["false_negatives"]),
-                ("negative", counts["false_positives"], counts["true_negatives"]),
+                ["positive", counts["true_positives"], counts["false_negatives"]],
+                ["negative", counts["false_positives"], counts["true_negatives"]],
             ]
-            headers = ("truth", "called positive", "called negative")
+            headers = ["truth", "called positive", "called negative"]
+            if "positives_not_answered" in counts:
+                headers.append("not answered")
+                rows = [[*row, counts[f"{row[0]}s_not_answered"]] for row in rows]
             weighted = "" if self.judged.card.weights is None else ". Rows count by weight, here and in the gains"
             parts.append(Table(f"The positive class is {self.positive}{weighted}", headers, rows))
         if gains := self.gains:
@@ -135,11 +149,22 @@ class EvaluationResult(Scores):
             parts.append(self._by_table())
 
         by_support = sorted(self.per_label.items(), key=lambda item: -item[1].support)
-        shown = [(name, *asdict(scores).values()) for name, scores in by_support[:_MOST_LABELS_SHOWN]]
+        shown = [
+            (
+                name,
+                one.precision,
+                one.recall,
+                one.f1,
+                one.support,
+                *map(interval_text, (one.precision_interval, one.recall_interval)),
+            )
+            for name, one in by_support[:_MOST_LABELS_SHOWN]
+        ]
         title = "Labels"
         if len(by_support) > len(shown):
             title = f"The {len(shown)} commonest of {len(by_support):,} labels (--json gives all)"
-        return [*parts, Table(title, ("label", "precision", "recall", "F1", "rows"), shown)]
+        columns = ("label", "precision", "recall", "F1", "rows", "precision's 95% interval", "recall's")
+        return [*parts, Table(title, columns, shown)]
 
     def _by_table(self) -> Table:
         names = [

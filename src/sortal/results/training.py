@@ -5,15 +5,19 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from sortal.arrays import Manifest
+from sortal.data.warnings import DataWarning
 from sortal.errors import counted, listed
 from sortal.metrics.names import TITLES
 from sortal.results.decisions import DecisionReport
-from sortal.results.display import Displayed, Part, Table
+from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
+from sortal.results.few_examples import FEWEST_ROWS_OF_A_LABEL
 from sortal.results.importance import ColumnEffect
+from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
+from sortal.results.scores import interval_text
 
 _UNBALANCED = 4
 _FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
@@ -58,8 +62,7 @@ class BesideText:
     def sentence(self, metric: str) -> str:
         return (
             f"{TITLES[metric]} is {self.text_alone:.3f} from the text alone, and {self.with_columns:.3f} with the "
-            f"other columns. The strongest, {self.strongest_column!r}, gives {self.strongest_alone:.3f} by itself. "
-            "If it is filled in after the label is known, leave it out with --ignore."
+            f"other columns. The strongest, {self.strongest_column!r}, gives {self.strongest_alone:.3f} by itself."
         )
 
 
@@ -101,6 +104,11 @@ class TrainingResult(Displayed):
     """Of the input columns, on held-out rows."""
     typical_terms: dict[str, list[Term]] = field(default_factory=dict)
     """By label, if no member can rank its own features."""
+    recall_intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    warnings: list[DataWarning] = field(default_factory=list)
+    learning_curve: LearningCurve | None = None
+    options: dict[str, Any] | None = None
+    """The keywords that `train` was given, if the file is new enough to say."""
     held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
@@ -124,6 +132,7 @@ class TrainingResult(Displayed):
             "objective": self.objective and asdict(self.objective),
             "facts": self.facts,
             "recalls": self.recalls,
+            "recall_intervals": {name: list(ends) for name, ends in self.recall_intervals.items()},
             "target": self.target and asdict(self.target),
             "beside_text": self.beside_text and asdict(self.beside_text),
             "members": [asdict(member) for member in self.members],
@@ -131,12 +140,18 @@ class TrainingResult(Displayed):
             "encoder": self.encoder,
             "decision": self.decision and asdict(self.decision),
             "reject_unfamiliar": self.reject_unfamiliar,
+            "warnings": [warning.to_dict() for warning in self.warnings],
+            "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
+            "options": self.options,
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
     def save(self) -> dict[str, Any]:
         """What the model file holds: the JSON, and what only other commands show."""
+        target = self.target and asdict(self.target)
         return self.to_dict() | {
+            "confidence": target and target.pop("confidence"),  # Readers of format 1 know no such key in a target.
+            "target": target,
             "typical_terms": self.typical_terms,
             "importance": [asdict(one) for one in self.importance],
         }
@@ -160,7 +175,13 @@ class TrainingResult(Displayed):
             objective=_optional(Objective, saved["objective"]),
             facts=dict(saved["facts"]),
             recalls={name: float(recall) for name, recall in saved["recalls"].items()},
-            target=_optional(TargetReport, saved["target"]),
+            target=_optional(
+                TargetReport, saved["target"] and saved["target"] | {"confidence": saved.get("confidence")}
+            ),
+            recall_intervals={name: (float(a), float(b)) for name, (a, b) in saved.get("recall_intervals", {}).items()},
+            warnings=list(map(DataWarning.restore, saved.get("warnings", ()))),
+            learning_curve=_optional(LearningCurve.restore, saved.get("learning_curve")),
+            options=_optional(dict, saved.get("options")),
             beside_text=_optional(BesideText, saved["beside_text"]),
             members=[MemberReport(**member) for member in saved.get("members", ())],
             left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
@@ -191,7 +212,9 @@ class TrainingResult(Displayed):
             Table("Model", (), [fact for fact in facts if fact[1]]),
             *blend,
             *self.estimate.parts(),
+            *cautions(self.warnings),
             *self.remarks(),
+            *(self.learning_curve.parts() if self.learning_curve else ()),
         ]
 
     def _fit_facts(self) -> list[tuple[str, str]]:
@@ -208,12 +231,11 @@ class TrainingResult(Displayed):
         remarks: list[Part] = []
         counts = sorted(self.label_counts.items(), key=lambda item: item[1])
         if not self.estimate.multi_label and counts[-1][1] >= _UNBALANCED * counts[0][1]:
-            rows = [
-                (name, count, self.recalls.get(name, "not held out")) for name, count in counts[:_MOST_RECALLS_SHOWN]
-            ]
+            rows = [(name, count, *self._recall_cells(name)) for name, count in counts[:_MOST_RECALLS_SHOWN]]
             title = "Recall of each class" if len(rows) == len(counts) else f"Recall of the {len(rows)} rarest classes"
-            remarks.append(Table(title, ("class", "rows", "recall"), rows))
-            if self.estimate.metric == "accuracy" and self.target is None and self.decision is None:
+            remarks.append(Table(title, ("class", "rows", "recall", "95% interval"), rows))
+            is_plain = self.estimate.metric == "accuracy" and self.target is None and self.decision is None
+            if is_plain and any(FEWEST_ROWS_OF_A_LABEL <= count <= counts[-1][1] / _UNBALANCED for _, count in counts):
                 remarks.append("The classes are unbalanced. If the rare ones matter, add --metric macro-f1.")
         if self.beside_text is not None:
             remarks.append(self.beside_text.sentence(self.estimate.metric))
@@ -233,6 +255,11 @@ class TrainingResult(Displayed):
         if self._would_gain_from_an_encoder():
             remarks.append("Short texts with few examples gain most from a pretrained encoder. Try --encoder auto.")
         return remarks
+
+    def _recall_cells(self, label: str) -> tuple[float | str, str]:
+        if label not in self.recalls:
+            return "too few rows" if self.label_counts[label] < FEWEST_ROWS_OF_A_LABEL else "not held out", ""
+        return self.recalls[label], interval_text(self.recall_intervals.get(label))
 
     def _would_gain_from_an_encoder(self) -> bool:
         are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.

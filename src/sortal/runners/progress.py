@@ -2,6 +2,7 @@
 
 import warnings
 
+from sortal.data.warnings import DataWarning
 from sortal.errors import SortalWarning
 
 
@@ -16,6 +17,11 @@ class Progress:
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
         warnings.warn(message, kind, stacklevel=2)
+
+    def warn(self, warning: DataWarning) -> None:
+        """A reason to doubt a score, which the result carries too. Its intervals already show that rows are few."""
+        if warning.kind != "few-examples":
+            self.notice(warning.message)
 
 
 class OncePerNotice(Progress):
@@ -34,3 +40,13 @@ class OncePerNotice(Progress):
         if message not in self._said:
             self._said.add(message)
             self._inner.notice(message, kind)
+
+    def warn(self, warning: DataWarning) -> None:
+        self._inner.warn(warning)
+
+
+class Unannounced(OncePerNotice):
+    """For a side experiment, whose notices would not be about the user's model."""
+
+    def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
+        pass

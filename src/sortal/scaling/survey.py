@@ -1,5 +1,6 @@
 """Learn a corpus's columns and labels, and draw from it a sample to tune on and rows to withhold."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Mapping
@@ -14,10 +15,10 @@ from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
+from sortal.reading.columns.groups import group_names
 from sortal.reading.columns.times import read_times
 from sortal.reading.labelled import TrainingReader, silent
 from sortal.reading.labels.classes import merged, report_lookalikes, with_positive
-from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import resolve
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, joined
@@ -28,6 +29,7 @@ _MOST_ROWS_TO_TUNE_ON, _MOST_ROWS_WITHHELD = 50_000, 100_000
 _LARGEST_SHARE_WITHHELD = 0.2
 _ROWS_A_RARE_LABEL = 20
 _SHARE_OF_A_STOCK_PHRASE = 0.01
+_REFERENCE = re.compile("[0-9]{4,}")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Withholding:
                 >= self.from_time
             )
         keys = np.array(table.places, np.uint64) + np.uint64(1 << 32)
-        related = [as_texts(table.cells(self.group_column))] if self.group_column else dataset.texts.values()
+        related = [group_names(self.group_column, table)] if self.group_column else _without_references(dataset)
         for row, cells in enumerate(zip(*related, strict=True)):
             if cells not in self.stock_phrases and (key := "\n".join(cells).strip()):
                 keys[row] = zlib.crc32(key.encode("utf-8", "surrogatepass"))
@@ -124,12 +126,17 @@ def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int, noti
     if glimpse.groups is not None:
         if glimpse.times is not None and share:
             notify("In shards, whole groups are withheld, not the latest rows. To allow for drift too, give --dev.")
-        return Withholding(share, seed, (schema.columns("group") or schema.columns("id"))[0])
+        return Withholding(share, seed, schema.group or schema.columns("id")[0])
     if glimpse.times is not None and share:
         return Withholding(share, seed, from_time=float(np.quantile(glimpse.times, 1 - share, method="higher")))
-    copies = Counter(zip(*glimpse.texts.values(), strict=True))
+    copies = Counter(zip(*_without_references(glimpse), strict=True))
     most = max(2, _SHARE_OF_A_STOCK_PHRASE * glimpse.size)
     return Withholding(share, seed, stock_phrases=frozenset(text for text, count in copies.items() if count > most))
+
+
+def _without_references(dataset: Dataset) -> list[list[str]]:
+    """The text columns, with every long number the same."""
+    return [[_REFERENCE.sub("0", text) for text in texts] for texts in dataset.texts.values()]
 
 
 def _uniform(share: float, seed: int, table: RawTable) -> RawTable:

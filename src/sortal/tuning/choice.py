@@ -79,6 +79,15 @@ def gains(search: Search, choice: Choice) -> list[float | None]:
     return [whole - score(weights * others) for others in 1 - np.eye(len(weights))]
 
 
+def refitted(search: Search, choice: Choice) -> Scorecard:
+    """The held-out answers of a choice's members, with their settings and weights, on this search's folds."""
+    scores = [search.held_out_scores(trial.method, trial.settings) for trial in choice.trials]
+    rule = choice.trials[0].settings
+    return search.judge.scorecard(
+        search.judge.verdict(choice.blend.shortlist(scores, search.judge.depth(rule)), rule)[1]
+    )
+
+
 def _blended(
     search: Search, trials: Sequence[Trial], weights: Array, rule: Settings, rows: Array | None = None
 ) -> Shortlist:

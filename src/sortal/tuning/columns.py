@@ -1,10 +1,11 @@
-"""What a row's other columns add to its text. A field filled in after the label is the usual leak."""
+"""What a row's other columns add to its text."""
 
 from dataclasses import replace
 
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.results.training import BesideText
+from sortal.tuning.judge import Judge
 from sortal.tuning.search import Search
 from sortal.tuning.trials import best_of
 
@@ -16,20 +17,18 @@ def beside_text(search: Search) -> BesideText | None:
     others = [*dataset.categories, *dataset.numbers]
     if not dataset.texts or not others:
         return None
-    text_alone = _only(search, list(dataset.texts)).try_grid(best.method, best.grid)[0].verdict.score
+    text_alone = with_only(search, list(dataset.texts)).try_grid(best.method, best.grid)[0].verdict.score
     plain = METHODS["llsf"]
     grid: Grid = {"lam": (1.0,), "positive_weight": (1.0,), "balance": (0.0,)}
     alone = {
-        name: _only(search, [name]).try_grid(plain, grid)[0].verdict.score
+        name: with_only(search, [name]).try_grid(plain, grid)[0].verdict.score
         for name in others[:_MOST_COLUMNS_TRIED_ALONE]
     }
     strongest = max(alone, key=alone.__getitem__)
     return BesideText(text_alone, best.verdict.score, strongest, alone[strongest])
 
 
-def _only(search: Search, names: list[str]) -> Search:
-    """A search on the same folds, with just these columns."""
-    task = search.task
-    return Search.of(
-        replace(task, data=task.data.select(names), folds=replace(task.folds, final_rows=None)), search.runner
-    )
+def with_only(search: Search, names: list[str]) -> Search:
+    """A search on the same folds and by the same criterion, with just these columns."""
+    task = replace(search.task, data=search.task.data.select(names))
+    return replace(Search.of(task, search.runner), judge=Judge(task, search.judge.subtracts_brier))

@@ -1,5 +1,6 @@
 """Split the rows into folds that are alike in their labels, and keep related rows together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,12 @@ from scipy.sparse import csr_array
 from sortal.arrays import Array, Sparse
 from sortal.compiling import kernel
 from sortal.data.dataset import Dataset
+from sortal.data.warnings import DataWarning
 from sortal.errors import InputError
 from sortal.methods.base import Fold
+from sortal.tuning.copies.links import components, sizes_of
+from sortal.tuning.copies.tables import row_copies
+from sortal.tuning.copies.texts import text_copies
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Folds:
     scheme: str
     final_rows: Array | None = None
     """The rows of the final fit, if not all."""
+    warnings: Sequence[DataWarning] = ()
 
     @cached_property
     def order(self) -> Array:
@@ -86,27 +92,16 @@ def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:
 def related_rows(dataset: Dataset, folds: int) -> Array:
     """Each row's group.
 
-    Rows are joined by their given group, and by having the same text unless that would swamp a fold.
+    Rows are joined by their given group, and by being copies or near-copies unless that would swamp a fold.
     """
-    rows, largest_set_of_copies = np.arange(dataset.size), max(2, dataset.size // (2 * folds))
-    same = rows
-    if dataset.texts:
-        first_with: dict[tuple[str, ...], int] = {}
-        texts = enumerate(zip(*dataset.texts.values(), strict=True))
-        same = np.array([first_with.setdefault(text, row) for row, text in texts])
-        blank = [row for text, row in first_with.items() if not any(part and not part.isspace() for part in text)]
-        same = np.where((np.bincount(same)[same] > largest_set_of_copies) | np.isin(same, blank), rows, same)
+    largest = max(2, dataset.size // (2 * folds))
+    same = text_copies(dataset.documents(), largest) if dataset.texts else row_copies(dataset, largest)
     if dataset.groups is None:
         return np.unique(same, return_inverse=True)[1]
-
-    from scipy.sparse.csgraph import connected_components  # Slow to import, and seldom needed.
-
     given = np.unique(dataset.groups, return_inverse=True)[1]
-    links = csr_array((np.ones(dataset.size), (given, given[same])), shape=(given.max() + 1,) * 2)
-    joined: Array = connected_components(links, directed=False)[1][given]
+    joined = components(given.max() + 1, given, given[same])[given]
     # Stock phrases can chain many groups into one.
-    swamped = np.bincount(joined)[joined] > largest_set_of_copies
-    return np.unique(np.where(swamped, dataset.size + given, joined), return_inverse=True)[1]
+    return np.unique(np.where(sizes_of(joined) > largest, dataset.size + given, joined), return_inverse=True)[1]
 
 
 @kernel

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
+from sortal.decisions.shortlist import Shortlist
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid, Settings
 from sortal.metrics.scorecard import Answers
@@ -90,6 +91,16 @@ class Search:
             ]
             trials += self.record(method, view.name, scored)
         return trials
+
+    def held_out_scores(self, method: Method, settings: Settings) -> Shortlist:
+        """One candidate's, which are not logged."""
+        examples, depth = (
+            self.examples.get(method, settings)[1],
+            self._depth({name: (value,) for name, value in settings.items()}),
+        )
+        own = {setting.name: settings[setting.name] for setting in method.settings if setting.name in settings}
+        splits = self.task.splits(settings)
+        return score_held_out(method, examples, splits, [own], depth, self.runner, "Checking the estimate")[0].shortlist
 
     def _depth(self, grid: Grid) -> int:
         """How many scores to keep for a row. A blend needs more, as a label may be high on only one member's list."""

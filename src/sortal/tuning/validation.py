@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, in_columns
-from sortal.data.fingerprints import fingerprints, overlap_notice, to_keep
+from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
 from sortal.reading.raw.table import Notify
@@ -50,11 +50,10 @@ def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notif
     if absent and not training.labels.multi_label:
         notify(f"{dev.source} has no row of {listed(absent)}, so tuning and the estimate leave that out.")
     dev = replace(dev, labels=replace(training.labels, matrix=truth)).take(usable)
-    if overlap := overlap_notice(to_keep(fingerprints(training)), dev):
-        notify(overlap)
+    overlap = overlap_warnings(to_keep(fingerprints(training)), dev)
     if training.weights is not None and dev.weights is None:
         dev = replace(dev, weights=np.full(dev.size, training.weights.mean()))
     both = training.concat(replace(dev, places=np.arange(1, dev.size + 1)))
     split = Fold(np.arange(training.size), np.arange(training.size, both.size))
     folds = hold_out(split, both.labels.matrix, related_rows(both, 5), seed, "dev set")
-    return both, replace(folds, final_rows=split.training)
+    return both, replace(folds, final_rows=split.training, warnings=overlap)

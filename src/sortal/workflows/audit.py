@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sortal.data.dataset import Dataset, LabelledData
+from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.results.audit import Audit, Conflict, Copies, Suspect
@@ -48,6 +49,9 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
     runner = with_cache(runner, recipe)
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
+
+    for warning in leak_warnings(dataset):
+        runner.progress.notice(warning.message)
 
     def started(dataset: LabelledData, recipe: Recipe) -> Search:
         # A wrong class may rank far down, and its probability is the score.

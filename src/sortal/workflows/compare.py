@@ -3,30 +3,26 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array
-from sortal.data.dataset import LabelledData, Labels, in_columns
-from sortal.data.fingerprints import fingerprints, overlap_notice, to_keep
-from sortal.data.schema import Schema, positive_class
-from sortal.errors import InputError, counted, listed
+from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
+from sortal.data.schema import positive_class
+from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
+from sortal.methods.settings import number
 from sortal.metrics.names import RANKING, metric_named
-from sortal.metrics.scorecard import Answers, Scorecard, mean_one
-from sortal.metrics.significance import pair_tests
+from sortal.model.drift import DriftMonitor
 from sortal.model.evaluating import answers_of
 from sortal.model.model import Model, load
+from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_test, read_training
-from sortal.reports.public import Comparison, Evaluation
-from sortal.results.comparison import System
-from sortal.results.evaluation import unknown_labels_notice
-from sortal.results.training import Candidate
+from sortal.reports.public import Comparison
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, grid_work
@@ -35,9 +31,13 @@ from sortal.tuning.presets import FOR_EMBEDDINGS
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
 from sortal.tuning.strategy import on_affordable_folds, plans_for, run_plans
+from sortal.workflows.checks import estimate_warnings
+from sortal.workflows.contest import Contest, Entry, judge, release_check
 from sortal.workflows.finish import candidates_of, finish
 from sortal.workflows.outside_answers import read_answers
 from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search, why_unsuited, with_cache
+
+_USUAL_MARGIN = 0.01
 
 
 def compare(
@@ -48,6 +48,8 @@ def compare(
     test: Any = None,
     method: str | Sequence[str] = (),
     model: Any = (),
+    baseline: Any = None,
+    no_worse_than: float | None = None,
     predictions: Mapping[str, Any] | None = None,
     metric: str | None = None,
     features: str = "auto",
@@ -65,6 +67,7 @@ def compare(
 
     `test` is a path, a frame, or a pair of texts and labels. `model` is a saved model's path, a `Model`, a list of
     either, or a dict of them by name. `predictions` maps a name to a file or frame of another system's answers.
+    `baseline` is the model that `model` would replace, and the result's `release` says whether it may.
     Other keywords are those of `train`.
     """
     reading, settings = split_keywords(options, set)
@@ -73,7 +76,7 @@ def compare(
     )
     if not isinstance(predictions, Mapping | None):
         raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
-    outsiders = Outsiders(named_models(model), dict(predictions or {}))
+    outsiders = Outsiders(named_models(model), dict(predictions or {})).against(baseline, no_worse_than)
     with Runner.of(threads, memory).joined_to(cluster) as runner:
         return compare_with(data, labels, test, outsiders, reading, recipe, runner)
 
@@ -82,6 +85,21 @@ def compare(
 class Outsiders:
     models: dict[str, Model]
     predictions: dict[str, Any]
+    release: tuple[str, str, float] | None = None
+    """The names of a new model and of its baseline, and how much worse it may be."""
+
+    def against(self, baseline: Any, no_worse_than: float | None) -> "Outsiders":
+        """These, with any baseline among the models."""
+        if baseline is None:
+            if no_worse_than is not None:
+                raise InputError("--no-worse-than needs the model to be no worse than. Name it with --baseline.")
+            return self
+        if len(self.models) != 1:
+            raise InputError("--baseline checks one new model against an old one. Give exactly one --model.")
+        margin = _USUAL_MARGIN if no_worse_than is None else number("--no-worse-than", 0, 1)(no_worse_than)
+        (new,), name = self.models, "baseline" if isinstance(baseline, Model) else os.fspath(baseline)
+        name += " (baseline)" * (name == new)
+        return Outsiders(self.models | named_models({name: baseline}), self.predictions, (new, name, margin))
 
 
 def named_models(given: Any) -> dict[str, Model]:
@@ -89,35 +107,6 @@ def named_models(given: Any) -> dict[str, Model]:
         several = [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
         given = {f"model {n}" if isinstance(one, Model) else os.fspath(one): one for n, one in enumerate(several, 1)}
     return {str(name): one if isinstance(one, Model) else load(one) for name, one in given.items()}
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """A system's answers, before the labels of all systems are known."""
-
-    name: str
-    labels: Sequence[str]
-    answers: Answers
-    settings: dict[str, Any] = field(default_factory=dict)
-    seconds: float | None = None
-    candidates: Sequence[Candidate] = ()
-
-
-@dataclass
-class _Contest:
-    """The rows that every system is judged on, and the systems so far."""
-
-    dataset: LabelledData
-    schema: Schema
-    order: Array
-    groups: Array
-    scheme: str
-    counts: dict[str, int]
-    """Of the labels in training, which settle the positive class."""
-    entries: list[_Entry] = field(default_factory=list)
-    on_training: dict[str, float] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
 
 
 def compare_with(
@@ -155,7 +144,7 @@ def compare_with(
         dataset = read_test(*judged, schema, reading, notify)
     everything = np.arange(dataset.size)
     groups = everything if dataset.groups is None else dataset.groups
-    contest = _Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
+    contest = Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
     default_metric = None if trains or first_model is None else first_model.estimate.metric
     metric = metric_named(recipe.metric or default_metric, schema.multi_label)
 
@@ -167,17 +156,22 @@ def compare_with(
         if metric in RANKING and any(len(row) < len(counts) for row in found.probabilities or ()):
             notify(f"{name} lacks some labels' probabilities, which lowers its {metric}. Predict with --top all.")
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
-        contest.entries.append(_Entry(name, its_labels, found.in_columns(its_labels)))
+        contest.entries.append(
+            Entry(name, its_labels, found.in_columns(its_labels), has_probabilities=found.probabilities is not None)
+        )
     if search is not None:
-        if test is not None and (overlap := overlap_notice(to_keep(fingerprints(search.task.data)), dataset)):
-            notify(overlap)
+        if test is not None:
+            contest.warnings += overlap_warnings(to_keep(fingerprints(search.task.data)), dataset)
         _run_methods(contest, search, recipe, on_test=test is not None)
-    return _judge(contest, metric, recipe.seed, runner)
+    comparison = judge(contest, metric, recipe.seed, runner)
+    if outsiders.release is None:
+        return comparison
+    return replace(comparison, release=release_check(comparison, contest, *outsiders.release, recipe.seed))
 
 
 def _saved_model(
-    name: str, model: Model, judged: tuple[Any, Any], reading: ReadOptions, contest: _Contest, runner: Runner
-) -> _Entry:
+    name: str, model: Model, judged: tuple[Any, Any], reading: ReadOptions, contest: Contest, runner: Runner
+) -> Entry:
     if model.pipeline.schema.multi_label != contest.schema.multi_label:
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
     if _merges_otherwise(model, contest, reading):
@@ -193,15 +187,17 @@ def _saved_model(
         dataset = read_test(*judged, replace(model.pipeline.schema, roles=roles), reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
-    if overlap := overlap_notice(model.pipeline.trained_on, dataset, name):
-        runner.progress.notice(overlap)
-    started = time.perf_counter()
-    answers = answers_of(model.pipeline, dataset, runner)
+    started, monitor = time.perf_counter(), DriftMonitor(model.pipeline, model.training, with_every_answer=False)
+    answers = answers_of(model.pipeline, dataset, runner, monitor=monitor)
+    leaks = [warning for warning in model.training.warnings if warning.kind == "leak"]
+    contest.warnings += [*overlap_warnings(model.pipeline.trained_on, dataset, name), *leaks]
+    if all(warning.kind != "drift" for warning in contest.warnings):
+        contest.warnings += monitor.warnings()
     settings = {"method": model.method, **model.settings}
-    return _Entry(name, model.labels, answers, settings, time.perf_counter() - started)
+    return Entry(name, model.labels, answers, settings, time.perf_counter() - started)
 
 
-def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> bool:
+def _merges_otherwise(model: Model, contest: Contest, reading: ReadOptions) -> bool:
     if set(model.pipeline.schema.positive_labels) != set(contest.schema.positive_labels):
         return True
     # With nothing to train, the first model settles the classes, and --positive can only agree.
@@ -211,7 +207,7 @@ def _merges_otherwise(model: Model, contest: _Contest, reading: ReadOptions) -> 
     return bool(wanted) and wanted != set(settled)
 
 
-def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
+def _run_methods(contest: Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
     runs = {
         method.name: plans_for(search.task, method, recipe.grid) for method in _methods_to_run(contest, search, recipe)
     }
@@ -225,6 +221,7 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
         contest.dataset = search.task.data
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
+    leader = None
     for name, plans in runs.items():
         started = time.perf_counter()
         try:
@@ -232,7 +229,7 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
             chosen = choose(own)
             answers = chosen.card.answers
             if on_test:
-                answers = answers_of(finish(own, contest.schema, recipe).pipeline, contest.dataset, own.runner)
+                answers = answers_of(finish(own, chosen, contest.schema, recipe).pipeline, contest.dataset, own.runner)
         except ConnectionError:  # Without the cluster, no other method can run either.
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
@@ -246,11 +243,16 @@ def _run_methods(contest: _Contest, search: Search, recipe: Recipe, on_test: boo
             settings = {"method": chosen.method, **settings}
         # The default search's candidates would blur the other methods' own curves.
         candidates = () if name == "auto" else candidates_of(own.log)
-        contest.entries.append(_Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
+        contest.entries.append(Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
         contest.on_training[name] = chosen.card.value(own.task.metric)
+        if contest.on_training[name] == max(contest.on_training.values()):
+            leader = own, chosen, replace(recipe, methods=None if name == "auto" else [METHODS[name]])
+    if leader is not None:
+        # On a test file, repeats in the training rows flatter no score.
+        contest.warnings += leak_warnings(search.task.data) if on_test else estimate_warnings(*leader)
 
 
-def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[Method]:
+def _methods_to_run(contest: Contest, search: Search, recipe: Recipe) -> list[Method]:
     methods = []
     for method in recipe.methods or METHODS.values():
         unsuited = why_unsuited(method, search.task) if accepts(method, recipe.grid) else "It lacks a --set value."
@@ -267,37 +269,3 @@ def _methods_to_run(contest: _Contest, search: Search, recipe: Recipe) -> list[M
 
 def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-
-
-def _judge(contest: _Contest, metric: str, seed: int, runner: Runner) -> Comparison:
-    if not contest.entries:
-        reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in contest.failures.items())
-        raise InputError(f"No method could be run. {reasons}")
-    runner.progress.start("Testing the differences")
-    labels = contest.dataset.labels
-    known = list(contest.counts)
-    others = {name for entry in contest.entries for name in entry.labels} | set(labels.names)
-    names = [*known, *sorted(others - set(known))]
-    if unknown := sorted(set(labels.names) - set(known)):
-        runner.progress.notice(unknown_labels_notice(unknown, known))
-    truth, positive = in_columns(labels, names)[contest.order], positive_class(contest.counts, contest.schema)
-
-    systems, weights = [], None if contest.dataset.weights is None else mean_one(contest.dataset.weights[contest.order])
-    for entry in contest.entries:
-        answers = Answers(*(in_columns(Labels(tuple(entry.labels), part, True), names) for part in entry.answers))
-        card = Scorecard(truth, answers, contest.schema.multi_label, positive, weights=weights)
-        if not card.defines(metric):
-            raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
-        assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))
-        if strange := [name for name in assigned if name not in contest.counts and name not in labels.names]:
-            runner.progress.notice(
-                f"{entry.name} gives {counted(len(strange), 'label')} that the data lacks: {listed(strange)}."
-            )
-        found = Evaluation.of(card, names, len(known), metric, contest.dataset, contest.order, contest.groups, seed)
-        systems.append(System(entry.name, entry.settings, entry.seconds, found, entry.candidates))
-    systems.sort(key=lambda system: -system.evaluation.metrics[metric])
-    tests = pair_tests({s.method: s.evaluation.judged.card for s in systems}, metric, contest.groups, seed)
-    chosen = max(contest.on_training, key=contest.on_training.__getitem__, default=None)
-    return Comparison(
-        contest.dataset.source, contest.scheme, metric, systems, tests, chosen, contest.failures, contest.skipped
-    )

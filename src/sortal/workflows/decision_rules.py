@@ -46,11 +46,13 @@ def decision_rules(search: Search, choice: Choice, members: Sequence[Member], re
         familiarity, refused = _familiarity(search, choice, members, recipe.reject_unfamiliar)
         card = replace(card, answers=Answers(*(without_rows(part, refused) for part in card.answers)), rejects=True)
     if target is not None:
-        decider, card, cut, reachable = target.meet(decider, card, search.task.folds.parts)
-        aimed = TargetReport(target.kind, target.rate, cut, reachable)
+        folds = search.task.folds
+        decider, card, cut, reachable = target.meet(decider, card, folds.parts, folds.groups[folds.order])
+        aimed = TargetReport(target.kind, target.rate, cut, reachable, target.confidence)
         if not reachable:
             search.runner.progress.notice(
-                f"No cut reaches {target.rate:.1%} {target.kind} on held-out rows, so the closest one is used."
+                f"No cut reaches {aimed.wording} on held-out rows, so the closest one is used."
+                + " More labelled rows, or a lower --confidence, may prove one." * (target.confidence is not None)
             )
     decision = None
     if recipe.costs or recipe.threshold is not None:

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.data.dataset import Dataset
 from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.decisions.shortlist import Shortlist
+from sortal.drift.expectation import Expectation
+from sortal.drift.summary import Summary
 from sortal.errors import ConvergenceWarning, InputError, counted, listed
 from sortal.methods.base import Convergence, Fit
 from sortal.methods.registry import METHODS
+from sortal.metrics.names import RANKING
 from sortal.model.explainer import typical_terms
 from sortal.model.model import Model
 from sortal.model.pipeline import Member, Pipeline
@@ -21,14 +25,14 @@ from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
 from sortal.results.members import MemberReport
 from sortal.results.training import BesideText, Candidate, Objective, SolverReport
-from sortal.tuning.choice import Choice, choose, gains
+from sortal.tuning.choice import Choice, gains
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
 from sortal.workflows.decision_rules import decision_rules
-from sortal.workflows.importance import held_out_importance
 from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
+_FEWEST_ROWS_TO_JUDGE = 3
 
 
 class Fitted(NamedTuple):
@@ -39,13 +43,13 @@ class Fitted(NamedTuple):
     rows: int
     label_counts: dict[str, int]
     trained_on: Array
+    sample: Dataset | None = None
+    """Of the training rows, if the search's own are not."""
 
 
-def finish(
-    search: Search, schema: Schema, recipe: Recipe, beside: BesideText | None = None, with_importance: bool = False
-) -> Model:
+def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, beside: BesideText | None = None) -> Model:
     """The chosen trials, fitted on all rows. The thresholds and calibration stay those of the held-out scores."""
-    task, choice = search.task, choose(search)
+    task = search.task
     members, fits = zip(*(_fit_member(search, trial) for trial in choice.trials), strict=True)
     if task.labels.multi_label and task.data.size < _FEWEST_ROWS_FOR_THRESHOLDS:
         search.runner.progress.notice(
@@ -56,10 +60,7 @@ def finish(
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
-    model = assemble(fitted, search, choice, schema, recipe, beside)
-    if with_importance and not search.out_of_time():
-        model.training = replace(model.training, importance=held_out_importance(search, choice, model.pipeline))
-    return model
+    return assemble(fitted, search, choice, schema, recipe, beside)
 
 
 def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:
@@ -79,8 +80,23 @@ def assemble(
     decider, familiarity, card, aimed, decision = decision_rules(search, choice, fitted.members, recipe)
 
     held_out = Evaluation.of(
-        card, names, len(names), task.metric, task.data, folds.order, folds.groups[folds.order], task.seed
+        card,
+        names,
+        len(names),
+        task.metric,
+        task.data,
+        folds.order,
+        folds.groups[folds.order],
+        task.seed,
+        cross_validated=len(folds.splits) > 1,
     )
+    if task.positive is not None:
+        held_out = _without_unsupported(held_out, fitted.label_counts)
+    measured = {
+        name: own
+        for name, own in held_out.per_label.items()
+        if own.support and fitted.label_counts[name] >= _FEWEST_ROWS_TO_JUDGE
+    }
     chosen, fit = choice.trials[0], fitted.fits[0]
     statement = chosen.method.statement
     loss, penalty = (None, None) if fit.objective is None else fit.objective.sum(axis=0).tolist()
@@ -98,7 +114,8 @@ def assemble(
         solver=solvers[0],
         objective=None if statement is None else Objective(statement.loss, statement.penalty, loss, penalty),
         facts=fit.facts or {},
-        recalls={name: scores.recall for name, scores in held_out.per_label.items() if scores.support},
+        recalls={name: scores.recall for name, scores in measured.items()},
+        recall_intervals={name: ends for name, scores in measured.items() if (ends := scores.recall_interval)},
         target=aimed,
         decision=decision,
         beside_text=beside,
@@ -109,10 +126,21 @@ def assemble(
         typical_terms=_typical_terms(search, fitted.members),
         held_out=held_out,
     )
-    labels = tuple(fitted.label_counts)
-    return Model(
-        Pipeline(schema, labels, tuple(fitted.members), choice.blend, decider, fitted.trained_on, familiarity), training
-    )
+    expectation = Expectation(len(names), card.multi_label, task.metric, task.positive)
+    expectation.add(*card.answers)
+    trained = task.data if folds.final_rows is None else task.data.take(folds.final_rows)
+    parts = tuple(fitted.members), choice.blend, decider, fitted.trained_on, familiarity
+    summary = Summary.of(fitted.sample or trained, expectation.facts())
+    return Model(Pipeline(schema, tuple(fitted.label_counts), *parts, summary), training)
+
+
+def _without_unsupported(held_out: Evaluation, counts: dict[str, int]) -> Evaluation:
+    """A binary estimate, less the figures about a class so rare that holding out a row leaves nothing to learn from."""
+    rare = [name for name, count in counts.items() if count < _FEWEST_ROWS_TO_JUDGE]
+    names = [*RANKING, *(("sensitivity", "precision", "recall") if held_out.positive in rare else ("specificity",))]
+    blank = {name: None for name in names if rare and name in held_out.metrics}
+    intervals = {name: ends for name, ends in held_out.intervals.items() if name not in blank}
+    return replace(held_out, metrics=held_out.metrics | blank, intervals=intervals)
 
 
 def _member_report(trial: Trial, share: float, gain: float | None) -> MemberReport:

@@ -8,6 +8,7 @@ import numpy as np
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Member, Pipeline
 from sortal.results.importance import ColumnEffect
+from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
 from sortal.tuning.choice import Choice
 from sortal.tuning.search import Search
@@ -30,7 +31,7 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
         splits = task.splits(trial.settings)[::-1][: len(folds)]
         if trial.method.pairwise and task.data.size > _ROWS_BEFORE_HALVING:  # Half the rows cost an eighth as much.
             splits = [fold._replace(training=fold.training[::2]) for fold in splits]
-        alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory)
+        alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory, Unannounced(Progress()))
         fits = runner.run(
             [partial(trial.method.fit, examples.take(fold.training), trial.settings, alone) for fold in splits]
         )

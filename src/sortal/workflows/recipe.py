@@ -37,6 +37,7 @@ from sortal.tuning.task import Task
 from sortal.tuning.traits import has_terms
 from sortal.tuning.validation import later_rows, with_dev
 
+_SHARE_OF_COPIES_TO_MENTION = 0.1
 _COPIES_OF_A_VECTOR = 8  # In the cache, in the view, and in a fold's fit.
 
 
@@ -60,6 +61,7 @@ class Recipe:
     costs: Mapping[tuple[str, str], float] = field(default_factory=dict)
     """By true class and answer."""
     threshold: float | None = None
+    learning_curve: bool = False
     with_auto: bool = True
     """Whether a comparison includes the default search."""
 
@@ -228,6 +230,11 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
         raise InputError(f"{dataset.source} holds no text, so drop {listed(for_text)}.")
     if labels.multi_label and set(recipe.grid.get("sampling", ())) - {"none"}:
         raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
+    if not labels.multi_label and len(weights := recipe.grid.get("positive_weight", ())) == 1 and weights[0] != 1:
+        notify(
+            "positive_weight changes the fit, but the cut is chosen afterwards and undoes most of it. To make one "
+            "mistake dearer than another, use --cost TRUTH ANSWER V."
+        )
     if recipe.dev is not None:
         dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
         dataset, folds = with_dev(dataset, dev, recipe.seed, notify)
@@ -237,6 +244,9 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
         folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
         if len(folds.splits) < recipe.folds:
             notify(f"There are too few distinct rows for {recipe.folds} folds, so {len(folds.splits)} are used.")
+        copies = dataset.size - folds.groups.max() - 1
+        if dataset.groups is None and copies >= _SHARE_OF_COPIES_TO_MENTION * dataset.size:
+            notify(f"{copies:,} of the {dataset.size:,} rows are copies or near-copies. Each set stays in one fold.")
     positive, named = positive_class(labels.counts, schema), recipe.metric
     if recipe.target is not None:
         recipe.target.check_task(labels.multi_label, positive)

@@ -16,6 +16,7 @@ from sortal.methods.linear import Linear
 from sortal.methods.settings import Settings
 from sortal.model.model import Model
 from sortal.model.pipeline import Member
+from sortal.reading.columns.groups import possible_entities
 from sortal.reading.labelled import TrainingReader
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
@@ -31,6 +32,7 @@ from sortal.tuning.folds import hold_out, related_rows
 from sortal.tuning.held_out import HeldOutScores
 from sortal.tuning.search import Search
 from sortal.tuning.task import Task
+from sortal.workflows.checks import training_warnings
 from sortal.workflows.finish import Fitted, assemble
 from sortal.workflows.recipe import Recipe, fits_in_memory, searched, start_search
 
@@ -46,6 +48,8 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
         tuned.examples.get(best.method, best.settings)[0],
         tuned.task.data.size if final_rows is None else len(final_rows),
     )
+    warnings = training_warnings(tuned, choose(tuned), recipe, found.label_counts)
+    sample = None if final_rows is None else tuned.task.data.take(final_rows)
     task = _withheld_task(tuned.task, found, positive_class(found.label_counts, schema))
     final = Search.of(task, runner)
     final.log.scouted += tuned.log.scouted or tuned.log.trials
@@ -63,15 +67,20 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     final.record(best.method, view.name, [(best.settings, HeldOutScores(shortlist))])
     fit = fit._replace(facts={"rows_to_choose_settings": sampled, "rows_to_set_thresholds": task.data.size})
     fitted = Fitted(
-        [Member(best.method.name, view, fit.scorer)], [fit], found.rows, found.label_counts, found.fingerprints
+        [Member(best.method.name, view, fit.scorer)], [fit], found.rows, found.label_counts, found.fingerprints, sample
     )
-    return assemble(fitted, final, choose(final), schema, recipe, beside)
+    model = assemble(fitted, final, choose(final), schema, recipe, beside)
+    model.training = replace(model.training, warnings=warnings)
+    return model
 
 
 def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Search:
     """The finished search of a sample, which shrinks if its terms and labels need too much memory."""
     while True:
         sample = found.dataset(found.sample, runner.progress.notice)
+        if reading.group is None and reading.time is None:
+            table = found.reader.read_chunk(found.sample)[1]
+            sample = replace(sample, entities=possible_entities(table, found.reader.schema, sample))
         search = start_search(sample, found.reader.schema, reading, recipe, runner)
         if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or fits_in_memory(search, recipe):
             return searched(search, recipe, started)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from sortal.reading.labelled import is_path, read_chunks
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable, Request, joined
 from sortal.reading.read import read_training
-from sortal.reading.sources.paths import shard_files
+from sortal.reading.sources.paths import Paths, shard_files
 from sortal.runners.memory import readable_size
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
@@ -23,11 +23,26 @@ from sortal.scaling.fitting import why_not_in_shards
 from sortal.scaling.on_cluster import OnCluster
 from sortal.scaling.on_disk import on_disk
 from sortal.scaling.sizes import bytes_to_hold, bytes_to_train
+from sortal.tuning.choice import choose
 from sortal.tuning.columns import beside_text
+from sortal.tuning.learning_curve import learning_curve_of
 from sortal.tuning.search import Search
+from sortal.workflows.checks import training_warnings
 from sortal.workflows.finish import finish
+from sortal.workflows.importance import held_out_importance
+from sortal.workflows.like import kept_options, starting_from
+from sortal.workflows.noise import without_noise
 from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search, with_cache
 from sortal.workflows.sharded import train_in_shards
+
+_DEFAULTS: dict[str, Any] = {
+    "method": "auto",
+    "features": "auto",
+    "set": {},
+    "folds": 5,
+    "seed": 0,
+    "learning_curve": False,
+}
 
 
 def train(
@@ -46,9 +61,12 @@ def train(
     min_accuracy: float | None = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
+    confidence: float | None = None,
     reject_unfamiliar: float | None = None,
     cost: Mapping[tuple[Any, Any], float] | None = None,
     threshold: float | None = None,
+    learning_curve: bool = False,
+    like: Any = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -57,17 +75,62 @@ def train(
 ) -> Model:
     """A classifier, tuned by cross-validation and fitted on all the rows.
 
-    `data` is a path or a pandas or Polars frame; or texts, an array or a sparse matrix, with their `labels`.
-    Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
+    `data` is a path, a list of paths, or a pandas or Polars frame; or texts, an array or a sparse matrix, with their
+    `labels`. Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
+    `like` is a model or its path, whose options replace the keywords that are left at their defaults.
     `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     """
     reading, settings = split_keywords(options, set)
-    recipe = Recipe.of([method], metric, features, settings, folds, seed, dev, encoder)
-    recipe = recipe.within(
-        time_limit, Target.of(min_accuracy, min_precision, min_recall), reject_unfamiliar
-    ).deciding_by(cost, threshold)
-    return train_with(data, labels, reading, recipe, Runner.of(threads, memory), cluster)
+    named: dict[str, Any] = {
+        "method": method,
+        "metric": metric,
+        "features": features,
+        "set": settings,
+        "encoder": encoder,
+    }
+    named |= {"folds": folds, "dev": dev, "time_limit": time_limit, "seed": seed, "learning_curve": learning_curve}
+    named |= {"min_accuracy": min_accuracy, "min_precision": min_precision, "min_recall": min_recall}
+    named |= {"confidence": confidence, "reject_unfamiliar": reject_unfamiliar, "cost": cost, "threshold": threshold}
+    given = {name: value for name, value in named.items() if not _is_default(value, _DEFAULTS.get(name))}
+    given |= {name: value for name, value in vars(reading).items() if value != getattr(ReadOptions, name)}
+    if (
+        labels is None
+        and isinstance(data, list | tuple)
+        and data
+        and all(map(is_path, data))
+        and os.path.lexists(data[0])
+    ):
+        data = Paths(tuple(map(os.fsdecode, data)))
+    return train_as_asked(data, labels, given, like, Runner.of(threads, memory), cluster)
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is None or (type(value) is type(default) and value == default)
+
+
+def train_as_asked(
+    data: Any, labels: Any, given: Mapping[str, Any], like: Any, runner: Runner, cluster: Any = None
+) -> Model:
+    """The model, from those of `train`'s keywords that were given."""
+    if like is not None:
+        given = starting_from(like, given, has_label_column=labels is None)
+    reading = ReadOptions.of(**{name: value for name, value in given.items() if name in vars(ReadOptions())})
+    get: Callable[[str], Any] = {**_DEFAULTS, **given}.get
+    recipe = Recipe.of([get("method")], *map(get, ("metric", "features", "set", "folds", "seed", "dev", "encoder")))
+    target = Target.of(*map(get, ("min_accuracy", "min_precision", "min_recall", "confidence")))
+    recipe = recipe.within(get("time_limit"), target, get("reject_unfamiliar")).deciding_by(
+        get("cost"), get("threshold")
+    )
+    model = train_with(
+        data, labels, reading, replace(recipe, learning_curve=bool(get("learning_curve"))), runner, cluster
+    )
+    model.training = replace(
+        model.training, options=kept_options({**given, **({"cost": recipe.costs} if recipe.costs else {})})
+    )
+    for warning in model.training.warnings:
+        runner.progress.warn(warning)
+    return model
 
 
 def train_with(
@@ -87,7 +150,9 @@ def train_with(
         if is_file:
             return _train_on_file(data, reading, recipe, runner, started)
         dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-        return _train_in_memory(start_search(dataset, schema, reading, recipe, runner), schema, recipe, started)
+        return _train_in_memory(
+            start_search(dataset, schema, reading, recipe, runner), schema, reading, recipe, started
+        )
 
 
 def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
@@ -104,7 +169,7 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
         dataset, schema = read_training(joined(held), None, reading, runner.progress.notice)
         search = start_search(dataset, schema, reading, recipe, runner)
         if obstacle or fits_in_memory(search, recipe):
-            return _train_in_memory(search, schema, recipe, started)
+            return _train_in_memory(search, schema, reading, recipe, started)
         del dataset, search
     too_large = f"{held[0].source} will not fit in {readable_size(limit)} of memory"
     if obstacle:
@@ -117,6 +182,8 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
 def _obstacle_to_shards(recipe: Recipe, reading: ReadOptions) -> str | None:
     if reading.weight is not None:
         return "rows cannot be weighted in shards. Drop --weight"
+    if recipe.learning_curve:
+        return "a learning curve cannot be drawn in shards. Drop --learning-curve"
     if recipe.encoder is not None:
         return "an encoder cannot be used in shards. Drop --encoder, or train on a sample in one file"
     return why_not_in_shards(recipe.methods, recipe.grid)
@@ -127,6 +194,14 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
         yield held.pop(0)
 
 
-def _train_in_memory(search: Search, schema: Schema, recipe: Recipe, started: float) -> Model:
+def _train_in_memory(search: Search, schema: Schema, reading: ReadOptions, recipe: Recipe, started: float) -> Model:
     search = searched(search, recipe, started)
-    return finish(search, schema, recipe, beside_text(search), with_importance=True)
+    search, choice, schema = without_noise(search, choose(search), schema, reading, recipe)
+    model = finish(search, choice, schema, recipe, beside_text(search))
+    importance = [] if search.out_of_time() else held_out_importance(search, choice, model.pipeline)
+    curve = learning_curve_of(search, choice) if recipe.learning_curve else None
+    if recipe.learning_curve and curve is None:
+        search.runner.progress.notice("There are too few rows for a learning curve.")
+    warnings = training_warnings(search, choice, recipe, model.training.label_counts)
+    model.training = replace(model.training, importance=importance, learning_curve=curve, warnings=warnings)
+    return model

@@ -50,6 +50,15 @@ class Values:
         return np.asarray(((self._ranges <= _NARROWEST * self.spreads) & (self.sizes >= _FEWEST_TO_SHOW_TIES)).any(0))
 
     @cached_property
+    def mostly_repeats(self) -> Array:
+        """Columns in which most values of some class have a twin. The narrowest width predicts those best."""
+        has_twin = np.zeros(len(self.sorted) + 1, bool)
+        has_twin[1:-1] = self.sorted[1:] == self.sorted[:-1]
+        has_twin[self.starts] = False
+        twins = np.diff(np.append(0, np.cumsum(has_twin[1:] | has_twin[:-1]))[self.starts]).reshape(self.sizes.shape)
+        return np.asarray((2 * twins > self.sizes).any(axis=0))
+
+    @cached_property
     def _borrows(self) -> Array:
         return np.asarray(self._tied | (self._ranges <= _NARROWEST * self.spreads))
 
@@ -66,7 +75,8 @@ class Values:
                 itself = (own - 2 * part * (1 - part) * (own - next_door)) / step
                 others = (len(values) * bins.evaluate(int(density), shape, values) - itself) / (len(values) - 1)
                 found[density] = np.log(np.maximum(others, 0) + floors[density]).sum()
-        return np.asarray(widths * _CV_FACTORS[likelihoods.argmax(axis=0)].reshape(widths.shape))
+        factors = _CV_FACTORS[likelihoods.argmax(axis=0)].reshape(widths.shape)
+        return np.asarray(widths * np.where(self.mostly_repeats, 1, factors))
 
 
 def _summary(ordered: Array) -> Array:

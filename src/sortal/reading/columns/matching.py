@@ -1,6 +1,7 @@
 """Finding a model's columns in later data."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
@@ -28,8 +29,20 @@ def match_features(table: RawTable, schema: Schema, options: ReadOptions) -> dic
                 f"{table.source} has no header and {counted(len(table.columns), 'column')}, but the model was trained "
                 f"on {len(schema.roles)}. Give it the same columns in the same order, with or without the label."
             )
-        raise InputError(f"{_lacks(table, missing)} Add it, with empty cells where the value is unknown.")
+        remedy = _renames(table, schema, missing) or "Add it, with empty cells where the value is unknown."
+        raise InputError(f"{_lacks(table, missing)} {remedy}")
     return _match_texts(table, schema, options) | found
+
+
+def _renames(table: RawTable, schema: Schema, missing: Sequence[str]) -> str:
+    """A sentence that pairs missing columns with new ones that are spelled alike, or that stand alone."""
+    new = [name for name in table.columns if named(name, schema.roles) is None and not is_id_name(name)]
+    pairs = []
+    for name in missing:
+        alike = [other for other in new if folded(name) in folded(other) or folded(other) in folded(name)]
+        alike = alike or get_close_matches(name, new, n=1) or new * (len(new) == len(missing) == 1)
+        pairs += [f"{other!r} to {name!r}" for other in alike[:1]]
+    return f"If a column was renamed, rename it back: {', '.join(pairs[:8])}." if pairs else ""
 
 
 def _lacks(table: RawTable, missing: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError, listed
+from sortal.reading.columns.groups import group_column
 from sortal.reading.columns.profiles import Profile, profile
 from sortal.reading.columns.values import missing_spellings, without_missing
 from sortal.reading.raw.cells import as_texts
@@ -24,7 +25,7 @@ _COMPATIBLE_FLAGS = (
     *({role, flag} for role in FEATURE_ROLES for flag in ("use", "ignore")),
     *({flag, "ignore"} for flag in ("id", "group", "time", "weight")),
     {"date", "time"},
-    {"id", "group"},
+    *({"group", flag} for flag in ("id", "time", "use", *FEATURE_ROLES)),
     {"id", "time"},
 )
 _KINDS_LEFT_OUT = {
@@ -77,7 +78,7 @@ def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[
     times = [name for name in given["time"] if name not in features]  # A date may order the folds too.
     roles = dict.fromkeys(table.columns, "ignored") | features
     for role, names in (
-        ("group", given["group"]),
+        ("group", [name for name in given["group"] if name not in features]),
         ("time", times),
         ("weight", given["weight"]),
         ("id", ids),
@@ -117,6 +118,8 @@ def find_label(table: RawTable, profiles: Mapping[str, Profile]) -> str:
 
 def _named_columns(table: RawTable, options: ReadOptions) -> dict[str, list[str]]:
     names = list(table.columns)
+    if options.group is not None:
+        options = replace(options, group=group_column(options.group, table)[0])
     given = {
         flag: list(dict.fromkeys(resolve(column, names, f"--{flag}", table.source) for column in columns))
         for flag, columns in options.columns.items()

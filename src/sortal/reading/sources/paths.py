@@ -5,19 +5,59 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sortal.errors import InputError, counted, listed
 from sortal.reading.formats import folders, workbook
 from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
 from sortal.reading.raw.cells import excerpt
+from sortal.reading.raw.names import named
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.entries import Entry, archive, archive_entries, file_entry, folder_entries, in_order
 from sortal.reading.storage.streams import Stream
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?|.*\.(names|md|xml)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Several DATA, to be read as one."""
+
+    names: tuple[str, ...]
+
+    def __fspath__(self) -> str:
+        return " + ".join(self.names)
+
+
+def read_several(paths: Paths, request: Request) -> Iterator[RawTable]:
+    places = [Path(name).resolve() for name in paths.names if "\0" not in name]
+    if twice := [name for name, place in zip(paths.names, places, strict=False) if places.count(place) > 1]:
+        raise InputError(f"{twice[0]} is given twice, so its rows would count double. Drop one.")
+    options, first = request.options, None
+    for name in paths.names:
+        for table in read_path(name, request):
+            first = table if first is None else first
+            # A column that is not learned from may come and go.
+            differing = [
+                column for column in first.columns.keys() ^ table.columns.keys() if _is_unused(column, options)
+            ]
+            refuse_unlike(
+                *(
+                    replace(one, columns={k: v for k, v in one.columns.items() if k not in differing})
+                    for one in (first, table)
+                )
+            )
+            yield replace(
+                as_shard(table, os.fspath(paths), len(paths.names)), files=table.files or [table.source] * len(table)
+            )
+
+
+def _is_unused(column: str, options: ReadOptions) -> bool:
+    flags = {flag for flag, names in options.columns.items() if named(column, map(str, names))}
+    return flags == {"ignore"} or (not flags and bool(options.use and options.label))
 
 
 def read_path(name: str, request: Request) -> Iterator[RawTable]:
@@ -129,5 +169,5 @@ def refuse_unlike(first: RawTable, table: RawTable) -> None:
         raise InputError(
             f"{table.source} has the columns {excerpt(list(table.matrix_columns or table.columns))}, but "
             f"{first.source} has {excerpt(list(first.matrix_columns or first.columns))}. "
-            "Give shards the same columns, or narrow the pattern."
+            "Give the files the same columns, or leave one out."
         )

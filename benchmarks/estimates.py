@@ -1,0 +1,133 @@
+"""Whether warnings, guarantees and forecasts hold on public data: python -m benchmarks.estimates [PART...]"""
+
+import pkgutil
+import random
+import sys
+import warnings
+from contextlib import ExitStack
+from statistics import fmean
+from unittest import mock
+
+import numpy as np
+
+import sortal
+from benchmarks.data import TEXT_SETS, TINY, data_file, read, shared_file, sized
+from benchmarks.tables import TABLES
+from benchmarks.timing import timed
+
+CHECKS = (
+    "sortal.tuning.folds.related_rows",
+    "sortal.reading.read.possible_entities",
+    "sortal.workflows.train.training_warnings",
+    "sortal.workflows.train.without_noise",
+    "sortal.workflows.finish.Summary.of",
+    "sortal.results.evaluation.intervals",
+)
+
+
+def shuffled(name, seed):
+    rows = list(zip(*read(data_file(name)), strict=True))
+    random.Random(seed).shuffle(rows)
+    return rows
+
+
+def columns(rows):
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def train_timing_the_checks(path):
+    """The model, and the checks' time over that of the rest."""
+    spent = []
+
+    def timing(function):
+        def call(*arguments):
+            result, seconds = timed(lambda: function(*arguments))
+            spent.append(seconds)
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for name in CHECKS:
+            stack.enter_context(mock.patch(name, timing(pkgutil.resolve_name(name))))
+        model, seconds = timed(lambda: sortal.train(path))
+    return model, sum(spent) / (seconds - sum(spent))
+
+
+def alarms() -> None:
+    sets = {name: (data_file(name), data_file(name, "test")) for name in TEXT_SETS}
+    sets |= {name: [shared_file(f"tables/{name}/{part}.csv.gz") for part in ("train", "test")] for name in TABLES}
+    for training, _ in (sets[TEXT_SETS[0]], sets[TABLES[0]]):  # So that loading the kernels is not timed.
+        sortal.train(training, method="llsf")
+    print("| Set | Test | Expected | Checks' time (0.1) | Warnings (no leak or drift) |\n|---|---|---|---|---|")
+    for name, (training, test) in sets.items():
+        model, share = train_timing_the_checks(training)
+        found, drift = model.evaluate(test), model.drift(test)
+        said = [
+            f"{one.kind}: {one.message}"
+            for one in (*model.training.warnings, *drift.warnings)
+            if one.kind != "few-examples"
+        ]
+        score = f"{found.micro_f1:.4f} / {found.macro_f1:.4f}" if found.multi_label else f"{found.accuracy:.4f}"
+        print(f"| {name} | {score} | {drift.expected:.4f} | {share:.3f} | {' '.join(said)} |", flush=True)
+
+
+def confidence() -> None:
+    outcomes, size = [], sized(2000, 150)
+    for seed in range(sized(100, 2)):
+        rows = shuffled("banking77", seed)
+        model = sortal.train(*columns(rows[:size]), min_accuracy=0.95, confidence=0.9)
+        found = model.evaluate(*columns(rows[size:]))
+        outcomes.append(((found.accuracy_when_answered or 0) >= 0.95, found.coverage))
+    met, coverage = np.mean(outcomes, axis=0)
+    print(f"--min-accuracy 0.95 --confidence 0.9: met in {met:.0%} of draws (85%), answering {coverage:.3f} (0.5)")
+
+
+def new_intents() -> None:
+    rows = [row for row in shuffled("clinc150", 0) if row[1] != "oos"]
+    intents = sorted({label for _, label in rows})
+    known = set(random.Random(0).sample(intents, 2 * len(intents) // 3))
+    model, (texts, labels) = (
+        sortal.train(*columns([row for row in rows if row[1] in known])),
+        read(data_file("clinc150", "test")),
+    )
+    for name, wanted in (("its own intents", known), ("a third from other intents", set(intents))):
+        batch = [text for text, label in zip(texts, labels, strict=True) if label in wanted]
+        print(f"clinc150, {name}: {[one.message for one in model.drift(batch).warnings]}", flush=True)
+
+
+def forecasts() -> None:
+    for name in ("banking77",) if TINY else ("banking77", "hwu64", "trec", "sst5", "20newsgroups"):
+        rows, size = shuffled(name, 0), sized(2000, 60)
+        forecast = sortal.train(*columns(rows[:size]), learning_curve=True).training.learning_curve.forecast
+        found = sortal.train(*columns(rows[: 2 * size])).evaluate(*columns(rows[2 * size :])).accuracy
+        print(f"{name}: forecast for {2 * size:,} rows {forecast:.3f}, measured {found:.3f} (within 0.02)", flush=True)
+
+
+def small_samples() -> None:
+    for size in (15, 40):
+        covered, widths = [], []
+        for seed in range(sized(100, 2)):
+            rows = shuffled("trec", seed)
+            model = sortal.train(*columns(rows[:size]))
+            found = model.evaluate(*columns(rows[size : size + 2000]))
+            ends = {name: model.estimate.intervals[name] for name in ("macro_f1", "accuracy")}
+            covered.append([low <= found.metrics[name] <= high for name, (low, high) in ends.items()])
+            widths.append(np.ptp(ends["macro_f1"]))
+        macro, accuracy = np.mean(covered, axis=0)
+        print(
+            f"trec, {size} rows: macro-F1 covered in {macro:.0%} (85%), {fmean(widths):.2f} wide; "
+            f"accuracy in {accuracy:.0%}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    parts = {part.__name__: part for part in (new_intents, forecasts, small_samples, alarms, confidence)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

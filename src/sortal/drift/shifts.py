@@ -1,0 +1,93 @@
+"""How far new rows have moved from a summary. A shift counts if it is both large and beyond chance."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.drift.summary import Histogram, Summary
+from sortal.results.drift import ColumnShift, WordShift
+
+LEAST_SHIFT = 0.2
+_FALSE_ALARM_RATE = 0.001
+_STANDARD_ERRORS = 4
+_MOST_WORDS_LISTED = 12
+_LENGTH_RATIO = 2
+
+
+def distance(before: Array, after: Array, rows_before: int, rows_after: int, tests: int = 1) -> tuple[float, bool]:
+    """The share of rows that would have to move to make two distributions equal, and whether that counts."""
+    from scipy.special import chdtri
+
+    size, mean = (
+        1 / (1 / rows_before + 1 / rows_after),
+        (before * rows_before + after * rows_after) / (rows_before + rows_after),
+    )
+    moved, used = float(np.abs(before - after).sum() / 2), mean > 0
+    # What sampling alone would move, on average.
+    by_chance = float(np.sqrt(np.maximum(mean * (1 - mean), 0) / (2 * np.pi * size)).sum())
+    if moved - by_chance / 2 < LEAST_SHIFT:
+        return moved, False
+    chi_square = size * (np.square(before - after)[used] / mean[used]).sum()
+    return moved, bool(chi_square > chdtri(max(used.sum() - 1, 1), _FALSE_ALARM_RATE / tests))
+
+
+def column_shift(name: str, summary: Summary, cells: Array | Sequence[str | None], is_text: bool) -> ColumnShift:
+    known = summary.columns[name]
+    before, after = np.array(known.shares), known.counts(cells) / len(cells)
+    moved, counts = distance(before, after, summary.rows, len(cells), len(summary.columns))
+    if abs(after[-1] - before[-1]) >= moved / 2 > 0:
+        change = f"{after[-1]:.0%} of its cells are empty, against {before[-1]:.0%} in training"
+    elif isinstance(cells, np.ndarray):
+        if is_text and known.centre and counts:  # Short texts are so alike in length that a word more moves them all.
+            counts = not 1 / _LENGTH_RATIO < np.nanmean(cells) / known.centre < _LENGTH_RATIO
+        change = _numbers_change(known, cells[~np.isnan(cells)], after, "length" if is_text else "")
+    else:
+        change = _categories_change(known, cells, after - before)
+    return ColumnShift(name, moved, counts, change)
+
+
+def _numbers_change(known: Histogram, numbers: Array, shares: Array, what: str) -> str:
+    if known.centre is None or not len(numbers):
+        return "too few cells are filled to say how"
+    outside, mean = shares[0] + shares[-2], float(f"{numbers.mean():.3g}")
+    change = f"its mean{what and f' {what}'} is {mean:,g}, against {known.centre:,g} in training"
+    is_outside = outside >= LEAST_SHIFT + known.shares[0] + known.shares[-2]
+    return change + f", and {outside:.0%} of its cells are far outside the range seen then" * bool(is_outside)
+
+
+def _categories_change(known: Histogram, cells: Sequence[str | None], rises: Array) -> str:
+    usual, seen = dict(zip(known.names, known.shares, strict=False)), Counter(filter(None, cells))
+    if not seen:
+        return "all its cells are empty"
+    risen = max(seen, key=lambda name: seen[name] / len(cells) - usual.get(name, 0))
+    was = f"{usual[risen]:.0%}" if risen in usual else "few or none"
+    change = f"{risen[:60]!r} is in {seen[risen] / len(cells):.0%} of rows, against {was} in training"
+    if risen not in usual and known.names and known.names[int(rises[:-2].argmin())] not in seen:
+        change += f", and {known.names[int(rises[:-2].argmin())]!r} is gone. If it was renamed, change it back"
+    return change
+
+
+def word_shifts(
+    usual: Mapping[str, float], texts_before: int, seen: Counter[str], texts: int
+) -> tuple[float, list[WordShift]]:
+    """The share of word occurrences that has moved beyond chance, and the words that moved most."""
+    spellings = list(usual.keys() | seen.keys())
+    after = np.array([seen[word] for word in spellings]) / texts
+    # A word that the summary does not list may have been nearly as common as the rarest that it does.
+    unlisted = np.minimum(after, min(usual.values(), default=1.0))
+    is_listed, listed = (
+        np.array([word in usual for word in spellings], bool),
+        np.array([usual.get(word, 0.0) for word in spellings]),
+    )
+    before = np.where(is_listed, listed, unlisted)
+    mean = (before * texts_before + after * texts) / (texts_before + texts)
+    errors = np.sqrt(np.maximum(mean, 1 / texts) * (1 - mean) * (1 / texts_before + 1 / texts))
+    changes = np.abs(after - before)
+    moved = changes > _STANDARD_ERRORS * errors
+    strongest = sorted(
+        np.flatnonzero(moved).tolist(), key=lambda at: (-changes[at] / max(errors[at], 1e-9), spellings[at])
+    )
+    words = [WordShift(spellings[at], float(listed[at]), float(after[at])) for at in strongest[:_MOST_WORDS_LISTED]]
+    return float(changes[moved].sum() / max(listed.sum() + after[is_listed | moved].sum(), 1e-9)), words

@@ -1,0 +1,176 @@
+"""Watch a stream of a model's answers for rows that are unlike its training data."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from sortal.data.dataset import Dataset
+from sortal.data.schema import positive_class
+from sortal.data.warnings import DataWarning
+from sortal.drift.expectation import Expectation
+from sortal.drift.from_views import SEEN, summary_from_views
+from sortal.drift.shifts import LEAST_SHIFT, column_shift, word_shifts
+from sortal.drift.summary import Summary, summarised_columns, word_counts
+from sortal.errors import InputError, counted, listed
+from sortal.metrics.tally import ratio
+from sortal.model.pipeline import Pipeline
+from sortal.model.predicting import predict_data
+from sortal.reading.raw.options import ReadOptions
+from sortal.reports.public import Drift, Training
+from sortal.results.drift import ColumnShift, LabelShift, WordShift
+from sortal.results.predictions import Predictions
+from sortal.runners.progress import Progress
+from sortal.runners.threads import Runner
+
+FEWEST_ROWS = 20
+_MOST_ROWS_HELD, _MOST_TEXTS_HELD = 10_000, 2000
+_LEAST_FALL, _STANDARD_ERRORS = 0.06, 4
+_MOST_COLUMNS_DESCRIBED = 3
+_MEANS_OVER_LABELS = ("macro_f1", "mean_f1", "balanced_accuracy", "roc_auc", "average_precision")
+_NO_SUMMARY = (
+    "This model holds no summary of its training data, so only large changes in numbers, categories and words can be "
+    "seen. Train it again for the whole check."
+)
+
+
+class DriftMonitor:
+    """Holds sums and a bounded random sample, so that it can follow any number of rows."""
+
+    def __init__(self, pipeline: Pipeline, training: Training, with_every_answer: bool = True) -> None:
+        self._pipeline, self._training, self._with_every_answer = pipeline, training, with_every_answer
+        positive, schema = positive_class(training.label_counts, pipeline.schema), pipeline.schema
+        self._expectation = Expectation(len(pipeline.labels), schema.multi_label, training.estimate.metric, positive)
+        self._most = _MOST_TEXTS_HELD if schema.text_columns else _MOST_ROWS_HELD
+        self._random, self._keys = np.random.default_rng(0), np.zeros(0)
+        self._sample: Dataset | None = None
+        self.rows = 0
+
+    def add(self, answers: Predictions) -> None:
+        # Each row draws a key, and the lowest keys are kept.
+        self.rows += answers.inputs.size
+        keys = self._random.random(answers.inputs.size)
+        new = np.sort(np.argsort(keys)[: self._most])
+        some = slice(None) if self._with_every_answer else np.argsort(keys)[: self._most // 2]
+        self._expectation.add(answers.assigned[some], answers.probabilities[some])
+        rows = answers.inputs.take(new).features()
+        keys, rows = np.append(self._keys, keys[new]), rows if self._sample is None else self._sample.concat(rows)
+        kept = np.sort(np.argsort(keys)[: self._most])
+        self._keys, self._sample = keys[kept], rows.take(kept)
+
+    def warnings(self) -> list[DataWarning]:
+        """A warning if the rows so far have drifted."""
+        return self.result().warnings if self.rows >= FEWEST_ROWS else []
+
+    def result(self) -> Drift:
+        pipeline, training, sample = self._pipeline, self._training, self._sample
+        if sample is None:
+            raise InputError("There are no rows to check for drift. Give a file with some.")
+        views = [member.view for member in pipeline.members]
+        summary, now = pipeline.summary or summary_from_views(views, training.rows), self._expectation.facts()
+        columns, words = self._input_shifts(summary, sample)
+        label_shift, labels = self._label_shifts(summary, now)
+        metric, before = training.estimate.metric, summary.answers
+        estimate, expected = training.estimate.metrics[metric], now["metric"]
+        if metric in _MEANS_OVER_LABELS and estimate is not None and before:
+            # Expected counts flatter or slight rare labels, and did so on the held-out rows too.
+            expected = min(max(expected + estimate - before["metric"], 0.0), 1.0)
+        abstains = not pipeline.schema.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
+        few = DataWarning("few-examples", (), f"Drift cannot be told from chance in {counted(self.rows, 'row')}.")
+        return Drift(
+            sample.source,
+            self.rows,
+            metric,
+            expected,
+            estimate,
+            now["answered"],
+            before.get("answered", training.estimate.metrics.get("coverage")),
+            now["accuracy_when_answered"] if abstains else None,
+            label_shift,
+            labels,
+            columns,
+            words,
+            [few] if self.rows < FEWEST_ROWS else self._drift_warnings(sample.source, columns, before, now),
+            [] if pipeline.summary else [_NO_SUMMARY],
+        )
+
+    def _input_shifts(self, summary: Summary, sample: Dataset) -> tuple[list[ColumnShift], list[WordShift]]:
+        cells, words = summarised_columns(sample), list[WordShift]()
+        if self._pipeline.summary is None:  # All that such a model knows of a category is whether it saw it.
+            for name, known in self._pipeline.categories.items():
+                new = known.unseen(sample.categories[name])
+                cells[name] = [cell if cell in new else SEEN for cell in sample.categories[name]]
+        shifts = {
+            name: column_shift(name, summary, cells[name], name in sample.texts)
+            for name in summary.columns
+            if name in cells
+        }
+        if summary.words:
+            seen = word_counts(sample.documents()) if self._pipeline.summary else word_counts(sample.documents(), None)
+            moved, words = word_shifts(summary.words, summary.texts, seen, sample.size)
+            name = max(sample.texts, key=lambda name: sum(map(len, sample.texts[name])))
+            by_words = ColumnShift(name, moved, moved >= LEAST_SHIFT, _words_change(words))
+            shifts[name] = max(shifts.get(name, by_words), by_words, key=lambda one: (one.drifted, one.shift))
+        return sorted(shifts.values(), key=lambda one: (not one.drifted, -one.shift)), words
+
+    def _label_shifts(self, summary: Summary, now: dict[str, Any]) -> tuple[float, list[LabelShift]]:
+        counts = np.array(list(self._training.label_counts.values())) / self._training.rows
+        before, after = np.array(summary.answers.get("labels", counts)), np.array(now["labels"])
+        moved = float(np.abs(ratio(before, before.sum()) - ratio(after, after.sum())).sum() / 2)
+        order = np.argsort(-np.abs(after - before), kind="stable").tolist()
+        return moved, [LabelShift(self._pipeline.labels[at], float(before[at]), float(after[at])) for at in order]
+
+    def _drift_warnings(
+        self, source: str, columns: list[ColumnShift], before: dict[str, Any], now: dict[str, Any]
+    ) -> list[DataWarning]:
+        moved = [column for column in columns if column.drifted]
+        reasons = [f"In {column.name!r}, {column.change}." for column in moved[:_MOST_COLUMNS_DESCRIBED]]
+        if others := [column.name for column in moved[_MOST_COLUMNS_DESCRIBED:]]:
+            reasons.append(f"{listed(others)} moved too.")
+        # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
+        plain = not self._pipeline.schema.multi_label and self._training.estimate.metrics.get("coverage") is None
+        usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)
+        deviation = max(now["sureness_deviation"], before.get("sureness_deviation", 0.5))
+        error = deviation * (1 / now["rows"] + 1 / before.get("rows", self._training.rows)) ** 0.5
+        if usual - now["sureness"] >= max(_LEAST_FALL, _STANDARD_ERRORS * error):
+            reasons.append(
+                f"The model is less sure of them: its likeliest label has {now['sureness']:.0%} on average, "
+                f"against {usual:.0%} in training."
+            )
+        message = " ".join([f"The rows of {source} are unlike the training data.", *reasons])
+        return [DataWarning("drift", tuple(column.name for column in moved), message)] if reasons else []
+
+
+def _words_change(words: list[WordShift]) -> str:
+    risen, fallen = ([one.word for one in words if (one.after > one.before) == up][:4] for up in (True, False))
+    said = [
+        f"{listed(some)} {'is' if len(some) == 1 else 'are'} {how}"
+        for some, how in ((risen, "commoner"), (fallen, "rarer"))
+        if some
+    ]
+    return f"{' and '.join(said)} than in training" if said else "no word has moved beyond chance"
+
+
+def drift_of(pipeline: Pipeline, training: Training, data: Any, options: ReadOptions, runner: Runner) -> Drift:
+    monitor = DriftMonitor(pipeline, training)
+    runner.progress.start("Predicting")
+    for answers in predict_data(pipeline, data, options, runner):
+        monitor.add(answers)
+    drift = monitor.result()
+    for warning in drift.warnings:
+        runner.progress.warn(warning)
+    return drift
+
+
+def watched(
+    chunks: Iterable[Predictions], pipeline: Pipeline, training: Training, progress: Progress
+) -> Iterator[Predictions]:
+    """The same chunks, and after the last, one notice if their rows have drifted."""
+    monitor = None
+    for answers in chunks:
+        yield answers
+        if monitor is not None or answers.first_row + answers.inputs.size > FEWEST_ROWS:  # One text must stay quick.
+            monitor = monitor or DriftMonitor(pipeline, training, with_every_answer=False)
+            monitor.add(answers)
+    for warning in monitor.warnings() if monitor else ():
+        progress.notice(f"{warning.message} The answers may be worse than estimated: see `sortal drift`.")

@@ -1,0 +1,125 @@
+"""Rank several systems by their answers on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.data.dataset import LabelledData, Labels, in_columns
+from sortal.data.schema import Schema, positive_class
+from sortal.data.warnings import DataWarning
+from sortal.errors import InputError, counted, listed
+from sortal.metrics.names import RANKING
+from sortal.metrics.scorecard import Answers, Scorecard, mean_one
+from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
+from sortal.reports.public import Comparison, Evaluation
+from sortal.results.comparison import System
+from sortal.results.evaluation import unknown_labels_notice
+from sortal.results.few_examples import few_examples_warnings
+from sortal.results.release import ReleaseCheck, worse_labels
+from sortal.results.training import Candidate
+from sortal.runners.threads import Runner
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A system's answers, before the labels of all systems are known."""
+
+    name: str
+    labels: Sequence[str]
+    answers: Answers
+    settings: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = None
+    candidates: Sequence[Candidate] = ()
+    has_probabilities: bool = True
+
+
+@dataclass
+class Contest:
+    """The rows that every system is judged on, and the systems so far."""
+
+    dataset: LabelledData
+    schema: Schema
+    order: Array
+    groups: Array
+    scheme: str
+    counts: dict[str, int]
+    """Of the labels in training, which settle the positive class."""
+    entries: list[Entry] = field(default_factory=list)
+    on_training: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[DataWarning] = field(default_factory=list)
+
+
+def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Comparison:
+    if not contest.entries:
+        reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in contest.failures.items())
+        raise InputError(f"No method could be run. {reasons}")
+    runner.progress.start("Testing the differences")
+    labels = contest.dataset.labels
+    known = list(contest.counts)
+    others = {name for entry in contest.entries for name in entry.labels} | set(labels.names)
+    names = [*known, *sorted(others - set(known))]
+    if unknown := sorted(set(labels.names) - set(known)):
+        runner.progress.notice(unknown_labels_notice(unknown, known))
+    truth, positive = in_columns(labels, names)[contest.order], positive_class(contest.counts, contest.schema)
+
+    systems, weights = [], None if contest.dataset.weights is None else mean_one(contest.dataset.weights[contest.order])
+    answered = [int(np.count_nonzero(np.diff(entry.answers.assigned.indptr))) for entry in contest.entries]
+    some_abstain = not contest.schema.multi_label and min(answered) < len(contest.order)
+    for entry in contest.entries:
+        answers = Answers(*(in_columns(Labels(tuple(entry.labels), part, True), names) for part in entry.answers))
+        card = Scorecard(truth, answers, contest.schema.multi_label, positive, rejects=some_abstain, weights=weights)
+        if not card.defines(metric):
+            raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
+        assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))
+        if strange := [name for name in assigned if name not in contest.counts and name not in labels.names]:
+            runner.progress.notice(
+                f"{entry.name} gives {counted(len(strange), 'label')} that the data lacks: {listed(strange)}."
+            )
+        found = Evaluation.of(card, names, len(known), metric, contest.dataset, contest.order, contest.groups, seed)
+        systems.append(System(entry.name, entry.settings, entry.seconds, found, entry.candidates))
+    cards, ranked_by, coverage = {one.method: one.evaluation.judged.card for one in systems}, metric, None
+    # A system can be held to fewer rows only if it says how sure it is.
+    can_be_held = all(
+        count == min(answered) or entry.has_probabilities
+        for count, entry in zip(answered, contest.entries, strict=True)
+    )
+    if some_abstain and can_be_held and min(answered) and metric not in RANKING and len(systems) > 1:
+        cards = {name: at_coverage(card, min(answered)) for name, card in cards.items()}
+        ranked_by, coverage = "accuracy_when_answered", min(answered) / len(contest.order)
+        systems = [replace(one, accuracy_at_equal_coverage=cards[one.method].value(ranked_by)) for one in systems]
+    systems.sort(key=lambda system: -cards[system.method].value(ranked_by))
+    tests = pair_tests({one.method: cards[one.method] for one in systems}, ranked_by, contest.groups, seed)
+    few = few_examples_warnings(labels.counts, len(contest.order), contest.schema.multi_label)
+    warnings = list(dict.fromkeys([*contest.warnings, *few]))
+    for warning in warnings:
+        runner.progress.warn(warning)
+    chosen = max(contest.on_training, key=contest.on_training.__getitem__, default=None)
+    return Comparison(
+        contest.dataset.source,
+        contest.scheme,
+        metric,
+        systems,
+        tests,
+        chosen,
+        contest.failures,
+        contest.skipped,
+        warnings,
+        coverage,
+    )
+
+
+def release_check(
+    comparison: Comparison, contest: Contest, model: str, baseline: str, margin: float, seed: int
+) -> ReleaseCheck:
+    """The check, in which an abstention is a mistake, so that a model cannot pass by answering less."""
+    found, metric = {system.method: system.evaluation for system in comparison.results}, comparison.metric
+    new, old = found[model], found[baseline]
+    bound = lower_bound(new.judged.card, old.judged.card, metric, contest.groups, seed)
+    return ReleaseCheck(
+        model, baseline, metric, new.metrics[metric] - old.metrics[metric], bound, margin, worse_labels(new, old)
+    )
