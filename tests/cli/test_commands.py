@@ -33,7 +33,7 @@ def test_the_json_of_train_evaluate_and_inspect(cli, tickets):
     scored = json.loads(cli("evaluate", "m", tickets, "--json").out)
     assert (scored["rows"], scored["labels_averaged"]) == (240, 3)
     assert scored["accuracy"] > 0.9
-    assert list(scored["per_label"]["cards"]) == ["precision", "recall", "f1", "support"]
+    assert list(scored["per_label"]["cards"])[:4] == ["precision", "recall", "f1", "support"]
 
     found = json.loads(cli("inspect", tickets, "--json").out)
     assert found["columns"] == {"id": "id", "body": "text", "team": "label"}

@@ -108,6 +108,14 @@ def _kinds(encoder):
         row | {"name": f"{label[0]} {at}", "code": f"x {at % 9}"}
         for at, (row, label) in enumerate(zip(mixed, labels, strict=True))
     ]
+    coins = random.choice(["a", "b"], 60).tolist()
+    yield "table-known-rows", matrix.tolist() * 2, coins * 2, {}, {}
+    yield (
+        "text-summary",
+        *single_label(90, noise=0.3),
+        QUICK | {"min_accuracy": 0.7, "confidence": 0.8, "learning_curve": True},
+        {},
+    )
     yield "mixed-trees", named, labels, {"text": ["text", "name", "code"], "features": "words"}, always_blend
 
 

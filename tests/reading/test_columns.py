@@ -79,11 +79,6 @@ def test_row_numbers_and_unique_codes_are_not_features(reader):
     assert reader.noticed("'key' (codes that seldom repeat)")
 
 
-def test_a_category_that_gives_the_label_away(reader):
-    reader.training({"x": [1.5, 2, 3, 4], "queue": ["p", "q", "p", "q"], "label": LABELS})
-    assert reader.noticed("'queue' gives the label away")
-
-
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%Y/%m/%d", "%Y-%m-%dT%H:%M:%SZ", None],

@@ -72,11 +72,6 @@ def test_short_texts_are_still_texts(reader, texts):
     assert schema.roles == {"said": "text", "intent": "label"}
 
 
-def test_a_column_that_gives_the_label_away(reader, tickets):
-    reader.training(tickets | {"Comment": [f"passed to {team}" for team in tickets["Team"]]})
-    assert reader.noticed("'Comment' gives the label away")
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

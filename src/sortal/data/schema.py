@@ -102,7 +102,7 @@ class Schema:
             first_index=manifest.get("first_index"),
             label_type=manifest.get("label_type", "str"),
             date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
-            group=None if manifest.get("group") is None else str(manifest["group"]),
+            group=manifest.get("group"),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
@@ -117,6 +117,7 @@ class Schema:
         require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
         require(all(schema.label_separators), "a label separator is empty")
         require(isinstance(schema.positive, str | None), "the positive class is not a name")
+        require(isinstance(schema.group, str | None), "the group is not a name")
         return schema
 
 

@@ -34,10 +34,10 @@ def summary_from_views(views: Sequence[View], rows: int) -> Summary:
 
 
 def _ranges(table: TableFeatures) -> dict[str, Histogram]:
-    """Few cells of any column lie three deviations from its mean. A column that had empty cells tells too little."""
+    """Few cells of any column lie three deviations from its mean."""
     scaling, found = table.scaling, {}
     for at, name in enumerate(table.columns.numeric):
-        if scaling.scales[at] and not table.flagged[at]:
+        if scaling.scales[at]:
             centre, reach = float(scaling.centres[at]), 3 / float(scaling.scales[at])
             found[name] = Histogram(
                 [0.0, 1.0, 0.0, 0.0], [centre - reach, centre + reach], centre=float(f"{centre:.3g}")

@@ -66,10 +66,18 @@ def _most_evidence(card: Scorecard, metric: str) -> float:
 def intervals(
     card: Scorecard, tuned_for: str, groups: Array, seed: int, cross_validated: bool = False
 ) -> dict[str, tuple[float, float]]:
-    """By metric. In a small cross-validation each row also moves the other rows' answers, so the variance is larger."""
-    resamples, inflation = resampling(groups, seed), 1 + cross_validated * 0.6 / (1 + len(groups) / 200)
+    """By metric. A small cross-validation gets wider ones, most of all upwards.
+
+    In it each row also moves the other rows' answers, and the final fit gains much from the rows that a fold lacks.
+    """
+    resamples, smallness = resampling(groups, seed), cross_validated / (1 + len(groups) / 200)
+    found = {
+        name: interval(card, name, resamples, 1 + 0.6 * smallness)
+        for name in card.metric_names(tuned_for)
+        if card.defines(name)
+    }
     return {
-        name: interval(card, name, resamples, inflation) for name in card.metric_names(tuned_for) if card.defines(name)
+        name: (low, high + 0.1 * smallness * (1 - high) * (name != "mean_cost")) for name, (low, high) in found.items()
     }
 
 

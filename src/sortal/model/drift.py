@@ -8,6 +8,7 @@ import numpy as np
 from sortal.data.dataset import Dataset
 from sortal.data.schema import positive_class
 from sortal.data.warnings import DataWarning
+from sortal.decisions.shortlist import Shortlist
 from sortal.drift.expectation import Expectation
 from sortal.drift.from_views import SEEN, summary_from_views
 from sortal.drift.shifts import LEAST_SHIFT, column_shift, word_shifts
@@ -27,7 +28,6 @@ FEWEST_ROWS = 20
 _MOST_ROWS_HELD, _MOST_TEXTS_HELD = 10_000, 2000
 _LEAST_FALL, _STANDARD_ERRORS = 0.06, 4
 _MOST_COLUMNS_DESCRIBED = 3
-_MEANS_OVER_LABELS = ("macro_f1", "mean_f1", "balanced_accuracy", "roc_auc", "average_precision")
 _NO_SUMMARY = (
     "This model holds no summary of its training data, so only large changes in numbers, categories and words can be "
     "seen. Train it again for the whole check."
@@ -52,7 +52,12 @@ class DriftMonitor:
         keys = self._random.random(answers.inputs.size)
         new = np.sort(np.argsort(keys)[: self._most])
         some = slice(None) if self._with_every_answer else np.argsort(keys)[: self._most // 2]
-        self._expectation.add(answers.assigned[some], answers.probabilities[some])
+        # As on held-out rows, only a shortlist counts. The calibration never saw the labels below it.
+        chances, depth = answers.probabilities[some], self._pipeline.decider.depth
+        listed = Shortlist.of(chances, depth)
+        self._expectation.add(
+            answers.assigned[some], listed.matrix(np.take_along_axis(chances, listed.labels, 1), chances.shape[1])
+        )
         rows = answers.inputs.take(new).features()
         keys, rows = np.append(self._keys, keys[new]), rows if self._sample is None else self._sample.concat(rows)
         kept = np.sort(np.argsort(keys)[: self._most])
@@ -72,7 +77,8 @@ class DriftMonitor:
         label_shift, labels = self._label_shifts(summary, now)
         metric, before = training.estimate.metric, summary.answers
         estimate, expected = training.estimate.metrics[metric], now["metric"]
-        if metric in _MEANS_OVER_LABELS and estimate is not None and before:
+        is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.multi_label
+        if not is_plain and estimate is not None and before:
             # Expected counts flatter or slight rare labels, and did so on the held-out rows too.
             expected = min(max(expected + estimate - before["metric"], 0.0), 1.0)
         abstains = not pipeline.schema.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
@@ -96,7 +102,9 @@ class DriftMonitor:
 
     def _input_shifts(self, summary: Summary, sample: Dataset) -> tuple[list[ColumnShift], list[WordShift]]:
         cells, words = summarised_columns(sample), list[WordShift]()
-        if self._pipeline.summary is None:  # All that such a model knows of a category is whether it saw it.
+        if self._pipeline.summary is None:  # It knows nothing of empty cells, and of a category only whether it saw it.
+            for name, numbers in sample.numbers.items():
+                cells[name] = np.nan_to_num(numbers, nan=getattr(summary.columns.get(name), "centre", 0))
             for name, known in self._pipeline.categories.items():
                 new = known.unseen(sample.categories[name])
                 cells[name] = [cell if cell in new else SEEN for cell in sample.categories[name]]

@@ -111,6 +111,11 @@ def _reasons(
     score, intercept = (
         float(sum(weight * getattr(one, name) for weight, _, one in found)) for name in ("score", "intercept")
     )
+    notes = [its.view.approximation or one.approximation for _, its, one in found]
+    if pipeline.known_rows is not None and pipeline.known_rows.counts(row, len(chances)).any():
+        notes.append(
+            "This row is a copy of a training row, whose label moved the probability beyond what this score gives."
+        )
     against = "the average label" if rival is None else pipeline.labels[rival]
     return Reasons(
         label=pipeline.labels[label],
@@ -120,10 +125,7 @@ def _reasons(
         against=against if any(one.is_lead for *_, one in found) else None,
         intercept=intercept,
         rest=score - intercept - sum(part.amount for part in parts),
-        approximation=" ".join(
-            filter(None, dict.fromkeys(its.view.approximation or one.approximation for _, its, one in found))
-        )
-        or None,
+        approximation=" ".join(filter(None, dict.fromkeys(notes))) or None,
         contributions=parts,
         training_rows=[
             row for row in _training_rows(found, pipeline.labels) if row.influence > 0 or not scope.favouring

@@ -23,6 +23,7 @@ from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
 from sortal.decisions.decider import Decider
+from sortal.decisions.softmax import Softmax
 from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
@@ -30,6 +31,7 @@ from sortal.features.view import View
 from sortal.methods.common.text_scores import TextScoresView
 from sortal.methods.registry import method_named
 from sortal.model.familiarity import Familiarity
+from sortal.model.known_rows import KnownRows
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
 
@@ -70,12 +72,13 @@ class Pipeline:
     familiarity: Familiarity | None = None
     summary: Summary | None = None
     """Of the training data, if the file is new enough to hold one."""
+    known_rows: KnownRows | None = None
 
     @property
     def format_version(self) -> int:
         """The first model format that can hold it."""
         (first, *others) = self.members
-        if others or self.familiarity is not None or self.decider.costs is not None:
+        if others or self.familiarity or self.decider.costs or self.known_rows:
             return 2
         return max(part.format_version for part in (self.schema, first.view, method_named(first.method)))
 
@@ -95,7 +98,11 @@ class Pipeline:
     def decide(self, dataset: Dataset, matrices: Sequence[Matrix]) -> tuple[Sparse, Array, Array | None]:
         """The labels assigned, every label's probability, and a mask of the unfamiliar rows if they are refused."""
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]
-        assigned, probabilities = self.decider.decide(self.blend.scores(scores))
+        blended, calibration = self.blend.scores(scores), self.decider.calibration
+        assigned, probabilities = self.decider.decide(blended)
+        if self.known_rows is not None and isinstance(calibration, Softmax):
+            lift = self.known_rows.log_ratios(dataset, probabilities) / calibration.slope
+            assigned, probabilities = self.decider.decide(blended + lift)
         if self.familiarity is None:
             return assigned, probabilities, None
         unfamiliar = self.familiarity.unfamiliar(dataset, [member.view for member in self.members], matrices, scores)
@@ -113,6 +120,7 @@ class Pipeline:
             )
             parts |= {f"member{number}": member for number, member in enumerate(self.members)}
             parts |= {} if self.familiarity is None else {"familiarity": self.familiarity}
+            parts |= {} if self.known_rows is None else {"known_rows": self.known_rows}
         rest, its_arrays = saved_parts(**parts)
         return {"schema": self.schema.save(), **manifest, **rest}, {
             "trained_on": self.trained_on,
@@ -140,5 +148,8 @@ class Pipeline:
             familiarity = Familiarity.restore(manifest["familiarity"], under("familiarity", arrays), schema, views)
         decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.multi_label)
         summary = Summary.restore(manifest["summary"], len(labels)) if "summary" in manifest else None
+        known_rows = None
+        if "known_rows" in manifest:
+            known_rows = KnownRows.restore(manifest["known_rows"], under("known_rows", arrays), len(labels))
         trained_on = stored(arrays, "trained_on", np.uint64, None)
-        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary)
+        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows)

@@ -13,9 +13,11 @@ from sortal.data.dataset import Dataset
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError
 from sortal.methods.base import Fold
-from sortal.tuning.copies.links import components, sizes_of
+from sortal.tuning.copies.links import components, first_rows, sizes_of
 from sortal.tuning.copies.tables import row_copies
-from sortal.tuning.copies.texts import text_copies
+from sortal.tuning.copies.texts import identical_texts, text_copies
+
+_SHARE_OF_STRAYS = 0.02
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,12 @@ def make_folds(dataset: Dataset, truth: Sparse, count: int, seed: int) -> Folds:
     groups = related_rows(dataset, count)
     if not groups.any():
         raise InputError(f"{dataset.source}: all rows are in one group, so none can be held out. Check --group.")
-    fold_of = stratify(truth, groups, count, seed)
+    strict = related_rows(dataset, count, near=False)
+    if strict.max() - groups.max() <= _SHARE_OF_STRAYS * dataset.size:
+        # A few near-copies just join their first, so that finding them does not deal every other row anew.
+        fold_of = stratify(truth, strict, count, seed)[first_rows(groups)]
+    else:
+        fold_of = stratify(truth, groups, count, seed)
     splits = [Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
     return Folds(splits, np.sort(fold_of), groups, f"{len(splits)}-fold, cross-fitted")
 
@@ -89,13 +96,17 @@ def stratify(truth: Sparse, groups: Array, count: int, seed: int) -> Array:
     return np.asarray(chosen[groups])
 
 
-def related_rows(dataset: Dataset, folds: int) -> Array:
+def related_rows(dataset: Dataset, folds: int, near: bool = True) -> Array:
     """Each row's group.
 
     Rows are joined by their given group, and by being copies or near-copies unless that would swamp a fold.
+    Without `near`, only identical texts are copies.
     """
     largest = max(2, dataset.size // (2 * folds))
-    same = text_copies(dataset.documents(), largest) if dataset.texts else row_copies(dataset, largest)
+    if dataset.texts:
+        same = (text_copies if near else identical_texts)(dataset.documents(), largest)
+    else:
+        same = row_copies(dataset, largest) if near else np.arange(dataset.size)
     if dataset.groups is None:
         return np.unique(same, return_inverse=True)[1]
     given = np.unique(dataset.groups, return_inverse=True)[1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.data.dataset import LabelledData, in_columns
+from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
@@ -21,12 +21,13 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
     if len(starts) == 0:
         starts = np.unique(times)[1:2]
     groups, splits = related_rows(dataset, count), []
+    times = _with_late_classes_known(dataset.labels, times, starts[0]) if len(starts) else times
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         held_out = np.flatnonzero((times >= start) & (times < end))
         earlier = times < start
         if dataset.groups is not None:
             earlier &= ~np.isin(dataset.groups, dataset.groups[held_out])
-        if earlier.any():
+        if earlier.any() and len(held_out):
             splits.append(Fold(np.flatnonzero(earlier), held_out))
     if not splits:
         raise InputError(f"No row of {dataset.source} is later than another group's, so --time cannot be used.")
@@ -34,6 +35,22 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
         return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
     parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
     return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted")
+
+
+def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Array:
+    """The times, with the earlier half of each class that first appears after `start` put before everything.
+
+    The final model will know such a class. Fits that cannot would bend the settings and the calibration against it.
+    """
+    if labels.multi_label:
+        return times
+    classes, moved = labels.matrix.indices, times.copy()
+    late = np.setdiff1d(classes, classes[times < start])
+    if 2 * np.isin(classes, late).sum() > np.count_nonzero(times >= start):  # The file is sorted by class.
+        return times
+    for own in (np.flatnonzero(classes == label) for label in late):
+        moved[own[np.argsort(times[own], kind="stable")[: len(own) // 2]]] = -np.inf
+    return moved
 
 
 def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notify) -> tuple[LabelledData, Folds]:

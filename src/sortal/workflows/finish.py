@@ -18,6 +18,7 @@ from sortal.methods.base import Convergence, Fit
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING
 from sortal.model.explainer import typical_terms
+from sortal.model.known_rows import KnownRows
 from sortal.model.model import Model
 from sortal.model.pipeline import Member, Pipeline
 from sortal.reports.public import Evaluation, Training
@@ -60,7 +61,25 @@ def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, besid
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
-    return assemble(fitted, search, choice, schema, recipe, beside)
+    model = assemble(fitted, search, choice, schema, recipe, beside)
+    model.pipeline = replace(model.pipeline, known_rows=_known_rows(search, choice, recipe))
+    return model
+
+
+def _known_rows(search: Search, choice: Choice, recipe: Recipe) -> KnownRows | None:
+    """For `auto` on a plain table. A group, a time or a dev set says that new rows will be other rows."""
+    data, folds = search.task.data, search.task.folds
+    asked = (recipe.methods, recipe.dev, data.groups, data.times, data.weights)
+    if data.texts or data.labels.multi_label or any(one is not None for one in asked):
+        return None
+    chances = choice.card.answers.probabilities.multiply(choice.card.truth).sum(axis=1)
+    known = KnownRows.of(data, folds.order, folds.groups, chances)
+    if known is not None:
+        search.runner.progress.notice(
+            "Copies agree in their labels, so the model will answer an exact copy of a training row by that row's "
+            "label. The estimate is for rows that are no such copy."
+        )
+    return known
 
 
 def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:

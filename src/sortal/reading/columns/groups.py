@@ -16,7 +16,7 @@ from sortal.reading.raw.table import Notify, RawTable
 
 _SEPARATORS = "_-/:.#"
 _FEWEST_ENTITIES, _FEWEST_AMONG_FEATURES = 10, 20
-_LEAST_AGREEMENT = 0.3
+_LEAST_AGREEMENT, _AGREEMENT_OF_A_SORTED_FILE = 0.3, 0.8
 _MOST_COLUMNS, _MOST_CANDIDATES = 300, 3
 _LONGEST_NAME = 100
 
@@ -75,8 +75,14 @@ def possible_entities(table: RawTable, schema: Schema, data: LabelledData) -> di
         for group, groups in _groupings(name, table, data, is_feature):
             sizes = np.bincount(groups)
             fewest = _FEWEST_AMONG_FEATURES if is_feature else _FEWEST_ENTITIES
-            if (sizes > 1).sum() >= fewest and sizes[sizes > 1].sum() >= data.size / 5 >= sizes.max():
+            # With no more values than classes, it restates the label, as a folder's name in an id does.
+            if (sizes > 1).sum() >= max(fewest, 2 * len(data.labels.names) * (not data.labels.multi_label)) and sizes[
+                sizes > 1
+            ].sum() >= data.size / 5 >= sizes.max():
                 found[group], agreements[group] = groups, _agreement(groups, labels)
+                # An amount's neighbouring values agree too, and a case number's do not, unless the file is sorted.
+                if name in data.numbers and agreements[group] < _AGREEMENT_OF_A_SORTED_FILE:
+                    agreements[group] = 1.5 * (agreements[group] - _agreement(groups // 3, labels))
     ranked = sorted(found, key=lambda group: -agreements[group])[:_MOST_CANDIDATES]
     return {group: found[group] for group in ranked if agreements[group] >= _LEAST_AGREEMENT}
 

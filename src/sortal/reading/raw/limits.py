@@ -7,6 +7,7 @@ from sortal.errors import InputError
 
 MAX_DOCUMENT = 50_000_000
 MAX_DEPTH = 64
+MAX_TABLE_COLUMNS = 100_000
 MAX_COLUMNS = 10_000_000
 _DEEPEST_POSSIBLE = 300  # Python's own stack ends not far beyond.
 _ALWAYS_UNPACKED = 100_000_000
@@ -44,3 +45,13 @@ def unpacked_limit(packed: int, given: int | None) -> int:
 def check_unpacked(where: str, unpacked: int, packed: int, given: int | None) -> None:
     if unpacked > (limit := unpacked_limit(packed, given)):
         raise past_limit(where, "it unpacks to a size", limit, "bytes", "--max-unpacked")
+
+
+def refuse_too_wide(columns: int, source: str, max_columns: int) -> None:
+    """For a table, whose every cell is held. Unless the user sets it, its limit is lower than a sparse file's."""
+    limit = MAX_TABLE_COLUMNS if max_columns == MAX_COLUMNS else max_columns
+    if columns > limit:
+        raise InputError(
+            f"{source} has more than {limit:,} columns. If they are meant, raise --max-columns. Mostly empty "
+            "columns are better given as svmlight."
+        )

@@ -69,6 +69,8 @@ class RawTable:
     """Each row's file, if the source has several."""
     places: Sequence[int] | None = None
     """Each row's number in the input, from 1, once some have been left out."""
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a column of class numbers from 0, the names that the file stores for them."""
     is_typed: bool = True
     """Whether the format can tell the number 1 from the text "1"."""
 

@@ -13,7 +13,7 @@ from sortal.data.fingerprints import fingerprints
 from sortal.features.tables.numbers import LARGEST, mostly_full
 from sortal.tuning.copies.links import components, first_rows, sizes_of
 
-_TOLERANCE = 0.1
+_TOLERANCE, _HALO = 0.1, 3
 _ROUNDS, _COLUMNS_A_ROUND, _NEIGHBOURS = 4, 8, 2
 _MOST_NEAR_COPIES = 30  # A longer chain is a dense region, and not one record.
 _MOST_COLUMNS = 256
@@ -90,6 +90,9 @@ def _near_pairs(columns: Array) -> Array:
         order = np.lexsort(((some * random.normal(size=(len(some), 1))).sum(axis=0), cells))
         pairs += [np.stack([order[lag:], order[:-lag]]) for lag in range(1, _NEIGHBOURS + 1)]
     close = np.hstack(pairs)
+    gaps = np.zeros(close.shape[1])
     for column in columns:
-        close = close[:, np.abs(column[close[0]] - column[close[1]]) <= 1]
-    return close
+        gaps = np.maximum(gaps, np.abs(column[close[0]] - column[close[1]]))
+        close, gaps = close[:, gaps <= _HALO], gaps[gaps <= _HALO]
+    # Copies stand apart from other rows. If more pairs are a little further off, the rows are merely dense.
+    return close[:, gaps <= (2 * np.count_nonzero(gaps <= 1) >= len(gaps))]

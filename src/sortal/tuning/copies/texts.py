@@ -22,14 +22,19 @@ _SHARE_OF_A_CODE = 0.02  # A number that more texts have is a word, such as an e
 _FEWEST_ROWS_FOR_BOILERPLATE = 20
 
 
+def identical_texts(texts: Sequence[str], largest: int) -> Array:
+    """For each text, the first that is the same, unless it is empty or more than `largest` are."""
+    same = first_rows(numbered_values(texts))
+    is_blank = np.fromiter((not text or text.isspace() for text in texts), bool, len(texts))
+    return np.where(is_blank | (sizes_of(same) > largest), np.arange(len(texts)), same)
+
+
 def text_copies(texts: Sequence[str], largest: int) -> Array:
     """For each text, the first of its copies and near-copies.
 
     A set of more than `largest` is a stock phrase or a template, and falls back on a stricter likeness, or on none.
     """
-    rows, same = np.arange(len(texts)), first_rows(numbered_values(texts))
-    is_blank = np.fromiter((not text or text.isspace() for text in texts), bool, len(texts))
-    groups = np.where(is_blank | (sizes_of(same) > largest), rows, same)
+    rows, groups = np.arange(len(texts)), identical_texts(texts, largest)
     first, second, likeness = _near_pairs(*_word_sets(texts))
     for least in (1.0, _LEAST_JACCARD):
         close = likeness >= least

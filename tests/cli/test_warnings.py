@@ -1,0 +1,298 @@
+"""Estimates that would flatter, and the warnings that stand beside them."""
+
+import csv
+import gzip
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+import sortal
+from tests.made_up import QUICK, multi_label, single_label, write_csv
+
+pytestmark = pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
+FAST = ("--method", "squared-svm", "--features", "words")
+
+
+def trained(cli, *arguments):
+    ran = cli("train", *arguments, "--json")
+    assert ran.status == 0, ran.err
+    return json.loads(ran.out)
+
+
+def of_kind(result, kind):
+    return [warning for warning in result["warnings"] if warning["kind"] == kind]
+
+
+def advice(warning):
+    return shlex.split("--" + warning["message"].rpartition(" --")[2].rstrip("."))
+
+
+def churn(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    months = random.integers(1, 60, rows)
+    label = np.where(random.random(rows) < 1 / (1 + np.exp((months - 15) / 8)), "yes", "no")
+    return {"months": months, "plan": random.choice(["a", "b"], rows), "label": label}
+
+
+def test_copies_of_rows_with_coin_flip_labels_score_at_chance(cli, tmp_path):
+    random = np.random.default_rng(0)
+    columns = {f"c{at}": random.choice(list("abcdefgh"), 200) for at in range(5)}
+    columns |= {"x": random.integers(70, size=200), "label": random.choice(["yes", "no"], 200)}
+    path = write_csv(tmp_path / "copies.csv", **{name: np.tile(cells, 3) for name, cells in columns.items()})
+    ran = cli("train", path, "--json")
+    assert json.loads(ran.out)["estimate"]["accuracy"] < 0.6
+    assert "400 of the 600 rows are copies" in ran.err
+
+
+def test_texts_that_differ_by_a_reference_score_as_new_texts_do():
+    texts, labels = single_label(1100, noise=0.6)
+    copies = [f"{text} ref {50_000 + row}" for row, text in enumerate(texts[:100] * 3)]
+    model = sortal.train(copies, labels[:100] * 3)
+    assert model.estimate.accuracy == pytest.approx(model.evaluate(texts[100:], labels[100:]).accuracy, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("seen", "2024-01-{day:02} {hour:02}:00"),
+        ("SampleID", "{entity}_{row}"),
+        ("patient", "P{entity}"),
+        ("case", "{entity}"),
+    ],
+)
+def test_repeated_entities_are_named_with_both_figures_and_an_option_that_works(cli, tmp_path, name, cell):
+    random, entities = np.random.default_rng(0), np.repeat(np.arange(80), 5)
+    numbers = random.normal(size=(80, 6))[entities] + random.normal(0, 0.3, (400, 6))
+    names = [cell.format(entity=one, row=row, day=one % 28 + 1, hour=one // 28) for row, one in enumerate(entities)]
+    columns = {f"x{at}": column for at, column in enumerate(numbers.T)}
+    path = write_csv(tmp_path / "visits.csv", **{name: names}, **columns, label=random.choice(["a", "b"], 80)[entities])
+    plain = trained(cli, path, "--method", "knn")
+    (warning,) = plain["warnings"]
+    grouped = trained(cli, path, "--method", "knn", *advice(warning))
+    assert (warning["kind"], warning["columns"], grouped["warnings"]) == ("repeats", [name], [])
+    assert plain["estimate"]["accuracy"] > 0.85 > 0.7 > grouped["estimate"]["accuracy"]
+    assert f"{plain['estimate']['accuracy']:.3f}" in warning["message"]
+    assert of_kind(json.loads(cli("compare", path, "--method", "knn", "--json").out), "repeats")
+
+
+@pytest.mark.parametrize(("name", "column"), [("police-force", "response_datetime"), ("mice-protein", "MouseID")])
+def test_repeats_in_public_tables(cli, shared, name, column):
+    path = shared / f"data/tables/{name}/all.csv.gz"
+    (warning,) = of_kind(trained(cli, path, "--method", "knn"), "repeats")
+    assert warning["columns"] == [column]
+    assert (
+        f"{trained(cli, path, '--method', 'knn', *advice(warning))['estimate']['accuracy']:.3f}" in warning["message"]
+    )
+
+
+def test_a_column_that_is_merely_useful_draws_no_warning_of_repeats(cli, tmp_path):
+    random = np.random.default_rng(0)
+    age = random.integers(18, 80, 600)
+    label = (age > 45) ^ (random.random(600) < 0.15)
+    assert (
+        trained(cli, write_csv(tmp_path / "a.csv", age=age, x=random.random(600), label=label), "--method", "logistic")[
+            "warnings"
+        ]
+        == []
+    )
+
+
+def test_one_column_can_be_both_time_and_group(cli, tmp_path):
+    path = write_csv(tmp_path / "a.csv", **churn(), when=np.arange(400) // 4)
+    result = trained(cli, path, "--time", "when", "--group", "when", "--method", "logistic")
+    assert "later periods" in result["estimate"]["scheme"]
+
+
+@pytest.mark.parametrize("leak", ["empty", "zero", "value", "number", "text", "comment"])
+def test_a_leak_is_named_beside_the_score_everywhere(cli, tmp_path, leak):
+    columns, random = churn(), np.random.default_rng(1)
+    left = (columns["label"] == "yes") ^ (random.random(400) < 0.025 * (leak != "number"))
+    fees = random.integers(10, 500, 400).astype(str)
+    cells = {
+        "empty": np.where(left, fees, ""),
+        "zero": np.where(left, fees, "0"),
+        "value": np.where(left, "closed", "open"),
+        "comment": np.where(left, "the case was passed on to the team for leavers", "the case is still open with us"),
+        "number": left * 10 + random.random(400),
+        "text": np.where(left, single_label(400)[0], ""),
+    }
+    path = write_csv(tmp_path / "a.csv", **columns, **{"after it": cells[leak]})
+    (warning,) = trained(cli, path, "--method", "logistic")["warnings"]
+    assert (warning["kind"], warning["columns"]) == ("leak", ["after it"])
+    shown = cli("train", path, "--method", "logistic", "--report", "a.html").out
+    assert shown.split("Expected on new rows")[1].split("\n\n")[1] == f"Warning: {warning['message']}"
+    assert 'class="warning"' in (tmp_path / "a.html").read_text().partition("</header>")[0]
+    assert warning["message"] in cli("inspect", "a.sortal").out
+    assert warning in json.loads(cli("evaluate", "a.sortal", path, "--json").out)["warnings"]
+    assert trained(cli, path, "--method", "logistic", *advice(warning))["warnings"] == []
+
+
+def test_a_leak_of_one_label_in_a_list():
+    texts, labels = multi_label()
+    with pytest.warns(sortal.SortalWarning, match="'queue' gives the label 'tag1' away"):
+        sortal.train(
+            {"text": texts, "queue": ["x" if "tag1" in row else "y" for row in labels], "labels": labels}, **QUICK
+        )
+
+
+def test_public_tables_leak_or_do_not(cli, shared):
+    hotel = trained(cli, shared / "data/tables/hotel-bookings/all.csv.gz", "--method", "logistic")
+    assert [warning["columns"] for warning in of_kind(hotel, "leak")] == [["reservation_status"]]
+    titanic = cli("train", shared / "data/tables/titanic/train.csv.gz")
+    assert "--ignore" not in titanic.out + titanic.err
+
+
+def test_columns_at_chance_are_no_leak_however_many(cli, tmp_path):
+    random = np.random.default_rng(0)
+    columns = {f"c{at}": random.choice(["a", "b"], 14) for at in range(400)}
+    assert not of_kind(
+        trained(cli, write_csv(tmp_path / "a.csv", **columns, label=list("xy") * 7), "--method", "llsf"), "leak"
+    )
+
+
+def test_noise_beside_text_is_left_out_unless_it_is_named(cli, tmp_path):
+    (texts, labels), random = single_label(200, noise=0.2), np.random.default_rng(0)
+    noise = {f"n{at}": random.normal(size=200) for at in range(6)} | {"c": random.choice(list("abcdefgh"), 200)}
+    path = write_csv(tmp_path / "a.csv", text=texts, **noise, label=labels)
+    ran = cli("train", path, "--json")
+    assert "Left out 'n0', 'n1'" in ran.err
+    assert "--ignore" not in ran.err + ran.out
+    assert sortal.load("a.sortal").predict(texts) == sortal.train(texts, labels).predict(texts)
+    assert trained(cli, path, *FAST, "--numeric", "n0")["columns"]["n0"] == "numeric"
+
+
+def test_one_positive_row_supports_no_figure_about_positives(cli, tmp_path):
+    path = write_csv(tmp_path / "a.csv", text=single_label(11)[0], label=["no"] * 10 + ["yes"])
+    result = trained(cli, path)
+    assert [warning["kind"] for warning in result["warnings"]] == ["few-examples"]
+    assert [result["estimate"][name] for name in ("roc_auc", "average_precision", "sensitivity")] == [None] * 3
+    assert "--metric" not in cli("train", path, "--report", "a.html").out
+
+
+@pytest.mark.parametrize("size", [15, 40])
+def test_macro_f1_s_interval_covers_the_truth_on_few_rows(shared, size):
+    with gzip.open(shared / "data/trec/train.jsonl.gz", "rt") as lines:
+        rows, covered = [json.loads(line) for line in lines], []
+    for seed in range(40):
+        drawn = [rows[at] for at in np.random.default_rng(seed).permutation(len(rows))[: size + 600]]
+        model = sortal.train(drawn[:size], **QUICK)
+        low, high = model.estimate.intervals["macro_f1"]
+        covered.append(low <= model.evaluate(drawn[size:]).macro_f1 <= high)
+    assert np.mean(covered) >= 0.85
+
+
+@pytest.mark.parametrize(
+    "rule", [{"min_accuracy": 0.9}, {"min_recall": 0.9, "confidence": 0.9}, {"cost": {("a", "b"): 3}}]
+)
+def test_every_figure_has_an_interval_that_holds_it(rule):
+    model = sortal.train(*single_label(400, ("a", "b"), noise=0.3), **QUICK, **rule)
+    for scores in (model.estimate, model.evaluate(*single_label(200, ("a", "b"), seed=1, noise=0.3))):
+        assert scores.intervals.keys() == scores.metrics.keys() - {"confusion"}
+        assert all(low <= scores.metrics[name] <= high and low < high for name, (low, high) in scores.intervals.items())
+
+
+def test_empty_texts_are_no_overlap():
+    texts, labels = single_label(120)
+    model = sortal.train([*texts[:60], "", " "], labels[:62], **QUICK)
+    assert model.evaluate([*texts[62:], "", " "], labels[60:]).warnings == []
+    assert [warning.kind for warning in model.evaluate(texts[59:], labels[59:]).warnings] == ["overlap"]
+
+
+def test_the_audit_says_what_to_change_where_to_stop_and_not_to_copy_it(cli, tmp_path):
+    texts, labels = multi_label(400, 4)
+    row = next(row for row, own in enumerate(labels) if own == ["tag0"])
+    labels[row] = ["tag1"]
+    path = write_csv(tmp_path / "a.csv", text=texts, labels=[";".join(own) for own in labels])
+    shown = cli("audit", path, *FAST, "-o", "out.csv").out
+    assert "Stop reading after the first" in shown
+    assert "the estimate rises, while the score on new rows falls" in shown
+    first = next(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert [first[name] for name in ("row", "add", "drop", "read")] == [str(row + 1), "tag0", "tag1", "yes"]
+
+
+def test_abstentions_have_a_column_of_their_own():
+    model = sortal.train(*single_label(400, ("a", "b"), noise=0.4), **QUICK, min_accuracy=0.85)
+    texts, truth = single_label(300, ("a", "b"), seed=1, noise=0.4)
+    found, pairs = model.evaluate(texts, truth), list(zip(truth, model.predict(texts), strict=True))
+    positive, negative = found.positive, "ab".replace(found.positive, "")
+    assert found.confusion["false_positives"] == pairs.count((negative, positive))
+    assert found.confusion["negatives_not_answered"] == pairs.count((negative, None)) > 0
+    assert sum(found.confusion.values()) == 300
+    assert "not answered" in repr(found)
+
+
+def test_a_class_weight_points_to_costs(cli, tmp_path):
+    assert "--cost" in cli("train", write_csv(tmp_path / "a.csv", **churn()), "--set", "positive_weight=5").err
+
+
+@pytest.mark.parametrize(("share", "noise"), [(0.4, 0.2), (0.15, 0.0), (0.6, 0.4)])
+def test_a_class_that_first_appears_in_the_last_period_is_found_as_with_plain_folds(share, noise):
+    priors, scores = [(1 - share) / 3] * 3 + [share], []
+    for seed in range(12):
+        early, late = single_label(540, "abc", seed, noise), single_label(60, "abcd", seed + 10, noise, priors)
+        rows = {"text": early[0] + late[0], "label": early[1] + late[1], "when": list(range(600))}
+        new = single_label(1000, "abcd", seed + 20, noise, priors)
+        models = sortal.train(rows, time="when", **QUICK), sortal.train(rows, ignore="when", **QUICK)
+        scores.append([model.evaluate(*new).per_label["d"].recall for model in models])
+    by_time, plain = np.mean(scores, axis=0)
+    assert by_time >= plain - 0.01
+
+
+def test_cross_validated_bandwidths_fall_back_on_tied_values(cli, tmp_path):
+    random = np.random.default_rng(0)
+    classes = random.integers(2, size=60)
+    path = write_csv(tmp_path / "a.csv", x=np.repeat(random.normal(3 * classes), 3), label=np.repeat(classes, 3))
+    options = ("--method", "kde", "--set", "bandwidth_scale=1")
+    ran = cli("train", path, *options, "--set", "bandwidth=cv", "--json")
+    assert ran.err.count("Silverman's rule is used") == 1
+    assert json.loads(ran.out)["facts"] == trained(cli, path, *options)["facts"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--confidence", 0.9], "needs a target"),
+        (["--min-accuracy", 0.9, "--confidence", 95], "from 0.5 to under 1"),
+        (["--min-accuracy", 1, "--confidence", 0.9], "No sample can prove"),
+    ],
+)
+def test_a_bad_confidence(cli, tickets, flags, message):
+    ran = cli("train", tickets, *flags)
+    assert ran.status == 2
+    assert message in ran.err
+
+
+def test_a_confidence_that_the_rows_cannot_give_is_not_claimed(cli, tmp_path):
+    texts, labels = single_label(30)
+    ran = cli(
+        "train", write_csv(tmp_path / "a.csv", text=texts, label=labels), "--min-accuracy", 0.99, "--confidence", 0.9
+    )
+    assert "99.0% accuracy with 90% confidence is out of reach" in ran.out
+    assert sortal.load("a.sortal").training.target.confidence == 0.9
+
+
+def test_a_row_that_comes_again_gets_its_label_and_the_estimate_is_for_others(tmp_path):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(400, 6)), random.choice(["a", "b", "c"], 400)
+    again = np.append(np.arange(300), np.arange(60))
+    sortal.train(X[again], y[again]).save(tmp_path / "a.sortal")
+    model = sortal.load(tmp_path / "a.sortal")
+    assert model.estimate.accuracy < 0.42
+    assert model.predict(X[:300]) == y[:300].tolist()
+    assert model.predict_proba(X[300:]).max() < 0.7
+    assert ["is a copy" in repr(one) for one in model.explain(X[299:301])] == [True, False]
+
+
+def test_a_table_s_class_that_first_appears_in_the_last_period_is_not_slighted():
+    def table(classes):
+        return dict(
+            zip("abc", (2 * np.eye(3)[classes] + random.normal(size=(len(classes), 3))).T, strict=True), label=classes
+        )
+
+    random, mix = np.random.default_rng(1), [0.25, 0.25, 0.5]
+    rows = table(np.append(random.integers(2, size=900), random.choice(3, 100, p=mix))) | {"when": np.arange(1000)}
+    new = table(random.choice(3, 2000, p=mix))
+    by_time, plain = (sortal.train(rows, **{option: "when"}).evaluate(new).accuracy for option in ("time", "ignore"))
+    assert by_time >= plain - 0.01
