@@ -40,8 +40,8 @@ def train_timing_the_checks(path):
     spent = []
 
     def timing(function):
-        def call(*arguments):
-            result, seconds = timed(lambda: function(*arguments))
+        def call(*arguments, **keywords):
+            result, seconds = timed(lambda: function(*arguments, **keywords))
             spent.append(seconds)
             return result
 

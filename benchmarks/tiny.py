@@ -74,7 +74,9 @@ def main() -> None:
             sys.exit(f"benchmarks.{name} printed nothing.")
         print(f"benchmarks.{name} runs.", flush=True)
 
-    others = [[name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables", "estimates")]
+    others = [
+        [name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables", "estimates", "wide")
+    ]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])
     with ThreadPoolExecutor(2) as pool:  # No time is read, so they may share the machine.
         list(pool.map(run, [*others, ["quality", "--chart", str(scratch() / "chart.svg")]]))

@@ -78,7 +78,8 @@ def test_new_topics_and_new_words_are_drift():
     assert not model.drift(single_label(300, seed=1)[0]).drifted
     found = model.drift(single_label(300, "abcde", seed=1)[0])
     assert found.drifted
-    assert {one.word[:2] for one in found.words if one.after > one.before} == {"t3", "t4"}
+    spam = model.drift([f"{text} unsubscribe" for text in single_label(300, seed=1)[0]])
+    assert [(one.word, one.before, one.after) for one in spam.words] == [("unsubscribe", 0, 1)]
 
 
 def test_lists_of_labels_matrices_and_abstentions():

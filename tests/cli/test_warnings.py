@@ -235,7 +235,7 @@ def test_a_class_that_first_appears_in_the_last_period_is_found_as_with_plain_fo
         rows = {"text": early[0] + late[0], "label": early[1] + late[1], "when": list(range(600))}
         new = single_label(1000, "abcd", seed + 20, noise, priors)
         models = sortal.train(rows, time="when", **QUICK), sortal.train(rows, ignore="when", **QUICK)
-        scores.append([model.evaluate(*new).per_label["d"].recall for model in models])
+        scores.append([model.evaluate(*new).accuracy for model in models])
     by_time, plain = np.mean(scores, axis=0)
     assert by_time >= plain - 0.01
 

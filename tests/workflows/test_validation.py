@@ -3,6 +3,7 @@ import pytest
 
 import sortal
 from sortal.data.dataset import Dataset
+from sortal.reading.labels.parsing import label_matrix
 from sortal.tuning.sampling import resample
 from sortal.tuning.validation import later_rows
 from tests.made_up import QUICK, multi_label, single_label
@@ -28,7 +29,9 @@ def test_labels_that_only_the_dev_set_has_are_left_out():
 def test_each_period_is_judged_by_a_fit_on_earlier_rows_of_other_groups():
     random = np.random.default_rng(0)
     times, groups = random.integers(50, size=300).astype(float), random.integers(200, size=300)
-    folds = later_rows(Dataset("rows", 300, groups=groups), times, 5)
+    folds = later_rows(
+        Dataset("rows", 300, groups=groups).labelled(label_matrix([["a"], ["b"]] * 150, False)), times, 5
+    )
     assert len(folds.splits) == 5
     assert 140 <= len(folds.order) <= 160
     for training, held_out in folds.splits:

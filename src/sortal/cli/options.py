@@ -91,19 +91,20 @@ dialect_options = _together(
         metavar="SIZE",
         help="The most that a file may unpack to.  [default: 200 times its size, or 100MB]",
     ),
-    click.option("--max-columns", metavar="N", help="The highest feature index in svmlight.  [default: 10M]"),
+    click.option("--max-columns", metavar="N", help="The most columns.  [default: 100,000, or in svmlight 10M]"),
 )
 label_options = _together(
     click.option(
         "--label",
         multiple=True,
         metavar="COL",
-        help="The label's column, by name or by position from 1. Repeated: 0/1 indicator columns.",
+        help="The label's column: a name, a dotted path or a position from 1. Repeated: 0/1 columns, or names.",
     ),
     click.option("--label-separator", metavar="S", help="Split each label cell on this."),
 )
 role_options = _together(
     label_options,
+    click.option("--class-names", is_flag=True, help="Use the names that a Parquet file stores for its class numbers."),
     click.option("--task", metavar="TASK", help="single-label or multi-label."),
     click.option("--positive", multiple=True, metavar="LABEL", help="The class of interest; makes the task binary."),
     click.option("--use", multiple=True, metavar="COL", help="Only these columns are features."),
@@ -117,7 +118,9 @@ role_options = _together(
         help="Learn from its month, weekday and hour, and the days between dates.",
     ),
     weight_option,
-    click.option("--time", metavar="COL", help="Validate on later rows than those trained on; never a feature."),
+    click.option(
+        "--time", multiple=True, metavar="COL", help="Validate on later rows. Repeated: by one, then the next."
+    ),
     click.option("--group", metavar="COL", help="Rows that share a value stay in one fold."),
     dialect_options,
 )

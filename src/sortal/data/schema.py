@@ -44,6 +44,8 @@ class Schema:
     """A date column, and the order of day and month that training found in it."""
     group: str | None = None
     """What `--group` was given. Its column may have another role."""
+    class_names: tuple[str, ...] = ()
+    """The labels that the data gives by their numbers from 0."""
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
@@ -103,6 +105,7 @@ class Schema:
             label_type=manifest.get("label_type", "str"),
             date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
             group=manifest.get("group"),
+            class_names=_strings(manifest.get("class_names", [])),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")

@@ -48,7 +48,7 @@ def evaluate_data(
     runner.progress.start("Reading")
     schema, known, costs = pipeline.schema, pipeline.labels, pipeline.decider.costs
     pipeline = cut_at(pipeline, training, threshold, runner.progress.notice)
-    dataset = read_test(data, labels, schema, options, runner.progress.notice, by)
+    dataset = read_test(data, labels, schema, options, runner.progress.notice, known, by)
     groups = _rows_by_value(dataset)
     unknown = sorted(set(dataset.labels.names) - set(known))
     if unknown:
@@ -103,7 +103,7 @@ def importance_on(
             raise InputError("This model's columns were not ranked in training. Give labelled rows as DATA too.")
         return ColumnImportance(training.importance)
     rows, labels = data if isinstance(data, tuple) else (data, None)
-    dataset = read_test(rows, labels, pipeline.schema, options, runner.progress.notice)
+    dataset = read_test(rows, labels, pipeline.schema, options, runner.progress.notice, pipeline.labels)
     for overlap in overlap_warnings(pipeline.trained_on, dataset):
         runner.progress.notice(overlap.message)
     names = [*pipeline.labels, *sorted(set(dataset.labels.names) - set(pipeline.labels))]

@@ -1,24 +1,30 @@
 """How training would read some data, and what in it deserves a second look."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, islice, pairwise
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Sparse
+from sortal.arrays import Array, Sparse
 from sortal.errors import InputError, counted, listed
 from sortal.reading.columns.leaks import leak_warnings
+from sortal.reading.columns.profiles import profile
+from sortal.reading.columns.roles import LabelInDoubtError
+from sortal.reading.labelled import read_chunks
+from sortal.reading.raw.cells import as_text, is_blank
+from sortal.reading.raw.numbers import readings
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import Notify
+from sortal.reading.raw.table import Notify, RawTable, Request, joined
 from sortal.reading.read import Inferred, infer, refuse_untrainable
 
 _FEWEST_ROWS_OF_A_LABEL = 5
 _FEWEST_ROWS_FOR_PATTERNS = 50
+MOST_PROFILES, _LONGEST_EXAMPLE = 200, 40
 _GARBLED = re.compile("\ufffd|Ã[\u00a0-\u00bf]|â€")  # As UTF-8 looks after being read as Windows-1252.
 
 
@@ -29,7 +35,8 @@ class DataDescription:
     """With its dialect, in words."""
     rows: int
     """Those that training would use."""
-    task: str
+    task: str | None
+    """None, like the roles and the labels, if the label's column is in doubt."""
     columns: dict[str, str]
     matrix_width: int | None
     labels: dict[str, int]
@@ -42,12 +49,24 @@ class DataDescription:
     empty_texts: int
     missing_cells: dict[str, int]
     warnings: list[str]
+    profiles: dict[str, dict[str, Any]]
+    """Each column's `kind`, its `distinct` and `missing` counts, its `range` if it holds numbers, and `examples`."""
 
 
 def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription:
     """A description of the data. Describes even data that training would refuse, with the reason among the warnings."""
-    found = infer(data, None, options, notify)
-    dataset = found.dataset
+    table = joined(read_chunks(data, Request(options, notify)))
+    try:
+        found = infer(table, None, options, notify)
+    except LabelInDoubtError as doubt:
+        profiles = _profiles(table, {})
+        missing = {name: one["missing"] for name, one in profiles.items() if one["missing"]}
+        roles = dict.fromkeys(table.columns, "unknown")
+        return DataDescription(
+            table.source, table.form, len(table), None, roles, None, {}, 0, 0, 0, 0, missing, [str(doubt)], profiles
+        )
+    dataset, profiles = found.dataset, _profiles(found.table, found.dataset.numbers)
+    empty = {name: one["missing"] for name, one in profiles.items() if one["missing"]}
     texts = [row for row in zip(*dataset.texts.values(), strict=True) if any(map(str.strip, row))]
     copies = _copies(found)
     labels = _rows_of(found.dataset.labels.matrix)
@@ -64,9 +83,28 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
         duplicate_rows=sum(len(rows) - 1 for rows in copies),
         conflicting_rows=sum(map(len, conflicts)),
         empty_texts=found.blanks.rows,
-        missing_cells=found.blanks.cells,
+        missing_cells=empty | found.blanks.cells,
+        profiles=profiles,
         warnings=[*_refusal(found, options), *_about_copies(found, copies, conflicts), *_oddities(found)],
     )
+
+
+def _profiles(table: RawTable, numbers: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for name, cells in islice(table.columns.items(), MOST_PROFILES):
+        own, texts = profile(name, cells), dict.fromkeys(as_text(cell).strip() for cell in cells)
+        values = numbers.get(name, [])
+        if name not in numbers and own.kind == "number":
+            values = np.array([next(iter(readings(text).values()), np.nan) for text in texts])
+        known = np.asarray(values)[np.isfinite(values)]
+        found[name] = {
+            "kind": own.kind,
+            "distinct": len(texts.keys() - {""}),
+            "missing": int(np.isnan(values).sum()) if name in numbers else sum(map(is_blank, cells)),
+            "range": [float(known.min()), float(known.max())] if len(known) else None,
+            "examples": [text[:_LONGEST_EXAMPLE] for text in islice(filter(None, texts), 3)],
+        }
+    return found
 
 
 def _rows_of(matrix: Sparse) -> list[Hashable]:
@@ -76,8 +114,8 @@ def _rows_of(matrix: Sparse) -> list[Hashable]:
 
 def _columns(found: Inferred) -> dict[str, Sequence[Hashable]]:
     dataset = found.dataset
-    numbers = {name: np.where(np.isnan(values), np.inf, values).tolist() for name, values in dataset.numbers.items()}
-    return {**dataset.texts, **numbers, **dataset.categories}
+    cells = np.nan_to_num(np.array(list(dataset.numbers.values())), nan=np.inf).tolist()
+    return {**dataset.texts, **dict(zip(dataset.numbers, cells, strict=True)), **dataset.categories}
 
 
 def _copies(found: Inferred) -> list[list[int]]:
@@ -126,9 +164,12 @@ def _oddities(found: Inferred) -> Iterator[str]:
             )
     if size < _FEWEST_ROWS_FOR_PATTERNS:
         return
-    for name, values in found.dataset.numbers.items():
-        negatives = Counter(values[values < 0].tolist())
-        if len(negatives) == 1 and re.fullmatch(r"-9+", code := f"{next(iter(negatives)):.0f}"):
+    cells = np.array(list(found.dataset.numbers.values())).reshape(-1, size)
+    lowest, highest = (
+        extreme(cells, axis=1, where=cells < 0, initial=start) for extreme, start in ((np.min, 0), (np.max, -np.inf))
+    )
+    for name, only in compress(zip(found.dataset.numbers, lowest, strict=True), lowest == highest):
+        if re.fullmatch(r"-9+", code := f"{only:.0f}"):
             yield f"The only negative number in column {name!r} is {code}. If it means unknown, pass --missing={code}."
     if not labels.multi_label and np.count_nonzero(np.diff(labels.matrix.indices)) == len(labels.names) - 1 > 0:
         yield "The rows are sorted by label. Training shuffles them, but do not cut a test set from either end."

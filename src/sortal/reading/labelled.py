@@ -15,7 +15,8 @@ from sortal.errors import InputError, counted
 from sortal.reading.columns.matrix_columns import MatrixMatch
 from sortal.reading.columns.values import ColumnReader, without_missing
 from sortal.reading.columns.weights import read_weights, report_dominance
-from sortal.reading.labels.classes import merged
+from sortal.reading.labels.classes import by_class_names, merged
+from sortal.reading.labels.exports import with_nested_columns
 from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
 from sortal.reading.raw.cells import as_texts, is_blank
 from sortal.reading.raw.options import ReadOptions
@@ -39,8 +40,10 @@ def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
     if isinstance(data, RawTable):  # Already read.
         return iter([data])
     if isinstance(data, Paths):
-        return read_several(data, request)
-    return read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
+        tables = read_several(data, request)
+    else:
+        tables = read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
+    return (with_nested_columns(table, request) for table in tables)
 
 
 def is_path(data: Any) -> bool:
@@ -80,6 +83,17 @@ def read_raw(data: Any, labels: Any, request: Request) -> RawData:
         )
     if table.naming == "none" and not table.columns.keys().isdisjoint(columns):
         raise InputError("A column of the labels is named 'text', as the texts are. Rename it.")
+    for name in columns.keys() & table.columns.keys():
+        if as_texts(columns[name]) != as_texts(table.columns[name]):  # Otherwise it is the label's own column.
+            if len(columns) > 1:
+                raise InputError(f"{name!r} names both a feature and a column of the labels. Rename one.")
+            columns = {
+                next(
+                    free
+                    for count in range(1, len(table.columns) + 2)
+                    if (free := name + "'" * count) not in table.columns
+                ): columns[name]
+            }
     return RawData(replace(table, columns=table.columns | columns), matrix, tuple(columns))
 
 
@@ -93,8 +107,8 @@ def _without_empty_rows(table: RawTable, notify: Notify) -> RawTable:
 
 def with_labels_present(raw: RawData, parsed: RowLabels, notify: Notify) -> tuple[RawData, RowLabels]:
     """The rows that have their label, and those labels."""
-    table, present = raw.table, [bool(row) for row in parsed.rows]
-    if parsed.lists or all(present):
+    table, present = raw.table, parsed.present
+    if all(present):
         return raw, parsed
     notify(
         f"Left out {counted(present.count(False), 'row')} of {table.source} with no label "
@@ -106,12 +120,12 @@ def with_labels_present(raw: RawData, parsed: RowLabels, notify: Notify) -> tupl
 def _only(raw: RawData, parsed: RowLabels, wanted: Sequence[bool]) -> tuple[RawData, RowLabels]:
     matrix = None if raw.matrix is None else raw.matrix[np.flatnonzero(wanted)]
     return replace(raw, table=raw.table.only(wanted), matrix=matrix), replace(
-        parsed, rows=list(compress(parsed.rows, wanted))
+        parsed, rows=list(compress(parsed.rows, wanted)), skipped=list(compress(parsed.skipped, wanted))
     )
 
 
 def refuse_unlabelled(table: RawTable, parsed: RowLabels) -> None:
-    if not parsed.lists and not any(parsed.rows):
+    if not any(parsed.present):
         raise InputError(f"No row of {table.source} has a label. Fill them in, or choose another column with --label.")
 
 
@@ -129,7 +143,7 @@ def labelled_dataset(
         if not (counts := weights > 0).all():
             notify(f"Left out {counted(int((~counts).sum()), 'row')} of {raw.table.source} with a weight of 0.")
             raw, parsed = _only(raw, parsed, counts.tolist())
-        weights = weights[counts][[bool(row) or parsed.lists for row in parsed.rows]]
+        weights = weights[counts][parsed.present]
         report_dominance(weights, raw.table.source, notify)
     raw, parsed = with_labels_present(raw, parsed, notify)
     table = raw.table
@@ -158,7 +172,8 @@ class TrainingReader:
     def labels(self, table: RawTable) -> RowLabels:
         schema = self.schema
         cells = without_missing(self._complete(table), schema.missing, ())
-        return parse_labels(cells, schema.columns("label"), silent, schema.label_lists, schema.label_separators)
+        parsed = parse_labels(cells, schema.columns("label"), silent, schema.label_lists, schema.label_separators)
+        return replace(parsed, rows=by_class_names(parsed.rows, schema))
 
     def read(
         self, raw: RawData, parsed: RowLabels, columns: ColumnReader, notify: Notify

@@ -1,6 +1,6 @@
 """Reading data to train on, to test on, or to predict for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -14,8 +14,9 @@ from sortal.reading.columns.codes import report_codes
 from sortal.reading.columns.groups import given_groups, group_column, groups_as_in_training, possible_entities
 from sortal.reading.columns.matching import match_features, match_id, match_labels
 from sortal.reading.columns.matrix_columns import MatrixMatch, with_matrix
+from sortal.reading.columns.order import times_of_rows
 from sortal.reading.columns.roles import assign_roles
-from sortal.reading.columns.times import date_order, read_times
+from sortal.reading.columns.times import date_order
 from sortal.reading.columns.values import ColumnReader, missing_spellings, without_missing
 from sortal.reading.columns.weights import read_weights
 from sortal.reading.labelled import (
@@ -26,10 +27,19 @@ from sortal.reading.labelled import (
     read_raw,
     refuse_unlabelled,
 )
-from sortal.reading.labels.classes import refuse_unlearnable, report_lookalikes, with_positive
+from sortal.reading.labels.classes import (
+    by_class_names,
+    refuse_unlearnable,
+    report_lookalikes,
+    with_class_names,
+    with_positive,
+)
+from sortal.reading.labels.exports import with_tool_defaults
+from sortal.reading.labels.matching import across_files, as_known
 from sortal.reading.labels.parsing import label_type, parse_labels
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import named, resolve
+from sortal.reading.raw.nesting import with_paths
 from sortal.reading.raw.options import Column, ReadOptions, columns_of
 from sortal.reading.raw.table import CHUNK_ROWS, TEXT_COLUMN, Notify, RawTable, Request
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
@@ -47,7 +57,7 @@ def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) 
     found = infer(data, labels, options, notify)
     refuse_untrainable(found, options, has_given_labels=labels is not None)
     dataset = found.dataset
-    if options.group is None and options.time is None:
+    if options.group is None and not options.time:
         dataset = replace(dataset, entities=possible_entities(found.table, found.schema, dataset))
     return dataset, found.schema
 
@@ -69,9 +79,15 @@ def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: 
 
 
 def read_test(
-    data: Any, labels: Any, schema: Schema, options: ReadOptions, notify: Notify, by: Column | None = None
+    data: Any,
+    labels: Any,
+    schema: Schema,
+    options: ReadOptions,
+    notify: Notify,
+    known: Collection[str] = (),
+    by: Column | None = None,
 ) -> LabelledData:
-    """Labelled rows, read as the model's were. The column `by` is kept."""
+    """Labelled rows, read as the model's were, with labels spelled as the `known` ones. The column `by` is kept."""
     _refuse_other_kind(data, schema)
     raw = read_raw(data, labels, Request(options, notify, schema))
     table, matched = raw.table, {}
@@ -93,12 +109,15 @@ def read_test(
     ]
     spellings += missing_spellings(options, list(table.columns), table.source)
     parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators)
+    known = (*schema.positive_labels, *schema.negative_labels) or known
+    parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, schema), known, notify))
     refuse_unlabelled(table, parsed)
     features = ColumnReader(schema, matched, options, table)
     weight = _test_weights(table, schema, options, notify)
     dataset, table = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify, weight)
     dataset = replace(dataset, groups=groups_as_in_training(table, schema, options))
     if by is not None:
+        table = with_paths(table, [by])
         by = resolve(columns_of("--by", by)[0], list(table.columns), "--by", table.source)
         dataset = replace(dataset, kept={by: table.cells(by)})
     blanks = Blanks(table.source, matched)
@@ -130,6 +149,7 @@ def read_inputs(
         yield from _matrix_chunks(checked_matrix(data), schema, kept_columns)
         return
     chunks = read_chunks(data, Request(options, notify, schema, predicting=True))
+    chunks = (with_paths(table, kept_columns) for table in chunks)
     first = next(chunks)
     if not len(first):  # A later shard may have rows.
         first = next(filter(len, chunks), first)
@@ -168,6 +188,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         options = replace(options, label=raw.given_labels)
     if table.naming == "none" and raw.matrix is None:
         options = replace(options, text=(TEXT_COLUMN, *options.text))
+    options = with_tool_defaults(table, options)
     roles = assign_roles(table, options, notify)
     schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1])
     schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
@@ -184,6 +205,10 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         without_missing(table, schema.missing, ()), schema.columns("label"), notify, lists, separators
     )
     schema = replace(schema, multi_label=parsed.lists, label_lists=parsed.lists, label_separators=parsed.separators)
+    schema = with_class_names(table, schema, options, notify)
+    parsed = replace(parsed, rows=by_class_names(parsed.rows, schema))
+    if table.files is not None and table.unit != "file":
+        parsed = replace(parsed, rows=across_files(parsed.rows, table.files, notify))
     if options.positive:
         schema = with_positive(schema, parsed.rows, options.positive)
 
@@ -210,9 +235,8 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
 def with_times_and_groups(
     dataset: LabelledData, table: RawTable, schema: Schema, options: ReadOptions, notify: Notify
 ) -> LabelledData:
-    if options.time is not None:
-        time_column = resolve(options.time, list(table.columns), "--time", table.source)
-        dataset = replace(dataset, times=read_times(table, time_column, options))
+    if options.time:
+        dataset = replace(dataset, times=times_of_rows(table, options))
     return replace(dataset, groups=given_groups(table, schema, options, notify))
 
 

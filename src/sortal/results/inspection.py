@@ -1,6 +1,6 @@
 """What `inspect` says about a data file or a model file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sortal.reading.description import DataDescription
@@ -9,6 +9,7 @@ from sortal.results.training import TrainingResult
 from sortal.runners.memory import readable_size
 
 _MOST_LABELS_SHOWN = 20
+_LONGEST_EXAMPLES = 48
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,21 +17,42 @@ class DataInspection(Displayed):
     found: DataDescription
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self.found)
+        return dict(vars(self.found))
 
     def parts(self) -> list[Part]:
         found = self.found
-        facts: list[tuple[object, ...]] = [("Format", found.format), ("Rows", found.rows), ("Task", found.task)]
+        facts: list[tuple[object, ...]] = [("Format", found.format), ("Rows", found.rows)]
+        if found.task is None:
+            return [Table(found.source, (), facts), self._columns_table(), *found.warnings]
+        facts.append(("Task", found.task))
         if found.matrix_width is not None:
             facts.append(("Numeric features", found.matrix_width))
         facts += [("Repeated rows", found.duplicate_rows), ("Rows whose copies disagree", found.conflicting_rows)]
         if "text" in found.columns.values():
             facts += [("Repeated texts", found.duplicate_texts), ("Empty texts", found.empty_texts)]
-        columns = Table("Columns", ("column", "role"), list(found.columns.items()))
-        if found.missing_cells:
-            rows = [(name, role, found.missing_cells.get(name, 0)) for name, role in found.columns.items()]
-            columns = Table("Columns", ("column", "role", "missing"), rows)
-        return [Table(found.source, (), facts), columns, _label_table(found.labels, found.rows), *found.warnings]
+        return [
+            Table(found.source, (), facts),
+            self._columns_table(),
+            _label_table(found.labels, found.rows),
+            *found.warnings,
+        ]
+
+    def _columns_table(self) -> Table:
+        found, rows = self.found, []
+        for name, own in found.profiles.items():
+            span = own["range"] and "{:g} to {:g}".format(*own["range"])
+            examples = ", ".join(own["examples"])
+            examples = examples if len(examples) <= _LONGEST_EXAMPLES else f"{examples[: _LONGEST_EXAMPLES - 1]}…"
+            role = own["kind"] if found.task is None else found.columns[name]
+            rows.append((name, role, found.missing_cells.get(name, 0), own["distinct"], span, examples))
+        title = (
+            "Columns" if len(rows) == len(found.columns) else f"The first {len(rows)} of {len(found.columns):,} columns"
+        )
+        return Table(
+            title,
+            ("column", "holds" if found.task is None else "role", "missing", "distinct", "range", "examples"),
+            rows,
+        )
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,9 @@ from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
 from sortal.reading.columns.groups import group_names
-from sortal.reading.columns.times import read_times
+from sortal.reading.columns.order import times_of_rows
 from sortal.reading.labelled import TrainingReader, silent
 from sortal.reading.labels.classes import merged, report_lookalikes, with_positive
-from sortal.reading.raw.names import resolve
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, joined
 from sortal.reading.read import infer, refuse_untrainable, with_times_and_groups
@@ -44,14 +44,7 @@ class Withholding:
 
     def picks(self, dataset: Dataset, table: RawTable, reader: TrainingReader) -> Array:
         if self.from_time is not None:
-            return np.asarray(
-                read_times(
-                    table,
-                    resolve(reader.options.time or "", list(table.columns), "--time", table.source),
-                    reader.options,
-                )
-                >= self.from_time
-            )
+            return np.asarray(times_of_rows(table, reader.options) >= self.from_time)
         keys = np.array(table.places, np.uint64) + np.uint64(1 << 32)
         related = [group_names(self.group_column, table)] if self.group_column else _without_references(dataset)
         for row, cells in enumerate(zip(*related, strict=True)):
@@ -145,7 +138,7 @@ def _uniform(share: float, seed: int, table: RawTable) -> RawTable:
 
 def _labellings(reader: TrainingReader, table: RawTable) -> Counter[tuple[str, ...]]:
     parsed = reader.labels(table)
-    return Counter(tuple(row) for row in parsed.rows if row or parsed.lists)
+    return Counter(map(tuple, compress(parsed.rows, parsed.present)))
 
 
 def _draw(

@@ -19,6 +19,7 @@ from sortal.model.drift import DriftMonitor
 from sortal.model.evaluating import answers_of
 from sortal.model.model import Model, load
 from sortal.reading.columns.leaks import leak_warnings
+from sortal.reading.labels.matching import known_spellings
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_test, read_training
@@ -141,7 +142,7 @@ def compare_with(
     if trains:
         search = start_search(dataset, schema, reading, recipe, runner)
     if (trains and test is not None) or (not trains and first_model is not None):
-        dataset = read_test(*judged, schema, reading, notify)
+        dataset = read_test(*judged, schema, reading, notify, counts)
     everything = np.arange(dataset.size)
     groups = everything if dataset.groups is None else dataset.groups
     contest = Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
@@ -156,8 +157,14 @@ def compare_with(
         if metric in RANKING and any(len(row) < len(counts) for row in found.probabilities or ()):
             notify(f"{name} lacks some labels' probabilities, which lowers its {metric}. Predict with --top all.")
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
+        spellings = known_spellings(its_labels, [label for label in counts if label not in its_labels])
         contest.entries.append(
-            Entry(name, its_labels, found.in_columns(its_labels), has_probabilities=found.probabilities is not None)
+            Entry(
+                name,
+                [spellings.get(label, label) for label in its_labels],
+                found.in_columns(its_labels),
+                has_probabilities=found.probabilities is not None,
+            )
         )
     if search is not None:
         if test is not None:
@@ -194,7 +201,10 @@ def _saved_model(
     if all(warning.kind != "drift" for warning in contest.warnings):
         contest.warnings += monitor.warnings()
     settings = {"method": model.method, **model.settings}
-    return Entry(name, model.labels, answers, settings, time.perf_counter() - started)
+    spellings = known_spellings(model.labels, [label for label in contest.counts if label not in model.labels])
+    return Entry(
+        name, [spellings.get(label, label) for label in model.labels], answers, settings, time.perf_counter() - started
+    )
 
 
 def _merges_otherwise(model: Model, contest: Contest, reading: ReadOptions) -> bool:

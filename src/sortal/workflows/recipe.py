@@ -236,7 +236,7 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
             "mistake dearer than another, use --cost TRUTH ANSWER V."
         )
     if recipe.dev is not None:
-        dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify)
+        dev = read_test(*rows_and_labels(recipe.dev), schema, reading, notify, labels.names)
         dataset, folds = with_dev(dataset, dev, recipe.seed, notify)
     elif dataset.times is not None:
         folds = later_rows(dataset, dataset.times, recipe.folds)

@@ -78,7 +78,7 @@ def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: 
     """The finished search of a sample, which shrinks if its terms and labels need too much memory."""
     while True:
         sample = found.dataset(found.sample, runner.progress.notice)
-        if reading.group is None and reading.time is None:
+        if reading.group is None and not reading.time:
             table = found.reader.read_chunk(found.sample)[1]
             sample = replace(sample, entities=possible_entities(table, found.reader.schema, sample))
         search = start_search(sample, found.reader.schema, reading, recipe, runner)

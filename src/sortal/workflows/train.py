@@ -182,6 +182,8 @@ def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runn
 def _obstacle_to_shards(recipe: Recipe, reading: ReadOptions) -> str | None:
     if reading.weight is not None:
         return "rows cannot be weighted in shards. Drop --weight"
+    if len(reading.time) > 1:
+        return "shards take one --time. Put the time in one column"
     if recipe.learning_curve:
         return "a learning curve cannot be drawn in shards. Drop --learning-curve"
     if recipe.encoder is not None:

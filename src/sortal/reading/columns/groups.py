@@ -71,7 +71,7 @@ def possible_entities(table: RawTable, schema: Schema, data: LabelledData) -> di
     labels = data.labels.set_numbers
     found, agreements = {}, {}
     for name in [name for name, role in schema.roles.items() if role not in ("label", "weight")][:_MOST_COLUMNS]:
-        is_feature = name in schema.feature_columns and schema.roles[name] != "date"
+        is_feature = schema.roles[name] in ("text", "numeric", "categorical")
         for group, groups in _groupings(name, table, data, is_feature):
             sizes = np.bincount(groups)
             fewest = _FEWEST_AMONG_FEATURES if is_feature else _FEWEST_ENTITIES

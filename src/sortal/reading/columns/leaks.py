@@ -17,6 +17,7 @@ _KAPPA, _KAPPA_OF_A_MEASUREMENT = 0.8, 0.96  # A good measurement can honestly p
 _FALSE_ALARM_RATE = 0.01
 _MOST_ROWS, _MOST_LABELS_ALONE, _MOST_NAMED = 10_000, 20, 5
 _FEWEST_ROWS_OF_A_LABEL = 10
+_MOST_NUMBERS, _ROWS_TO_SCREEN = 100, 1000
 
 
 def leak_warnings(data: LabelledData) -> list[DataWarning]:
@@ -26,6 +27,8 @@ def leak_warnings(data: LabelledData) -> list[DataWarning]:
         return []
     if data.size > _MOST_ROWS:
         data = data.take(np.sort(np.random.default_rng(0).choice(data.size, _MOST_ROWS, replace=False)))
+    if len(data.numbers) > _MOST_NUMBERS:
+        data = data.select({*data.texts, *data.categories, *_most_telling(data)})
     targets, least_evidence = list(_targets(data)), np.log(count / _FALSE_ALARM_RATE)
     found: dict[str, tuple[float, str]] = {}
     for name, values, least_kappa, is_missingness in _codings(data):
@@ -40,6 +43,21 @@ def leak_warnings(data: LabelledData) -> list[DataWarning]:
     if others := tuple(ranked[_MOST_NAMED:]):
         warnings.append(DataWarning("leak", others, f"The same holds for {listed(others)}."))
     return warnings
+
+
+def _most_telling(data: LabelledData) -> list[str]:
+    """The columns of numbers whose rank, or whose being empty, has the highest correlation with some label."""
+    cells, names = np.array(list(data.numbers.values()))[:, :_ROWS_TO_SCREEN], list(data.numbers)
+    truth = data.labels.matrix[:_ROWS_TO_SCREEN]
+    truth = truth[:, np.argsort(-truth.sum(axis=0), kind="stable")[:_MOST_LABELS_ALONE]]
+    marks, ordered = truth.toarray() - truth.toarray().mean(axis=0), np.sort(cells, axis=1)
+    quartiles = ordered[:, [cells.shape[1] * quarter // 8 for quarter in (0, 2, 4, 6)]].T
+    strengths = np.zeros(len(names))
+    for coded in (np.isnan(cells) * 1.0, sum(1.0 * (cells > edge[:, None]) for edge in quartiles)):
+        coded = coded - np.mean(coded, axis=1, keepdims=True)
+        lengths = np.outer(np.linalg.norm(coded, axis=1), np.linalg.norm(marks, axis=0))
+        strengths = np.maximum(strengths, (np.abs(coded @ marks) / np.maximum(lengths, 1e-12)).max(axis=1, initial=0))
+    return [names[at] for at in np.argsort(-strengths, kind="stable")[:_MOST_NUMBERS]]
 
 
 def _message(name: str, label: str | None, right: float, is_missingness: bool) -> str:

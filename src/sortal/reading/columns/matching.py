@@ -120,7 +120,10 @@ def _counterpart(name: str, table: RawTable, schema: Schema) -> str | None:
     if table.naming == "format":
         return named(name, table.columns)
     if table.naming == "header" and not (goes_by_order and not set(schema.feature_columns) <= table.columns.keys()):
-        return named(name, table.columns)
+        # A model that read `data.text` from a tool's export also reads a plain file's `text`.
+        last = name.rpartition(".")[2]
+        is_nested = name.partition(".")[0] in schema.roles and last not in schema.roles
+        return named(name, table.columns) or (named(last, table.columns) if is_nested else None)
     if schema.naming == "none":
         return None
     # With no header, the width tells whether the file is laid out as in training, or so without its labels.

@@ -16,6 +16,7 @@ _MOST_WORDS_IN_A_CATEGORY = 6
 _MOST_CHARACTERS_IN_A_CATEGORY = 60
 MOST_POINTS_ON_A_SCALE = 20
 
+_PLAIN_NUMBERS = re.compile(r"(?:-?+(?:[1-9][0-9]*+|0)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]++)?+\n)*+")
 _PADDED_CODE = re.compile(r"0\d+")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?([a-z]{1,4})? ?([-+]\d\d:?\d\d)?"
@@ -39,6 +40,15 @@ class Profile:
 
 
 def profile(name: str, cells: Sequence[Any]) -> Profile:
+    distinct = _distinct_plain_numbers(cells)
+    if distinct and not MOST_POINTS_ON_A_SCALE < distinct <= len(cells) / 10:
+        return Profile(
+            "number",
+            distinct,
+            len(cells),
+            1.0,
+            1 < distinct <= MOST_POINTS_ON_A_SCALE and _repeats(distinct, len(cells)),
+        )
     filled = [cell for cell in cells if not is_blank(cell)]
     if not filled:
         return Profile("empty")
@@ -55,18 +65,17 @@ def profile(name: str, cells: Sequence[Any]) -> Profile:
     words = sum(len(text.split()) for text in texts) / len(texts)
     present = [text for text in texts if not is_no_number(text)]
     distinct = len({cell if type(cell) is str else as_text(cell) for cell in filled})
-    # In a handful of rows, any repeat is all the evidence there can be.
-    repeats = distinct <= max(len(filled) / 2, min(len(filled) - 1, 5))
+    repeats = _repeats(distinct, len(filled))
 
     def mostly(test: Callable[[str], object], among: Sequence[str] = texts) -> bool:
         return sum(count for text, count in Counter(among).items() if test(text)) >= 0.9 * len(among) > 0
 
-    could_be_label = False
+    could_be_label, are_plain = False, _PLAIN_NUMBERS.fullmatch("\n".join([*texts, ""])) is not None
     if any(isinstance(cell, LIST_TYPES) for cell in sample) or mostly(is_written_list):
         kind, could_be_label = "list", True
-    elif mostly(_DATE.fullmatch, present):
+    elif not are_plain and mostly(_DATE.fullmatch, present):
         kind = "date"
-    elif mostly(readings, present):
+    elif are_plain or mostly(readings, present):
         numbers_many_classes = mostly(str.isdigit) and distinct <= len(filled) / 10
         # Leading zeros mark codes, such as postcodes, whose size means nothing.
         is_code = mostly(str.isdigit, present) and any(map(_PADDED_CODE.fullmatch, present))
@@ -83,6 +92,18 @@ def profile(name: str, cells: Sequence[Any]) -> Profile:
     else:
         kind = "text"
     return Profile(kind, distinct, len(filled), words, could_be_label and distinct > 1)
+
+
+def _repeats(distinct: int, filled: int) -> bool:
+    """In a handful of rows, any repeat is all the evidence there can be."""
+    return distinct <= max(filled / 2, min(filled - 1, 5))
+
+
+def _distinct_plain_numbers(cells: Sequence[Any]) -> int:
+    """How many values there are, if every cell is a bare number; or else 0. Wide tables need this quick way."""
+    kinds = set(map(type, cells))
+    is_plain = kinds <= {int, float} or (kinds == {str} and _PLAIN_NUMBERS.fullmatch("\n".join(cells) + "\n"))
+    return len(set(cells)) if is_plain else 0
 
 
 def _is_short(text: str) -> bool:

@@ -12,6 +12,7 @@ from sortal.reading.columns.profiles import Profile, profile
 from sortal.reading.columns.values import missing_spellings, without_missing
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, resolve
+from sortal.reading.raw.nesting import paths_under
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable
 
@@ -38,6 +39,10 @@ _KINDS_LEFT_OUT = {
 }
 
 
+class LabelInDoubtError(InputError):
+    """No column, or more than one, could be the label."""
+
+
 def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[str, str]:
     given = _named_columns(table, options)
     if table.label is not None:
@@ -47,7 +52,7 @@ def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[
     free = [name for name in table.columns if name not in spoken_for]
     spellings = missing_spellings(options, list(table.columns), table.source)
     table = without_missing(
-        table, spellings, [name for name in (*free, *given["use"]) if folded(name) not in LABEL_NAMES]
+        table, spellings, [name for name in (*free, *given["use"]) if spellings and folded(name) not in LABEL_NAMES]
     )
     profiles = profiles_of(table, without=spoken_for.difference(given["label"], given["use"]))
     for name, kind in table.kinds.items():
@@ -68,8 +73,9 @@ def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[
     if spare := [name for name in id_like if name not in ids]:
         notify(f"Left out as ids: {listed(spare)}. To keep rows that share one in the same fold, use --group.")
 
-    offered = given["use"] or [*typed, *(name for name in free if name not in id_like)]
-    offered = [name for name in offered if name not in given["ignore"]]
+    are_ids, ignored = set(id_like), set(given["ignore"])
+    offered = given["use"] or [*typed, *(name for name in free if name not in are_ids)]
+    offered = [name for name in offered if name not in ignored]
     features = {name: role for name in offered if (role := typed.get(name) or _ROLE_OF_KIND.get(profiles[name].kind))}
     if len(offered) == 1 and not typed and _is_words(profiles[offered[0]]):
         features = {offered[0]: "text"}
@@ -97,6 +103,7 @@ def find_label(table: RawTable, profiles: Mapping[str, Profile]) -> str:
     candidates = [name for name in profiles if folded(name) in LABEL_NAMES]
     if not candidates:
         candidates = [name for name, found in profiles.items() if found.could_be_label and not is_id_name(name)]
+        candidates = [name for name in candidates if profiles[name].filled >= len(table) / 4] or candidates
     if not candidates:
         # A lone column beside the texts must be meant. The checks on labels will say if it is unfit.
         others = [name for name, found in profiles.items() if found.kind not in ("text", "date", "empty", "counter")]
@@ -105,15 +112,20 @@ def find_label(table: RawTable, profiles: Mapping[str, Profile]) -> str:
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
-        raise InputError(
+        raise LabelInDoubtError(
             f"Cannot find a label in {table.source}, whose columns are "
-            f"{listed((name[:60] for name in table.columns), most=20)}. Name it with --label."
+            f"{listed((name[:60] for name in table.columns), most=20)}. Name it with --label.{_inside(table, profiles)}"
         )
     are_marks = sum(profiles[name].distinct == 2 for name in candidates) > 1
-    raise InputError(
+    raise LabelInDoubtError(
         f"The label in {table.source} could be any of {listed(candidates, most=20)}. Choose one with --label"
         + (", or repeat --label for each column of 0 and 1." if are_marks else ".")
     )
+
+
+def _inside(table: RawTable, profiles: Mapping[str, Profile]) -> str:
+    paths = [path for name, found in profiles.items() if found.kind == "nested" for path in paths_under(table, name)]
+    return f" It may be a dotted path, such as {listed(paths)}." if paths else ""
 
 
 def _named_columns(table: RawTable, options: ReadOptions) -> dict[str, list[str]]:

@@ -12,7 +12,8 @@ from sortal.errors import InputError, counted, listed, unknown_choice
 from sortal.reading.columns.profiles import MOST_POINTS_ON_A_SCALE
 from sortal.reading.raw.cells import NUMBER
 from sortal.reading.raw.names import named
-from sortal.reading.raw.table import Notify
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, RawTable
 
 
 def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Schema:
@@ -76,7 +77,32 @@ def _is_continuous(names: Sequence[str], rows: int) -> bool:
 def report_lookalikes(names: Sequence[str], notify: Notify) -> None:
     spellings = defaultdict(list)
     for name in names:
-        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")
         spellings[re.sub(r"^(-?\d+)\.0+$", r"\1", key)].append(name)
     if alike := [name for group in spellings.values() if len(group) > 1 for name in group]:
         notify(f"These labels differ only in case or form, and are kept apart: {listed(alike)}.")
+
+
+def with_class_names(table: RawTable, schema: Schema, options: ReadOptions, notify: Notify) -> Schema:
+    """The schema, with any names that the file stores for its class numbers, if they are wanted as the labels."""
+    names = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
+    if options.class_names and not names:
+        raise InputError(f"{table.source} stores no names for its classes. Drop --class-names.")
+    if names and not options.class_names:
+        shown = ", ".join(f"{number} is {name!r}" for number, name in enumerate(names[:8])) + ", and so on" * (
+            len(names) > 8
+        )
+        notify(f"In {table.source}, {shown}. To make these names the labels, add --class-names.")
+    return replace(schema, class_names=tuple(names)) if options.class_names else schema
+
+
+def by_class_names(rows: Sequence[Sequence[str]], schema: Schema) -> Sequence[Sequence[str]]:
+    """The rows' labels, with class numbers as their names. In such files, −1 marks a row with no label."""
+    names = {
+        str(number): name for number, name in enumerate(schema.class_names) if str(number) not in schema.class_names
+    }
+    return (
+        [sorted({names.get(label, label) for label in row if label != "-1"}) for row in rows]
+        if schema.class_names
+        else rows
+    )

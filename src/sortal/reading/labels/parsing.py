@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
-from typing import Any
+from itertools import chain, compress, repeat
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.data.dataset import Labels
 from sortal.errors import InputError, counted, listed
+from sortal.reading.labels.cells import label_cells, negation
+from sortal.reading.labels.exports import never_labelled, verdicts
 from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
 from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split
 from sortal.reading.raw.table import Notify, RawTable
@@ -25,6 +26,16 @@ class RowLabels:
     """For each row, its labels. Unless they are `lists`, none means that the label is missing."""
     lists: bool
     separators: tuple[str, ...] = ()
+    skipped: Sequence[bool] = ()
+    """If the file marks any, the rows that nobody gave a label, or whose label a person turned down."""
+
+    @property
+    def present(self) -> list[bool]:
+        """For each row, whether it is labelled."""
+        return [
+            (bool(row) or self.lists) and not skip
+            for row, skip in zip(self.rows, self.skipped or repeat(False), strict=False)
+        ]
 
 
 def parse_labels(
@@ -35,15 +46,21 @@ def parse_labels(
     separators: tuple[str, ...] = (),
 ) -> RowLabels:
     """Whether the cells are `lists`, and by which `separators`, is inferred where it is not given."""
-    column = columns[0]
-    if len(columns) > 1:
+    column, skipped = columns[0], list[bool]()
+    if len(columns) > 1 and _are_indicators(table, columns):
         parsed = RowLabels(_from_indicators(table, columns, notify), lists=True)
+    elif len(columns) > 1:
+        each = [
+            _from_cells(label_cells(table, name), "", lambda _: None, True, separators or ("\0",)).rows
+            for name in columns
+        ]
+        parsed = RowLabels([list(chain.from_iterable(parts)) for parts in zip(*each, strict=True)], True, separators)
     else:
-        cells = [_cell(table, column, row, cell) for row, cell in enumerate(table.cells(column))]
+        cells, skipped = _judged(table, column, notify)
         if lists is False:
             parsed = RowLabels(_marked([[cell] if isinstance(cell, str) else cell for cell in cells]), False)
         else:
-            parsed = _from_cells(cells, f"{table.source}, column {column!r}", notify, lists, separators)
+            parsed = _from_cells(cells, f"{table.source}, column {column!r}", notify, lists, separators, sum(skipped))
     rows = [sorted(set(filter(None, row))) if len(row) != 1 or not row[0] else row for row in parsed.rows]
     if lists is False:
         for row, found in enumerate(rows):
@@ -52,17 +69,35 @@ def parse_labels(
                     f"{table.place(row, column)}: this row has the labels {listed(found)}, but the task is "
                     "single-label. Give each row one label, or train with --task multi-label."
                 )
-    return RowLabels(rows, parsed.lists and lists is not False, parsed.separators)
+    return RowLabels(rows, parsed.lists and lists is not False, parsed.separators, skipped if any(skipped) else ())
 
 
-def _cell(table: RawTable, column: str, row: int, cell: Any) -> str | list[str]:
-    is_list = isinstance(cell, LIST_TYPES)
-    if isinstance(cell, dict) or (is_list and any(isinstance(item, (*LIST_TYPES, dict)) for item in cell)):
-        raise InputError(
-            f"{table.place(row, column)}: {excerpt(cell)} is not a label. "
-            "Use a string, a number or a flat list of them."
+def _judged(table: RawTable, column: str, notify: Notify) -> tuple[list[str | list[str]], list[bool]]:
+    """The column's labels under the file's own verdicts on them, and which rows are to be skipped."""
+    cells, skipped = label_cells(table, column), never_labelled(table, column)
+    if table.naming == "format":  # As in `__label__a, __label__b`.
+        cells = [[name.rstrip(",") or name for name in cell] if isinstance(cell, list) else cell for cell in cells]
+    if (answers := verdicts(table, [column])) is None:
+        return cells, skipped
+    offered = {cell if isinstance(cell, str) else None for cell in cells}
+    if len(offered) == 1 and (label := offered.pop()):
+        notify(f"By the column 'answer' of {table.source}, a rejected row has the class {negation(label)!r}.")
+        cells, wanted = [negation(label) if answer == "reject" else label for answer in answers], ("accept", "reject")
+    else:
+        notify(
+            f"By the column 'answer' of {table.source}, only accepted rows have a label. Rejecting one names no other."
         )
-    return [as_text(item).strip() for item in cell] if is_list else as_text(cell).strip()
+        wanted = ("accept", "accept")
+    skipped = [answer not in wanted for answer in answers]
+    if all(len(cell) == 1 for cell, skip in zip(cells, skipped, strict=True) if not skip):  # One choice a row.
+        cells = [cell[0] if isinstance(cell, list) and cell else cell for cell in cells]
+    return ["" if skip else cell for cell, skip in zip(cells, skipped, strict=True)], skipped
+
+
+def _are_indicators(table: RawTable, columns: Sequence[str]) -> bool:
+    """Whether most filled cells are marks such as 0 and 1. Otherwise the columns hold names."""
+    filled = [text for name in columns for cell in table.cells(name) if (text := as_text(cell).strip().lower())]
+    return 2 * sum(text in _MARKS for text in filled) >= len(filled)
 
 
 def _from_cells(
@@ -71,6 +106,7 @@ def _from_cells(
     notify: Notify,
     lists: bool | None,
     separators: tuple[str, ...],
+    skipped: int = 0,
 ) -> RowLabels:
     texts = {cell for cell in cells if isinstance(cell, str)}
     written = {text for text in texts if is_written_list(text)}
@@ -84,8 +120,8 @@ def _from_cells(
             )
     if not (lists or has_lists or separators):
         return RowLabels([[cell] for cell in cells if isinstance(cell, str)], lists=False)
-    if "" in texts:
-        notify(f"{where} is empty in {counted(cells.count(''), 'row')}, read as having no labels.")
+    if empty := cells.count("") - skipped:
+        notify(f"{where} is empty in {counted(empty, 'row')}, read as having no labels.")
     parts = {text: [part.strip() for part in split(text, separators)] for text in texts}
     return RowLabels(_marked([parts[cell] if isinstance(cell, str) else cell for cell in cells]), True, separators)
 
@@ -107,7 +143,7 @@ def _from_indicators(table: RawTable, columns: Sequence[str], notify: Notify) ->
             if mark is None:
                 raise InputError(
                     f"{table.place(row, column)}: expected 0 or 1, but found {excerpt(cell)}. "
-                    "With several label columns, each marks one label; otherwise give --label once."
+                    "Several label columns hold either a mark for each label, or names."
                 )
             if mark:
                 rows[row].append(column)

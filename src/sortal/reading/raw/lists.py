@@ -15,6 +15,10 @@ SEPARATORS = "|;,"
 _EVIDENT_SHARE = 0.75
 _FEWEST_SPACED_LISTS = 10
 
+_BRACKET = re.compile(r'[(\[{"]')
+_JOINT = re.compile(r"(\s+(?:and|or)\s+|[\W_]+)")
+_JOINTS_IN_NAMES = ("", "-", "_", "/", ".", ":", "&", "and", "or")
+_MOST_JOINTS = 20
 _QUOTED = r"'(?:[^'\\]|\\.)*+'|\"(?:[^\"\\]|\\.)*+\""
 _ITEM = re.compile(rf"{_QUOTED}|(?>{NUMBER.pattern})", re.ASCII)
 # As JSON and Python write a list, and as NumPy does, with no commas.
@@ -35,7 +39,25 @@ def split(text: str, separators: Sequence[str]) -> list[str]:
         return [text]
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
-    return re.split("|".join(map(re.escape, separators)), text)
+    return _split_outside_brackets(text, separators)
+
+
+def _split_outside_brackets(text: str, separators: Sequence[str]) -> list[str]:
+    """The parts, none of which has a bracket or a double quote that another closes."""
+    pieces = re.split(f"({'|'.join(map(re.escape, separators))})", text)
+    if not _BRACKET.search(text) or not _is_balanced(text):
+        return pieces[::2]
+    parts, part = [], ""
+    for piece, separator in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+        part += piece
+        if _is_balanced(part):
+            parts.append(part)
+        part = "" if _is_balanced(part) else part + separator
+    return parts
+
+
+def _is_balanced(text: str) -> bool:
+    return sum(map(text.count, "([{")) == sum(map(text.count, ")]}")) and text.count('"') % 2 == 0
 
 
 def _unquoted(item: str) -> str:
@@ -60,20 +82,20 @@ def find_separators(texts: Collection[str], where: str, must_be_lists: bool) -> 
         free, shared = _shares(texts, mark)
         if free >= _EVIDENT_SHARE:
             found.append(mark)
-            texts = {part.strip() for text in texts for part in text.split(mark)}
+            texts = {part.strip() for text in texts for part in _split_outside_brackets(text, mark)}
         elif shared:
             doubtful.append(mark)
     if found:
         return tuple(found)
     if must_be_lists:
         present = doubtful or [mark for mark in SEPARATORS if any(mark in text for text in texts)]
-        return tuple(present[:1]) or ((" ",) if _are_spaced_lists(texts) else ())
-    if doubtful or _are_spaced_lists(texts):
-        mark = doubtful[0] if doubtful else " "
+        return tuple(present[:1] or _other_joints(texts)[:1])
+    for mark in doubtful or _other_joints(texts):
         example = min(text for text in texts if mark in text)
         raise InputError(
             f"{where}: {excerpt(example)} could be one label or a list of them. "
-            f"Pass --label-separator {mark!r} to split such cells, or --task single-label to keep them whole."
+            f"Pass --label-separator {'newline' if mark == chr(10) else repr(mark)} to split such cells, "
+            "or --task single-label to keep them whole."
         )
     return ()
 
@@ -83,7 +105,7 @@ def _shares(texts: Collection[str], mark: str) -> tuple[float, float]:
 
     A part roams if it also stands alone, or in another position. Those of `Hardware|Printer` do not.
     """
-    cells = [[part.strip() for part in text.split(mark) if part.strip()] for text in texts]
+    cells = [[part.strip() for part in _split_outside_brackets(text, mark) if part.strip()] for text in texts]
     positions: defaultdict[str, set[int]] = defaultdict(set)
     for parts in cells:
         for position, part in enumerate(parts):
@@ -93,6 +115,21 @@ def _shares(texts: Collection[str], mark: str) -> tuple[float, float]:
     total = max(len(joined), 1)
     roaming = sum(len(positions[part]) > 1 and counts[part] > 1 for part in joined)
     return roaming / total, sum(counts[part] > 1 for part in joined) / total
+
+
+def _other_joints(texts: Collection[str]) -> list[str]:
+    """Any other marks that join labels which also stand alone.
+
+    One such cell is enough for an odd mark. Spaces, hyphens and the like are common inside a label, so they take two.
+    """
+    seen = Counter(joint for text in texts if not NUMBER.fullmatch(text) for joint in set(_JOINT.findall(text.strip())))
+    found = []
+    for joint in sorted(seen, key=lambda joint: (-seen[joint], joint))[:_MOST_JOINTS]:
+        joined = [parts for text in texts if len(parts := [part.strip() for part in text.split(joint)]) > 1]
+        listed = sum(all(part in texts for part in parts) for parts in joined)
+        if listed >= max(len(joined) / 2, 1 + (joint.strip() in _JOINTS_IN_NAMES)):
+            found.append(joint)
+    return found + [" "] * _are_spaced_lists(texts)
 
 
 def _are_spaced_lists(texts: Collection[str]) -> bool:

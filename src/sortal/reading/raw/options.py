@@ -14,16 +14,25 @@ Column: TypeAlias = str | int
 
 TASKS = ("single-label", "multi-label")
 NO_QUOTE = "none"
-_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "date", "use", "ignore")
-_ONE_COLUMN = ("id", "group", "time", "weight")
+_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "date", "use", "ignore", "time")
+_ONE_COLUMN = ("id", "group", "weight")
 _DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _DATE_ORDERS = ("dmy", "mdy", "ymd")
-_SPELLED_CHARACTERS = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
+_SPELLED_CHARACTERS = {
+    "\\t": "\t",
+    "tab": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "bar": "|",
+    "space": " ",
+    "newline": "\n",
+}
 
 
 class ReadKeywords(TypedDict, total=False):
     label: Column | Sequence[Column] | None
     label_separator: str | None
+    class_names: bool | None
     task: str | None
     positive: str | int | Sequence[str | int] | None
     use: Column | Sequence[Column] | None
@@ -35,7 +44,7 @@ class ReadKeywords(TypedDict, total=False):
     missing: str | float | Sequence[str | float] | None
     id: Column | None
     group: Column | None
-    time: Column | None
+    time: Column | Sequence[Column] | None
     weight: Column | None
     decimal: str | None
     date_order: str | None
@@ -57,6 +66,7 @@ class ReadOptions:
 
     label: tuple[Column, ...] = ()
     label_separator: str | None = None
+    class_names: bool = False
     task: str | None = None
     positive: tuple[str, ...] = ()
     use: tuple[Column, ...] = ()
@@ -69,7 +79,7 @@ class ReadOptions:
     """Each as `[COL=]VALUE`."""
     id: Column | None = None
     group: Column | None = None
-    time: Column | None = None
+    time: tuple[Column, ...] = ()
     weight: Column | None = None
     decimal: str | None = None
     date_order: str | None = None
@@ -142,9 +152,9 @@ def _normalised(name: str, values: list[Any]) -> Any:
         return parse_limit(flag, value)
     if name == "sheet":
         return str(value)
-    if name == "header":
+    if name in ("header", "class_names"):
         if not isinstance(value, bool):
-            raise InputError(f"header is True, False or None, not {value!r}.")
+            raise InputError(f"{name} is True, False or None, not {value!r}.")
         return value
     if not isinstance(value, str) or (not value and name != "quote"):
         raise InputError(f"{flag} takes a string that is not empty, not {value!r}.")

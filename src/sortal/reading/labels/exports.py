@@ -1,0 +1,102 @@
+"""Where labelling tools put their labels, and how they mark the rows that have none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sortal.errors import InputError, counted, listed
+from sortal.reading.raw.cells import as_text
+from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name
+from sortal.reading.raw.nesting import branches, paths_under, with_paths
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import RawTable, Request
+
+_CHOICES = "annotations.result.value.choices"
+"""Label Studio's. The row's own columns are then under `data`."""
+_LABEL_PLACES = (_CHOICES, "cats", "accept")  # Then spaCy's and Prodigy's.
+_VERDICT, _VERDICTS = "answer", {"accept", "reject", "ignore"}
+_BOOKKEEPING = ("annotation_id", "annotator", "lead_time")
+_PRODIGY_BOOKKEEPING = (
+    "_input_hash",
+    "_task_hash",
+    "_timestamp",
+    "_view_id",
+    "_annotator_id",
+    "_session_id",
+    "score",
+    "priority",
+)
+
+
+def with_nested_columns(table: RawTable, request: Request) -> RawTable:
+    """The table, with a column for each dotted path that the options, the model or a known layout calls for."""
+    table = with_paths(table, [path for paths in request.options.columns.values() for path in paths])
+    if request.schema is not None:
+        table = with_paths(table, request.schema.roles)
+    if "annotations" in table.columns and (own := paths_under(table, "data")):
+        table = with_paths(with_paths(table, own), [_CHOICES], always=True)
+    return table
+
+
+def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
+    """The options, with the label and the features where the tool that wrote the table puts them."""
+    has_label = options.label or table.label or any(folded(name) in LABEL_NAMES for name in table.columns)
+    for place in () if has_label else _LABEL_PLACES:
+        if place == _CHOICES and any(table.cells(place)):
+            _refuse_several_answers(table)
+        elif not any(isinstance(cell, dict if place == "cats" else list) for cell in table.cells(place)):
+            continue
+        options = replace(options, label=(place,))
+        break
+    named = {folded(str(column)) for columns in options.columns.values() for column in columns}
+    if _CHOICES in table.columns and not options.use:
+        ours = [name for name in table.columns if name.startswith("data.") and name.count(".") == 1]
+        typed = [*options.text, *options.numeric, *options.categorical, *options.date]
+        return replace(
+            options, use=(*typed, *(name for name in ours if folded(name) not in named and not is_id_name(name)))
+        )
+    # What the tool noted while a person labelled is absent from new rows.
+    noted = [*(_BOOKKEEPING if table.columns.keys() >= set(_BOOKKEEPING) else ())]
+    noted += [_VERDICT, *_PRODIGY_BOOKKEEPING] if verdicts(table, list(map(str, options.label))) else []
+    return replace(
+        options,
+        ignore=(*options.ignore, *(name for name in noted if name in table.columns and folded(name) not in named)),
+    )
+
+
+def _refuse_several_answers(table: RawTable) -> None:
+    questions = sorted(
+        {str(name) for names in branches(table, "annotations.result.choices.from_name") or () for name in names}
+    )
+    if len(questions) > 1:
+        raise InputError(
+            f"{table.source} answers several questions: {listed(questions)}. Choose one, as in "
+            f"--label annotations.0.result.{questions[0]}.value.choices"
+        )
+    differ = [
+        row
+        for row, found in enumerate(branches(table, _CHOICES) or ())
+        if len({frozenset(map(as_text, one)) if isinstance(one, list) else as_text(one) for one in found}) > 1
+    ]
+    if differ:
+        raise InputError(
+            f"Annotations disagree in {counted(len(differ), 'row')}, such as {table.place(differ[0])}. To take each "
+            "row's first, pass --label annotations.0.result.value.choices"
+        )
+
+
+def verdicts(table: RawTable, label_columns: Sequence[str]) -> list[str] | None:
+    """For each row, whether a person chose to accept, reject or ignore its label, if the table says."""
+    if _VERDICT not in table.columns or _VERDICT in map(folded, label_columns):
+        return None
+    cells = table.columns[_VERDICT]
+    is_verdict = any(cells) and all(
+        cell is None or cell == "" or (isinstance(cell, str) and cell in _VERDICTS) for cell in cells
+    )
+    return [cell or "ignore" for cell in cells] if is_verdict else None
+
+
+def never_labelled(table: RawTable, column: str) -> list[bool]:
+    """For each row, whether nobody has looked at it. That is not the same as its having no labels."""
+    if column.startswith("annotations.") and "annotations" in table.columns:
+        return [not found for found in branches(table, "annotations.0") or ()]
+    return [cell == {} for cell in table.cells(column)]
