@@ -140,7 +140,7 @@ def test_any_column_may_be_a_dotted_path(reader):
         {"fields": {"body": text, "tags": [{"key": one} for one in row]}, "n": {"k": 1}}
         for text, row in zip(TEXTS, SEVERAL, strict=True)
     ]
-    for data in (rows, reader.file(as_csv(fields=[json.dumps(row["fields"]) for row in rows]))):
+    for data in (rows, reader.file(as_csv(id=range(12), fields=[json.dumps(row["fields"]) for row in rows]))):
         dataset, schema = reader.training(data, label="fields.tags.key", use="fields.body")
         assert (reader.labels(dataset), dataset.texts) == (SEVERAL, {"fields.body": TEXTS})
     assert reader.inputs(rows, schema, keep="n.k")[0].kept == {"n.k": [1] * 12}

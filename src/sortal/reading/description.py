@@ -93,10 +93,10 @@ def _profiles(table: RawTable, numbers: Mapping[str, Array]) -> dict[str, dict[s
     found: dict[str, dict[str, Any]] = {}
     for name, cells in islice(table.columns.items(), MOST_PROFILES):
         own, texts = profile(name, cells), dict.fromkeys(as_text(cell).strip() for cell in cells)
-        values = numbers.get(name, [])
+        values = numbers.get(name, np.empty(0))
         if name not in numbers and own.kind == "number":
             values = np.array([next(iter(readings(text).values()), np.nan) for text in texts])
-        known = np.asarray(values)[np.isfinite(values)]
+        known = values[np.isfinite(values)]
         found[name] = {
             "kind": own.kind,
             "distinct": len(texts.keys() - {""}),

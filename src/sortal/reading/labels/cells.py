@@ -51,10 +51,11 @@ def _labels(cell: Any) -> str | list[str] | None:
         )
     if not isinstance(cell, dict):
         return as_text(cell).strip()
+    names: str | list[str] | None
     if all(
         score is None or (isinstance(score, int | float) and 0 <= score <= 1) for score in cell.values()
     ) and not cell.keys() & set(_KEYS_OF_A_NAME):
-        names: Any = [as_text(name).strip() for name, score in cell.items() if (score or 0) >= 0.5]
+        names = [as_text(name).strip() for name, score in cell.items() if (score or 0) >= 0.5]
         names = names or ([negation(as_text(*cell).strip())] if len(cell) == 1 else names if cell else [""])
     else:
         names = None if _name_in(cell) is None else _labels(_name_in(cell))
