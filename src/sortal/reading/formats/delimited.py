@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
 from sortal.errors import InputError
 from sortal.reading.formats.dialect import Dialect, find_dialect
 from sortal.reading.formats.grid import Grid, Record
-from sortal.reading.raw.limits import too_long
+from sortal.reading.raw.limits import refuse_too_wide, too_long
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request
 from sortal.reading.storage.streams import Stream, sample_of
@@ -35,6 +35,9 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ra
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
         options = replace(options, delimiter=options.delimiter or hint[1])
         sample[0] = "\n"
+    # The first row alone shows a table that is far too wide, before each dialect is tried on it.
+    first = Dialect(options.delimiter or usual_delimiter, options.quote or '"').rows(sample, most=1)
+    refuse_too_wide(max(map(len, first), default=0), source, options.max_columns)
     dialect = find_dialect(sample, options, usual_delimiter)
     records = _records(chain(sample, lines), dialect, source, options, request.notify)
     grid = Grid(source, f"text {dialect}", request)
@@ -43,35 +46,46 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ra
 
 
 def _records(
-    lines: Iterable[str], dialect: Dialect, source: str, options: ReadOptions, notify: Notify
+    lines: Iterator[str], dialect: Dialect, source: str, options: ReadOptions, notify: Notify, start: int = 1
 ) -> Iterator[Record]:
     """Each row, with the line that it starts on."""
-    reader = dialect.reader(lines)
-    start, may_notify = 1, options.quote is None
+    held: list[str] = []  # The lines of the row being read.
+    reader, may_notify = dialect.reader(_noting(lines, held)), options.quote is None
     try:
         for row in reader:
-            if breaks := reader.line_num - start:
+            if breaks := len(held) - 1:
                 if sum(map(len, row)) > options.max_document:
                     raise too_long(f"{source}, line {start}", options.max_document)
                 if dialect.delimiter == "\t" and options.quote is None:
-                    _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {reader.line_num}")
+                    _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {start + breaks}")
                 elif may_notify and _holds_rows(row, dialect.delimiter):
                     may_notify = False
                     notify(
-                        f"{source}, lines {start} to {reader.line_num}, are read as one row with a quoted cell, though "
+                        f"{source}, lines {start} to {start + breaks}, are read as one row with a quoted cell, though "
                         "each looks like a row. If those quotes are stray ones, pass --quote none."
                     )
             yield start, row
-            start = reader.line_num + 1
+            start += len(held)
+            held.clear()
     except csv.Error as error:
         if "field limit" in str(error):
             raise too_long(f"{source}, line {start} (unless a quote is never closed)", options.max_document) from None
+        if dialect.may_be_backslashed(held):
+            notify(f"From line {start} of {source}, a backslash before a quote is read as its escape.")
+            yield from _records(chain(held, lines), replace(dialect, backslashed=True), source, options, notify, start)
+            return
         unclosed = "end of data" in str(error)
-        fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {reader.line_num}"
+        fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {start + len(held) - 1}"
         raise InputError(
             f"{source}, line {start}: a quoted cell in this row {fault}. Double each quote inside a quoted "
             "cell, or pass --quote none if quotes in this file are ordinary characters."
         ) from None
+
+
+def _noting(lines: Iterator[str], held: list[str]) -> Iterator[str]:
+    for line in lines:
+        held.append(line)
+        yield line
 
 
 def _holds_rows(row: list[str], delimiter: str) -> bool:

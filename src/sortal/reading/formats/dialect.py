@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median
 from typing import Any
@@ -17,9 +17,10 @@ from sortal.reading.raw.options import NO_QUOTE, ReadOptions
 from sortal.reading.raw.table import Request
 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_WHOLLY_QUOTED = (re.compile(r'"(?:[^"]|"")*+"'), re.compile(r'"(?:[^"\\]|\\.)*+"'))
 _WORDS_IN_A_SENTENCE = 5
 _MOST_TITLE_ROWS = 20
+_ESCAPED = re.compile(r'\\([\\"])')
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,41 @@ class Dialect:
     quote: str
     padded: bool = False
     """Whether spaces follow each delimiter."""
+    backslashed: bool = False
+    """Whether a quote inside a quoted cell follows a backslash, as Spark writes it, rather than being doubled."""
 
     def __str__(self) -> str:
         quoting = {'"': "", NO_QUOTE: ", unquoted"}.get(self.quote, f", quoted with {self.quote}")
+        quoting += ", with backslashes before quotes" * self.backslashed
         return f"separated by {_DELIMITER_NAMES.get(self.delimiter, repr(self.delimiter))}{quoting}"
 
     def reader(self, lines: Iterable[str]) -> Any:
         unquoted = self.quote == NO_QUOTE
         return csv.reader(
-            lines,
+            self._with_doubled_quotes(lines) if self.backslashed else lines,
             delimiter=self.delimiter,
             quotechar=None if unquoted else self.quote,
             quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
             skipinitialspace=self.padded,
             strict=True,
         )
+
+    def may_be_backslashed(self, lines: Iterable[str]) -> bool:
+        return self.quote == '"' and not self.backslashed and any('\\"' in line for line in lines)
+
+    def _with_doubled_quotes(self, lines: Iterable[str]) -> Iterator[str]:
+        """The lines, quoted in the usual way. The parser's own `escapechar` would also eat the backslash of `C:\\x`."""
+        opening = rf'(?<![^{re.escape(self.delimiter)}]){" *" * self.padded}"'
+        cell = re.compile(rf'({opening})((?:[^"\\]|\\.?|"")*+)("?)', re.DOTALL)
+        is_open = False
+
+        def doubled(found: re.Match[str]) -> str:
+            nonlocal is_open
+            is_open = not found[3]
+            return found[1] + _ESCAPED.sub(lambda pair: pair[1].replace('"', '""'), found[2]) + found[3]
+
+        for line in lines:
+            yield cell.sub(doubled, f'"{line}')[1:] if is_open else cell.sub(doubled, line)
 
     def rows(self, sample: Sequence[str], most: int | None = None) -> list[list[str]]:
         """The rows that hold something, up to any fault: the real pass will report that, with its line."""
@@ -56,9 +77,17 @@ def find_dialect(sample: Sequence[str], options: ReadOptions, usual: str) -> Dia
     filled = [line for line in sample if line.strip()]
     delimiters = options.delimiter or dict.fromkeys([usual, *_DELIMITER_NAMES])
     dialects = [_dialect(filled, mark, options.quote) for mark in delimiters if mark != options.quote]
+    dialects = [_with_backslashes(dialect, filled) for dialect in dialects]
     if options.delimiter is None and filled and all(map(_is_spaced_numbers, filled[-100:])):
         dialects.insert(0, Dialect(" ", NO_QUOTE, padded=True))
     return max(dialects, key=lambda dialect: _evenness(dialect.rows(sample, most=100)))
+
+
+def _with_backslashes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+    """The dialect, or its backslashed twin if that reads more rows evenly."""
+    if not dialect.may_be_backslashed(lines):
+        return dialect
+    return max(dialect, replace(dialect, backslashed=True), key=lambda one: _evenness(one.rows(lines)))
 
 
 def _is_spaced_numbers(line: str) -> bool:
@@ -88,7 +117,8 @@ def _has_stray_quotes(lines: Sequence[str]) -> bool:
     rows = [line.rstrip("\r\n").split("\t") for line in lines]
     if len({len(row) for row in rows}) != 1 or len(rows[0]) == 1:
         return False
-    return any(cell.startswith('"') and not _WHOLLY_QUOTED.fullmatch(cell) for row in rows for cell in row)
+    quoted = [cell for row in rows for cell in row if cell.startswith('"')]
+    return not any(all(map(whole.fullmatch, quoted)) for whole in _WHOLLY_QUOTED)
 
 
 def _evenness(rows: Sequence[Sequence[str]]) -> int:
@@ -119,6 +149,26 @@ def title_rows(rows: Sequence[Sequence[str]]) -> int:
     return 0
 
 
+def subheader_rows(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows below the first describe the columns again, as a survey's questions and import ids do."""
+    for at, row in enumerate(rows[1:3], 1):
+        if all(cell.startswith('{"ImportId":') for cell in row):
+            return at
+    if len(rows) < 2 or len(rows[0]) != len(rows[1]) or rows[0][-1] == rows[1][-1]:
+        return 0
+    # `StartDate` above `Start Date`. Rows of data may agree too, but not in cells that are never met again.
+    restated = [
+        second.count(" ") > top.count(" ")
+        for top, second, *below in zip(*(row for row in rows[:100] if len(row) == len(rows[0])), strict=True)
+        if folded(top).replace(" ", "") == folded(second).replace(" ", "")
+        and top[:1].isalpha()
+        and below
+        and top not in below
+        and second not in below
+    ]
+    return int(sum(restated) > 1)
+
+
 def _is_wordy_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether each cell could be a name: short, not a number, and not met again in its column."""
     return all(
@@ -138,6 +188,7 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
         return options.header
     mentioned = [column for columns in options.columns.values() for column in columns]
     expected = {folded(name) for name in (*request.expected_names, *mentioned) if isinstance(name, str)}
+    expected |= {name.partition(".")[0] for name in expected} - {""}  # A dotted path starts with a column's name.
 
     def is_name(cell: str) -> bool:
         return is_customary(cell) or (folded(cell) in expected and not cell.strip().isdigit())

@@ -7,7 +7,7 @@ from sortal.errors import InputError, counted, listed
 from sortal.reading.formats.lines import foreign_kind
 from sortal.reading.raw.limits import too_long
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches, by_column
-from sortal.reading.storage.encodings import WESTERN, marked_encoding, unmarked_encoding
+from sortal.reading.storage.encodings import ASCII, encoding_of, is_legacy, is_plain
 from sortal.reading.storage.entries import Entry
 from sortal.reading.storage.streams import Stream
 
@@ -19,14 +19,14 @@ def read(entries: Sequence[Entry], source: str, request: Request) -> Iterator[Ra
     has_classes = len(entries[0].parts) > 1
     if has_classes and not request.predicting:
         _refuse_splits(entries, source)
-    fallbacks: list[str] = []
+    guessed: defaultdict[str, list[str]] = defaultdict(list)
     form, label = ("a folder a class", LABEL_COLUMN) if has_classes else ("a file a document", None)
-    for numbers, rows in batches(_rows(entries, request, has_classes, fallbacks)):
+    for numbers, rows in batches(_rows(entries, request, has_classes, guessed)):
         files = [f"{source}/{row['id']}" for row in rows]
         yield RawTable(source, form, by_column(rows), numbers, "file", "format", label=label, files=files)
-    if fallbacks:
+    for encoding, names in guessed.items():
         request.notify(
-            f"Read {counted(len(fallbacks), 'file')} as {WESTERN}, not being UTF-8: {listed(fallbacks, most=3)}. "
+            f"Read {counted(len(names), 'file')} as {encoding}, not being UTF-8: {listed(names, most=3)}. "
             "If that is wrong, pass --encoding."
         )
 
@@ -42,7 +42,7 @@ def _refuse_splits(entries: Sequence[Entry], source: str) -> None:
 
 
 def _rows(
-    entries: Sequence[Entry], request: Request, has_classes: bool, fallbacks: list[str]
+    entries: Sequence[Entry], request: Request, has_classes: bool, guessed: defaultdict[str, list[str]]
 ) -> Iterator[tuple[int, dict[str, object], int]]:
     """The folder's rows.
 
@@ -55,33 +55,34 @@ def _rows(
     for same_name in namesakes.values():
         copies = defaultdict(list)
         for entry in same_name:
-            copies[_text(entry, request, fallbacks)].append(entry.parts)
+            copies[_text(entry, request, guessed)].append(entry.parts)
         for text, places in copies.items():
             number += 1
             row: dict[str, object] = {"id": "/".join(places[0]), TEXT_COLUMN: text}
             yield number, row | ({LABEL_COLUMN: [parts[0] for parts in places]} if has_classes else {}), len(text)
 
 
-def _text(entry: Entry, request: Request, fallbacks: list[str]) -> str:
+def _text(entry: Entry, request: Request, guessed: defaultdict[str, list[str]]) -> str:
+    """The document. If its encoding had to be guessed, its name is added to `guessed`."""
     options = request.options
     with entry.open() as file:
-        content, blocks, size = Stream(file, entry.source, request).content, [], 0
-        while size <= _MOST_BYTES_A_CHARACTER * options.max_document and (block := content.read(1 << 16)):
+        stream, blocks, size = Stream(file, entry.source, request), [], 0
+        while size <= _MOST_BYTES_A_CHARACTER * options.max_document and (block := stream.content.read(1 << 16)):
             blocks.append(block)
             size += len(block)
     data = b"".join(blocks)
     if what := foreign_kind(data):
         raise InputError(f"{entry.source} seems to be {what}, not text. Save it as plain text, or move it away.")
-    encoding = marked_encoding(data) or unmarked_encoding(data[:4096])
+    if size > _MOST_BYTES_A_CHARACTER * options.max_document:
+        raise too_long(entry.source, options.max_document)
+    encoding = stream.stated_encoding or (ASCII if is_plain(data) else encoding_of(data))
+    if is_guess := is_legacy(encoding) and not stream.stated_encoding:
+        guessed[encoding].append("/".join(entry.parts))
     try:
-        text = data.decode(marked_encoding(data) or options.encoding or encoding)
+        text = data.decode(encoding, errors="replace" if is_guess else "strict")
     except UnicodeError:
-        if size > _MOST_BYTES_A_CHARACTER * options.max_document:
-            raise too_long(entry.source, options.max_document) from None
-        if options.encoding:
-            raise InputError(f"{entry.source} is not {options.encoding} text. Correct or drop --encoding.") from None
-        fallbacks.append("/".join(entry.parts))
-        text = data.decode(WESTERN, errors="replace")
+        remedy = "Correct or drop --encoding" if options.encoding else "Name its encoding with --encoding"
+        raise InputError(f"{entry.source} is not {encoding} text. {remedy}, or move it away.") from None
     if len(text) > options.max_document:
         raise too_long(entry.source, options.max_document)
     return text.lstrip("\ufeff")

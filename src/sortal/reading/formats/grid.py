@@ -6,9 +6,10 @@ from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from sortal.errors import InputError, counted
-from sortal.reading.formats.dialect import has_header, title_rows
+from sortal.reading.formats.dialect import has_header, subheader_rows, title_rows
+from sortal.reading.formats.repeats import find_repeats
 from sortal.reading.raw.cells import as_texts, excerpt, is_blank
-from sortal.reading.raw.names import refuse_repeats
+from sortal.reading.raw.limits import refuse_too_wide
 from sortal.reading.raw.table import RawTable, Request, batches
 
 Record: TypeAlias = tuple[int, Sequence[Any]]
@@ -35,9 +36,18 @@ class Grid:
         line, first = next(filled, (0, []))
         if not first:
             raise InputError(f"{source} is empty. It needs a header and then the rows.")
+        refuse_too_wide(len(first), source, request.options.max_columns)
 
-        header = has_header(sample[len(titles) :] or [as_texts(first)], request, source)
-        names = self._names(as_texts(first) if header else [""] * len(first), line)
+        sample = sample[len(titles) :] or [as_texts(first)]
+        subheaders = 0 if request.options.header is False else subheader_rows(sample)
+        header = bool(subheaders) or has_header(sample, request, source)
+        names = _names(as_texts(first) if header else [""] * len(first))
+        repeats = find_repeats(names, sample[1 + subheaders :], request, f"{source}, {self.unit} {line}")
+        if skipped := list(islice(filled, subheaders)):
+            request.notify(
+                f"Skipped {counted(len(skipped), 'more header row')} in {source}, from {self.unit} {skipped[0][0]}: "
+                f"{excerpt(', '.join(as_texts(skipped[0][1])))}."
+            )
         if not header:
             records = chain([(line, first)], records)
             if request.options.header is None and not request.expects_no_header:
@@ -48,16 +58,9 @@ class Grid:
             records = self._without_empty_end(records)
 
         for lines, rows in batches(self._even_rows(records, len(names), line)):
-            columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+            columns = repeats.columns(rows)
             form = f"{self.form}, {'with a' if header else 'no'} header{packaging()}"
             yield RawTable(source, form, columns, lines, self.unit, "header" if header else "position", is_typed=False)
-
-    def _names(self, cells: Sequence[str], line: int) -> list[str]:
-        """The columns' names. A column with no name is known by its position."""
-        given = [cell.strip() for cell in cells]
-        names = [name or (f"Unnamed: {at - 1}" if str(at) in given else str(at)) for at, name in enumerate(given, 1)]
-        refuse_repeats(names, f"{self.source}, {self.unit} {line}")
-        return names
 
     def _without_repeats_of(self, header: Sequence[Any], records: Iterable[Record]) -> Iterator[Record]:
         """Files joined end to end repeat their header, which would otherwise become a class."""
@@ -105,3 +108,10 @@ class Grid:
                 )
             elif width == 1:
                 blanks += 1  # With one column, a blank line between rows is an empty text.
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    """The columns' names. A column with no name is known by its position."""
+    given = [cell.strip() for cell in cells]
+    taken = set(given)
+    return [name or (f"Unnamed: {at - 1}" if str(at) in taken else str(at)) for at, name in enumerate(given, 1)]

@@ -117,7 +117,8 @@ def _read_stream(stream: Stream, request: Request, in_archive: bool = False) -> 
         elif in_archive:
             raise InputError(f"{stream.source} is an archive inside an archive. Unpack it first.")
         else:
-            yield from _read_entries(archive_entries(opened, stream.source), stream.source, request, in_archive=True)
+            entries = archive_entries(opened, stream.source, request.notify)
+            yield from _read_entries(entries, stream.source, request, in_archive=True)
 
 
 def _read_entries(entries: list[Entry], source: str, request: Request, in_archive: bool = False) -> Iterator[RawTable]:

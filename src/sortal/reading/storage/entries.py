@@ -4,17 +4,19 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from sortal.errors import InputError
+from sortal.errors import InputError, listed
 from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.limits import check_unpacked
+from sortal.reading.raw.table import Notify
 from sortal.reading.storage.streams import DAMAGE, damaged
 
+_NAMED_IN_UTF8 = 1 << 11
 _CLUTTER = re.compile(r"\..+|~\$.*|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini|.*\.sortal", re.DOTALL)
 
 
@@ -65,15 +67,34 @@ def archive(path: Path, source: str, limit: int | None) -> Iterator[zipfile.ZipF
         yield opened
 
 
-def archive_entries(opened: zipfile.ZipFile, source: str) -> list[Entry]:
+def archive_entries(opened: zipfile.ZipFile, source: str, notify: Notify) -> list[Entry]:
     """The archive's files, without any folder that merely wraps the rest."""
-    members = [(tuple(re.split(r"[/\\]", member.filename.removeprefix("./"))), member) for member in opened.infolist()]
+    names = {member: _utf8_name(member) for member in opened.infolist()}
+    members = [
+        (tuple(re.split(r"[/\\]", (name or member.filename).removeprefix("./"))), member)
+        for member, name in names.items()
+    ]
     members = [(parts, member) for parts, member in members if parts[-1] and all(map(_is_data, parts))]
     wrappers = len(os.path.commonprefix([parts[:-1] for parts, _ in members]))  # noqa: RUF071 (of tuples)
+    folders = {folder for parts, member in members if names[member] is None for folder in parts[wrappers:-1]}
+    if doubtful := sorted(folder for folder in folders if not folder.isascii()):
+        notify(
+            f"{source} does not say how its folders' names are encoded, so they are read as {listed(doubtful)}. "
+            "If that is wrong, unpack it and give the folder."
+        )
     return [
-        Entry(parts[wrappers:], f"{source}/{member.filename}", partial(open_member, opened, member, source))
+        Entry(parts[wrappers:], f"{source}/{'/'.join(parts)}", partial(open_member, opened, member, source))
         for parts, member in members
     ]
+
+
+def _utf8_name(member: zipfile.ZipInfo) -> str | None:
+    """None if the name is in some code page. macOS and Info-ZIP write UTF-8 without the flag that says so."""
+    if member.flag_bits & _NAMED_IN_UTF8 or member.filename != member.orig_filename.replace(os.sep, "/"):
+        return member.filename  # The second is a name that `zipfile` took from a Unicode extra field.
+    with suppress(UnicodeError):
+        return member.filename.encode("cp437").decode()
+    return None
 
 
 def open_member(opened: zipfile.ZipFile, member: zipfile.ZipInfo, source: str) -> IO[bytes]:

@@ -4,29 +4,27 @@ import codecs
 import gzip
 import io
 import lzma
-import re
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import chain
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
 from sortal.errors import InputError
+from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.limits import check_unpacked, too_long, unpacked_limit
 from sortal.reading.raw.table import Request
-from sortal.reading.storage.encodings import legacy_encoding, marked_encoding, unmarked_encoding
+from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, is_legacy
 
 _HEAD_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 18
 _SAMPLE_LINES = 2000
 _SAMPLE_CHARACTERS = 1_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
-_UNDECODED = re.compile("[\udc80-\udcff]")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, lzma.LZMAError)
 
 
@@ -45,18 +43,37 @@ class Stream:
         self.head = raw.head
         """The first bytes, which `content` will give again."""
         self.content: IO[bytes] = io.BufferedReader(raw, _BUFFER_BYTES)
-        self._stated_encoding = marked_encoding(self.head) or request.options.encoding
-        self.encoding = self._stated_encoding or unmarked_encoding(self.head)
+        self._is_marked = self.head.startswith(MARKS)
+        self.stated_encoding = None if self._is_marked else request.options.encoding
+        """The user's, unless a byte order mark overrules it."""
+
+    @cached_property
+    def encoding(self) -> str:
+        """As far as is known. It is ASCII until reading meets a byte that is not."""
+        if self.stated_encoding or not (self._is_marked or b"\0" in self.head):
+            return self.stated_encoding or ASCII
+        found = encoding_of(self.head)  # UTF-16 must be known before anything can be read.
+        return found if self._is_marked or found.startswith(("utf-16", "utf-32")) else ASCII
+
+    @cached_property
+    def start(self) -> str:
+        """The first characters, good enough to tell the format by."""
         try:
-            self.start = self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
-            """The first characters, good enough to tell the format by."""
+            return self.head.decode(self._codec, errors="replace").lstrip("\ufeff")
         except UnicodeError:
-            self.start = ""
-        self.opening = self.start.lstrip(" \t\r\n")
+            return ""
+
+    @cached_property
+    def opening(self) -> str:
+        return self.start.lstrip(" \t\r\n")
 
     @property
     def packaging(self) -> str:
-        return self.encoding.upper() + (", gzipped" if self.gzipped else "")
+        return self._codec.upper() + (", gzipped" if self.gzipped else "")
+
+    @property
+    def _codec(self) -> str:
+        return self.stated_encoding or ("utf-8" if self.encoding == ASCII else self.encoding)
 
     def first_lines(self) -> list[str]:
         """The whole lines of `start`, without reading on."""
@@ -83,58 +100,46 @@ class Stream:
         """The lines. Any that is longer is cut up, or else refused."""
         if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
             raise InputError(
-                f"{self.source} is not {self.encoding.upper()} text: it is full of NUL bytes. "
+                f"{self.source} is not {self._codec.upper()} text: it is full of NUL bytes. "
                 "If it is text, name its encoding with --encoding."
             )
-        # A strict decoder fails a whole buffer ahead. Escaping lets the bad line itself be named.
-        text = io.TextIOWrapper(self.content, self.encoding, errors="surrogateescape", newline="")
-        pieces = iter(partial(text.readline, longest), "")
-        refused = -1 if may_cut else longest
-        line, may_be_legacy = 1, self.encoding == "utf-8" and self._stated_encoding is None
+        text = io.TextIOWrapper(io.BufferedReader(_Joined(self._as_utf8())), "utf-8", newline="")
+        for line, piece in enumerate(iter(partial(text.readline, longest), ""), 1):
+            if len(piece) == longest and not may_cut:
+                raise too_long(f"{self.source}, line {line}", longest - 1)
+            # Files that were appended to, or joined end to end, have a mark at the start of each part.
+            yield piece.lstrip("\ufeff") if self._is_marked else piece
+
+    def _as_utf8(self) -> Iterator[bytes]:
+        decoder, line = codecs.getincrementaldecoder(self._codec)(), 1
         try:
-            for piece in pieces:
-                if len(piece) == refused:
-                    raise too_long(f"{self.source}, line {line}", longest - 1)
-                if not piece.isascii():
-                    if may_be_legacy and _UNDECODED.search(piece):
-                        yield from self._recoded(chain([piece], pieces), line, refused)
-                        return
-                    piece.encode()
-                    may_be_legacy = False
-                    if line == 1:
-                        piece = piece.lstrip("\ufeff")
-                yield piece
-                line += not may_cut or piece.endswith(("\n", "\r"))
+            while block := self.content.read(_BUFFER_BYTES):
+                if self.encoding == ASCII and not self.stated_encoding and not block.isascii():
+                    block += self.content.read(_BUFFER_BYTES) + self.content.readline(_BUFFER_BYTES)
+                    self._detect(block)
+                    decoder = codecs.getincrementaldecoder(self.encoding)()
+                text = decoder.decode(block)
+                yield text.encode()
+                line += text.count("\n") or text.count("\r")
+            yield decoder.decode(b"", True).encode()
         except UnicodeError as error:
-            raise self._undecodable(line, exactly=isinstance(error, UnicodeEncodeError)) from None
+            if isinstance(error, UnicodeDecodeError):
+                before = error.object[: error.start]
+                line += before.count(b"\n") or before.count(b"\r")
+            is_exact = isinstance(error, UnicodeDecodeError) and b"\0" not in self.head
+            raise InputError(
+                f"{self.source}, {'line' if is_exact else 'near line'} {line}: this is not {self._codec.upper()} text. "
+                "Name the encoding with --encoding (Excel on Windows often writes cp1252), or save the file as UTF-8."
+            ) from None
 
-    def _recoded(self, pieces: Iterator[str], line: int, refused: int) -> Iterator[str]:
-        """The rest of a file that was ASCII up to here, and has now shown that it is not UTF-8."""
-        ahead = sample_of(pieces)
-        unusual = [piece for piece in ahead if not piece.isascii()]
-        if sum(not _UNDECODED.search(piece) for piece in unusual) > len(unusual) / 4:
-            raise self._undecodable(line)  # UTF-8 with some bad lines, which no one encoding reads.
-        sample = "".join(unusual).encode(errors="surrogateescape")
-        self.encoding = legacy_encoding(sample, f"{self.source}, line {line}")
-        self._request.notify(
-            f"{self.source} is not UTF-8, so it is read as {self.encoding}. If that is wrong, pass --encoding."
-        )
-        decode = codecs.getincrementaldecoder(self.encoding)().decode
-        try:
-            for piece in chain(ahead, pieces):
-                if len(piece) == refused:
-                    raise too_long(f"{self.source}, line {line}", refused - 1)
-                yield decode(piece.encode(errors="surrogateescape"))
-                line += piece.endswith(("\n", "\r"))
-            decode(b"", True)
-        except UnicodeError:
-            raise self._undecodable(line) from None
-
-    def _undecodable(self, line: int, exactly: bool = True) -> InputError:
-        return InputError(
-            f"{self.source}, line {line}{'' if exactly else ' or later'}: this is not {self.encoding.upper()} text. "
-            "Name the encoding with --encoding (Excel on Windows often writes cp1252), or save the file as UTF-8."
-        )
+    def _detect(self, block: bytes) -> None:
+        self.encoding = encoding_of(block)
+        if is_legacy(self.encoding):
+            words = (word for word in block.replace(b",", b" ").split() if not word.isascii())
+            self._request.notify(
+                f"{self.source} is not UTF-8, so it is read as {self.encoding}, which gives words such as "
+                f"{excerpt(next(words).decode(self.encoding, errors='replace'))}. If that is wrong, pass --encoding."
+            )
 
 
 def sample_of(lines: Iterator[str]) -> list[str]:
@@ -166,6 +171,22 @@ def _refuse_bomb(path: Path, source: str, limit: int | None) -> None:
             unpacked = _gunzipped(_Rewound(file, source), source, limit)
             while unpacked.read(_BUFFER_BYTES):
                 pass
+
+
+class _Joined(io.RawIOBase):
+    """Blocks of bytes as one file."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = filter(None, blocks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._block.readinto(buffer):
+            return size
+        self._block = io.BytesIO(next(self._blocks, b""))
+        return self._block.readinto(buffer)
 
 
 class _Rewound(io.RawIOBase):
