@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from sortal.errors import InputError
-from tests.saving import WRITERS, rows_of, workbook, zipped
+from tests.saving import WRITERS, delimited, rows_of, workbook, zipped
 
 MUTATIONS = int(os.environ.get("SORTAL_MUTATIONS", "150"))
 NAMES = ["credit card", "R&D, misc", "体育", "007", "7", "NA"]
@@ -23,6 +23,13 @@ SAMPLES = {name: write(rows_of(TABLE)) for name, write in WRITERS.items()} | {
     "txt": b"__label__a __label__b some words\n__label__b other words\n__label__a more\n",
     "sparse.arff": b"@relation 'x: -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute c numeric\n@data\n"
     b"{0 1,2 0.5}\n{1 1}\n{0 1,1 1,2 3}\n",
+    "spark.csv": b'label,text\na,"say \\"hi\\", twice"\nb,"two\nlines \\\\"\na,C:\\x\nb,plain words\n',
+    "jira.csv": b"text,Labels,Labels,Seen,Seen\none two,a,b,x,y\nthree four,b,,x,\nfive six,a,,,\n",
+    "survey.csv": b"StartDate,EndDate,text,label\nStart Date,End Date,What?,Who?\n"
+    + b",".join([b'"{""ImportId"":""x""}"'] * 4)
+    + b"\n1,2,one two,a\n3,4,three four,b\n5,7,five six,a\n",
+    "western.csv": delimited(rows_of(TABLE), "cp1252"),
+    "wide.csv": delimited(rows_of(TABLE), "utf-16"),
     "folders.zip": zipped(**{"a/1.txt": "one", "a/2.txt": "two", "b/3.txt": "three"}),
 }
 

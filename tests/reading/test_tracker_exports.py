@@ -145,7 +145,6 @@ def test_a_table_that_is_too_wide_is_refused_by_its_first_row(reader, suffix):
 
 SENTENCES = {
     "cp1252": "Ma commande n’est pas arrivée, déjà payée 20 €",
-    "cp1250": "Moje zamówienie jeszcze nie dotarło, proszę o zwrot pieniędzy i wyjaśnienie błędu",
     "cp1251": "Мой заказ до сих пор не пришёл, верните деньги",
     "cp932": "注文した商品がまだ届いていません",
     "gb18030": "我的订单还没有到，请给我退款",
@@ -184,15 +183,16 @@ def test_a_bad_byte_far_down_is_named_by_its_line(reader):
         reader.training(reader.file(content))
 
 
-def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader):
-    path = reader.file(delimited([*ROWS, ["да", "login"]], "cp1251"))
+@pytest.mark.parametrize(("encoding", "word", "shown"), [("cp1251", "да", "äà"), ("cp1250", "błąd", "b³¹d")])
+def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word, shown):
+    path = reader.file(delimited([*ROWS, [word, "login"]], encoding))
     reader.training(path)
-    assert reader.noticed("such as 'äà'. If that is wrong, pass --encoding")
-    assert reader.training(path, encoding="cp1251")[0].texts["text"][-1] == "да"
+    assert reader.noticed(f"such as {shown!r}. If that is wrong, pass --encoding")
+    assert reader.training(path, encoding=encoding)[0].texts["text"][-1] == word
 
 
 def test_a_folder_of_small_files_in_several_encodings(reader):
-    saved = {"déjà vu": "latin-1", "perché è così": "latin-1", "Ok c ü then": "latin-1", "né": "utf-8", "où": "utf-16"}
+    saved = {"déjà vu": "latin-1", "perché è così": "latin-1", "Ok c ü\x1a": "latin-1", "né": "utf-8", "où": "utf-16"}
     files = {f"{'ab'[at % 2]}/{at}.txt": text.encode(saved[text]) for at, text in enumerate(saved)}
     assert sorted(reader.training(reader.file(zipped(**files), "data.zip"))[0].texts["text"]) == sorted(saved)
     assert reader.noticed("Read 3 files as cp1252")

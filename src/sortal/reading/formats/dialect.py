@@ -156,17 +156,14 @@ def subheader_rows(rows: Sequence[Sequence[str]]) -> int:
             return at
     if len(rows) < 2 or len(rows[0]) != len(rows[1]) or rows[0][-1] == rows[1][-1]:
         return 0
-    # `StartDate` above `Start Date`. Rows of data may agree too, but not in cells that are never met again.
+    # `StartDate` above `Start Date`. Rows of data may differ so too, but not in cells that are never met again.
     restated = [
-        second.count(" ") > top.count(" ")
-        for top, second, *below in zip(*(row for row in rows[:100] if len(row) == len(rows[0])), strict=True)
-        if folded(top).replace(" ", "") == folded(second).replace(" ", "")
-        and top[:1].isalpha()
-        and below
-        and top not in below
-        and second not in below
+        at
+        for at, (top, second) in enumerate(zip(rows[0], rows[1], strict=True))
+        if " " in second and " " not in top and folded(second).replace(" ", "") == top.casefold()
+        if not any(row[at] in (top, second) for row in rows[2:100] if at < len(row))
     ]
-    return int(sum(restated) > 1)
+    return int(len(restated) > 1 and len(rows) > 2)
 
 
 def _is_wordy_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -194,15 +191,24 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
         return is_customary(cell) or (folded(cell) in expected and not cell.strip().isdigit())
 
     first = [cell.strip() for cell in rows[0]]
-    body = [[cell.strip() for cell in row] for row in rows[1:] if len(row) == len(first) and row != rows[0]]
-    columns = [(top, [row[at] for row in body if row[at]]) for at, top in enumerate(first) if top]
-    if any(is_name(top) and top not in below for top, below in columns):
+    body = [row for row in rows[1:] if len(row) == len(first) and row != rows[0]]
+
+    def cells_below(at: int) -> list[str]:
+        return [cell for row in body if (cell := row[at].strip())]
+
+    if any(top and is_name(top) and top not in cells_below(at) for at, top in enumerate(first)):
         return True
+    columns = [(top, cells_below(at)) for at, top in enumerate(first) if top]
     if [top for top, _ in columns] == [str(at) for at in range(len(columns))] and len(columns) > 1:
         return True  # As pandas heads the columns that it has no names for.
-    numeric = [top for top, below in columns if all(map(_is_number, set(below))) and any(map(readings, below))]
-    if not all(_is_number(top) or top in options.missing for top in numeric):
-        return True
+    numeric = False
+    for top, below in columns:
+        is_name_like = not (_is_number(top) or top in options.missing)
+        # Once one column is known to hold numbers, only a name above numbers could change the answer.
+        if (is_name_like or not numeric) and all(map(_is_number, set(below))) and any(map(readings, below)):
+            if is_name_like:
+                return True
+            numeric = True
     if request.expects_no_header or numeric or any(top in below for top, below in columns):
         return False
     if len(first) == 1 or any(_reads_like(top, below) for top, below in columns):

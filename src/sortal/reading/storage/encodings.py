@@ -5,7 +5,8 @@ import codecs
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 ASCII = "ascii"
 _USUAL = (ASCII, "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ALPHABETS = ("cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874")
+# No other Latin code page is offered, since chardet then reads a French `à` as a Slovak `ŕ`.
+_ALPHABETS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874")
 _EAST_ASIAN = ("cp932", "euc-jp", "gb18030", "big5", "cp949")
 # Offered every encoding, chardet takes a lone `déjà vu` for Cyrillic.
 _FEWEST_BYTES_FOR_OTHERS = 40
@@ -19,7 +20,7 @@ def is_plain(data: bytes) -> bool:
 
 
 def encoding_of(data: bytes) -> str:
-    """The name of the likeliest codec. What is not text at all gets UTF-8, which then refuses it."""
+    """The name of the likeliest codec."""
     import chardet
 
     is_marked = data.startswith(MARKS)
@@ -29,7 +30,9 @@ def encoding_of(data: bytes) -> str:
     offered = (*_USUAL, *_ALPHABETS, *_EAST_ASIAN) if is_ample else _USUAL
     most = _LONGEST_MARK if is_marked else len(data) + 1  # Or one bad byte would outweigh the mark.
     found = chardet.detect(data, max_bytes=most, include_encodings=offered, compat_names=False)
-    return (found["encoding"] or "utf-8").removesuffix("-sig")
+    # chardet names none for Western text with control characters, or for text that opens as some file format does.
+    unnamed = "cp1252" if found["mime_type"] == "application/octet-stream" else "utf-8"
+    return (found["encoding"] or unnamed).removesuffix("-sig")
 
 
 def is_legacy(encoding: str) -> bool:
