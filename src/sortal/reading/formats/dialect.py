@@ -103,7 +103,7 @@ def _dialect(lines: Sequence[str], delimiter: str, quote: str | None) -> Dialect
     double, single = Dialect(delimiter, '"', padded), Dialect(delimiter, "'", padded)
     if delimiter == "\t" and _has_stray_quotes(lines):
         return Dialect(delimiter, NO_QUOTE, padded)
-    if not any(cell.lstrip().startswith("'") for row in split for cell in row):
+    if not any(cell.lstrip().startswith("'") for row in split if "'" in "".join(row) for cell in row):
         return double
     # An apostrophe is mostly just that. It is the quote if it evens the rows, or encloses a whole column.
     gain = _evenness(single.rows(lines)) - _evenness(double.rows(lines))
@@ -130,13 +130,14 @@ def _evenness(rows: Sequence[Sequence[str]]) -> int:
 def title_rows(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows are a title or a comment: shorter than the table that they stand above."""
     width = Counter(map(len, rows[:100])).most_common(1)[0][0] if rows else 0
-    named = [any(map(is_customary, row)) for row in rows[:_MOST_TITLE_ROWS]]
     for count, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = [cell.strip() for cell in row if cell.strip()]
+        is_named = any(map(is_customary, row))
+        further = (cell for below in rows[count + 1 : _MOST_TITLE_ROWS] for cell in below)
         is_comment = filled[0].startswith(("#", "%", "|", "//")) and (
-            len(row) != width or (any(named[count + 1 :]) and not named[count])
+            len(row) != width or (not is_named and any(map(is_customary, further)))
         )
-        if named[count] and not is_comment:
+        if is_named and not is_comment:
             return count
         if len(row) >= width and len(filled) > 1 and not is_comment:
             below = rows[count:100]

@@ -12,6 +12,7 @@ TEXT_NAMES = frozenset(
     {"text", "body", "comment", "content", "description", "document", "message", "review", "sentence"}
     | {"subject", "summary", "title"}
 )
+_CUSTOMARY = LABEL_NAMES | TEXT_NAMES | {"id"}
 _ID_NAME = re.compile(r"(^|[\s_.-])(?i:id)$|[a-z]I[dD]$|^(?i:id)[\s_-]")
 
 
@@ -25,7 +26,7 @@ def is_id_name(name: str) -> bool:
 
 
 def is_customary(name: str) -> bool:
-    return folded(name) in LABEL_NAMES or folded(name) in TEXT_NAMES or folded(name) == "id"
+    return folded(name) in _CUSTOMARY
 
 
 def named(wanted: str, names: Iterable[str]) -> str | None:
