@@ -170,6 +170,12 @@ def test_one_western_word_however_often_it_comes(reader, word, times):
     assert word in reader.training(reader.file(delimited(rows, "cp1252")))[0].labels.names
 
 
+def test_a_column_of_western_prices(reader):
+    rows = [["price", "label"], *([f"£{row}", TEAMS[row % 3]] for row in range(200))]
+    reader.training(reader.file(delimited(rows, "cp1252")))
+    assert reader.noticed("read as cp1252")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_first_accent_far_down_a_packed_pipe(reader, monkeypatch, encoding):
     content = delimited([*ROWS, *ROWS[1:] * 400, ["un café", "login"]], encoding)
