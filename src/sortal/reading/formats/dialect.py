@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median
 from typing import Any
@@ -17,9 +17,10 @@ from sortal.reading.raw.options import NO_QUOTE, ReadOptions
 from sortal.reading.raw.table import Request
 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_WHOLLY_QUOTED = (re.compile(r'"(?:[^"]|"")*+"'), re.compile(r'"(?:[^"\\]|\\.)*+"'))
 _WORDS_IN_A_SENTENCE = 5
 _MOST_TITLE_ROWS = 20
+_ESCAPED = re.compile(r'\\([\\"])')
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,41 @@ class Dialect:
     quote: str
     padded: bool = False
     """Whether spaces follow each delimiter."""
+    backslashed: bool = False
+    """Whether a quote inside a quoted cell follows a backslash, as Spark writes it, rather than being doubled."""
 
     def __str__(self) -> str:
         quoting = {'"': "", NO_QUOTE: ", unquoted"}.get(self.quote, f", quoted with {self.quote}")
+        quoting += ", with backslashes before quotes" * self.backslashed
         return f"separated by {_DELIMITER_NAMES.get(self.delimiter, repr(self.delimiter))}{quoting}"
 
     def reader(self, lines: Iterable[str]) -> Any:
         unquoted = self.quote == NO_QUOTE
         return csv.reader(
-            lines,
+            self._with_doubled_quotes(lines) if self.backslashed else lines,
             delimiter=self.delimiter,
             quotechar=None if unquoted else self.quote,
             quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
             skipinitialspace=self.padded,
             strict=True,
         )
+
+    def may_be_backslashed(self, lines: Iterable[str]) -> bool:
+        return self.quote == '"' and not self.backslashed and any('\\"' in line for line in lines)
+
+    def _with_doubled_quotes(self, lines: Iterable[str]) -> Iterator[str]:
+        """The lines, quoted in the usual way. The parser's own `escapechar` would also eat the backslash of `C:\\x`."""
+        opening = rf'(?<![^{re.escape(self.delimiter)}]){" *" * self.padded}"'
+        cell = re.compile(rf'({opening})((?:[^"\\]|\\.?|"")*+)("?)', re.DOTALL)
+        is_open = False
+
+        def doubled(found: re.Match[str]) -> str:
+            nonlocal is_open
+            is_open = not found[3]
+            return found[1] + _ESCAPED.sub(lambda pair: pair[1].replace('"', '""'), found[2]) + found[3]
+
+        for line in lines:
+            yield cell.sub(doubled, f'"{line}')[1:] if is_open else cell.sub(doubled, line)
 
     def rows(self, sample: Sequence[str], most: int | None = None) -> list[list[str]]:
         """The rows that hold something, up to any fault: the real pass will report that, with its line."""
@@ -56,9 +77,17 @@ def find_dialect(sample: Sequence[str], options: ReadOptions, usual: str) -> Dia
     filled = [line for line in sample if line.strip()]
     delimiters = options.delimiter or dict.fromkeys([usual, *_DELIMITER_NAMES])
     dialects = [_dialect(filled, mark, options.quote) for mark in delimiters if mark != options.quote]
+    dialects = [_with_backslashes(dialect, filled) for dialect in dialects]
     if options.delimiter is None and filled and all(map(_is_spaced_numbers, filled[-100:])):
         dialects.insert(0, Dialect(" ", NO_QUOTE, padded=True))
     return max(dialects, key=lambda dialect: _evenness(dialect.rows(sample, most=100)))
+
+
+def _with_backslashes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+    """The dialect, or its backslashed twin if that reads more rows evenly."""
+    if not dialect.may_be_backslashed(lines):
+        return dialect
+    return max(dialect, replace(dialect, backslashed=True), key=lambda one: _evenness(one.rows(lines)))
 
 
 def _is_spaced_numbers(line: str) -> bool:
@@ -74,7 +103,7 @@ def _dialect(lines: Sequence[str], delimiter: str, quote: str | None) -> Dialect
     double, single = Dialect(delimiter, '"', padded), Dialect(delimiter, "'", padded)
     if delimiter == "\t" and _has_stray_quotes(lines):
         return Dialect(delimiter, NO_QUOTE, padded)
-    if not any(cell.lstrip().startswith("'") for row in split for cell in row):
+    if not any(cell.lstrip().startswith("'") for row in split if "'" in "".join(row) for cell in row):
         return double
     # An apostrophe is mostly just that. It is the quote if it evens the rows, or encloses a whole column.
     gain = _evenness(single.rows(lines)) - _evenness(double.rows(lines))
@@ -88,7 +117,8 @@ def _has_stray_quotes(lines: Sequence[str]) -> bool:
     rows = [line.rstrip("\r\n").split("\t") for line in lines]
     if len({len(row) for row in rows}) != 1 or len(rows[0]) == 1:
         return False
-    return any(cell.startswith('"') and not _WHOLLY_QUOTED.fullmatch(cell) for row in rows for cell in row)
+    quoted = [cell for row in rows for cell in row if cell.startswith('"')]
+    return not any(all(map(whole.fullmatch, quoted)) for whole in _WHOLLY_QUOTED)
 
 
 def _evenness(rows: Sequence[Sequence[str]]) -> int:
@@ -100,13 +130,14 @@ def _evenness(rows: Sequence[Sequence[str]]) -> int:
 def title_rows(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows are a title or a comment: shorter than the table that they stand above."""
     width = Counter(map(len, rows[:100])).most_common(1)[0][0] if rows else 0
-    named = [any(map(is_customary, row)) for row in rows[:_MOST_TITLE_ROWS]]
     for count, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = [cell.strip() for cell in row if cell.strip()]
+        is_named = any(map(is_customary, row))
+        further = (cell for below in rows[count + 1 : _MOST_TITLE_ROWS] for cell in below)
         is_comment = filled[0].startswith(("#", "%", "|", "//")) and (
-            len(row) != width or (any(named[count + 1 :]) and not named[count])
+            len(row) != width or (not is_named and any(map(is_customary, further)))
         )
-        if named[count] and not is_comment:
+        if is_named and not is_comment:
             return count
         if len(row) >= width and len(filled) > 1 and not is_comment:
             below = rows[count:100]
@@ -117,6 +148,23 @@ def title_rows(rows: Sequence[Sequence[str]]) -> int:
         if len(filled) > max(1, width // 2) and not is_comment:
             break
     return 0
+
+
+def subheader_rows(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows below the first describe the columns again, as a survey's questions and import ids do."""
+    for at, row in enumerate(rows[1:3], 1):
+        if all(cell.startswith('{"ImportId":') for cell in row):
+            return at
+    if len(rows) < 2 or len(rows[0]) != len(rows[1]) or rows[0][-1] == rows[1][-1]:
+        return 0
+    # `StartDate` above `Start Date`. Rows of data may differ so too, but not in cells that are never met again.
+    restated = [
+        at
+        for at, (top, second) in enumerate(zip(rows[0], rows[1], strict=True))
+        if " " in second and " " not in top and folded(second).replace(" ", "") == top.casefold()
+        if not any(row[at] in (top, second) for row in rows[2:100] if at < len(row))
+    ]
+    return int(len(restated) > 1 and len(rows) > 2)
 
 
 def _is_wordy_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -138,20 +186,30 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
         return options.header
     mentioned = [column for columns in options.columns.values() for column in columns]
     expected = {folded(name) for name in (*request.expected_names, *mentioned) if isinstance(name, str)}
+    expected |= {name.partition(".")[0] for name in expected} - {""}  # A dotted path starts with a column's name.
 
     def is_name(cell: str) -> bool:
         return is_customary(cell) or (folded(cell) in expected and not cell.strip().isdigit())
 
     first = [cell.strip() for cell in rows[0]]
-    body = [[cell.strip() for cell in row] for row in rows[1:] if len(row) == len(first) and row != rows[0]]
-    columns = [(top, [row[at] for row in body if row[at]]) for at, top in enumerate(first) if top]
-    if any(is_name(top) and top not in below for top, below in columns):
+    body = [row for row in rows[1:] if len(row) == len(first) and row != rows[0]]
+
+    def cells_below(at: int) -> list[str]:
+        return [cell for row in body if (cell := row[at].strip())]
+
+    if any(top and is_name(top) and top not in cells_below(at) for at, top in enumerate(first)):
         return True
+    columns = [(top, cells_below(at)) for at, top in enumerate(first) if top]
     if [top for top, _ in columns] == [str(at) for at in range(len(columns))] and len(columns) > 1:
         return True  # As pandas heads the columns that it has no names for.
-    numeric = [top for top, below in columns if all(map(_is_number, set(below))) and any(map(readings, below))]
-    if not all(_is_number(top) or top in options.missing for top in numeric):
-        return True
+    numeric = False
+    for top, below in columns:
+        is_name_like = not (_is_number(top) or top in options.missing)
+        # Once one column is known to hold numbers, only a name above numbers could change the answer.
+        if (is_name_like or not numeric) and all(map(_is_number, set(below))) and any(map(readings, below)):
+            if is_name_like:
+                return True
+            numeric = True
     if request.expects_no_header or numeric or any(top in below for top, below in columns):
         return False
     if len(first) == 1 or any(_reads_like(top, below) for top, below in columns):
