@@ -42,7 +42,7 @@ def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
     if isinstance(data, Paths):
         tables = read_several(data, request)
     else:
-        tables = read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data)
+        tables = read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data, request)
     return (with_nested_columns(table, request) for table in tables)
 
 

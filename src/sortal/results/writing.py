@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from sortal.errors import InputError
 from sortal.reading.raw.cells import encodable
+from sortal.reading.raw.numbers import is_no_number
 from sortal.results.binary_tables import Columns, write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing
@@ -98,14 +99,13 @@ def write_binary(
         for chunk in chunks:
             types.update({"row": int} if chunk.inputs.ids is None else {})
             types.update({} if chunk.ranked_rows is None else {"rank": int})
+            columns = chunk.columns(layout)
+            numeric = _numeric_columns(columns, chunk, layout) if output_format == "xlsx" else set()
             table = {
                 name: [types[name](cell) if cell else None for cell in cells]
                 if name in types
-                else [
-                    typed_cell(_as_number(cell) if output_format == "xlsx" and name in layout.numeric else cell)
-                    for cell in cells
-                ]
-                for name, cells in chunk.columns(layout).items()
+                else [typed_cell(_as_number(cell) if name in numeric else cell) for cell in cells]
+                for name, cells in columns.items()
             }
             yield table
         if not table["predicted"]:
@@ -116,6 +116,20 @@ def write_binary(
             write_workbook(tables(), stream)
         else:
             write_parquet(tables(), stream, types)
+
+
+def _numeric_columns(columns: Columns, chunk: Predictions, layout: Layout) -> set[str]:
+    """The model's numeric features, and the other kept columns that hold only plain numbers.
+
+    A column with a code such as `007` stays text throughout. So does one of labels, to compare with the predicted.
+    """
+    numeric = set(layout.numeric)
+    for name, cells in columns.items():
+        if any(cells is kept for kept in chunk.inputs.kept.values()):
+            texts = {cell for cell in cells if isinstance(cell, str) and not is_no_number(cell)}
+            if all(map(_PLAIN_NUMBER.fullmatch, texts)) and not texts.issubset(chunk.names):
+                numeric.add(name)
+    return numeric
 
 
 def _as_number(cell: Any) -> Any:

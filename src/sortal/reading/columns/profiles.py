@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from sortal.reading.raw.cells import LIST_TYPES, as_text, is_blank
+from sortal.reading.raw.cells import LIST_TYPES, as_text, is_blank, is_raw_bytes
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.names import TEXT_NAMES, folded
 from sortal.reading.raw.numbers import is_no_number, readings
@@ -31,7 +32,7 @@ _TAGS = re.compile(r"[^\s,;|]+( ?[,;|] ?[^\s,;|]+)*")
 @dataclass(frozen=True)
 class Profile:
     kind: str
-    """One of: empty, nested, list, date, number, category, code, text."""
+    """One of: empty, nested, bytes, list, date, number, category, code, text."""
     distinct: int = 0
     filled: int = 0
     words: float = 0
@@ -56,6 +57,10 @@ def profile(name: str, cells: Sequence[Any]) -> Profile:
     sample = filled[:: len(filled) // _SAMPLE_SIZE + 1]
     if any(isinstance(cell, dict) for cell in sample):
         return Profile("nested")
+    if any(is_raw_bytes(cell) for cell in filled if type(cell) is not str):
+        return Profile("bytes")
+    if all(isinstance(cell, timedelta) for cell in sample):
+        return Profile("number", len(set(map(str, filled))), len(filled), 1.0)
     texts = [as_text(cell).strip() for cell in sample]
     if all(map(is_no_number, texts)):
         filled = [cell for cell in filled if not is_no_number(as_text(cell))] or filled

@@ -35,6 +35,7 @@ _KINDS_LEFT_OUT = {
     "code": "codes that seldom repeat",
     "list": "lists",
     "nested": "nested objects",
+    "bytes": "bytes that are not UTF-8 text",
     "empty": "empty",
 }
 

@@ -1,10 +1,9 @@
 """Dates: as the order of the rows in time, and as features."""
 
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import combinations, filterfalse
 from typing import cast
 
@@ -34,9 +33,23 @@ _MONTHS = (
     "December",
 )
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# dateutil would read `GMT+0300` as POSIX does, three hours behind; and it cannot read the name that JavaScript adds.
+_NAME_BEFORE_OFFSET = re.compile(r"(\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?![ap]m)[a-z]{2,5} ?(?=[-+]\d)", re.IGNORECASE)
+_NAME_AFTER_OFFSET = re.compile(r"(?<=[-+]\d{4}) \([^()]*\)$")
+# Hours ahead of UTC. Names with several meanings in wide use, such as CST, IST and BST, are left out.
+_ZONES = (
+    {"HST": -10, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4}
+    | {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9}
+    | {"AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+)
+_DAYS_ACROSS_A_MONTH = 27
 _SECONDS_A_DAY = 86_400
 # A date that gives different years from these two lacks its own.
 _FILLERS = (datetime(2000, 1, 1), datetime(2004, 1, 1))
+
+
+class _UnknownZoneError(Exception):
+    """Carries the name of a time zone that gives no one offset."""
 
 
 def read_times(table: RawTable, column: str, options: ReadOptions) -> Array:
@@ -79,12 +92,24 @@ def _moments(
     """Each distinct text that is not missing, as a date."""
     moments = {}
     for text in filterfalse(is_no_number, dict.fromkeys(texts)):
-        if order is None and (parts := _YEAR_LAST.search(text)) and int(parts[1]) != int(parts[3]):
+        if order is None and (parts := _YEAR_LAST.search(text)):
+            if _may_start_with_year(parts) and len({int(parts[at]) for at in (1, 3, 4)}) > 1:
+                raise InputError(
+                    f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its year first or last. "
+                    "Pass --date-order ymd, --date-order dmy or --date-order mdy."
+                )
+            if int(parts[1]) != int(parts[3]):
+                raise InputError(
+                    f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its day or its month "
+                    "first. Pass --date-order dmy or --date-order mdy."
+                )
+        try:
+            moment = _moment(text, order)
+        except _UnknownZoneError as error:
             raise InputError(
-                f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its day or its month first. "
-                "Pass --date-order dmy or --date-order mdy."
-            )
-        moment = _moment(text, order)
+                f"{table.place(texts.index(text), column)}: the zone {error} in {excerpt(text)} is unknown, or has "
+                "several meanings. Replace it with its offset, such as +05:30."
+            ) from None
         if moment is None:
             raise InputError(
                 f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date like the others. "
@@ -95,15 +120,25 @@ def _moments(
 
 
 def date_order(texts: Collection[str]) -> str | None:
-    """Whether days or months come first, where the dates show it."""
+    """Whether days, months or years come first, where the dates show it."""
     dates = [parts for text in texts if (parts := _YEAR_LAST.search(text))]
-    if any(int(parts[1]) > 12 for parts in dates):
+    firsts, lasts = ([int(parts[at]) for parts in dates] for at in (1, 4))
+    if dates and all(map(_may_start_with_year, dates)):
+        if max(firsts) > 31:
+            return "ymd"
+        # Both readings give dates. Only numbers that run through a month, beside a few years, are surely days.
+        if np.ptp(firsts) < max(_DAYS_ACROSS_A_MONTH, 2 * np.ptp(lasts)):
+            return None
+    if any(first > 12 for first in firsts):
         return "dmy"
     if any(int(parts[3]) > 12 for parts in dates):
         return "mdy"
-    return (
-        "dmy" if dates and all(parts[2] == "." for parts in dates) else None
-    )  # Nobody puts the month first with dots.
+    # Nobody puts the month first with dots.
+    return "dmy" if dates and all(parts[2] == "." for parts in dates) else None
+
+
+def _may_start_with_year(parts: re.Match[str]) -> bool:
+    return len(parts[1]) == len(parts[4]) == 2 and 1 <= int(parts[3]) <= 12 and 1 <= int(parts[4]) <= 31
 
 
 def _seconds(moment: datetime) -> float:
@@ -130,8 +165,17 @@ def _spelled(text: str, order: str | None) -> datetime:
         day, month, year = (parts[at] for at in {"mdy": (3, 1, 4), "ymd": (4, 3, 1)}.get(order or "", (1, 3, 4)))
         date = datetime.strptime(f"{year} {month} {day}", "%Y %m %d" if len(year) == 4 else "%y %m %d")
         text = text.replace(parts[0], date.date().isoformat())
-    with warnings.catch_warnings(action="ignore"):
-        one, other = (parser.parse(text, default=filler) for filler in _FILLERS)
+    text = _NAME_AFTER_OFFSET.sub("", _NAME_BEFORE_OFFSET.sub(r"\1 ", text))
+    # With no `tzinfos`, dateutil knows just the names of the machine's own zone, and drops any other.
+    one, other = (parser.parse(text, default=filler, yearfirst=order == "ymd", tzinfos=_zone) for filler in _FILLERS)
     if one != other or readings(text):
         raise ValueError(text)
     return cast(datetime, one)
+
+
+def _zone(name: str | None, offset: int | None) -> timezone | None:
+    if offset is not None:
+        return timezone(timedelta(seconds=offset))
+    if name is not None and name not in _ZONES:
+        raise _UnknownZoneError(name)
+    return None if name is None else timezone(timedelta(hours=_ZONES[name]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,10 +12,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from sortal.arrays import Sparse
-from sortal.errors import InputError
+from sortal.errors import InputError, listed
+from sortal.reading.formats.arff_dates import with_iso_dates
 from sortal.reading.formats.arff_syntax import Attribute, Row, read_header, read_row
 from sortal.reading.formats.svmlight import sparse_rows
 from sortal.reading.raw.cells import NUMBER, excerpt
+from sortal.reading.raw.limits import refuse_too_wide
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, resolve
 from sortal.reading.raw.table import RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
@@ -29,17 +32,25 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     stripped = enumerate(map(str.strip, stream.lines()), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     relation, attributes = read_header(lines, source)
+    first = list(islice(lines, 1))
+    if first and not first[0][1].startswith("{"):
+        refuse_too_wide(len(attributes), source, request.options.max_columns)
     labels = _label_positions(relation, attributes, stream, request)
     features = {at: attribute for at, attribute in enumerate(attributes) if at not in labels}
     rows: Iterable[tuple[int, Row, int]] = (
-        (number, read_row(line, attributes, f"{source}, line {number}"), 8 * len(line)) for number, line in lines
+        (number, read_row(line, attributes, f"{source}, line {number}"), 8 * len(line))
+        for number, line in chain(first, lines)
     )
     if schema is None:
         rows = list(rows)
+        if rows and (unused := _unused_classes([row for _, row, _ in rows], {at: attributes[at] for at in labels})):
+            request.notify(f"{source} declares {listed(unused)} among its labels, but has no such row.")
         has_gaps = any(value is None and at in features for _, row, _ in rows for at, value in row.items())
         as_matrix = not has_gaps and _suits_a_matrix(features.values(), request)
     elif as_matrix := schema.matrix_width is not None:
         features = {at: attribute for at, attribute in features.items() if attribute.is_number}
+    if not as_matrix:  # Then every cell of a sparse row is held too.
+        refuse_too_wide(len(attributes), source, request.options.max_columns)
 
     for numbers, batch in batches(rows):
         columns = _label_column(batch, numbers, {at: attributes[at] for at in labels}, attributes, source)
@@ -51,7 +62,18 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
             cells = {found.name: [row.get(at, found.zero) for row in batch] for at, found in features.items()}
             cells |= columns
             merged = {found.name: cells[found.name] for found in attributes if found.name in cells} | cells
-            yield replace(table, columns=merged, kinds={found.name: found.kind for found in features.values()})
+            table = replace(table, columns=merged, kinds={found.name: found.kind for found in features.values()})
+            yield with_iso_dates(table, attributes, request)
+
+
+def _unused_classes(rows: Sequence[Row], labels: dict[int, Attribute]) -> list[str]:
+    """The labels that the header declares and no row has."""
+    if len(labels) == 1:
+        ((at, attribute),) = labels.items()
+        used = {row.get(at, attribute.zero) for row in rows}
+        return [value for value in attribute.values if value and value not in used]
+    marked = {at for row in rows for at, value in row.items() if value == "1"}
+    return [attribute.name for at, attribute in labels.items() if at not in marked and attribute.zero != "1"]
 
 
 def _suits_a_matrix(features: Iterable[Attribute], request: Request) -> bool:

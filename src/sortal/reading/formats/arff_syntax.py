@@ -13,6 +13,8 @@ Row = dict[int, str | None]
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?:[^,'"%\t][^,%\t]*+)?)[ ]*+(,|\t|$|%.*)""")
+_WORD = re.compile(rf"""{_QUOTED}|[^\s,'"%]++""")
+_SPACED = re.compile(rf"\s*+((?:(?:{_WORD.pattern})(?:\s++|$))++)(?:%.*)?")
 _INDEX = re.compile(r"\s*+([0-9]{1,9})\s+")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -25,6 +27,8 @@ class Attribute:
     kind: str
     """As in `Profile`."""
     values: tuple[str, ...] = ()
+    date_format: str = ""
+    """As declared, in the notation of Java's SimpleDateFormat."""
 
     @property
     def is_number(self) -> bool:
@@ -55,19 +59,22 @@ def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, lis
 
 def _attribute(name: str, declared: str, where: str) -> Attribute:
     if declared.startswith("{") and "}" in declared:
-        values = _values(declared[1 : declared.rindex("}")], where)
-        return Attribute(name, "category", tuple(value or "" for _, value in values))
+        inside = declared[1 : declared.rindex("}")]
+        values = _spaced_values(inside) or [value for _, value in _values(inside, where)]
+        return Attribute(name, "category", tuple(value or "" for value in values))
     kind = _KINDS.get(re.split(r"[\s%\[(]", declared.lower())[0])
     if kind is None:
         raise InputError(f"{where}: the type {excerpt(declared)} is not numeric, string, date or a {{list}}.")
-    return Attribute(name, kind)
+    pattern = re.match(rf"date\s+({_QUOTED}|[^\s%]+)", declared, re.IGNORECASE)
+    return Attribute(name, kind, date_format=_unquoted(pattern[1]) if pattern else "")
 
 
 def read_row(line: str, attributes: Sequence[Attribute], where: str) -> Row:
     if re.search(r",\s*\{[\d.\s]+\}$", line[-40:]):
         raise InputError(f"{where}: Sortal does not read row weights. Remove the one in braces at the end.")
     if not line.startswith("{"):
-        row = dict(_values(line, where))
+        spaced = _spaced_values(line)
+        row = dict(enumerate(spaced) if len(spaced) == len(attributes) else _values(line, where))
         if len(row) != len(attributes):
             raise InputError(
                 f"{where}: this row has {counted(len(row), 'value')}, but {counted(len(attributes), 'attribute')} "
@@ -82,6 +89,12 @@ def read_row(line: str, attributes: Sequence[Attribute], where: str) -> Row:
     if len(row) < len(pairs) or max(row, default=0) >= len(attributes):
         raise InputError(f"{where}: each index must be given once, and be below {len(attributes)}.")
     return row
+
+
+def _spaced_values(text: str) -> list[str | None]:
+    """The values, if only spaces part them, as Weka allows; or else none."""
+    found = _SPACED.fullmatch(text)
+    return [None if word == "?" else _unquoted(word) for word in _WORD.findall(found[1])] if found else []
 
 
 def _values(text: str, where: str, indexed: bool = False) -> Iterator[tuple[int, str | None]]:

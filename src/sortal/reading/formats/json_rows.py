@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from sortal.errors import InputError
+import msgspec
+
+from sortal.errors import InputError, listed, unknown_choice
 from sortal.reading.raw.cells import encodable, excerpt
-from sortal.reading.raw.limits import past_limit, too_long
-from sortal.reading.raw.names import is_customary, refuse_repeats
-from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches, by_column
+from sortal.reading.raw.limits import past_limit, refuse_too_wide, too_long
+from sortal.reading.raw.names import is_customary, named, refuse_repeats
+from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -47,39 +49,69 @@ def recognises(stream: Stream) -> bool:
 
 
 def read_lines(stream: Stream, request: Request) -> Iterator[RawTable]:
-    def rows() -> Iterator[tuple[int, Any, int]]:
-        for number, line in enumerate(stream.lines(), 1):
-            if text := line.lstrip("\ufeff \t").rstrip():
-                try:
-                    row, end = _decoded(text, 0, stream.source, number, request)
-                    if end < len(text):
-                        raise json.JSONDecodeError("Extra data", text, end)
-                except json.JSONDecodeError as error:
-                    where = f"{stream.source}, line {number}, character {error.pos + 1}"
-                    raise _not_json(where, error, "Each line must hold one whole object.") from None
-                yield number, row, len(line)
+    return _tables(_line_values(stream, request), stream, request, "JSON Lines")
 
-    return _tables(rows(), stream, "JSON Lines")
+
+def _line_values(stream: Stream, request: Request) -> Iterator[tuple[int, Any, int]]:
+    """Each line's number, value and length.
+
+    msgspec is quick but strict. What it declines goes to `json`, which takes NaN, raw tabs and half an emoji, and
+    says where a fault is. So does the first row: only `json` shows a key that the file's writer repeats.
+    """
+    decode, deepest, is_first = msgspec.json.Decoder().decode, request.options.max_depth, True
+    for number, line in enumerate(stream.lines(), 1):
+        try:
+            row = decode(line)
+            # Most rows have no object inside, and looking for one is quicker than counting.
+            may_nest = "[" in line or line.rfind("{") > 0
+            is_settled = not is_first and not (may_nest and _is_too_deep(row, line, deepest))
+        except (msgspec.DecodeError, RecursionError):
+            is_settled = False
+        if not is_settled:
+            if not (text := line.lstrip("\ufeff \t").rstrip()):
+                continue
+            try:
+                row, end = _decoded(text, 0, stream.source, number, request)
+                if end < len(text):
+                    raise json.JSONDecodeError("Extra data", text, end)
+            except json.JSONDecodeError as error:
+                where = f"{stream.source}, line {number}, character {error.pos + 1}"
+                raise _not_json(where, error, "Each line must hold one whole object.") from None
+            is_first = False
+        yield number, row, len(line)
 
 
 def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     is_array = stream.opening.startswith("[")
     rows = _Values(stream, request).all()
     first = list(islice(rows, 2))
-    if len(first) == 1 and not is_array and (inner := _wrapped_rows(first[0][1], request)) is not None:
-        yield from _tables(((number, row, 0) for number, row in enumerate(inner, 1)), stream, "JSON", "row")
+    whole = first[0][1] if len(first) == 1 and not is_array else None
+    if parts := _parts(whole, request):
+        yield from _part(parts, stream, request)
+    elif (inner := _wrapped_rows(whole, request)) is not None:
+        yield from _tables(_numbered(inner), stream, request, "JSON", "row")
     elif is_array and first and isinstance(first[0][1], str):
         texts = (
             (line, row if isinstance(row, list) else {TEXT_COLUMN: row}, size) for line, row, size in chain(first, rows)
         )
-        yield from _tables(texts, stream, "a JSON array of texts", naming="format")
+        yield from _tables(texts, stream, request, "a JSON array of texts", naming="format")
     else:
-        yield from _tables(chain(first, rows), stream, "a JSON array" if is_array else "JSON")
+        yield from _tables(chain(first, rows), stream, request, "a JSON array" if is_array else "JSON")
+
+
+def _numbered(rows: Iterable[Any]) -> Iterator[tuple[int, Any, int]]:
+    return ((number, row, 0) for number, row in enumerate(rows, 1))
 
 
 def _tables(
-    rows: Iterable[tuple[int, Any, int]], stream: Stream, form: str, unit: str = "line", naming: str = "header"
+    rows: Iterable[tuple[int, Any, int]],
+    stream: Stream,
+    request: Request,
+    form: str,
+    unit: str = "line",
+    naming: str = "header",
 ) -> Iterator[RawTable]:
+    seen: set[str] = set()
     for lines, batch in batches(rows):
         for line, row in zip(lines, batch, strict=True):
             if not isinstance(row, dict):
@@ -87,7 +119,51 @@ def _tables(
                     f'{stream.source}, {unit} {line}: expected an object such as {{"text": "...", "label": "..."}}, '
                     f"but found {excerpt(row)}."
                 )
-        yield RawTable(stream.source, f"{form}, {stream.packaging}", by_column(batch), lines, unit, naming, ragged=True)
+        names = dict.fromkeys(chain.from_iterable(batch))
+        seen.update(names)
+        refuse_too_wide(len(seen), stream.source, request.options.max_columns)
+        columns = {name: [row.get(name) for row in batch] for name in names}
+        yield RawTable(stream.source, f"{form}, {stream.packaging}", columns, lines, unit, naming, ragged=True)
+
+
+def _parts(whole: Any, request: Request) -> dict[str, list[Any]]:
+    """The sets of rows in a lone object that holds several, such as `train` and `test`; or else nothing."""
+    if not isinstance(whole, dict) or any(is_customary(key) or key in request.expected_names for key in whole):
+        return {}
+    parts = {
+        key: part for key, part in whole.items() if isinstance(part, list) and part and isinstance(part[0], list | dict)
+    }
+    # Lists of one length may be a table's columns.
+    are_uneven = len(parts) == len(whole) and len(set(map(len, parts.values()))) > 1
+    return parts if are_uneven or named("train", parts) or request.options.sheet in parts else {}
+
+
+def _part(parts: dict[str, list[Any]], stream: Stream, request: Request) -> Iterator[RawTable]:
+    """The rows of the part that `--sheet` names. Rows that are lists have their columns known by position."""
+    options = request.options
+    if options.sheet is None and len(parts) > 1:
+        raise InputError(
+            f"{stream.source} holds several sets of rows: {listed(parts)}. "
+            f"Choose one, as in --sheet {named('train', parts) or next(iter(parts))}"
+        )
+    if (name := named(options.sheet or next(iter(parts)), parts)) is None:
+        raise InputError(f"{stream.source}: {unknown_choice('part', str(options.sheet), parts)}")
+    rows, naming = parts[name], "header"
+    if isinstance(first := rows[0], list):
+        names = list(map(str, first))
+        if options.header or (options.header is None and all(map(is_customary, names))):
+            refuse_repeats(names, stream.source)
+            rows = rows[1:]
+        else:
+            names, naming = [str(at) for at in range(1, len(first) + 1)], "position"
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, list) or len(row) != len(names):
+                raise InputError(
+                    f"{stream.source}, row {number} of {name!r}: expected a list of {len(names)} cells, as in the "
+                    f"first row, but found {excerpt(row)}."
+                )
+        rows = [dict(zip(names, row, strict=True)) for row in rows]
+    return _tables(_numbered(rows), stream, request, f"the part {name!r} of JSON", "row", naming)
 
 
 def _wrapped_rows(whole: Any, request: Request) -> list[Any] | None:
@@ -190,7 +266,7 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     deepest = request.options.max_depth
     try:
         value, end = _DECODER.raw_decode(text, start)
-        if text.count("[", start, end) + text.count("{", start, end) > deepest and _is_deeper(value, deepest):
+        if _is_too_deep(value, text[start:end], deepest):
             raise RecursionError
         if _ESCAPED_SURROGATE.search(text, start, end):
             value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
@@ -208,7 +284,9 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     return value, end
 
 
-def _is_deeper(value: Any, limit: int) -> bool:
+def _is_too_deep(value: Any, text: str, limit: int) -> bool:
+    if text.count("[") + text.count("{") <= limit:
+        return False
     level = [value]
     for _ in range(limit):
         level = [

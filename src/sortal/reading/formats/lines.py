@@ -1,6 +1,7 @@
-"""A document a line: bare, or with fastText's `__label__` marks."""
+"""A document a line: bare, after its label, or with fastText's `__label__` marks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from sortal.reading.formats.dialect import find_dialect, title_rows
@@ -9,6 +10,8 @@ from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Reques
 from sortal.reading.storage.streams import Stream
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_WORD_THEN_TEXT = re.compile(r"""([^\s,;|"']++) ++[^\s"',;|][^\t]*+""")
+_SAMPLE_LINES = 500
 # Read as text, these would give a puzzling message, or rows of nonsense.
 _FOREIGN_OPENINGS = {
     "a zip archive or an Office document": rb"PK\x03\x04",
@@ -61,6 +64,29 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     for numbers, texts in batches(rows):
         form = f"a document a line, {stream.packaging}"
         yield RawTable(stream.source, form, {TEXT_COLUMN: texts}, numbers, naming="format")
+
+
+def seem_label_first(stream: Stream, request: Request) -> bool:
+    """Whether labelled input with no telling name is no table, but prose whose lines start with a few same words."""
+    if request.predicting or request.options.delimiter or request.options.quote:
+        return False
+    sample = [line for line in stream.first_lines()[:_SAMPLE_LINES] if line.strip()]
+    starts = [found[1] for line in sample if (found := _WORD_THEN_TEXT.fullmatch(line))]
+    if len(starts) < 0.9 * len(sample) or not 0 < len(set(starts)) <= len(starts) / 2:
+        return False
+    widths = Counter(map(len, find_dialect(sample, request.options, "\t").rows(sample)))
+    return not any(width > 1 and count >= 0.9 * len(sample) for width, count in widths.items())
+
+
+def read_label_first(stream: Stream, request: Request) -> Iterator[RawTable]:
+    rows = ((number, line.split(None, 1), len(line)) for number, line in enumerate(stream.lines(), 1) if line.strip())
+    for numbers, pairs in batches(rows):
+        columns = {
+            LABEL_COLUMN: [pair[0] for pair in pairs],
+            TEXT_COLUMN: ["".join(pair[1:]).strip() for pair in pairs],
+        }
+        form = f"a label and then a text on each line, {stream.packaging}"
+        yield RawTable(stream.source, form, columns, numbers, naming="format", label=LABEL_COLUMN)
 
 
 def recognises_fasttext(stream: Stream) -> bool:

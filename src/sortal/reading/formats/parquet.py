@@ -1,12 +1,13 @@
 """Parquet, through Polars, a slice at a time."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sortal.errors import InputError
-from sortal.reading.raw.cells import plain
-from sortal.reading.raw.limits import check_unpacked, too_long
+from sortal.reading.raw.cells import as_texts, plain
+from sortal.reading.raw.limits import check_unpacked, refuse_too_wide, too_long
 from sortal.reading.raw.table import CHUNK_ROWS, RawTable, Request
 from sortal.reading.storage.streams import Stream
 
@@ -24,7 +25,11 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     with stream.on_disk() as path:
         with native_faults(source, "Parquet file"):
             scan = polars.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-            size, width = scan.select(polars.len()).collect().item(), len(scan.collect_schema())
+            width = len(scan.collect_schema())
+            refuse_too_wide(width, source, request.options.max_columns)
+            size = scan.select(polars.len()).collect().item()
+            with path.open("rb") as file:
+                names = _class_names(polars.read_parquet_metadata(file).get("huggingface", "{}"))
         packed, unpacked = path.stat().st_size, 0
         check_unpacked(source, size * width * _BYTES_A_CELL, packed, limit)
         for start in range(0, max(size, 1), CHUNK_ROWS):
@@ -36,7 +41,19 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
                 columns = {column.name: _cells(column) for column in part.iter_columns()}
             if len(part) != min(CHUNK_ROWS, size - start):
                 raise InputError(f"{source} is a damaged Parquet file: it lacks some of its rows. Save it again.")
-            yield RawTable(source, "Parquet", columns, range(start + 1, start + len(part) + 1), unit="row")
+            rows = range(start + 1, start + len(part) + 1)
+            yield RawTable(source, "Parquet", columns, rows, unit="row", class_names=names)
+
+
+def _class_names(metadata: str) -> dict[str, list[str]]:
+    """By column, the names that Hugging Face's `datasets` stores for class numbers, or for lists of them."""
+    found = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):  # The rows do not depend on it.
+        for column, feature in json.loads(metadata)["info"]["features"].items():
+            item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if isinstance(item, dict) and item.get("_type") == "ClassLabel" and isinstance(item.get("names"), list):
+                found[column] = as_texts(item["names"])
+    return found
 
 
 def _refuse_long_texts(part: Any, start: int, source: str, limit: int) -> None:

@@ -27,6 +27,7 @@ FORMATS = {
     "fasttext": Format(lines.read_fasttext, (), lines.recognises_fasttext),
     "arff": Format(arff.read, (".arff",), arff.recognises),
     "svmlight": Format(svmlight.read, (".svm", ".svmlight", ".libsvm"), svmlight.recognises),
+    "label-first": Format(lines.read_label_first),
     "lines": Format(lines.read),
 }
 TABLE_SUFFIXES = {suffix for known in FORMATS.values() for suffix in known.suffixes}
@@ -51,4 +52,9 @@ def format_of(stream: Stream, request: Request) -> Format:
             return known
     if request.schema is not None and request.schema.first_index is not None:
         return FORMATS["svmlight"]
+    if lines.seem_label_first(stream, request):
+        raise InputError(
+            f"{stream.source} seems to hold a label, a space and then a text on each line. If so, pass "
+            "--input-format label-first. If it is a table, pass --input-format csv."
+        )
     return FORMATS["lines" if lines.are_documents(stream, request) else "csv"]

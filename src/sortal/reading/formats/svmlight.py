@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +12,7 @@ from sortal.arrays import Array, Sparse
 from sortal.errors import InputError
 from sortal.reading.raw.cells import NUMBER, excerpt
 from sortal.reading.raw.limits import past_limit
-from sortal.reading.raw.table import LABEL_COLUMN, RawTable, Request, batches
+from sortal.reading.raw.table import LABEL_COLUMN, Notify, RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
 
 _PAIR = rf"\d{{1,15}}:(?>{NUMBER.pattern})"
@@ -18,13 +20,16 @@ _ROW = re.compile(
     rf"\s*+(?P<labels>[^\s:,]++(?:, ?[^\s:,]++)*+(?!:))?+\s*+(?:qid:\d++\s*+)?(?P<pairs>(?:{_PAIR}(?:\s++|$))*+)",
     re.ASCII,
 )
+_SHORTEST_CUT_SAMPLE = 10_000
 _COUNTS = re.compile(r"\d+ \d+ \d+\s*")  # Extreme classification sets start with their rows, features and labels.
 
 
 def recognises(stream: Stream) -> bool:
     if stream.suffix in (".csv", ".tsv"):
         return False
-    lines = [text for line in stream.first_lines()[:20] if (text := line.partition("#")[0].strip())]
+    # The sample of a large file ends anywhere, even within the first line, so its last word may be half a pair.
+    sample = stream.start if len(stream.start) < _SHORTEST_CUT_SAMPLE else "".join(stream.start.rsplit(None, 1)[:1])
+    lines = [text for line in sample.splitlines()[:20] if (text := line.partition("#")[0].strip())]
     rows = [_ROW.fullmatch(line) for line in lines[:5] if not _COUNTS.fullmatch(line)]
     # A text such as `at 10:30` has a row's form too.
     has_numbers = all(row and re.fullmatch(r"[-+\d.,eE ]*", row["labels"] or "") for row in rows)
@@ -32,9 +37,10 @@ def recognises(stream: Stream) -> bool:
 
 
 def read(stream: Stream, request: Request) -> Iterator[RawTable]:
+    spellings = _Spellings(stream.source, request.notify)
     for lines, rows in batches(_rows(stream)):
         # A label is a number, so a comma can only part two of them.
-        labels: list[list[str]] = [row["labels"].split(",") if row["labels"] else [] for row in rows]
+        labels = [[spellings[label] for label in row["labels"].split(",")] if row["labels"] else [] for row in rows]
         pairs = [row["pairs"] for row in rows]
         numbers = np.array(" ".join(pairs).replace(":", " ").split(), np.float64)
         counts = [text.count(":") for text in pairs]
@@ -47,6 +53,23 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
         yield RawTable(
             stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix
         )
+
+
+class _Spellings(dict[str, str]):
+    """Each label as the file first wrote its value, since `+1`, `1` and `1.0` are one number."""
+
+    def __init__(self, source: str, notify: Notify) -> None:
+        self._source, self._notify = source, notify
+        self._by_value: dict[Decimal, str] = {}
+
+    def __missing__(self, label: str) -> str:
+        first = text = label.strip()
+        with suppress(InvalidOperation):
+            first = self._by_value.setdefault(Decimal(text), text) if NUMBER.fullmatch(text) else text
+        if first != text:
+            self._notify(f"Read the label {text!r} in {self._source} as {first!r}, which is the same number.")
+        self[label] = first
+        return first
 
 
 def _rows(stream: Stream) -> Iterator[tuple[int, re.Match[str], int]]:

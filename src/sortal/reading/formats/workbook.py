@@ -1,22 +1,28 @@
 """One sheet of an Excel workbook, through fastexcel."""
 
-import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sortal.errors import InputError, listed, unknown_choice
+from sortal.errors import InputError, counted, listed, unknown_choice
 from sortal.reading.formats.grid import Grid
 from sortal.reading.formats.parquet import native_faults
+from sortal.reading.formats.sheet_markup import (
+    Markup,
+    column_number,
+    is_sheet,
+    read_markup,
+    sheet_member,
+    with_plain_errors,
+)
 from sortal.reading.raw.cells import as_texts
-from sortal.reading.raw.limits import check_unpacked
+from sortal.reading.raw.limits import check_unpacked, refuse_too_wide
 from sortal.reading.raw.names import named
 from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.entries import open_member
 from sortal.reading.storage.streams import Stream
 
-_CELL_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,18})""")
 _BYTES_A_CELL = 8
 _SAMPLE_ROWS = 2000
 
@@ -41,15 +47,27 @@ def refuse_other_content(stream: Stream, request: Request) -> Iterator[RawTable]
 def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> Iterator[RawTable]:
     import fastexcel
 
-    _check_extent(opened, path, source, request)
+    markups = _checked_markups(opened, path, source, request)
     with native_faults(source, "workbook"):
-        book = fastexcel.read_excel(path.read_bytes())
+        has_errors = any(markup.errors for markup in markups.values())
+        book = fastexcel.read_excel(with_plain_errors(opened) if has_errors else path.read_bytes())
         name = _sheet_name(book, source, request)
+        markup = markups.get(sheet_member(opened, name) or "", Markup())
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        refuse_too_wide(sheet.width, source, request.options.max_columns)
         # As text, numbers lose digits; as numbers, texts are lost. So the sheet is read both ways.
         texts, numbers = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars() for kind in ("string", "float")
+            sheet.to_polars(),
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars(),
         )
         columns = [_cells(a.to_list(), b.to_list()) for a, b in zip(texts, numbers, strict=True)]
+        if markup.merged and columns:
+            by_number = dict(enumerate(columns, sheet.available_columns()[0].absolute_index + 1))
+            if count := _fill_merged(by_number, markup.merged, request.options.header is not False):
+                request.notify(f"Gave {counted(count, 'merged cell')} in {source} the value shown across their rows.")
+    if markup.errors:
+        count_of_errors = counted(len(markup.errors), "cell")
+        request.notify(f"Read {count_of_errors} with an error in {source} as empty, such as {markup.errors[0]}.")
     filled = [at for at, cells in enumerate(columns) if any(cell != "" for cell in cells)]
     rows = list(zip(*columns[filled[0] : filled[-1] + 1], strict=True)) if filled else []
     sample = [as_texts(row) for row in rows[:_SAMPLE_ROWS]]
@@ -59,24 +77,41 @@ def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Requ
     yield from grid.tables(records, [row for row in sample if "".join(row).strip()], lambda: "")
 
 
-def _check_extent(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> None:
-    """A sheet is held as a full grid, so one far-flung cell could ask for more memory than there is."""
+def _checked_markups(opened: zipfile.ZipFile, path: Path, source: str, request: Request) -> dict[str, Markup]:
+    """Each sheet's markup, by its name in the archive.
+
+    A sheet is held as a full grid, so one far-flung value could ask for more memory than there is.
+    """
+    markups = {}
     for member in opened.infolist():
-        rows, letters, tail = 0, b"", b""
         with open_member(opened, member, source) as file:
-            content = Stream(file, source, request).content  # This also finds damage, by the checksum.
-            while block := content.read(1 << 20):
-                places = (
-                    [place for place in _CELL_PLACE.findall(tail + block) if place[0]]
-                    if b"sheets/" in member.filename.encode()
-                    else []
-                )
-                tail = block[-64:]
-                rows = max([rows, *(int(row) for _, row in places)])
-                letters = max({letters, *(column.upper() for column, _ in places)}, key=lambda name: (len(name), name))
-        width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-        where = f"{source}, whose cells reach {letters.decode()}{rows}"
-        check_unpacked(where, rows * width * _BYTES_A_CELL, path.stat().st_size, request.options.max_unpacked)
+            content = Stream(file, source, request).content
+            if is_sheet(member.filename):
+                found = markups[member.filename] = read_markup(content)
+                size = found.rows * column_number(found.last_column) * _BYTES_A_CELL
+                where = f"{source}, whose cells reach {found.last_column}{found.rows}"
+                check_unpacked(where, size, path.stat().st_size, request.options.max_unpacked)
+            while content.read(1 << 20):  # Damage shows at the end, by the checksum.
+                pass
+    return markups
+
+
+def _fill_merged(columns: dict[int, list[Any]], merged: Sequence[tuple[int, int, int]], may_have_header: bool) -> int:
+    """How many empty cells were given the value of the range that they are merged into, down its first column.
+
+    Titles and headers are left alone, as their copies would become rows of data.
+    """
+    rows = enumerate(zip(*columns.values(), strict=True), 1)
+    header = next((number for number, row in rows if len(row) - row.count("") > 1), 1) if may_have_header else 0
+    count = 0
+    for column, top, bottom in merged:
+        cells = columns.get(column, [])
+        if header < top <= len(cells) and cells[top - 1] != "":
+            empty = [row for row in range(top, min(bottom, len(cells))) if cells[row] == ""]
+            for row in empty:
+                cells[row] = cells[top - 1]
+            count += len(empty)
+    return count
 
 
 def _sheet_name(book: Any, source: str, request: Request) -> str:

@@ -16,6 +16,9 @@ def plain(cell: Any) -> Any:
     if cell is None or type(cell) is str:
         return cell
     if hasattr(cell, "tolist"):
+        # Finer than microseconds, NumPy would give a date or a duration as a bare integer.
+        if (kind := getattr(getattr(cell, "dtype", None), "kind", None)) in ("M", "m") and "ns" in cell.dtype.str:
+            cell = cell.astype(f"{kind}8[us]")
         cell = cell.tolist()
     is_nan = isinstance(cell, float) and cell != cell
     return None if is_nan or type(cell).__name__ in ("NAType", "NaTType") else cell
@@ -23,6 +26,13 @@ def plain(cell: Any) -> Any:
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+
+
+def is_raw_bytes(cell: Any) -> bool:
+    """Whether the cell holds bytes that are no text, such as an image or a packed UUID."""
+    if isinstance(cell, LIST_TYPES):
+        return any(map(is_raw_bytes, cell))
+    return isinstance(cell, bytes) and cell.decode(errors="ignore").encode() != cell
 
 
 def encodable(text: str) -> str:

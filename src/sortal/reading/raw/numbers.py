@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,7 @@ class NumberReader:
         values = np.full(len(table), np.nan)
         for row, cell in enumerate(table.cells(column)):
             if _is_typed(cell):
-                values[row] = cell
+                values[row] = cell.total_seconds() if isinstance(cell, timedelta) else cell
                 continue
             text = cell if type(cell) is str else as_text(cell)
             if (ways := found.get(text)) is None:
@@ -139,5 +140,5 @@ class NumberReader:
 
 
 def _is_typed(cell: Any) -> bool:
-    """Whether the format itself held a number, which no decimal mark can change."""
-    return isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 1e308)
+    """Whether the format itself held a number or a duration, which no decimal mark can change."""
+    return isinstance(cell, float | timedelta) or (isinstance(cell, int) and abs(cell) < 1e308)

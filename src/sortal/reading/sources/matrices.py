@@ -1,4 +1,4 @@
-"""ColumnReader that arrive ready-made, as a dense or sparse matrix."""
+"""Features that arrive ready-made, as a dense or sparse matrix."""
 
 from numbers import Real
 from typing import Any, cast
