@@ -23,6 +23,9 @@ SAMPLES = {name: write(rows_of(TABLE)) for name, write in WRITERS.items()} | {
     "txt": b"__label__a __label__b some words\n__label__b other words\n__label__a more\n",
     "sparse.arff": b"@relation 'x: -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute c numeric\n@data\n"
     b"{0 1,2 0.5}\n{1 1}\n{0 1,1 1,2 3}\n",
+    "spaces.arff": b"@relation r\n@attribute when date \"yy-MM-dd 'at' HH\"\n@attribute x real\n"
+    b"@attribute class {a b c}\n@data\n'21-01-18 at 09' 1.5 a\n'21-02-04 at 10' ? b % note\n'22-03-01 at 11' 2 a\n",
+    "parts.json": b'{"train": [["some words here", "a"], ["other words", "b"], ["more of the words", "a"]]}',
     "folders.zip": zipped(**{"a/1.txt": "one", "a/2.txt": "two", "b/3.txt": "three"}),
 }
 

@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import time
 import zipfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -19,6 +21,7 @@ from sortal.reading.description import describe
 from sortal.reading.raw.options import ReadOptions
 from tests.saving import WRITERS, rows_of, zipped
 
+MUTATIONS = int(os.environ.get("SORTAL_MUTATIONS", "150"))
 TEAMS = ["billing", "login", "shipping"] * 10
 TEXTS = [f"my {team} trouble is {'very ' * (row % 4)}bad in case {row}" for row, team in enumerate(TEAMS)]
 PAIRS = list(zip(TEXTS, TEAMS, strict=True))
@@ -275,3 +278,38 @@ def test_too_many_columns_are_refused(reader, form):
     with pytest.raises(InputError, match=r"more than 9 columns.*--max-columns"):
         reader.training(data, max_columns=9)
     assert reader.training(data, max_columns=10)[0].size == 30
+
+
+def mutated(whole, count):
+    random = np.random.default_rng(0)
+    for at, other, size, cut in random.integers([len(whole), len(whole), 9, 4], size=(count, 4)):
+        yield whole[:at] + (random.bytes(size % 3) if other % 2 else whole[other : other + size]) + whole[at + cut :]
+
+
+def test_a_mutated_sheet_in_a_sound_archive_gives_rows_or_a_message(reader):
+    def fill(sheet, book):
+        sheet.write_column(0, 0, ["text", *TEXTS[:4]])
+        sheet.write_column(0, 1, ["label", "a"])
+        sheet.merge_range(2, 1, 4, 1, "b")
+        sheet.write_formula("A3", "=1/0", None, "#DIV/0!")
+
+    opened = zipfile.ZipFile(io.BytesIO(sheet_of(fill)))
+    members = {name: opened.read(name) for name in opened.namelist()}
+    for name in ("xl/worksheets/sheet2.xml", "xl/workbook.xml"):
+        for content in mutated(members[name], MUTATIONS // 3):
+            with suppress(InputError):
+                assert reader.training(reader.file(zipped(**members | {name: content}), "data.xlsx"))[0].size
+
+
+@pytest.mark.parametrize("declared", ["", '"yy/MM/dd HH:mm Z"'])
+def test_mutated_dates_give_times_or_a_message(reader, declared):
+    rows = ["'21/01/18 10:00 +0300',a", "'21/02/04 22:19 -0700',b", "'22/03/01 09:00 +0000',a"]
+    rows += [] if declared else ["'Apr 06 2009 22:19 PDT',b", "'6 Apr 2009 10:00 GMT+0300 (MSK)',b"]
+    whole = arff([f"when date {declared}", "class {a,b}", "x real"], [f"{row},1" for row in rows]).encode()
+    assert reader.training(reader.file(whole, "data.arff"), time="when", date_order="ymd")[0].size == len(rows)
+    for turn, content in enumerate(mutated(whole, MUTATIONS)):
+        with suppress(InputError):
+            dataset, _ = reader.training(
+                reader.file(content, "data.arff"), time="when", date_order=[None, "ymd"][turn % 2]
+            )
+            assert np.isfinite(dataset.times).all()

@@ -92,7 +92,8 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
 def _profiles(table: RawTable, numbers: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for name, cells in islice(table.columns.items(), MOST_PROFILES):
-        own, texts = profile(name, cells), dict.fromkeys(as_text(cell).strip() for cell in cells)
+        own = profile(name, cells)
+        texts = dict.fromkeys(str(cell or "") if own.kind == "bytes" else as_text(cell).strip() for cell in cells)
         values = numbers.get(name, [])
         if name not in numbers and own.kind == "number":
             values = np.array([next(iter(readings(text).values()), np.nan) for text in texts])

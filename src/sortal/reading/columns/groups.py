@@ -9,7 +9,7 @@ from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, numbered_values
 from sortal.data.schema import Schema
 from sortal.errors import InputError
-from sortal.reading.raw.cells import as_text
+from sortal.reading.raw.cells import as_text, is_raw_bytes
 from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.raw.table import Notify, RawTable
@@ -93,6 +93,8 @@ def _groupings(name: str, table: RawTable, data: LabelledData, is_feature: bool)
         numbers = data.numbers[name]
         if not np.nan_to_num(numbers % 1).any():
             yield name, np.unique(numbers, return_inverse=True, equal_nan=False)[1]
+        return
+    if not is_feature and any(is_raw_bytes(cell) for cell in table.cells(name) if type(cell) is not str):
         return
     sample = [as_text(cell) for cell in table.cells(name)[:: len(table) // 50 + 1]]
     is_the_text = name in data.texts and len(data.texts) == 1  # Its copies stay in one fold already.
