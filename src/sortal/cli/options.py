@@ -77,13 +77,17 @@ dialect_options = _together(
     click.option(
         "--input-format",
         metavar="FORMAT",
-        help="csv, tsv, json, jsonl, parquet, xlsx, fasttext, svmlight, arff or lines.",
+        help="csv, tsv, json, jsonl, parquet, xlsx, fasttext, label-first, svmlight, arff or lines.",
     ),
     click.option("--delimiter", metavar="CHAR"),
     click.option("--quote", metavar="CHAR", help="The quote character, or none."),
     click.option("--encoding", metavar="NAME"),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or position.  [default: the first]"),
+    click.option(
+        "--sheet",
+        metavar="NAME",
+        help="A sheet by name or position, or a JSON file's part.  [default: the first sheet]",
+    ),
     click.option("--max-document", metavar="SIZE", help="The most characters in a row.  [default: 50M]"),
     click.option("--max-depth", metavar="N", help="The deepest nesting in JSON.  [default: 64]"),
     click.option(
