@@ -30,6 +30,9 @@ SAMPLES = {name: write(rows_of(TABLE)) for name, write in WRITERS.items()} | {
     + b"\n1,2,one two,a\n3,4,three four,b\n5,7,five six,a\n",
     "western.csv": delimited(rows_of(TABLE), "cp1252"),
     "wide.csv": delimited(rows_of(TABLE), "utf-16"),
+    "spaces.arff": b"@relation r\n@attribute when date \"yy-MM-dd 'at' HH\"\n@attribute x real\n"
+    b"@attribute class {a b c}\n@data\n'21-01-18 at 09' 1.5 a\n'21-02-04 at 10' ? b % note\n'22-03-01 at 11' 2 a\n",
+    "parts.json": b'{"train": [["some words here", "a"], ["other words", "b"], ["more of the words", "a"]]}',
     "folders.zip": zipped(**{"a/1.txt": "one", "a/2.txt": "two", "b/3.txt": "three"}),
 }
 
