@@ -37,6 +37,12 @@ def _write_texts(folder: Path) -> None:
             write(folder / name / f"{part}.jsonl.gz", _texts(topics), labels)
 
 
+def _write_screening(folder: Path) -> None:
+    (folder / "screening").mkdir()
+    topics = (_RANDOM.random((200, 1)) < 0.1).astype(int).tolist()
+    write(folder / "screening/ace.jsonl.gz", _texts(topics), [("exclude", "include")[topic] for (topic,) in topics])
+
+
 def _write_tables(folder: Path) -> None:
     def save(name: str, rows: list, between: str = ",") -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -63,6 +69,7 @@ def _write_tables(folder: Path) -> None:
 
 def main() -> None:
     _write_texts(scratch() / "data")
+    _write_screening(scratch() / "data")
     _write_tables(scratch() / "data")
 
     own = {"SORTAL_BENCH_ENCODER": str(write_encoder(scratch() / "encoder")), "SORTAL_CACHE": "off"}
@@ -75,7 +82,19 @@ def main() -> None:
         print(f"benchmarks.{name} runs.", flush=True)
 
     others = [
-        [name] for name in ("speed", "limits", "edges", "trust", "serving", "scaling", "tables", "estimates", "wide")
+        [name]
+        for name in (
+            "speed",
+            "limits",
+            "edges",
+            "trust",
+            "serving",
+            "scaling",
+            "tables",
+            "estimates",
+            "wide",
+            "labelling",
+        )
     ]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])
     with ThreadPoolExecutor(2) as pool:  # No time is read, so they may share the machine.

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 
 if TYPE_CHECKING:
+    from sortal.labelling.labeller import Labeller
     from sortal.model.model import Model, load
     from sortal.reports.public import Comparison, Drift, Evaluation
     from sortal.results.audit import Audit
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.results.importance import ColumnImportance
+    from sortal.results.labelling import LabellingStatus
     from sortal.workflows.audit import audit
     from sortal.workflows.compare import compare
     from sortal.workflows.train import train
@@ -28,6 +30,8 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "InputError",
+    "Labeller",
+    "LabellingStatus",
     "Model",
     "SortalWarning",
     "StrongestTerms",
@@ -44,6 +48,8 @@ _HOMES = {
     "Explanation": "sortal.results.explanation",
     "StrongestTerms": "sortal.results.explanation",
     "audit": "sortal.workflows.audit",
+    "Labeller": "sortal.labelling.labeller",
+    "LabellingStatus": "sortal.results.labelling",
     "Drift": "sortal.reports.public",
     "Evaluation": "sortal.reports.public",
     "Model": "sortal.model.model",

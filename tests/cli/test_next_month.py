@@ -196,3 +196,45 @@ def test_the_sign_test_counts_a_group_once(tmp_path):
     for options, wins in (({"group": "author"}, 2), ({"ignore": "author"}, 20)):
         found = sortal.compare(test=rows, predictions=systems, **options)
         assert found.test("right", "wrong", "micro-sign").p_value == sign_test(wins, 0)
+
+
+def test_a_release_check_on_a_ranking_also_judges_the_answers(cli, tmp_path):
+    rows, test = churn(1500), write_csv(tmp_path / "test.csv", **churn(1500, seed=1))
+    for name, options in (("old", {}), ("same", {}), ("shy", {"min_accuracy": 0.97}), ("cut", {"threshold": 0.99})):
+        sortal.train(rows, method="logistic", metric="roc-auc", **options).save(f"{name}.sortal")
+    check = ("compare", "--test", test, "--baseline", "old.sortal", "--model")
+    assert [cli(*check, f"{name}.sortal").status for name in ("same", "shy", "cut")] == [0, 3, 3]
+
+
+def test_like_gives_way_to_whatever_is_given_now():
+    rows = churn(300) | {"note": [f"n{row % 3}" for row in range(300)], "size": np.arange(300) % 4 + 1}
+    old = sortal.train(rows, method="lda", folds=3, seed=4, ignore="note", weight="size")
+    again = sortal.train(rows, like=old, method="logistic", folds=5, seed=0, ignore="size")
+    assert (again.training.seed, again.estimate.scheme[:6], again.training.columns["size"]) == (0, "5-fold", "ignored")
+    assert sortal.train(rows, like=old, use=["note", "plan"]).training.columns["note"] == "categorical"
+    assert "note" not in sortal.train({k: v for k, v in rows.items() if k != "note"}, like=old).training.columns
+    narrow = sortal.train(rows, method="lda", use=["months", "plan"])
+    assert sortal.train(rows, like=narrow, ignore="plan").training.columns["plan"] == "ignored"
+
+
+def test_a_date_is_named_as_the_user_knows_it_and_one_month_is_no_drift():
+    rows = churn(600)
+    label = next(name for name in rows if name not in ("months", "plan"))
+    days = [f"2024-{row % 12 + 1:02}-{row % 27 + 1:02}" for row in range(600)]
+    model = sortal.train(rows | {"on": days}, method="lda", date="on")
+    assert not model.drift(churn(600, seed=1) | {"on": [f"2025-01-{row % 27 + 1:02}" for row in range(600)]}).drifted
+    closed = [day if answer == rows[label][0] else None for day, answer in zip(days, rows[label], strict=True)]
+    (leak,) = sortal.train(rows | {"closed": closed}, method="lda", date="closed").training.warnings
+    assert leak.message.endswith("--ignore closed.")
+    assert not sortal.train(rows | {"closed": closed}, method="lda", date="closed", ignore="closed").training.warnings
+
+
+def test_drift_of_a_weighted_model_expects_a_weighted_score():
+    def weighted(seed):
+        rows = churn(2000, seed)
+        label = next(name for name in rows if name not in ("months", "plan"))
+        values, counts = np.unique(rows[label], return_counts=True)
+        return rows | {"size": np.where((rows[label] == values[counts.argmin()]) & (rows["plan"] == "a"), 9, 1)}
+
+    model = sortal.train(weighted(0), method="logistic", weight="size")
+    assert model.drift(weighted(1)).expected == pytest.approx(model.evaluate(weighted(1)).accuracy, abs=0.04)

@@ -17,12 +17,16 @@ import numpy as np
 import sortal
 from sortal import estimators
 from sortal.cli.main import sortal as commands
+from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
 from sortal.tuning.space import LAYERS, RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
 from tests.made_up import QUICK, multi_label, single_label
 from tests.tiny_encoder import write_encoder
 
 HERE = Path(__file__).parent
+KEPT_POOL = ["=1+1 is the sum", 'two\nlines, "quoted"', "Größe 体育", "plain words", "to be skipped", "still open"]
+KEPT_ANSWERS = {"tags.csv": {2: ["007", "R&D"], 0: []}, "classes.jsonl": {3: "a, b", 1: "=b"}}
+KEPT_ANSWERS["classes.csv"] = KEPT_ANSWERS["classes.jsonl"]
 
 
 def public_names():
@@ -38,7 +42,8 @@ def public_names():
     for module in (sortal, estimators):
         for name in module.__all__:
             member, path = getattr(module, name), f"{module.__name__}.{name}"
-            yield from parameters(path, member) if module is estimators or inspect.isfunction(member) else [path]
+            is_called = module is estimators or inspect.isfunction(member) or name == "Labeller"
+            yield from parameters(path, member) if is_called else [path]
             ours = [kind for kind in getattr(member, "__mro__", ()) if kind.__module__.startswith("sortal.")]
             for attribute in sorted({*(a for kind in ours for a in (*vars(kind), *inspect.get_annotations(kind)))}):
                 if not attribute.startswith(("_", "set_")) and attribute not in ("of", "parts", "table"):
@@ -136,6 +141,17 @@ def main():
         expected = {"inputs": rows[:6], "labels": model.predict(inputs), "method": model.method}
         expected |= {"probabilities": model.predict_proba(inputs).round(6).tolist(), "settings": model.settings}
         path.with_suffix(".json").write_text(f"{json.dumps(expected)}\n")
+    if not (path := HERE / f"labels-{FORMAT}" / "tags.csv").exists():
+        path.parent.mkdir()
+        for name, answers in KEPT_ANSWERS.items():
+            task = "multi-label" if name.startswith("tags") else None
+            with sortal.Labeller(KEPT_POOL, ["unused"], path=path.with_name(name), task=task) as labeller:
+                labeller.next(len(KEPT_POOL))
+                for row, answer in answers.items():
+                    labeller.answer(row, answer)
+                labeller.skip(4)
+        for lock in path.parent.glob(".*.lock"):
+            lock.unlink()
     names = HERE / "public-names.txt"
     known = names.read_text(encoding="utf-8").splitlines() if names.exists() else []
     names.write_text("".join(f"{line}\n" for line in dict.fromkeys([*known, *public_names()])), encoding="utf-8")

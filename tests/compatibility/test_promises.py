@@ -1,12 +1,14 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 import sortal
+from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
-from tests.compatibility.keep import HERE, as_data, public_names
+from tests.compatibility.keep import HERE, KEPT_ANSWERS, KEPT_POOL, as_data, public_names
 
 KEPT = sorted(HERE.glob("format-*/*.json"))
 
@@ -32,3 +34,12 @@ def test_public_names_parameters_and_flags_are_pinned():
     pinned, present = set((HERE / "public-names.txt").read_text(encoding="utf-8").splitlines()), set(public_names())
     assert pinned - present == set(), "Programs rely on these."
     assert present - pinned == set(), "If these are meant to be public, run python -m tests.compatibility.keep."
+
+
+@pytest.mark.filterwarnings("error::sortal.SortalWarning")
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("name", KEPT_ANSWERS)
+def test_a_kept_file_of_labels_resumes_whole(tmp_path, version, name):
+    folder = shutil.copytree(HERE / f"labels-{version}", tmp_path / "copy")
+    labeller = sortal.Labeller(KEPT_POOL, path=folder / name)
+    assert (labeller.answers, labeller.status().skipped, labeller.classes[0]) == (KEPT_ANSWERS[name], 1, "unused")

@@ -135,7 +135,7 @@ REFUSED = {
     "not an object": ('{"text": "a"}\n[1]\n', "line 2: expected an object"),
     "repeated key": ('{"label": "a", "label": "b"}\n', "line 1: more than one column"),
     "deep": ('{"text": ' + "[" * 100_000, "line 1: .*too deep"),
-    "nested label": ('{"text": "a", "label": {"b": 1}}\n', "line 1, column 'label'"),
+    "nested label": ('{"text": "a", "label": {"b": {"c": 1}}}\n', "line 1, column 'label'"),
 }
 
 

@@ -268,3 +268,17 @@ def test_a_leak_is_found_among_thousands_of_columns():
     columns = {f"x{at}": cells for at, cells in enumerate(np.random.default_rng(0).normal(size=(2000, 60)))}
     found = describe(columns | {"fee": [0, 5.5] * 30, "label": ["a", "b"] * 30}, ReadOptions(), print)
     assert ["'fee' gives" in warning for warning in found.warnings] == [True]
+
+
+def test_label_studio_with_two_questions_asks_which(reader):
+    def answer(question, choice):
+        return {"from_name": question, "type": "choices", "value": {"choices": [choice]}}
+
+    rows = [
+        {"data": {"text": text}, "annotations": [{"result": [answer("mood", "calm"), answer("team", row[0])]}]}
+        for text, row in zip(TEXTS, SEVERAL, strict=True)
+    ]
+    with pytest.raises(InputError, match=re.escape("--label annotations.0.result.mood.value.choices")):
+        reader.training(rows)
+    dataset = reader.training(rows, label="annotations.0.result.team.value.choices")[0]
+    assert reader.labels(dataset) == [row[:1] for row in SEVERAL]

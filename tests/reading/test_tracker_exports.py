@@ -189,7 +189,10 @@ def test_a_bad_byte_far_down_is_named_by_its_line(reader):
         reader.training(reader.file(content))
 
 
-@pytest.mark.parametrize(("encoding", "word", "shown"), [("cp1251", "да", "äà"), ("cp1250", "błąd", "b³¹d")])
+@pytest.mark.parametrize(
+    ("encoding", "word", "shown"),
+    [("cp1251", "доставка", "äîñòàâêà"), ("cp1250", "błąd", "b³¹d")],
+)
 def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word, shown):
     path = reader.file(delimited([*ROWS, [word, "login"]], encoding))
     reader.training(path)
@@ -198,7 +201,13 @@ def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word
 
 
 def test_a_folder_of_small_files_in_several_encodings(reader):
-    saved = {"déjà vu": "latin-1", "perché è così": "latin-1", "Ok c ü\x1a": "latin-1", "né": "utf-8", "où": "utf-16"}
+    saved = {
+        "J'ai déjà payé cette facture, où est mon reçu ?": "latin-1",
+        "Non so perché il pacco è arrivato così tardi.": "latin-1",
+        "Ok c ü\x1a": "latin-1",
+        "né": "utf-8",
+        "où": "utf-16",
+    }
     files = {f"{'ab'[at % 2]}/{at}.txt": text.encode(saved[text]) for at, text in enumerate(saved)}
     assert sorted(reader.training(reader.file(zipped(**files), "data.zip"))[0].texts["text"]) == sorted(saved)
     assert reader.noticed("Read 3 files as cp1252")

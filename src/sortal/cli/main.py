@@ -21,6 +21,8 @@ _COMMANDS = (
     "drift",
     "explain",
     "audit",
+    "label",
+    "suggest",
     "inspect",
     "serve",
     "study",

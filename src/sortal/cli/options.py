@@ -1,6 +1,10 @@
 """Options that several commands share."""
 
+import csv
+import os
+import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -31,12 +35,21 @@ cluster_option = click.option(
     "--cluster", metavar="local|ADDRESS", help="Run on Dask: on local processes, or through a scheduler."
 )
 
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N", help="0 takes a free one."
+)
 weight_option = click.option("--weight", metavar="COL", help="Each row's weight; never a feature.")
 threshold_option = click.option(
     "--threshold", type=float, metavar="P", help="The cut on the positive class's probability, or on every label's."
 )
 favouring_option = click.option("--favouring", is_flag=True, help="List only the reasons that favour the answer.")
 
+encoder_option = click.option(
+    "--encoder",
+    metavar="auto|NAME|FOLDER",
+    help="Also read texts with a pretrained sentence encoder. auto or a Hugging Face NAME is downloaded once.",
+)
+seed_option = click.option("--seed", type=int, default=0, show_default=True, metavar="N")
 search_options = _together(
     click.option(
         "--metric",
@@ -50,11 +63,7 @@ search_options = _together(
         metavar="F",
         help="auto, or any of words, bigrams, trigrams and chars joined by +.",
     ),
-    click.option(
-        "--encoder",
-        metavar="auto|NAME|FOLDER",
-        help="Also read texts with a pretrained sentence encoder. auto or a Hugging Face NAME is downloaded once.",
-    ),
+    encoder_option,
     click.option(
         "--set",
         "assignments",
@@ -63,7 +72,7 @@ search_options = _together(
         help="Fix a setting, or give its grid: lam, positive_weight, threshold_rule and others.",
     ),
     click.option("--folds", type=int, default=5, show_default=True, metavar="N"),
-    click.option("--seed", type=int, default=0, show_default=True, metavar="N"),
+    seed_option,
     threads_option,
     click.option("--memory", metavar="SIZE", help="The most to use, such as 2GB.  [default: the machine's]"),
 )
@@ -106,11 +115,8 @@ label_options = _together(
     ),
     click.option("--label-separator", metavar="S", help="Split each label cell on this."),
 )
-role_options = _together(
-    label_options,
-    click.option("--class-names", is_flag=True, help="Use the names that a Parquet file stores for its class numbers."),
-    click.option("--task", metavar="TASK", help="single-label or multi-label."),
-    click.option("--positive", multiple=True, metavar="LABEL", help="The class of interest; makes the task binary."),
+task_option = click.option("--task", metavar="TASK", help="single-label or multi-label.")
+feature_options = _together(
     click.option("--use", multiple=True, metavar="COL", help="Only these columns are features."),
     click.option("--ignore", multiple=True, metavar="COL", help="All columns but these are features."),
     click.option("--numeric", multiple=True, metavar="COL", help="Read this column as numbers."),
@@ -121,6 +127,25 @@ role_options = _together(
         metavar="COL",
         help="Learn from its month, weekday and hour, and the days between dates.",
     ),
+)
+pool_options = _together(
+    click.option("--classes", metavar="A,B,...", help="The classes, if you know them. Quote one that holds a comma."),
+    click.option("--from", "labelled", multiple=True, metavar="DATA", help="Rows that are labelled already."),
+    click.option("--find", metavar="LABEL", help="Look for every row of this rare class, not for the best model."),
+    task_option,
+    encoder_option,
+    seed_option,
+    threads_option,
+    label_options,
+    feature_options,
+    dialect_options,
+)
+role_options = _together(
+    label_options,
+    click.option("--class-names", is_flag=True, help="Use the names that a Parquet file stores for its class numbers."),
+    task_option,
+    click.option("--positive", multiple=True, metavar="LABEL", help="The class of interest; makes the task binary."),
+    feature_options,
     weight_option,
     click.option(
         "--time", multiple=True, metavar="COL", help="Validate on later rows. Repeated: by one, then the next."
@@ -138,3 +163,25 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, list[str]]:
             raise InputError(f"--set takes NAME=VALUE or NAME=VALUE,VALUE, not {assignment!r}.")
         settings.setdefault(name.strip(), []).extend(value.strip() for value in values.split(","))
     return settings
+
+
+def labeller_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """`pool_options` as a Labeller takes them."""
+    from sortal.reading.sources.paths import Paths
+
+    classes, files = next(csv.reader([options["classes"] or ""], skipinitialspace=True)), options["labelled"]
+    labelled = Paths(files) if len(files) > 1 else next(iter(files), None)
+    return options | {"classes": list(filter(str.strip, classes)), "labelled": labelled}
+
+
+def server_token() -> str | None:
+    token = os.environ.get("SORTAL_TOKEN")
+    if token is not None and not token.strip():  # Most likely a secret that failed to load.
+        raise InputError("SORTAL_TOKEN is set but empty. Give it a value, or unset it to serve with no token.")
+    return token and token.strip()
+
+
+def name_after(data: str, otherwise: str) -> str:
+    """DATA's name, without its folder, its suffixes or a pattern's marks."""
+    stem = Path(re.sub(r"\.(gz|zip)$", "", Path(data).name, flags=re.IGNORECASE)).stem
+    return re.sub(r"[][*?]", "", stem).strip("-_. ") or otherwise

@@ -1,19 +1,15 @@
 """sortal serve"""
 
-import os
-
 import click
 
-from sortal.cli.options import output_options
-from sortal.errors import InputError, require_extra
+from sortal.cli.options import output_options, port_option, server_token
+from sortal.errors import require_extra
 
 
 @click.command("serve", short_help="Answer predictions over HTTP, and on a page.")
 @click.argument("model_path", metavar="MODEL")
 @click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N", help="0 takes a free one."
-)
+@port_option
 @click.option("--max-body", default="10MB", show_default=True, metavar="SIZE", help="The largest request.")
 @click.option("--max-batch", default="1000", show_default=True, metavar="N", help="The most rows in a request.")
 @output_options
@@ -23,9 +19,7 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
     If SORTAL_TOKEN is set, /predict and /model need it as a bearer token.
     """
     require_extra("serve", "Serving", "fastapi", "uvicorn")
-    token = os.environ.get("SORTAL_TOKEN")
-    if token is not None and not token.strip():  # Most likely a secret that failed to load.
-        raise InputError("SORTAL_TOKEN is set but empty. Give it a value, or unset it to serve with no token.")
+    token = server_token()
 
     from sortal.cli.terminal import reporting, show_json
     from sortal.reading.raw.limits import parse_limit
@@ -40,4 +34,4 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
 
     limits = Limits(parse_limit("--max-body", max_body), parse_limit("--max-batch", max_batch))
     with reporting(quiet, with_bars=False) as progress:
-        serve(model_path, host, port, limits, token and token.strip(), progress.notice, announce)
+        serve(model_path, host, port, limits, token, progress.notice, announce)

@@ -1,6 +1,5 @@
 """sortal train"""
 
-import re
 import time
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import click
 from sortal.cli.options import (
     METHOD_NAMES,
     cluster_option,
+    name_after,
     output_options,
     parse_assignments,
     role_options,
@@ -88,7 +88,7 @@ def command(
     from sortal.runners.threads import Runner
     from sortal.workflows.train import train_as_asked
 
-    path = output or _model_name(data[0])
+    path = output or f"{name_after(data[0], 'model')}.sortal"
     check_writable(path, inputs=[*data, options["dev"]])
     if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
         raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
@@ -122,8 +122,3 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     if "costs" in given:
         given["cost"] = {(truth, answer): cost for truth, answer, cost in given.pop("costs")}
     return given
-
-
-def _model_name(data: str) -> str:
-    stem = Path(re.sub(r"\.(gz|zip)$", "", Path(data).name, flags=re.IGNORECASE)).stem
-    return f"{re.sub(r'[][*?]', '', stem).strip('-_. ') or 'model'}.sortal"

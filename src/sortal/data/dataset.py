@@ -11,7 +11,7 @@ from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
 
 RowIndex: TypeAlias = Array | slice
 _BY_NAME = ("texts", "numbers", "categories", "kept", "entities")
-_BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights")
+_BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights", "draws")
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,10 @@ class Dataset:
     """Each row's number in the input, from 1, if rows were left out."""
     weights: Array | None = None
     """Positive, if a column gave them."""
+    draws: Array | None = None
+    """How each row came to be labelled, if they are no plain sample. Only those drawn at "random" are like new rows."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """For each feature that is worked out from dates, the input column that it comes from."""
     entities: dict[str, Array] = field(default_factory=dict)
     """In training, the groups that some other values of `--group` would make, by that value."""
 

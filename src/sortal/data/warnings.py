@@ -9,7 +9,7 @@ from sortal.arrays import Manifest
 @dataclass(frozen=True)
 class DataWarning:
     kind: str
-    """repeats, leak, few-examples, overlap or drift."""
+    """repeats, leak, few-examples, overlap, chosen-rows or drift."""
     columns: tuple[str, ...]
     message: str
 

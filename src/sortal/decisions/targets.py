@@ -83,6 +83,8 @@ class Target:
             own, positives = rows[pairs.row], rows & (support > 0)
             owners, worth = pairs.row[own], effective_sizes(groups[positives], support[positives])[-1:].sum()
             weights = card.row_weights[owners]
+            if len(owners) and card.weights is not None:
+                worth = min(worth, support[rows].sum() / card.row_weights.max())
             return self._cut(pairs.data[own], hits[own], weights, groups[owners], float(support[rows].sum()), worth)
 
         cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
@@ -116,7 +118,8 @@ class Target:
         elif self.confidence is not None:
             weights, ends = weights[order], ends[:: len(ends) // _MOST_CUTS_TESTED + 1]
             totals, expected = np.cumsum(weights)[ends], np.cumsum(chances[:-1] * weights)[ends]
-            sizes = effective_sizes(groups[order], weights)[ends]
+            # A heavy row may yet turn up among the answers, though none has.
+            sizes = np.minimum(effective_sizes(groups[order], weights)[ends], totals / weights.max())
             place, reachable = last_proven(right[ends] / totals, expected / totals, sizes, self.rate, self.confidence)
             end = ends[place]
         elif self.kind == "recall":

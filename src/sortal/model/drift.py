@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sortal.data.dataset import Dataset
-from sortal.data.schema import positive_class
+from sortal.data.schema import date_part, positive_class
 from sortal.data.warnings import DataWarning
 from sortal.decisions.shortlist import Shortlist
 from sortal.drift.expectation import Expectation
@@ -78,8 +78,8 @@ class DriftMonitor:
         metric, before = training.estimate.metric, summary.answers
         estimate, expected = training.estimate.metrics[metric], now["metric"]
         is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.multi_label
-        if not is_plain and estimate is not None and before:
-            # Expected counts flatter or slight rare labels, and did so on the held-out rows too.
+        if (not is_plain or pipeline.schema.columns("weight")) and estimate is not None and before:
+            # Expected counts know no weights, and flatter or slight rare labels. They did so on the held-out rows too.
             expected = min(max(expected + estimate - before["metric"], 0.0), 1.0)
         abstains = not pipeline.schema.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
         few = DataWarning("few-examples", (), f"Drift cannot be told from chance in {counted(self.rows, 'row')}.")
@@ -102,6 +102,12 @@ class DriftMonitor:
 
     def _input_shifts(self, summary: Summary, sample: Dataset) -> tuple[list[ColumnShift], list[WordShift]]:
         cells, words = summarised_columns(sample), list[WordShift]()
+        # A month's batch has one month, and a day's has one weekday.
+        calendar = {
+            date_part(name, part)
+            for name in self._pipeline.schema.columns("date")
+            for part in ("month", "weekday", "hour")
+        }
         if self._pipeline.summary is None:  # It knows nothing of empty cells, and of a category only whether it saw it.
             for name, numbers in sample.numbers.items():
                 cells[name] = np.nan_to_num(numbers, nan=getattr(summary.columns.get(name), "centre", 0))
@@ -111,7 +117,7 @@ class DriftMonitor:
         shifts = {
             name: column_shift(name, summary, cells[name], name in sample.texts)
             for name in summary.columns
-            if name in cells
+            if name in cells and name not in calendar
         }
         if summary.words:
             seen = word_counts(sample.documents()) if self._pipeline.summary else word_counts(sample.documents(), None)

@@ -27,6 +27,7 @@ from sortal.reading.labelled import (
     read_raw,
     refuse_unlabelled,
 )
+from sortal.reading.labels.answers import draws
 from sortal.reading.labels.classes import (
     by_class_names,
     refuse_unlearnable,
@@ -237,7 +238,7 @@ def with_times_and_groups(
 ) -> LabelledData:
     if options.time:
         dataset = replace(dataset, times=times_of_rows(table, options))
-    return replace(dataset, groups=given_groups(table, schema, options, notify))
+    return replace(dataset, groups=given_groups(table, schema, options, notify), draws=draws(table))
 
 
 def _format_has_lists(table: RawTable, options: ReadOptions) -> bool | None:

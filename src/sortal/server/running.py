@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable
 
 import uvicorn
+from fastapi import FastAPI
 
 from sortal.errors import InputError
 from sortal.server.app import Limits, make_app
@@ -24,29 +25,33 @@ def serve(
 ) -> None:
     """`announce` gets the address once the model is ready. Requests that come from then on are answered."""
     watched = WatchedModel(path, notify)
+    with listening(host, port) as listener, watched.following():
+        if not token and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            notify("Anyone who can reach this address can use the model. Set SORTAL_TOKEN to require a token.")
+        run(make_app(watched, limits, token), listener, announce)
+
+
+def run(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) -> None:
     config = uvicorn.Config(
-        make_app(watched, limits, token),
+        app,
         log_level="warning",
         access_log=False,
         lifespan="off",
         ws="none",
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    with _listening(host, port) as listener, watched.following():
-        address, port = listener.getsockname()[:2]
-        if not token and not ipaddress.ip_address(address).is_loopback:
-            notify("Anyone who can reach this address can use the model. Set SORTAL_TOKEN to require a token.")
-        announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
-        uvicorn.Server(config).run([listener])
+    address, port = listener.getsockname()[:2]
+    announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+    uvicorn.Server(config).run([listener])
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def listening(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
     """A bound socket. Uvicorn would log a failure to bind and exit, and would not say which port 0 became."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError, ValueError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise InputError(f"Cannot listen on {host!r}, port {port}: {cause}. Choose another --host or --port.") from None
+        raise InputError(f"Cannot listen on {host!r}, port {port}: {cause}. Choose another {flags}.") from None
     # Connections inherit this. Without it, a reply's body would wait 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

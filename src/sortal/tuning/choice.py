@@ -1,7 +1,7 @@
 """What a finished search settles on: its best trial, or a blend of the best of each family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.stacking import Stack
 from sortal.methods.settings import Settings
 from sortal.metrics.scorecard import Scorecard
+from sortal.tuning.folds import Folds
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, best_of
 
@@ -86,6 +87,15 @@ def refitted(search: Search, choice: Choice) -> Scorecard:
     return search.judge.scorecard(
         search.judge.verdict(choice.blend.shortlist(scores, search.judge.depth(rule)), rule)[1]
     )
+
+
+def judged_on(search: Search, choice: Choice, folds: Folds) -> tuple[Search, Choice]:
+    """The same members and weights, with their decisions and their estimate made on other held-out rows."""
+    other, rule = search.on(folds), choice.trials[0].settings
+    other.log.scouted += [*search.log.scouted, *search.log.trials]
+    trials = tuple(other.try_grid(trial.method, trial.grid)[0] for trial in choice.trials)
+    verdict, answers = other.judge.verdict(_blended(other, trials, np.array(choice.blend.weights), rule), rule)
+    return other, replace(choice, trials=trials, decider=verdict.decider, card=other.judge.scorecard(answers))
 
 
 def _blended(

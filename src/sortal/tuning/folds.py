@@ -31,6 +31,8 @@ class Folds:
     final_rows: Array | None = None
     """The rows of the final fit, if not all."""
     warnings: Sequence[DataWarning] = ()
+    plain: "Folds | None" = None
+    """Folds of all the rows, if these hold out only the few that were drawn at random."""
 
     @cached_property
     def order(self) -> Array:

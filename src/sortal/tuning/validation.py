@@ -7,10 +7,15 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
+from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
+from sortal.reading.labels.answers import RANDOM
 from sortal.reading.raw.table import Notify
-from sortal.tuning.folds import Folds, hold_out, related_rows
+from sortal.tuning.folds import Folds, hold_out, make_folds, related_rows, stratify
+
+FEWEST_RANDOM_ROWS = 20
+_FEWEST_OF_A_CLASS = 2
 
 
 def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
@@ -74,3 +79,25 @@ def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notif
     split = Fold(np.arange(training.size), np.arange(training.size, both.size))
     folds = hold_out(split, both.labels.matrix, related_rows(both, 5), seed, "dev set")
     return both, replace(folds, final_rows=split.training, warnings=overlap)
+
+
+def from_random_rows(dataset: LabelledData, count: int, seed: int) -> Folds:
+    """Folds that hold out only the rows drawn at random, or if those are too few, any row and a warning.
+
+    Rows that were chosen for being hard make a model look worse than it is.
+    """
+    assert dataset.draws is not None
+    plain, drawn = make_folds(dataset, dataset.labels.matrix, count, seed), np.flatnonzero(dataset.draws == RANDOM)
+    counts = np.sort(dataset.labels.matrix[drawn].sum(axis=0))
+    if len(np.unique(plain.groups[drawn])) < FEWEST_RANDOM_ROWS or counts[-2:][0] < _FEWEST_OF_A_CLASS:
+        message = (
+            f"Only {len(drawn):,} of the {dataset.size:,} rows were drawn at random, which is too few or too alike to "
+            "judge by. The estimate is from all the rows, which are unlike new ones, so it may be far off."
+        )
+        return replace(plain, warnings=[DataWarning("chosen-rows", (), message)])
+    parts = stratify(dataset.labels.matrix[drawn], plain.groups[drawn], count, seed)
+    held_out = [drawn[parts == part] for part in np.unique(parts)]
+    splits = [Fold(np.flatnonzero(~np.isin(plain.groups, plain.groups[rows])), rows) for rows in held_out]
+    return Folds(
+        splits, np.sort(parts), plain.groups, f"{len(drawn):,} rows drawn at random, cross-fitted", plain=plain
+    )

@@ -50,6 +50,7 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
     runner.progress.start("Reading")
     dataset, schema = read_training(data, labels, reading, runner.progress.notice)
 
+    dataset = replace(dataset, draws=None)  # Every row is to be judged.
     for warning in leak_warnings(dataset):
         runner.progress.notice(warning.message)
 

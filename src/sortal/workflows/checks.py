@@ -32,7 +32,7 @@ def training_warnings(
 
 def estimate_warnings(search: Search, choice: Choice, recipe: Recipe) -> list[DataWarning]:
     """The reasons why held-out rows may be easier than new ones."""
-    repeats = [] if recipe.dev is not None else _repeats(search, choice, recipe)
+    repeats = [] if recipe.dev is not None or search.task.data.draws is not None else _repeats(search, choice, recipe)
     named = {column for warning in repeats for column in warning.columns}
     leaks = [warning for warning in leak_warnings(search.task.data) if not named.issuperset(warning.columns)]
     return [*leaks, *repeats, *search.task.folds.warnings]

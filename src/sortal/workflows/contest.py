@@ -116,10 +116,16 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
 def release_check(
     comparison: Comparison, contest: Contest, model: str, baseline: str, margin: float, seed: int
 ) -> ReleaseCheck:
-    """The check, in which an abstention is a mistake, so that a model cannot pass by answering less."""
-    found, metric = {system.method: system.evaluation for system in comparison.results}, comparison.metric
-    new, old = found[model], found[baseline]
-    bound = lower_bound(new.judged.card, old.judged.card, metric, contest.groups, seed)
-    return ReleaseCheck(
-        model, baseline, metric, new.metrics[metric] - old.metrics[metric], bound, margin, worse_labels(new, old)
-    )
+    """The check, in which an abstention is a mistake, so that a model cannot pass by answering less.
+
+    A metric of the ranking is blind to the answers, so beside it a metric of those must pass too.
+    """
+    found = {system.method: system.evaluation for system in comparison.results}
+    new, old, checks = found[model].judged.card, found[baseline].judged.card, []
+    of_answers = "micro_f1" if new.multi_label else "balanced_accuracy"
+    for metric in (comparison.metric, *[of_answers] * (comparison.metric in RANKING)):
+        bound, worse = lower_bound(new, old, metric, contest.groups, seed), worse_labels(found[model], found[baseline])
+        checks.append(
+            ReleaseCheck(model, baseline, metric, new.value(metric) - old.value(metric), bound, margin, worse)
+        )
+    return next((check for check in checks if not check.passed), checks[0])

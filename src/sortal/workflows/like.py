@@ -8,7 +8,7 @@ from typing import Any
 from sortal.data.schema import FEATURE_ROLES
 from sortal.model.model import Model, load
 from sortal.reading.raw.names import folded
-from sortal.reading.raw.options import ReadOptions, columns_of
+from sortal.reading.raw.options import IfPresent, ReadOptions, columns_of
 
 _NOT_KEPT = ("dev", "learning_curve")
 _TARGETS = ("min_accuracy", "min_precision", "min_recall")
@@ -55,6 +55,16 @@ def starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -
     for flag in (*FEATURE_ROLES, "ignore"):  # These add to the old, and a column has one type.
         others = [name for name in columns_of(flag, old.get(flag)) if folded(str(name)) not in retyped]
         old[flag] = [*others, *now[flag]]
+    left_out = {folded(str(column)) for column in (*now["ignore"], *now["weight"], *now["label"])}
+    wanted = {folded(str(column)) for column in columns_of("use", given.get("use"))}
+    old["use"] = [name for name in columns_of("use", old.get("use")) if folded(str(name)) not in left_out]
+    old["ignore"] = [
+        name if name in now["ignore"] or isinstance(name, int) else IfPresent(name)
+        for name in old["ignore"]
+        if name in now["ignore"] or folded(str(name)) not in wanted
+    ]
+    if folded(str(old.get("weight"))) in retyped | wanted:
+        old.pop("weight", None)
     merged = old | {name: value for name, value in given.items() if name not in (*FEATURE_ROLES, "ignore")}
     merged["set"] = old.get("set", {}) | given.get("set", {})
     return {name: value for name, value in merged.items() if value not in ([], {})}

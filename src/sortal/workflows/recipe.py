@@ -35,7 +35,7 @@ from sortal.tuning.strategy import (
 )
 from sortal.tuning.task import Task
 from sortal.tuning.traits import has_terms
-from sortal.tuning.validation import later_rows, with_dev
+from sortal.tuning.validation import from_random_rows, later_rows, with_dev
 
 _SHARE_OF_COPIES_TO_MENTION = 0.1
 _COPIES_OF_A_VECTOR = 8  # In the cache, in the view, and in a fold's fit.
@@ -197,14 +197,14 @@ def why_unsuited(method: Method, task: Task) -> str | None:
 
 def with_cache(runner: Runner, recipe: Recipe) -> Runner:
     """The runner, with the cache of vectors if the recipe has an encoder."""
-    if recipe.encoder is None:
+    if recipe.encoder is None or runner.cache is not None:
         return runner
     from sortal.runners.cache import VectorCache
 
     return replace(runner, cache=VectorCache.of_user(runner.progress))
 
 
-def _encoder(recipe: Recipe, dataset: Dataset, runner: Runner) -> SentenceEncoder | None:
+def encoder_for(recipe: Recipe, dataset: Dataset, runner: Runner) -> SentenceEncoder | None:
     if recipe.encoder is None:
         return None
     if not dataset.texts:
@@ -240,6 +240,8 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
         dataset, folds = with_dev(dataset, dev, recipe.seed, notify)
     elif dataset.times is not None:
         folds = later_rows(dataset, dataset.times, recipe.folds)
+    elif dataset.draws is not None:
+        folds = from_random_rows(dataset, recipe.folds, recipe.seed)
     else:
         folds = make_folds(dataset, labels.matrix, recipe.folds, recipe.seed)
         if len(folds.splits) < recipe.folds:
@@ -255,7 +257,7 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
     deep_lists = recipe.costs_among(labels) is not None or (
         recipe.target is not None and recipe.target.kind == "recall"
     )
-    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, _encoder(recipe, dataset, runner))
+    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, encoder_for(recipe, dataset, runner))
 
 
 def start_search(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:

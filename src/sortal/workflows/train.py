@@ -23,7 +23,7 @@ from sortal.scaling.fitting import why_not_in_shards
 from sortal.scaling.on_cluster import OnCluster
 from sortal.scaling.on_disk import on_disk
 from sortal.scaling.sizes import bytes_to_hold, bytes_to_train
-from sortal.tuning.choice import choose
+from sortal.tuning.choice import choose, judged_on
 from sortal.tuning.columns import beside_text
 from sortal.tuning.learning_curve import learning_curve_of
 from sortal.tuning.search import Search
@@ -35,6 +35,16 @@ from sortal.workflows.noise import without_noise
 from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search, with_cache
 from sortal.workflows.sharded import train_in_shards
 
+
+class _UsualName(str):
+    """A keyword's default, which `like` may replace."""
+
+
+class _UsualNumber(int):
+    """The same, for a number."""
+
+
+_AUTO, _FIVE, _ZERO = _UsualName("auto"), _UsualNumber(5), _UsualNumber(0)
 _DEFAULTS: dict[str, Any] = {
     "method": "auto",
     "features": "auto",
@@ -50,12 +60,12 @@ def train(
     labels: Any = None,
     /,
     *,
-    method: str = "auto",
+    method: str = _AUTO,
     metric: str | None = None,
-    features: str = "auto",
+    features: str = _AUTO,
     set: Mapping[str, Any] | None = None,
     encoder: str | os.PathLike[str] | None = None,
-    folds: int = 5,
+    folds: int = _FIVE,
     dev: Any = None,
     time_limit: float | None = None,
     min_accuracy: float | None = None,
@@ -67,7 +77,7 @@ def train(
     threshold: float | None = None,
     learning_curve: bool = False,
     like: Any = None,
-    seed: int = 0,
+    seed: int = _ZERO,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: Any = None,
@@ -78,7 +88,7 @@ def train(
     `data` is a path, a list of paths, or a pandas or Polars frame; or texts, an array or a sparse matrix, with their
     `labels`. Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
-    `like` is a model or its path, whose options replace the keywords that are left at their defaults.
+    `like` is a model or its path, whose options stand in for the keywords that are left out.
     `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     """
     reading, settings = split_keywords(options, set)
@@ -92,7 +102,7 @@ def train(
     named |= {"folds": folds, "dev": dev, "time_limit": time_limit, "seed": seed, "learning_curve": learning_curve}
     named |= {"min_accuracy": min_accuracy, "min_precision": min_precision, "min_recall": min_recall}
     named |= {"confidence": confidence, "reject_unfamiliar": reject_unfamiliar, "cost": cost, "threshold": threshold}
-    given = {name: value for name, value in named.items() if not _is_default(value, _DEFAULTS.get(name))}
+    given = {name: value for name, value in named.items() if not _is_left_out(value)}
     given |= {name: value for name, value in vars(reading).items() if value != getattr(ReadOptions, name)}
     if (
         labels is None
@@ -105,8 +115,13 @@ def train(
     return train_as_asked(data, labels, given, like, Runner.of(threads, memory), cluster)
 
 
-def _is_default(value: Any, default: Any) -> bool:
-    return value is None or (type(value) is type(default) and value == default)
+def _is_left_out(value: Any) -> bool:
+    return (
+        value is None
+        or value is False
+        or isinstance(value, _UsualName | _UsualNumber)
+        or (type(value) is dict and not value)
+    )
 
 
 def train_as_asked(
@@ -197,8 +212,13 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
 
 
 def _train_in_memory(search: Search, schema: Schema, reading: ReadOptions, recipe: Recipe, started: float) -> Model:
+    judging = search.task.folds
+    if judging.plain is not None:  # The rows drawn at random are too few to choose among settings.
+        search = search.on(judging.plain)
     search = searched(search, recipe, started)
     search, choice, schema = without_noise(search, choose(search), schema, reading, recipe)
+    if judging.plain is not None:
+        search, choice = judged_on(search, choice, judging)
     model = finish(search, choice, schema, recipe, beside_text(search))
     importance = [] if search.out_of_time() else held_out_importance(search, choice, model.pipeline)
     curve = learning_curve_of(search, choice) if recipe.learning_curve else None

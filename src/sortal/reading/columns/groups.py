@@ -9,6 +9,7 @@ from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, numbered_values
 from sortal.data.schema import Schema
 from sortal.errors import InputError
+from sortal.reading.labels.answers import BOOKKEEPING
 from sortal.reading.raw.cells import as_text, is_raw_bytes
 from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.options import Column, ReadOptions
@@ -70,7 +71,9 @@ def possible_entities(table: RawTable, schema: Schema, data: LabelledData) -> di
     """
     labels = data.labels.set_numbers
     found, agreements = {}, {}
-    for name in [name for name, role in schema.roles.items() if role not in ("label", "weight")][:_MOST_COLUMNS]:
+    for name in [
+        name for name, role in schema.roles.items() if role not in ("label", "weight") and name not in BOOKKEEPING
+    ][:_MOST_COLUMNS]:
         is_feature = schema.roles[name] in ("text", "numeric", "categorical")
         for group, groups in _groupings(name, table, data, is_feature):
             sizes = np.bincount(groups)

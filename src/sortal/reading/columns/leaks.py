@@ -31,7 +31,8 @@ def leak_warnings(data: LabelledData) -> list[DataWarning]:
         data = data.select({*data.texts, *data.categories, *_most_telling(data)})
     targets, least_evidence = list(_targets(data)), np.log(count / _FALSE_ALARM_RATE)
     found: dict[str, tuple[float, str]] = {}
-    for name, values, least_kappa, is_missingness in _codings(data):
+    for feature, values, least_kappa, is_missingness in _codings(data):
+        name = data.sources.get(feature, feature)
         for label, truth in targets:
             # A value may honestly mark one class among many, as feathers mark a bird.
             if label is None or is_missingness or data.labels.multi_label:

@@ -11,9 +11,9 @@ from sortal.reading.columns.groups import group_column
 from sortal.reading.columns.profiles import Profile, profile
 from sortal.reading.columns.values import missing_spellings, without_missing
 from sortal.reading.raw.cells import as_texts
-from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, resolve
+from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, named, resolve
 from sortal.reading.raw.nesting import paths_under
-from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.options import IfPresent, ReadOptions
 from sortal.reading.raw.table import Notify, RawTable
 
 _FEWEST_WORDS_IN_A_PHRASE = 2
@@ -133,6 +133,8 @@ def _named_columns(table: RawTable, options: ReadOptions) -> dict[str, list[str]
     names = list(table.columns)
     if options.group is not None:
         options = replace(options, group=group_column(options.group, table)[0])
+    ignored = (name for name in options.ignore if not isinstance(name, IfPresent) or named(name, names))
+    options = replace(options, ignore=tuple(ignored))
     given = {
         flag: list(dict.fromkeys(resolve(column, names, f"--{flag}", table.source) for column in columns))
         for flag, columns in options.columns.items()

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 from sortal.data.dataset import Dataset
-from sortal.data.schema import EVERY_FEATURE, Schema
+from sortal.data.schema import EVERY_FEATURE, Schema, date_part, days_between
 from sortal.reading.columns.times import date_features, read_dates
 from sortal.reading.raw.cells import NUMBER, as_text, as_texts
 from sortal.reading.raw.names import resolve
@@ -65,6 +66,8 @@ class ColumnReader:
             numbers=self.numbers.read(table, self._of("numeric")) | numbers,
             categories={name: _categories(table.cells(column)) for name, column in self._of("categorical").items()}
             | categories,
+            sources={date_part(name, part): name for name in dates for part in ("month", "weekday", "hour")}
+            | {days_between(*pair): pair[1] for pair in combinations(dates, 2)},
         )
 
     def _of(self, role: str) -> dict[str, str | None]:

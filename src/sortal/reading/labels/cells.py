@@ -20,7 +20,7 @@ def label_cells(table: RawTable, column: str) -> list[str | list[str]]:
     found: list[str | list[str]] = []
     for row, cell in enumerate(table.cells(column)):
         if type(cell) is str and "{" not in cell:
-            found.append(as_text(cell).strip())
+            found.append(as_text(cell).replace("\ufeff", "").strip())
         elif (labels := _labels(unpacked(cell))) is not None:
             found.append(labels)
         else:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sortal.errors import InputError, counted, listed
-from sortal.reading.raw.cells import as_text
+from sortal.reading.labels.answers import BOOKKEEPING, DRAW, SUGGESTED, label_column_among, unescaped
+from sortal.reading.raw.cells import as_text, is_blank
+from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name
 from sortal.reading.raw.nesting import branches, paths_under, with_paths
 from sortal.reading.raw.options import ReadOptions
@@ -29,7 +31,7 @@ _PRODIGY_BOOKKEEPING = (
 
 def with_nested_columns(table: RawTable, request: Request) -> RawTable:
     """The table, with a column for each dotted path that the options, the model or a known layout calls for."""
-    table = with_paths(table, [path for paths in request.options.columns.values() for path in paths])
+    table = with_paths(unescaped(table), [path for paths in request.options.columns.values() for path in paths])
     if request.schema is not None:
         table = with_paths(table, request.schema.roles)
     if "annotations" in table.columns and (own := paths_under(table, "data")):
@@ -47,6 +49,8 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
             continue
         options = replace(options, label=(place,))
         break
+    if DRAW in table.columns:
+        options = _for_answers(table, options)
     named = {folded(str(column)) for columns in options.columns.values() for column in columns}
     if _CHOICES in table.columns and not options.use:
         ours = [name for name in table.columns if name.startswith("data.") and name.count(".") == 1]
@@ -56,11 +60,25 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
         )
     # What the tool noted while a person labelled is absent from new rows.
     noted = [*(_BOOKKEEPING if table.columns.keys() >= set(_BOOKKEEPING) else ())]
+    noted += BOOKKEEPING
     noted += [_VERDICT, *_PRODIGY_BOOKKEEPING] if verdicts(table, list(map(str, options.label))) else []
     return replace(
         options,
         ignore=(*options.ignore, *(name for name in noted if name in table.columns and folded(name) not in named)),
     )
+
+
+def _for_answers(table: RawTable, options: ReadOptions) -> ReadOptions:
+    """The options for a file of Sortal's own."""
+    names = list(table.columns)
+    label = label_column_among(names)
+    if options.label or label in BOOKKEEPING:
+        return options
+    options = replace(options, label=(label,))
+    are_lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in table.cells(label))
+    if SUGGESTED in names or not all(table.cells(DRAW)) or are_lists or options.task or options.label_separator:
+        return options
+    return replace(options, task="single-label")  # No person typed them, so a comma is part of a name.
 
 
 def _refuse_several_answers(table: RawTable) -> None:
@@ -99,4 +117,5 @@ def never_labelled(table: RawTable, column: str) -> list[bool]:
     """For each row, whether nobody has looked at it. That is not the same as its having no labels."""
     if column.startswith("annotations.") and "annotations" in table.columns:
         return [not found for found in branches(table, "annotations.0") or ()]
-    return [cell == {} for cell in table.cells(column)]
+    is_own = DRAW in table.columns  # There, a row with no labels has `[]`.
+    return [cell == {} or (is_own and is_blank(cell)) for cell in table.cells(column)]

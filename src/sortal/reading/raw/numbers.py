@@ -128,13 +128,18 @@ class NumberReader:
             elif len(set(ways.values())) == 1 and not self._given:
                 values[row] = next(iter(ways.values()))
             elif len(ways) < 2:
-                raise InputError(f"{table.place(row, column)}: {excerpt(cell)} is not a number. {self._advice}")
+                mixed = " If the files differ in their decimal marks, save them alike." * (
+                    bool(ways) and bool(table.files)
+                )
+                raise InputError(f"{table.place(row, column)}: {excerpt(cell)} is not a number. {self._advice}{mixed}")
             elif "," not in text and not table.may_have_decimal_commas and "," not in self._shown[name]:
                 values[row] = ways["."]
             else:
                 raise InputError(
                     f"{table.place(row, column)}: {excerpt(cell)} could be {ways['.']:.12g} or {ways[',']:.12g}. "
                     "Pass --decimal point for the first, or --decimal comma for the second."
+                    + " If the files differ in their decimal marks, save them alike."
+                    * bool(table.files)
                 )
         return values
 

@@ -29,6 +29,10 @@ _SPELLED_CHARACTERS = {
 }
 
 
+class IfPresent(str):
+    """The name of a column that the data need not have."""
+
+
 class ReadKeywords(TypedDict, total=False):
     label: Column | Sequence[Column] | None
     label_separator: str | None

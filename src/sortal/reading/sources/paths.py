@@ -11,6 +11,7 @@ from pathlib import Path
 from sortal.errors import InputError, counted, listed
 from sortal.reading.formats import folders, workbook
 from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
+from sortal.reading.labels.answers import BOOKKEEPING
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
@@ -56,6 +57,8 @@ def read_several(paths: Paths, request: Request) -> Iterator[RawTable]:
 
 
 def _is_unused(column: str, options: ReadOptions) -> bool:
+    if column in BOOKKEEPING:
+        return True
     flags = {flag for flag, names in options.columns.items() if named(column, map(str, names))}
     return flags == {"ignore"} or (not flags and bool(options.use and options.label))
 

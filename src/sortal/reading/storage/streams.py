@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import shutil
 import tempfile
 import zipfile
@@ -52,7 +53,8 @@ class Stream:
         """As far as is known. It is ASCII until reading meets a byte that is not."""
         if self.stated_encoding or not (self._is_marked or b"\0" in self.head):
             return self.stated_encoding or ASCII
-        found = encoding_of(self.head)  # UTF-16 must be known before anything can be read.
+        # UTF-16 must be known before anything can be read.
+        found = encoding_of(self.head[:4] if self._is_marked else self.head)
         return found if self._is_marked or found.startswith(("utf-16", "utf-32")) else ASCII
 
     @cached_property
@@ -133,7 +135,10 @@ class Stream:
             ) from None
 
     def _detect(self, block: bytes) -> None:
-        self.encoding = encoding_of(block)
+        first = re.search(rb"[^\0-\x7f]", block)
+        self.encoding = encoding_of(
+            block[max(first.start() - 200, 0) if first else 0 :]
+        )  # The ASCII before tells nothing.
         if is_legacy(self.encoding):
             words = (word for word in block.replace(b",", b" ").split() if not word.isascii())
             self._request.notify(

@@ -1,0 +1,151 @@
+"""The file of labels: an ordinary table, which is whole on disk after every answer.
+
+Beside it, a hidden JSON file keeps what is no label: the classes, the skipped rows and the pool's digest.
+"""
+
+import csv
+import glob
+import io
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sortal.errors import InputError
+from sortal.labelling.pool import cell_text
+from sortal.reading.labelled import read_chunks
+from sortal.reading.labels.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, escaped, label_column_among
+from sortal.reading.labels.parsing import parse_labels
+from sortal.reading.raw.cells import as_text
+from sortal.reading.raw.lists import is_written_list
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify, Request, joined
+from sortal.results.files import PathLike, check_writable, replacing
+
+FORMAT = 1
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    row: int | None
+    """Its position in the pool, if it is there."""
+    labels: tuple[str, ...] | None
+    """None where someone has emptied the cell in the file."""
+    draw: str
+    cells: Mapping[str, str]
+    """The row as the file has it, with any columns that a person added."""
+
+
+@dataclass(frozen=True)
+class Notes:
+    classes: list[str] = field(default_factory=list)
+    multi_label: bool | None = None
+    pool: str | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Each row's key, by its number from 1."""
+    ranked_from: int = 0
+    """How many answers came before the present search of the present pool. The stopping rule starts there."""
+    find: str | None = None
+    format: int = FORMAT
+
+
+class AnswerFile:
+    def __init__(self, path: PathLike, label_column: str) -> None:
+        """Takes the file's lock, which the system frees when the process ends."""
+        self.name, self._path, self.label_column = os.fspath(path), Path(path).resolve(), label_column
+        if self._path.suffix.lower() not in _DELIMITERS:
+            raise InputError(f"Cannot keep labels in {self.name}. End the name with one of {', '.join(_DELIMITERS)}.")
+        check_writable(path)
+        self._notes_path = self._path.with_name(f".{self._path.name}.json")
+        self._lock = FileLock(self._notes_path.with_suffix(".lock"), thread_local=False, is_singleton=True)
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"Another process is labelling into {self.name}. Stop it, or use another file.") from None
+        for name in (self._path.name, self._notes_path.name):  # What a killed process was writing.
+            for unfinished in self._path.parent.glob(f".{glob.escape(name[:40])}.{'?' * 8}.part"):
+                unfinished.unlink()
+        self._seen, self._columns, self._lines = self._state(), list[str](), dict[Answer, bytes]()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def read(self, notify: Notify) -> tuple[list[Answer], Notes]:
+        """The answers, not yet placed in a pool."""
+        notes = self._read_notes()
+        if not self._path.exists() or not self._path.stat().st_size:
+            return [], notes
+        table = joined(read_chunks(self.name, Request(ReadOptions(header=True), notify)))
+        if DRAW not in table.columns:
+            raise InputError(
+                f"{self.name} is not a file of Sortal's labels. Write to another, and to start from this, add --from."
+            )
+        names = list(table.columns)
+        if self.label_column not in names:
+            self.label_column = label_column_among(names)
+        cells = table.cells(self.label_column)
+        lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in cells)
+        parsed = parse_labels(table, [self.label_column], notify, lists)
+        rows = [{name: cell_text(its[row]) for name, its in table.columns.items()} for row in range(len(table))]
+        answers = [
+            Answer(None, tuple(labels) if present else None, row[DRAW] if row[DRAW] in DRAWS else GIVEN, row)
+            for row, labels, present in zip(rows, parsed.rows, parsed.present, strict=True)
+            if any(row.values())
+        ]
+        return answers, replace(notes, multi_label=lists) if any(parsed.present) else notes
+
+    def write(self, answers: Sequence[Answer], pool_columns: Sequence[str], multi_label: bool) -> None:
+        """Returns once the answers are on disk. If it raises, the file is as it was."""
+        if self._state() != self._seen:
+            raise InputError(f"Something else has changed {self.name}. Start again, to go on from what it holds now.")
+        delimiter = _DELIMITERS[self._path.suffix.lower()]
+        if not self._columns:
+            own = dict.fromkeys([*pool_columns, *(name for answer in answers for name in answer.cells)])
+            rest = [name for name in own if name not in (*BOOKKEEPING, self.label_column)]
+            self._columns = [ROW, *rest, self.label_column, DRAW, KEY]
+        lines = {one: self._lines.get(one) or self._line(one, delimiter, multi_label) for one in answers}
+        # Without the mark, Excel would take UTF-8 for the local code page.
+        header = b"" if delimiter is None else "\ufeff".encode() + _delimited(self._columns, delimiter)
+        with replacing(self._path) as stream:
+            stream.write(header + b"".join(lines.values()))
+        self._seen, self._lines = self._state(), lines
+
+    def write_notes(self, notes: Notes) -> None:
+        with replacing(self._notes_path) as stream:
+            stream.write(json.dumps(asdict(notes)).encode())
+
+    def _read_notes(self) -> Notes:
+        if not self._notes_path.exists():
+            return Notes()
+        try:
+            notes = Notes(**json.loads(self._notes_path.read_bytes()))
+        except (ValueError, TypeError):
+            notes = Notes(format=0)
+        if notes.format != FORMAT:
+            raise InputError(f"{self._notes_path} is damaged, or from a later Sortal. It holds no labels: delete it.")
+        return notes if self._path.exists() else Notes()  # Whoever deletes the labels means to start afresh.
+
+    def _line(self, answer: Answer, delimiter: str | None, multi_label: bool) -> bytes:
+        labels = None if answer.labels is None else list(answer.labels) if multi_label else answer.labels[0]
+        own = {ROW: "" if answer.row is None else answer.row + 1, self.label_column: labels, DRAW: answer.draw}
+        cells = {name: own[name] if name in own else answer.cells.get(name, "") for name in self._columns}
+        if delimiter is None:
+            return f"{json.dumps(cells)}\n".encode()
+        return _delimited(list(map(cell_text, cells.values())), delimiter)
+
+    def _state(self) -> tuple[int, int, int] | None:
+        with suppress(FileNotFoundError):
+            found = self._path.stat()
+            return found.st_ino, found.st_size, found.st_mtime_ns
+        return None
+
+
+def _delimited(cells: Sequence[str], delimiter: str) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter).writerow(map(escaped, cells))
+    return line.getvalue().encode()

@@ -1,0 +1,134 @@
+"""Which rows to offer next. Offering is a look at a queue, and only `refit` fits anything."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.arrays import Array
+from sortal.encoders.encoder import SentenceEncoder
+from sortal.labelling.answer_file import Answer
+from sortal.labelling.learner import Learner, Lesson
+from sortal.labelling.ledger import Ledger
+from sortal.labelling.selection import by_what_they_teach
+from sortal.reading.labels.answers import CHOSEN, GIVEN, RANDOM
+from sortal.reading.labels.parsing import label_matrix
+from sortal.runners.threads import Runner
+from sortal.scorers.base import Scorer
+from sortal.tuning.folds import related_rows
+
+SHARE_AT_RANDOM = 1 / 7
+_MOST_CANDIDATES, _QUEUED = 20_000, 500
+_PRESUMED_OTHERS = 200
+
+
+class _Fit(NamedTuple):
+    names: tuple[str, ...]
+    scorers: Sequence[Scorer]
+    queue: list[int]
+
+
+class Chooser:
+    def __init__(self, ledger: Ledger, encoder: SentenceEncoder | None, seed: int, runner: Runner) -> None:
+        pool, self._ledger, self._seed, self._find = ledger.pool, ledger, seed, ledger.notes.find
+        outside = [answer for answer in ledger.answers if answer.row is None]
+        self._outside = {answer: len(pool) + place for place, answer in enumerate(outside)}
+        rows = pool.dataset.concat(pool.features_of([one.cells for one in outside])) if outside else pool.dataset
+        self._learner, self._knows_names = (
+            Learner(rows, encoder, self._find is not None, seed, runner),
+            encoder is not None,
+        )
+        # Every copy of a row that is looked for must be found too.
+        self._copies = np.arange(rows.size) if self._find else related_rows(rows, 1)
+        self._is_filled = pool.dataset.filled_rows()
+        # Some rows are set aside for the estimate. Were they open to choice, the hard ones would be gone from them.
+        # The stream is its own, since data that was made up with the same seed would follow the plain one.
+        turns = np.random.default_rng(seed).spawn(1)[0].random(rows.size)[self._copies[: len(pool)]]
+        self._is_aside = (turns < SHARE_AT_RANDOM) & (self._find is None)
+        order = np.argsort(turns, kind="stable")
+        self._aside, self._others = order[self._is_aside[order]].tolist(), order[~self._is_aside[order]].tolist()
+        self._fit = _Fit((), (), [])
+        self.fitted_at: int | None = None
+        """The ledger's count of changes at the last refit."""
+
+    def offer(self, count: int, without: Collection[int] = ()) -> dict[int, str]:
+        """Rows that are neither answered nor skipped, each with how it was drawn."""
+        answers, skipped = self._ledger.by_row, self._ledger.skipped
+        seen = {int(self._copies[row]) for row in chain(answers, self._outside.values(), without)}
+        offered: dict[int, str] = {}
+
+        def free(rows: Iterable[int], strictly: bool = True) -> Iterator[int]:
+            for row in rows:
+                is_open = not (row in answers or row in skipped or row in offered or row in without)
+                if is_open and not (strictly and (self._copies[row] in seen or not self._is_filled[row])):
+                    yield row
+
+        draws = [answer.draw for answer in answers.values() if answer.draw != GIVEN]
+        drawn, total = draws.count(RANDOM), len(draws)
+        sources = {RANDOM: free(self._aside), CHOSEN: free(chain(self._fit.queue, self._others))}
+        leftovers = free(chain(self._fit.queue, self._others, self._aside), strictly=False)
+        while len(offered) < count:
+            is_due = drawn + 1 <= SHARE_AT_RANDOM * (total + len(offered) + 1)
+            order = [(sources[draw], draw) for draw in ((RANDOM, CHOSEN) if is_due else (CHOSEN, RANDOM))]
+            found = next(((row, draw) for rows, draw in (*order, (leftovers, CHOSEN)) for row in rows), None)
+            if found is None:
+                break
+            offered[found[0]], drawn = found[1], drawn + (found[1] == RANDOM)
+            seen.add(int(self._copies[found[0]]))
+        return offered
+
+    def likeliest(self, row: int) -> list[str]:
+        """Every class, the likeliest first."""
+        fit, classes = self._fit, self._ledger.notes.classes
+        scores = self._learner.scores(fit.scorers, np.array([row]))[0] if fit.scorers else ()
+        known = dict(zip(fit.names, scores, strict=True))
+        return sorted(classes, key=lambda name: -known.get(name, known.get("", -np.inf)))
+
+    def refit(self) -> None:
+        changes, answers, closed = (
+            self._ledger.changes,
+            self._ledger.labelled,
+            [*self._ledger.by_row, *self._ledger.skipped],
+        )
+        random = np.random.default_rng([self._seed, len(answers)])
+        is_open = ~self._is_aside & ~np.isin(self._copies[: len(self._is_aside)], self._copies[closed])
+        rows = np.flatnonzero(is_open if self._find else is_open & self._is_filled)
+        lesson = self._lesson(answers) if self._find is None else self._lesson_for_finding(answers, rows, random)
+        if len(lesson.labels.names) < 2 - lesson.labels.multi_label:
+            self._fit, self.fitted_at = _Fit((), (), []), changes
+            return
+        names, scorers = lesson.labels.names, self._learner.fit(lesson)
+        if self._find is None and len(rows) > _MOST_CANDIDATES:
+            rows = np.sort(random.choice(rows, _MOST_CANDIDATES, replace=False))
+        queue = rows
+        if len(rows):
+            scores = self._learner.scores(scorers, rows)
+            if self._find is None:
+                counts = lesson.labels.matrix[: len(lesson.rows)].sum(axis=0)
+                queue = rows[by_what_they_teach(scores, counts, lesson.labels.multi_label, _QUEUED)]
+            else:
+                queue = rows[np.argsort(-scores[:, names.index(self._find)], kind="stable")]
+        self._fit, self.fitted_at = _Fit(names, scorers, queue.tolist()), changes
+
+    def _lesson(self, answers: Sequence[Answer]) -> Lesson:
+        # A random row that had steered the choice of others would no longer be a fair test.
+        answers = [answer for answer in answers if answer.draw != RANDOM]
+        notes, used = self._ledger.notes, {label for answer in answers for label in answer.labels or ()}
+        names = [
+            name for name in notes.classes if self._learner.can_read(name) and (self._knows_names or name not in used)
+        ]
+        labels = [*(sorted(answer.labels or ()) for answer in answers), *([name] for name in names)]
+        return Lesson(self._places(answers), label_matrix(labels, bool(notes.multi_label)), names)
+
+    def _lesson_for_finding(self, answers: Sequence[Answer], unread: Array, random: np.random.Generator) -> Lesson:
+        """The class against the rest. Unread rows are nearly all of the rest, so some are presumed to be."""
+        assert self._find is not None
+        labels = [[self._find if self._find in (answer.labels or ()) else ""] for answer in answers]
+        names = [self._find] if [self._find] not in labels and self._learner.can_read(self._find) else []
+        presumed = random.choice(unread, min(_PRESUMED_OTHERS, len(unread) // 10), replace=False)
+        matrix = label_matrix([*labels, *[[""]] * len(presumed), *([name] for name in names)], False)
+        return Lesson(np.append(self._places(answers), presumed), matrix, names)
+
+    def _places(self, answers: Sequence[Answer]) -> Array:
+        return np.array([self._outside[one] if one.row is None else one.row for one in answers], np.intp)

@@ -1,0 +1,269 @@
+"""Label the rows that matter."""
+
+import inspect
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple, Self, Unpack
+
+import numpy as np
+
+from sortal.data.schema import FEATURE_ROLES
+from sortal.errors import InputError
+from sortal.labelling.answer_file import AnswerFile
+from sortal.labelling.chooser import Chooser
+from sortal.labelling.ledger import Ledger, class_name
+from sortal.labelling.pool import LabelledRows, Pool
+from sortal.labelling.stopping import chance_of_missing
+from sortal.methods.settings import number
+from sortal.model.model import Model
+from sortal.reading.labelled import is_path
+from sortal.reading.labels.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
+from sortal.reading.raw.cells import LIST_TYPES, plain
+from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
+from sortal.reports.public import Training
+from sortal.results.files import check_writable
+from sortal.results.labelling import LabellingStatus
+from sortal.runners.progress import Progress, Unannounced
+from sortal.runners.threads import Runner
+from sortal.tuning.validation import FEWEST_RANDOM_ROWS
+from sortal.workflows.recipe import Recipe, encoder_for, with_cache
+from sortal.workflows.train import train, train_as_asked
+
+_ANSWERS_A_REFIT = 100
+"""Up to so many answers, each one is fitted. After that, each hundredth more."""
+_GROWTH_FOR_AN_ESTIMATE = 1.1
+_NOT_FOR_A_POOL = ("positive", "time", "weight", "class_names")
+
+
+class _Step(NamedTuple):
+    """A row's state before it was changed."""
+
+    row: int
+    labels: tuple[str, ...] | None
+    was_skipped: bool
+
+
+class Labeller:
+    """Offers the rows of a pool that teach most, or with `find`, those likeliest to be of that class.
+
+    `pool` is a path, a frame or a list of texts. `labelled` gives rows that have their labels already: a path, a
+    frame, or a pair of texts and labels. With a `path`, each answer is on disk before `answer` returns, and a new
+    Labeller goes on from there. Keywords such as `task="multi-label"` and `use` are those of `sortal.train`.
+    """
+
+    def __init__(
+        self,
+        pool: Any,
+        classes: Iterable[Any] | None = None,
+        *,
+        find: Any = None,
+        encoder: str | os.PathLike[str] | None = None,
+        path: str | os.PathLike[str] | None = None,
+        seed: int = 0,
+        labelled: Any = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> None:
+        options, runner = ReadOptions.of(**reading), Runner.of(threads, progress=progress)
+        recipe, notify = Recipe.of(["auto"], None, "auto", {}, 5, seed, encoder=encoder), runner.progress.notice
+        if unsuited := [name for name in _NOT_FOR_A_POOL if getattr(options, name)]:
+            raise InputError(f"--{unsuited[0].replace('_', '-')} plays no part in labelling. Give it to training.")
+        if isinstance(classes, str):
+            raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.")
+        if path is not None:
+            check_writable(path, [data for data in (pool, labelled) if is_path(data)])
+        runner.progress.start("Reading")
+        given = None if labelled is None else LabelledRows.read(labelled, options, notify)
+        self.pool = Pool.read(pool, options, given, notify)
+        """For Sortal's own commands, like `ledger` and `chooser`. Their parts may change between releases."""
+        file = None if path is None else AnswerFile(path, self.pool.label_column)
+        self._recipe, self._runner = recipe, with_cache(runner, recipe)
+        try:
+            self.ledger = Ledger(self.pool, file, notify)
+            loaded = encoder_for(recipe, self.pool.dataset, self._runner)
+            self.ledger.begin(
+                () if classes is None else classes,
+                None if options.task is None else options.task == "multi-label",
+                given,
+                find,
+            )
+            self.chooser = Chooser(self.ledger, loaded, recipe.seed, self._runner)
+        except BaseException:
+            if file is not None:
+                file.close()
+            raise
+        self._is_closed, self._draws = False, dict[int, str]()
+        self._steps = [_Step(row, None, False) for row, one in self.ledger.by_row.items() if one.draw != GIVEN]
+        self._training: Training | None = None
+        self._estimated_at, self._estimated_on = 0, 0
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.ledger.notes.classes)
+
+    @property
+    def answers(self) -> dict[int, Any]:
+        """By row, its label or its list of them."""
+        lists = self.ledger.notes.multi_label
+        return {
+            row: [*labels] if lists else labels[0]
+            for row, one in self.ledger.by_row.items()
+            if (labels := one.labels) is not None
+        }
+
+    def next(self, count: int = 1) -> list[int]:
+        """The best rows to label, as positions in the pool from 0. There are fewer only when the pool runs out."""
+        count = int(number("the count of rows", 0, 2**62, whole=True)(count))
+        fitted_at, ledger = self.chooser.fitted_at, self.ledger
+        if fitted_at is None or ledger.changes - fitted_at > len(ledger.answers) // _ANSWERS_A_REFIT:
+            self.chooser.refit()
+        return self.offer(count)
+
+    def offer(self, count: int, without: Collection[int] = ()) -> list[int]:
+        """The same as `next`, by the last fit, so that it never waits."""
+        offered = self.chooser.offer(count, without)
+        self._draws |= offered
+        return list(offered)
+
+    def answer(self, row: int, label: Any) -> None:
+        """Give a row its label, or if multi-label a list of them. An earlier answer is replaced."""
+        row, are_lists = self.checked(row), self.ledger.notes.multi_label
+        labels = label if isinstance(label := plain(label), LIST_TYPES) else [label]
+        if not are_lists and len(labels) != 1:
+            raise InputError("A row takes one label. For several, or none, start with --task multi-label.")
+        self._change(row, tuple(sorted(set(map(class_name, labels)))), False)
+
+    def skip(self, row: int) -> None:
+        """Leave a row without a label, and offer it no more."""
+        self._change(self.checked(row), None, True)
+
+    def clear(self, row: int) -> None:
+        """Take back a row's answer or its skip, so that it may be offered again."""
+        self._change(self.checked(row), None, False)
+
+    def undo(self) -> int | None:
+        """The row whose last answer or skip is taken back, or None if there is none."""
+        if not self._steps:
+            return None
+        self._put(*self._steps[-1])
+        return self._steps.pop().row
+
+    def add_class(self, name: Any) -> None:
+        """Add a class before any row has it. An answer adds its own."""
+        self.ledger.add_class(name)
+
+    def search(self, words: str, most: int = 20) -> list[int]:
+        """The first rows that hold all the words."""
+        return self.pool.search(words, most)
+
+    def status(self) -> LabellingStatus:
+        """The counts, the estimate, and whether it is time to stop."""
+        self.renew_estimate()
+        return self.last_status()
+
+    def last_status(self) -> LabellingStatus:
+        """The same as `status`, with the estimate as it was last made, so that it never waits."""
+        ledger, find, training = self.ledger, self.ledger.notes.find, self._training
+        answers, skipped = ledger.labelled, len(ledger.skipped - ledger.by_row.keys())
+        counts = dict.fromkeys(self.classes, 0) | Counter(label for one in answers for label in one.labels or ())
+        unread, random = len(self.pool) - len(ledger.by_row), sum(answer.draw == RANDOM for answer in answers)
+        status = LabellingStatus(len(ledger.by_row), skipped, unread - skipped, random, counts, find)
+        if find is None:
+            return (
+                status
+                if training is None
+                else replace(status, estimate=training.estimate, learning_curve=training.learning_curve)
+            )
+        ranked = [
+            find in one.labels
+            for one in ledger.answers[ledger.notes.ranked_from :]
+            if one.draw == CHOSEN and one.labels is not None
+        ]
+        found = sum(find in (answer.labels or ()) for answer in ledger.by_row.values())
+        return replace(status, p_value=chance_of_missing(np.array(ranked, bool), found, unread))
+
+    def renew_estimate(self) -> None:
+        """Train as `train` would, if the answers have changed by a tenth since that was last done."""
+        changes, answers = self.ledger.changes, self.ledger.labelled
+        if sum(answer.draw == RANDOM for answer in answers) < FEWEST_RANDOM_ROWS or self.ledger.notes.find:
+            self._training = None
+        elif (
+            self._training is None or changes - self._estimated_at >= (_GROWTH_FOR_AN_ESTIMATE - 1) * self._estimated_on
+        ):
+            self._estimated_at, self._estimated_on, self._training = changes, len(answers), self._estimate()
+
+    def _estimate(self) -> Training | None:
+        try:
+            model = self._trained({"learning_curve": True}, replace(self._runner, progress=Unannounced(Progress())))
+        except InputError:  # As with one class so far.
+            return None
+        return None if any(one.kind == "chosen-rows" for one in model.training.warnings) else model.training
+
+    def train(self, **options: Any) -> Model:
+        """A model of the answers and of the rows that were labelled already. Keywords are those of `sortal.train`."""
+        known = inspect.signature(train).parameters
+        own = {name: options.pop(name, None) for name in ("threads", "memory")}
+        settings = {
+            name: options.pop(name) for name in list(options) if name not in known and name not in vars(ReadOptions())
+        }
+        runner = replace(
+            Runner.of(own["threads"] or self._runner.threads, own["memory"], self._runner.progress),
+            cache=self._runner.cache,
+        )
+        return self._trained(options | ({"set": {**options.get("set", {}), **settings}} if settings else {}), runner)
+
+    def _trained(self, options: dict[str, Any], runner: Runner) -> Model:
+        pool, answers, notes = self.pool, self.ledger.labelled, self.ledger.notes
+        if not answers:
+            raise InputError("No row has a label yet, so there is nothing to train on.")
+        table = pool.table_of([one.cells if one.row is None else pool.cells(one.row) for one in answers])
+        labels = [[*one.labels] if notes.multi_label else one.labels[0] for one in answers if one.labels is not None]
+        table = replace(table, columns=table.columns | {pool.label_column: labels, DRAW: [one.draw for one in answers]})
+        # The whole pool showed the columns' kinds better than the answered rows can.
+        given: dict[str, Any] = {role: pool.schema.columns(role) for role in FEATURE_ROLES}
+        given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order")}
+        given |= {"use": pool.schema.feature_columns, "label": pool.label_column, "decimal": pool.schema.decimal}
+        given |= {"task": TASKS[bool(notes.multi_label)], "seed": self._recipe.seed, "encoder": self._recipe.encoder}
+        given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
+        given = {name: value for name, value in (given | options).items() if value not in (None, ())}
+        return train_as_asked(
+            replace(table, is_typed=True, source="the answers"), None, given, given.pop("like", None), runner
+        )
+
+    def close(self) -> None:
+        """Free the file for another process. Nothing is lost without this."""
+        if self.ledger.file is not None and not self._is_closed:
+            self.ledger.file.close()
+            self._is_closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return repr(self.last_status())
+
+    def checked(self, row: Any) -> int:
+        """The row as a position in the pool. Anything else is refused."""
+        return int(number("a row", 0, len(self.pool) - 1, whole=True)(row))
+
+    def _change(self, row: int, labels: tuple[str, ...] | None, is_skipped: bool) -> None:
+        old = self.ledger.by_row.get(row)
+        step = _Step(row, None if old is None else old.labels, row in self.ledger.skipped)
+        self._put(row, labels, is_skipped)
+        self._steps.append(step)
+
+    def _put(self, row: int, labels: tuple[str, ...] | None, is_skipped: bool) -> None:
+        if self._is_closed:
+            raise InputError("This Labeller is closed. Make another on the same path, to go on.")
+        if row in self.ledger.by_row:
+            self._draws[row] = self.ledger.by_row[row].draw
+        if is_skipped != (row in self.ledger.skipped):
+            self.ledger.set_skipped(row, is_skipped)
+        if labels is not None or row in self.ledger.by_row:
+            self.ledger.put(row, labels, self._draws.get(row, SEARCHED))

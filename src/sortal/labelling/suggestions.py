@@ -1,0 +1,47 @@
+"""Rows to label in a spreadsheet or another tool, in a file that can come back as labelled rows."""
+
+import csv
+from typing import Any, TextIO
+
+from sortal.labelling.labeller import Labeller
+from sortal.labelling.pool import cell_text
+from sortal.reading.labels.answers import DRAW, KEY, ROW, SUGGESTED, escaped
+from sortal.results.binary_tables import write_parquet, write_workbook
+from sortal.results.display import printable
+from sortal.results.files import replacing
+from sortal.results.writing import BINARY_FORMATS, text_output, to_json
+
+
+def suggestions(labeller: Labeller, count: int) -> dict[str, list[Any]]:
+    """By column: the pool's cells, an empty label, and the bookkeeping, with the likeliest class last."""
+    labeller.chooser.refit()
+    pool, offered = labeller.pool, labeller.chooser.offer(count)
+    return {
+        ROW: [row + 1 for row in offered],
+        **{name: [cell_text(cells[row]) for row in offered] for name, cells in pool.table.columns.items()},
+        pool.label_column: [None] * len(offered),
+        DRAW: list(offered.values()),
+        KEY: [pool.keys[row] for row in offered],
+        SUGGESTED: [next(iter(labeller.chooser.likeliest(row)), None) for row in offered],
+    }
+
+
+def save_suggestions(columns: dict[str, list[Any]], path: str, output_format: str) -> None:
+    if output_format not in BINARY_FORMATS:
+        with text_output(path) as text:
+            text.write("\ufeff" * (output_format in ("csv", "tsv")))  # For Excel.
+            write_suggestions(columns, text, output_format)
+        return
+    with replacing(path) as stream:
+        write_workbook([columns], stream) if output_format == "xlsx" else write_parquet([columns], stream, {ROW: int})
+
+
+def write_suggestions(columns: dict[str, list[Any]], stream: TextIO, output_format: str) -> None:
+    rows = list(zip(*columns.values(), strict=True))
+    if output_format in ("csv", "tsv"):
+        shown = printable if stream.isatty() else str
+        cells = ([shown(escaped(cell_text(cell))) for cell in row] for row in (columns, *rows))
+        csv.writer(stream, delimiter="," if output_format == "csv" else "\t").writerows(cells)
+        return
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    stream.writelines(f"{to_json(one)}\n" for one in (records if output_format == "jsonl" else [records]))

@@ -1,0 +1,62 @@
+"""What both servers need: the token, a bounded body, JSON replies and the page's files."""
+
+import secrets
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
+
+from sortal.results.writing import to_json
+
+NO_TOKEN = "The bearer token is missing or wrong."
+_KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def add_page(app: FastAPI, html: str, *others: str) -> None:
+    """Serve a page at the root, and its other files under their names."""
+    for route, name in (("/", html), *((f"/{name}", name) for name in others)):
+        content = (files("sortal.server") / "page" / name).read_bytes()
+        page = Response(content, 200, _PAGE_HEADERS, _KINDS[name.rpartition(".")[2]])
+        # A response is itself an application.
+        app.router.add_route(route, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
+
+
+class BearerToken(HTTPBearer):
+    def __init__(self, token: str) -> None:
+        super().__init__(scheme_name="bearer", auto_error=False)
+        self._token = token.encode()
+
+    async def __call__(self, request: Request) -> None:  # type: ignore[override, unused-ignore]
+        given = await super().__call__(request)
+        # Starlette reads headers as Latin-1, so this gives back the bytes that were sent.
+        if given is None or not secrets.compare_digest(given.credentials.encode("latin-1"), self._token):
+            advice = "Send the header 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, f"{NO_TOKEN} {advice}", {"WWW-Authenticate": "Bearer"})
+
+
+async def read_body(request: Request, most: int) -> bytes:
+    """Counted as it comes, since a chunked body declares no length."""
+    parts, size = [], 0
+    try:
+        async for part in request.stream():
+            parts.append(part)
+            size += len(part)
+            if size > most:
+                raise too_large("The body is", f"{most:,} bytes", "--max-body")
+    except ClientDisconnect:
+        raise HTTPException(400, "The connection closed before the body ended.") from None
+    return b"".join(parts)
+
+
+def json_reply(value: Any) -> Response:
+    return Response(to_json(value), media_type="application/json")
+
+
+def too_large(what: str, limit: str, flag: str) -> HTTPException:
+    return HTTPException(413, f"{what} past the limit of {limit}. Send less at a time, or serve with a higher {flag}.")
