@@ -18,8 +18,8 @@ from filelock import FileLock, Timeout
 from sortal.errors import InputError
 from sortal.labelling.pool import cell_text
 from sortal.reading.labelled import read_chunks
-from sortal.reading.labels.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, escaped, label_column_among
 from sortal.reading.labels.parsing import parse_labels
+from sortal.reading.raw.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, escaped, label_column_among
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions

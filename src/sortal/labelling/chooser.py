@@ -12,8 +12,8 @@ from sortal.labelling.answer_file import Answer
 from sortal.labelling.learner import Learner, Lesson
 from sortal.labelling.ledger import Ledger
 from sortal.labelling.selection import by_what_they_teach
-from sortal.reading.labels.answers import CHOSEN, GIVEN, RANDOM
 from sortal.reading.labels.parsing import label_matrix
+from sortal.reading.raw.answers import CHOSEN, GIVEN, RANDOM
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
 from sortal.tuning.folds import related_rows

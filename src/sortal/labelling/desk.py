@@ -9,7 +9,7 @@ from typing import Any
 
 from sortal.errors import InputError, listed
 from sortal.labelling.labeller import Labeller
-from sortal.reading.labels.answers import GIVEN
+from sortal.reading.raw.answers import GIVEN
 
 _SECONDS_A_TAB_HOLDS_A_ROW = 300
 _MOST_LISTED = 20

@@ -19,7 +19,7 @@ from sortal.labelling.stopping import chance_of_missing
 from sortal.methods.settings import number
 from sortal.model.model import Model
 from sortal.reading.labelled import is_path
-from sortal.reading.labels.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
+from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
 from sortal.reports.public import Training

@@ -9,7 +9,7 @@ from sortal.data.fingerprints import fingerprints
 from sortal.errors import InputError, unknown_choice
 from sortal.labelling.answer_file import Answer, AnswerFile, Notes
 from sortal.labelling.pool import LabelledRows, Pool
-from sortal.reading.labels.answers import DRAW, DRAWS, GIVEN, KEY, ROW
+from sortal.reading.raw.answers import DRAW, DRAWS, GIVEN, KEY, ROW
 from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.nesting import unpacked

@@ -19,7 +19,7 @@ from sortal.reading.columns.matching import match_features
 from sortal.reading.columns.values import ColumnReader
 from sortal.reading.formats.registry import TABLE_SUFFIXES
 from sortal.reading.labelled import is_path, read_chunks
-from sortal.reading.labels.answers import BOOKKEEPING, KEY, ROW
+from sortal.reading.raw.answers import BOOKKEEPING, KEY, ROW
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.names import LABEL_NAMES, folded, named
 from sortal.reading.raw.options import ReadOptions

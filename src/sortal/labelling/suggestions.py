@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 from sortal.labelling.labeller import Labeller
 from sortal.labelling.pool import cell_text
-from sortal.reading.labels.answers import DRAW, KEY, ROW, SUGGESTED, escaped
+from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, escaped
 from sortal.results.binary_tables import write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing

@@ -27,7 +27,6 @@ from sortal.reading.labelled import (
     read_raw,
     refuse_unlabelled,
 )
-from sortal.reading.labels.answers import draws
 from sortal.reading.labels.classes import (
     by_class_names,
     refuse_unlearnable,
@@ -38,6 +37,7 @@ from sortal.reading.labels.classes import (
 from sortal.reading.labels.exports import with_tool_defaults
 from sortal.reading.labels.matching import across_files, as_known
 from sortal.reading.labels.parsing import label_type, parse_labels
+from sortal.reading.raw.answers import draws
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.nesting import with_paths

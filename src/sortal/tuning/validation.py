@@ -10,7 +10,7 @@ from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
 from sortal.methods.base import Fold
-from sortal.reading.labels.answers import RANDOM
+from sortal.reading.raw.answers import RANDOM
 from sortal.reading.raw.table import Notify
 from sortal.tuning.folds import Folds, hold_out, make_folds, related_rows, stratify
 

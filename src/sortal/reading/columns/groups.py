@@ -9,7 +9,7 @@ from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, numbered_values
 from sortal.data.schema import Schema
 from sortal.errors import InputError
-from sortal.reading.labels.answers import BOOKKEEPING
+from sortal.reading.raw.answers import BOOKKEEPING
 from sortal.reading.raw.cells import as_text, is_raw_bytes
 from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.options import Column, ReadOptions

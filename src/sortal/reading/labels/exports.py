@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sortal.errors import InputError, counted, listed
-from sortal.reading.labels.answers import BOOKKEEPING, DRAW, SUGGESTED, label_column_among, unescaped
+from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, label_column_among, unescaped
 from sortal.reading.raw.cells import as_text, is_blank
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name

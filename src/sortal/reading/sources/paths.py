@@ -11,7 +11,7 @@ from pathlib import Path
 from sortal.errors import InputError, counted, listed
 from sortal.reading.formats import folders, workbook
 from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
-from sortal.reading.labels.answers import BOOKKEEPING
+from sortal.reading.raw.answers import BOOKKEEPING
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
