@@ -4,6 +4,7 @@ import csv
 import errno
 import json
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -130,7 +131,7 @@ def test_given_rows_are_taken_in_once():
     pool = write_csv(Path("pool.csv"), id=range(400), body=TEXTS, team=[""] * 400)
     for _ in range(2):
         sortal.Labeller(pool, path="l.csv", labelled=old).close()
-    assert [(row["team"], row["sortal_draw"]) for row in rows_of("l.csv")] == [
+    assert [(row["label"], row["sortal_draw"]) for row in rows_of("l.csv")] == [
         (row["team"], "given") for row in rows_of(old)
     ]
 
@@ -162,3 +163,52 @@ def test_suggestions_go_round_through_a_spreadsheet(capsys):
     for name in ("c.xlsx", "c.parquet", "c.jsonl", "c.json"):
         assert run(["suggest", "pool.csv", "--from", "old.csv", "--find", "cards", "-n", "5", "-o", name]) == 0
         assert len(sortal.Labeller(name, text="body").pool) == 5
+
+
+def test_another_tool_s_verdicts_and_odd_cells_erase_nothing():
+    pool = {"text": TEXTS, "answer": ["accept", "reject"] * 200, "blob": [b"\xff"] * 400}
+    pool["wait"] = [timedelta(hours=row) for row in range(400)]
+    first = labelled(sortal.Labeller(pool, path="l.csv"), LABELS, 20)
+    assert sortal.Labeller(pool, path="l.csv").answers == first.answers
+    assert first.train(**QUICK).training.rows == sortal.train("l.csv", **QUICK).training.rows == 20
+
+
+def test_an_answer_never_moves_to_a_row_with_another_id():
+    pool = {"id": ["T1", "T2", "T3"], "text": ["the same words", "the same words", "other words here"]}
+    first = sortal.Labeller(pool, path="l.csv")
+    first.answer(0, "a")
+    first.answer(1, "b")
+    later = {name: cells[1:] for name, cells in pool.items()}
+    assert sortal.Labeller(later, path="l.csv").answers == {0: "b"}
+    assert sortal.Labeller(later | {"plan": ["x", "y"]}, path="l.csv").answers == {0: "b"}
+    assert sortal.Labeller(
+        pool, labelled={"id": ["T9", "T3"], "text": pool["text"][1:], "label": ["a", "b"]}
+    ).answers == {2: "b"}
+
+
+def test_sorting_the_file_does_not_move_the_stopping_rule():
+    labels = ["yes" if row % 4 == 0 else "no" for row in range(400)]
+    before = (
+        labelled(sortal.Labeller(TEXTS, ["yes", "no"], find="yes", path="l.csv"), labels, 280, step=70).status().p_value
+    )
+    save("l.csv", sorted(rows_of("l.csv"), key=lambda row: row["label"], reverse=True))
+    assert sortal.Labeller(TEXTS, find="yes", path="l.csv").status().p_value == before > 0.1
+
+
+def test_a_half_labelled_pool_is_its_own_start():
+    texts, labels = multi_label(60)
+    pool = write_csv(Path("pool.csv"), text=texts, tags=[json.dumps(row) for row in labels[:12]] + [""] * 48)
+    first = sortal.Labeller(pool, labelled=pool, label="tags", path="l.csv")
+    assert first.answers == dict(enumerate(labels[:12]))
+    first.clear(0)
+    first.answer(1, ["other"])
+    with pytest.warns(sortal.SortalWarning, match="disagrees .* 1 row"):
+        assert sortal.Labeller(pool, labelled=pool, label="tags", path="l.csv").answers == first.answers
+    again = sortal.Labeller(pool, path="l.csv")
+    assert (again.answers, list(again.pool.table.columns)) == (first.answers, ["text"])
+
+
+def test_the_pool_s_dialect_is_not_that_of_sortal_s_own_file():
+    Path("pool.csv").write_text("".join(f"{text};x\n" for text in TEXTS))
+    first = labelled(sortal.Labeller("pool.csv", path="l.csv", delimiter=";", header=False), LABELS, 10)
+    assert sortal.Labeller("pool.csv", labelled="l.csv", delimiter=";", header=False).answers == first.answers

@@ -23,7 +23,7 @@ def command(pool: str, count: int, output: str | None, as_json: bool, quiet: boo
     """
     from sortal.cli.terminal import reporting
     from sortal.labelling.labeller import Labeller
-    from sortal.labelling.suggestions import save_suggestions, suggestions, write_suggestions
+    from sortal.labelling.suggestions import label_column, save_suggestions, suggestions, write_suggestions
     from sortal.results.files import check_writable
     from sortal.results.writing import format_for
 
@@ -39,7 +39,7 @@ def command(pool: str, count: int, output: str | None, as_json: bool, quiet: boo
         progress.notice(f"{status.progress()} {status.verdict() if status.find else ''}".strip())
         if output is not None:
             save_suggestions(columns, output, output_format)
-            rows, label = counted(len(columns[labeller.pool.label_column]), "row"), labeller.pool.label_column
+            rows, label = counted(len(columns[label_column(labeller)]), "row"), label_column(labeller)
             progress.notice(f"Wrote {rows}. Fill in the column {label!r}, and then add --from {output}.")
     if output is None:
         write_suggestions(columns, sys.stdout, output_format)

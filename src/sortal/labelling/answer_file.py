@@ -8,7 +8,7 @@ import glob
 import io
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -19,11 +19,22 @@ from sortal.errors import InputError
 from sortal.labelling.pool import cell_text
 from sortal.reading.labelled import read_chunks
 from sortal.reading.labels.parsing import parse_labels
-from sortal.reading.raw.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, escaped, label_column_among
+from sortal.reading.raw.answers import (
+    BOOKKEEPING,
+    CHOSEN,
+    DRAW,
+    DRAWS,
+    GIVEN,
+    KEY,
+    ROW,
+    SEARCHED,
+    TURN,
+    escaped,
+)
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import Notify, Request, joined
+from sortal.reading.raw.table import LABEL_COLUMN, Notify, Request, joined
 from sortal.results.files import PathLike, check_writable, replacing
 
 FORMAT = 1
@@ -41,6 +52,18 @@ class Answer:
     """The row as the file has it, with any columns that a person added."""
 
 
+def turn_of(answer: Answer) -> int:
+    """The answer's number in the order of answering, which outlives a sort of the file; or 0."""
+    turn = answer.cells.get(TURN, "")
+    return int(turn) if turn.isdecimal() else 0
+
+
+def in_turn(answers: Iterable[Answer]) -> list[Answer]:
+    """The answers in order. One that has lost its number says nothing of how well the ranking did."""
+    ordered = sorted(answers, key=turn_of)
+    return [replace(one, draw=SEARCHED) if one.draw == CHOSEN and not turn_of(one) else one for one in ordered]
+
+
 @dataclass(frozen=True)
 class Notes:
     classes: list[str] = field(default_factory=list)
@@ -51,13 +74,15 @@ class Notes:
     ranked_from: int = 0
     """How many answers came before the present search of the present pool. The stopping rule starts there."""
     find: str | None = None
+    label_columns: list[str] = field(default_factory=list)
+    """Those that held the given labels. In the pool they are no features."""
     format: int = FORMAT
 
 
 class AnswerFile:
-    def __init__(self, path: PathLike, label_column: str) -> None:
+    def __init__(self, path: PathLike) -> None:
         """Takes the file's lock, which the system frees when the process ends."""
-        self.name, self._path, self.label_column = os.fspath(path), Path(path).resolve(), label_column
+        self.name, self._path = os.fspath(path), Path(path).resolve()
         if self._path.suffix.lower() not in _DELIMITERS:
             raise InputError(f"Cannot keep labels in {self.name}. End the name with one of {', '.join(_DELIMITERS)}.")
         check_writable(path)
@@ -76,28 +101,25 @@ class AnswerFile:
         self._lock.release()
 
     def read(self, notify: Notify) -> tuple[list[Answer], Notes]:
-        """The answers, not yet placed in a pool."""
-        notes = self._read_notes()
+        """The answers in the order that they were given in, not yet placed in a pool."""
+        notes = self.read_notes()
         if not self._path.exists() or not self._path.stat().st_size:
             return [], notes
         table = joined(read_chunks(self.name, Request(ReadOptions(header=True), notify)))
-        if DRAW not in table.columns:
+        if not table.columns.keys() >= {DRAW, LABEL_COLUMN}:
             raise InputError(
                 f"{self.name} is not a file of Sortal's labels. Write to another, and to start from this, add --from."
             )
-        names = list(table.columns)
-        if self.label_column not in names:
-            self.label_column = label_column_among(names)
-        cells = table.cells(self.label_column)
+        cells = table.cells(LABEL_COLUMN)
         lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in cells)
-        parsed = parse_labels(table, [self.label_column], notify, lists)
+        parsed = parse_labels(table, [LABEL_COLUMN], notify, lists)
         rows = [{name: cell_text(its[row]) for name, its in table.columns.items()} for row in range(len(table))]
         answers = [
             Answer(None, tuple(labels) if present else None, row[DRAW] if row[DRAW] in DRAWS else GIVEN, row)
             for row, labels, present in zip(rows, parsed.rows, parsed.present, strict=True)
             if any(row.values())
         ]
-        return answers, replace(notes, multi_label=lists) if any(parsed.present) else notes
+        return in_turn(answers), replace(notes, multi_label=lists) if any(parsed.present) else notes
 
     def write(self, answers: Sequence[Answer], pool_columns: Sequence[str], multi_label: bool) -> None:
         """Returns once the answers are on disk. If it raises, the file is as it was."""
@@ -106,8 +128,8 @@ class AnswerFile:
         delimiter = _DELIMITERS[self._path.suffix.lower()]
         if not self._columns:
             own = dict.fromkeys([*pool_columns, *(name for answer in answers for name in answer.cells)])
-            rest = [name for name in own if name not in (*BOOKKEEPING, self.label_column)]
-            self._columns = [ROW, *rest, self.label_column, DRAW, KEY]
+            rest = [name for name in own if name not in (*BOOKKEEPING, LABEL_COLUMN)]
+            self._columns = [ROW, *rest, LABEL_COLUMN, DRAW, TURN, KEY]
         lines = {one: self._lines.get(one) or self._line(one, delimiter, multi_label) for one in answers}
         # Without the mark, Excel would take UTF-8 for the local code page.
         header = b"" if delimiter is None else "\ufeff".encode() + _delimited(self._columns, delimiter)
@@ -119,7 +141,7 @@ class AnswerFile:
         with replacing(self._notes_path) as stream:
             stream.write(json.dumps(asdict(notes)).encode())
 
-    def _read_notes(self) -> Notes:
+    def read_notes(self) -> Notes:
         if not self._notes_path.exists():
             return Notes()
         try:
@@ -132,7 +154,7 @@ class AnswerFile:
 
     def _line(self, answer: Answer, delimiter: str | None, multi_label: bool) -> bytes:
         labels = None if answer.labels is None else list(answer.labels) if multi_label else answer.labels[0]
-        own = {ROW: "" if answer.row is None else answer.row + 1, self.label_column: labels, DRAW: answer.draw}
+        own = {ROW: "" if answer.row is None else answer.row + 1, LABEL_COLUMN: labels, DRAW: answer.draw}
         cells = {name: own[name] if name in own else answer.cells.get(name, "") for name in self._columns}
         if delimiter is None:
             return f"{json.dumps(cells)}\n".encode()

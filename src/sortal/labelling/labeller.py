@@ -13,8 +13,9 @@ from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
 from sortal.labelling.answer_file import AnswerFile
 from sortal.labelling.chooser import Chooser
+from sortal.labelling.given import read_given
 from sortal.labelling.ledger import Ledger, class_name
-from sortal.labelling.pool import LabelledRows, Pool
+from sortal.labelling.pool import Pool
 from sortal.labelling.stopping import chance_of_missing
 from sortal.methods.settings import number
 from sortal.model.model import Model
@@ -22,6 +23,7 @@ from sortal.reading.labelled import is_path
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
+from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.reports.public import Training
 from sortal.results.files import check_writable
 from sortal.results.labelling import LabellingStatus
@@ -76,12 +78,14 @@ class Labeller:
         if path is not None:
             check_writable(path, [data for data in (pool, labelled) if is_path(data)])
         runner.progress.start("Reading")
-        given = None if labelled is None else LabelledRows.read(labelled, options, notify)
-        self.pool = Pool.read(pool, options, given, notify)
-        """For Sortal's own commands, like `ledger` and `chooser`. Their parts may change between releases."""
-        file = None if path is None else AnswerFile(path, self.pool.label_column)
+        given, file = read_given(labelled, options, notify), None if path is None else AnswerFile(path)
         self._recipe, self._runner = recipe, with_cache(runner, recipe)
         try:
+            earlier = [] if file is None else file.read_notes().label_columns
+            self.pool = Pool.read(
+                pool, options, [*earlier, *(name for part in given for name in part.label_columns)], notify
+            )
+            """For Sortal's own commands, like `ledger` and `chooser`. Their parts may change between releases."""
             self.ledger = Ledger(self.pool, file, notify)
             loaded = encoder_for(recipe, self.pool.dataset, self._runner)
             self.ledger.begin(
@@ -221,11 +225,11 @@ class Labeller:
             raise InputError("No row has a label yet, so there is nothing to train on.")
         table = pool.table_of([one.cells if one.row is None else pool.cells(one.row) for one in answers])
         labels = [[*one.labels] if notes.multi_label else one.labels[0] for one in answers if one.labels is not None]
-        table = replace(table, columns=table.columns | {pool.label_column: labels, DRAW: [one.draw for one in answers]})
+        table = replace(table, columns=table.columns | {LABEL_COLUMN: labels, DRAW: [one.draw for one in answers]})
         # The whole pool showed the columns' kinds better than the answered rows can.
         given: dict[str, Any] = {role: pool.schema.columns(role) for role in FEATURE_ROLES}
         given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order")}
-        given |= {"use": pool.schema.feature_columns, "label": pool.label_column, "decimal": pool.schema.decimal}
+        given |= {"use": pool.schema.feature_columns, "label": LABEL_COLUMN, "decimal": pool.schema.decimal}
         given |= {"task": TASKS[bool(notes.multi_label)], "seed": self._recipe.seed, "encoder": self._recipe.encoder}
         given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
         given = {name: value for name, value in (given | options).items() if value not in (None, ())}

@@ -1,19 +1,20 @@
 """What a person has said of a pool. A change reaches the disk first, and only then the memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
-from sortal.data.fingerprints import fingerprints
-from sortal.errors import InputError, unknown_choice
-from sortal.labelling.answer_file import Answer, AnswerFile, Notes
-from sortal.labelling.pool import LabelledRows, Pool
-from sortal.reading.raw.answers import DRAW, DRAWS, GIVEN, KEY, ROW
+from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.labelling.answer_file import Answer, AnswerFile, Notes, in_turn, turn_of
+from sortal.labelling.given import LabelledRows
+from sortal.labelling.pool import Pool
+from sortal.reading.raw.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, TURN
 from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.nesting import unpacked
-from sortal.reading.raw.table import Notify
+from sortal.reading.raw.table import LABEL_COLUMN, Notify
 
 _LONGEST_CLASS = 200
 
@@ -22,7 +23,7 @@ class Ledger:
     """`answers` and `notes` are replaced whole, never changed, so another thread may read them at any time."""
 
     def __init__(self, pool: Pool, file: AnswerFile | None, notify: Notify) -> None:
-        self.pool, self.file = pool, file
+        self.pool, self.file, self._notify = pool, file, notify
         self.answers: Sequence[Answer] = ()
         self.by_row: dict[int, Answer] = {}
         """Those that are in the pool, and have their labels."""
@@ -38,6 +39,10 @@ class Ledger:
     def labelled(self) -> list[Answer]:
         return [answer for answer in self.answers if answer.labels is not None]
 
+    @staticmethod
+    def next_turn(answers: Sequence[Answer]) -> int:
+        return turn_of(answers[-1]) + 1 if answers else 1
+
     def _resume(self, file: AnswerFile, notify: Notify) -> None:
         answers, notes = file.read(notify)
         places = self.pool.locate([answer.cells for answer in answers])
@@ -51,16 +56,16 @@ class Ledger:
                 + ". Rows drawn at random before now stand for the pool as it was."
             )
             notes = replace(notes, ranked_from=len(answers))
-        skipped = self.pool.locate([{ROW: number, KEY: key} for number, key in notes.skipped.items()], self.by_row)
+        skipped = self.pool.locate([{ROW: number, KEY: key} for number, key in notes.skipped.items()])
         self.notes = replace(notes, skipped={str(row + 1): self.pool.keys[row] for row in skipped if row is not None})
 
-    def begin(self, classes: Iterable[Any], multi_label: bool | None, given: LabelledRows | None, find: Any) -> None:
+    def begin(self, classes: Iterable[Any], multi_label: bool | None, given: Sequence[LabelledRows], find: Any) -> None:
         """Settle the task and the classes, and take in the given rows that are new."""
-        answers, task = [*self.answers, *self._new_among(given)], self.notes.multi_label
+        answers, task = reduce(self._with_given, given, list(self.answers)), self.notes.multi_label
         if self.labelled and multi_label not in (None, task):
             assert self.file is not None
             raise InputError(f"{self.file.name} is for a {'multi' if task else 'single'}-label task. Drop --task.")
-        multi_label = bool(task or (given is not None and given.multi_label)) if multi_label is None else multi_label
+        multi_label = bool(task or any(part.multi_label for part in given)) if multi_label is None else multi_label
         used = [label for answer in answers for label in answer.labels or ()]
         names = list(dict.fromkeys([*map(class_name, classes), *self.notes.classes, *used]))
         find = None if find is None else class_name(find)
@@ -73,43 +78,49 @@ class Ledger:
         ranked_from = self.notes.ranked_from if find == self.notes.find else len(self.answers)
         self.notes = replace(self.notes, multi_label=multi_label)
         self._write(answers)
-        self._note(classes=names, pool=self.pool.digest, find=find, ranked_from=ranked_from)
-
-    def _new_among(self, given: LabelledRows | None) -> list[Answer]:
-        if given is None:
-            return []
-        marks = (
-            {name: as_text(given.table.cells(name)[row]) for name in (ROW, KEY, DRAW)}
-            for row in range(len(given.table))
+        self._note(
+            classes=names,
+            pool=self.pool.digest,
+            find=find,
+            ranked_from=ranked_from,
+            label_columns=sorted({*self.notes.label_columns, *(name for part in given for name in part.label_columns)}),
         )
-        rows = [
-            own | mark
-            for own, mark in zip(self.pool.in_own_columns(given.table, given.label_columns), marks, strict=True)
-        ]
-        held, new = Counter(self._contents([answer.cells for answer in self.answers if answer.row is None])), []
-        taken = {answer.row for answer in self.answers}
-        for cells, labels, row, content in zip(
-            rows, given.labels, self.pool.locate(rows), self._contents(rows), strict=True
-        ):
-            if row is None:
-                held[content] -= 1
-            if held[content] < 0 if row is None else row not in taken:
-                own = cells if row is None else self._cells(row)
-                new.append(Answer(row, labels, cells[DRAW] if cells[DRAW] in DRAWS else GIVEN, own))
-        return new
 
-    def _contents(self, rows: Sequence[Mapping[str, str]]) -> list[int]:
-        return fingerprints(self.pool.features_of(rows)).tolist() if rows else []
+    def _with_given(self, answers: Sequence[Answer], given: LabelledRows) -> list[Answer]:
+        """The answers, and after them the given rows that are not among them."""
+        rows, by_row = self.pool.in_own_columns(given.table, given.label_columns), {one.row: one for one in answers}
+        held = Counter(self.pool.contents([one.cells for one in answers if one.row is None], like=rows))
+        new, disputed = [], []
+        for cells, labels, row, content in zip(
+            rows, given.labels, self.pool.locate(rows), self.pool.contents(rows), strict=True
+        ):
+            held[content] -= row is None
+            if held[content] < 0 if row is None else row not in by_row:
+                own = cells if row is None else self._cells(row) | {TURN: cells.get(TURN, "")}
+                new.append(Answer(row, labels, cells[DRAW] if cells.get(DRAW) in DRAWS else GIVEN, own))
+            elif row is not None and by_row[row].labels not in (None, labels):
+                disputed.append(row + 1)
+        if disputed:
+            self._notify(
+                f"{given.table.source} disagrees with the labels so far in {counted(len(disputed), 'row')}: "
+                f"{listed(disputed)}. The earlier labels stay. To change one, edit the file that holds it."
+            )
+        numbered = enumerate(in_turn(new), self.next_turn(answers))
+        return [*answers, *(replace(one, cells={**one.cells, TURN: str(turn)}) for turn, one in numbered)]
 
     def put(self, row: int, labels: tuple[str, ...] | None, draw: str) -> None:
         """Answer a row, change its answer, or with None take it back."""
         if new := [label for label in labels or () if label not in self.notes.classes]:
             self._note(classes=[*self.notes.classes, *new])
         old = next((answer for answer in self.answers if answer.row == row), None)
-        if old is not None and (labels is not None or old.cells.keys() - {*self._cells(row), ROW, DRAW, self._label}):
+        if old is not None and (labels is not None or self._must_stay(old)):
             self._write([replace(old, labels=labels) if answer is old else answer for answer in self.answers])
         else:
-            added = [] if labels is None else [Answer(row, labels, draw, self._cells(row))]
+            added = (
+                []
+                if labels is None
+                else [Answer(row, labels, draw, self._cells(row) | {TURN: str(self.next_turn(self.answers))})]
+            )
             self._write([*(answer for answer in self.answers if answer is not old), *added])
 
     def set_skipped(self, row: int, is_skipped: bool) -> None:
@@ -119,9 +130,11 @@ class Ledger:
     def add_class(self, name: Any) -> None:
         self._note(classes=list(dict.fromkeys([*self.notes.classes, class_name(name)])))
 
-    @property
-    def _label(self) -> str:
-        return self.pool.label_column if self.file is None else self.file.label_column
+    def _must_stay(self, answer: Answer) -> bool:
+        """Whether its line holds a person's notes, or would be taken in again from the given rows."""
+        return answer.draw == GIVEN or bool(
+            answer.cells.keys() - {*self.pool.table.columns, *BOOKKEEPING, LABEL_COLUMN}
+        )
 
     def _cells(self, row: int) -> dict[str, str]:
         return self.pool.cells(row) | {KEY: self.pool.keys[row]}

@@ -4,59 +4,42 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sortal.data.dataset import Dataset
-from sortal.data.fingerprints import fingerprints
 from sortal.data.schema import FEATURE_ROLES, Schema
 from sortal.errors import InputError, listed
 from sortal.reading.columns.matching import match_features
 from sortal.reading.columns.values import ColumnReader
 from sortal.reading.formats.registry import TABLE_SUFFIXES
 from sortal.reading.labelled import is_path, read_chunks
-from sortal.reading.raw.answers import BOOKKEEPING, KEY, ROW
-from sortal.reading.raw.cells import as_text
+from sortal.reading.raw.answers import BOOKKEEPING, DRAW, KEY, ROW
+from sortal.reading.raw.cells import NUMBER, as_text, is_raw_bytes
 from sortal.reading.raw.names import LABEL_NAMES, folded, named
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, Notify, RawTable, Request, joined
 from sortal.reading.read import infer
 from sortal.reading.sources.matrices import is_matrix
 
-_STAND_IN = "\0label"
+_STAND_IN = "sortal_label"
 _A_LINE_A_TEXT = Schema({TEXT_COLUMN: "text"}, "none")
 
 
 def cell_text(cell: Any) -> str:
-    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else as_text(cell)
+    """A cell as a file of labels holds it."""
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return cell.hex() if is_raw_bytes(cell) else as_text(cell.total_seconds() if isinstance(cell, timedelta) else cell)
 
 
-class LabelledRows(NamedTuple):
-    table: RawTable
-    labels: list[tuple[str, ...]]
-    label_columns: tuple[str, ...]
-    multi_label: bool
-
-    @classmethod
-    def read(cls, data: Any, options: ReadOptions, notify: Notify) -> "LabelledRows":
-        """The rows that have a label, from any DATA or from a pair of texts and labels."""
-        rows, labels = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-        # The pool decides the other columns' roles.
-        roles: dict[str, Any] = dict.fromkeys(
-            ("use", "ignore", "text", "numeric", "categorical", "date", "missing"), ()
-        )
-        found = infer(rows, labels, replace(options, id=None, **roles), _only_about_rows(notify))
-        names, matrix = found.dataset.labels.names, found.dataset.labels.matrix.tolil()
-        own = [tuple(names[label] for label in row) for row in matrix.rows]
-        return cls(found.table, own, found.schema.columns("label"), found.schema.multi_label)
-
-
-def _only_about_rows(notify: Notify) -> Notify:
-    return lambda message: None if message.startswith(("Left out:", "Left out as")) else notify(message)
+def _comparable(text: str) -> str | float:
+    return float(text) if NUMBER.fullmatch(text := text.strip()) else text
 
 
 @dataclass(frozen=True)
@@ -66,13 +49,11 @@ class Pool:
     schema: Schema
     dataset: Dataset
     options: ReadOptions
-    label_column: str
-    """What the answers' column is called."""
 
     @classmethod
-    def read(cls, data: Any, options: ReadOptions, given: LabelledRows | None, notify: Notify) -> "Pool":
+    def read(cls, data: Any, options: ReadOptions, label_columns: Sequence[str], notify: Notify) -> "Pool":
+        """The pool, without those columns or any other that is named like a label."""
         table = _read_table(data, options, notify)
-        label_columns = () if given is None else given.label_columns
         features = [str(name) for role in ("use", *FEATURE_ROLES) for name in getattr(options, role)]
         labels = [
             name
@@ -81,7 +62,7 @@ class Pool:
             or named(name, [*label_columns, *map(str, options.label)])
             or (folded(name) in LABEL_NAMES and not named(name, features))
         ]
-        if given is None and (filled := [name for name in labels if any(table.cells(name))]):
+        if not label_columns and (filled := [name for name in labels if any(table.cells(name))]):
             notify(f"The column {listed(filled)} of {table.source} is not read. To start from it, add --from with it.")
         columns = {name: cells for name, cells in table.columns.items() if name not in (*labels, *BOOKKEEPING)}
         if table.naming in ("none", "format") and TEXT_COLUMN in columns:
@@ -89,17 +70,16 @@ class Pool:
         naming = "position" if table.naming == "position" else "header"
         table = replace(table, columns=columns, label=None, naming=naming)
         # With a label that stands in, the columns get the roles that training would give them.
-        stand_in = replace(table, columns=columns | {_STAND_IN: ["?!"] * len(table)})
+        stand_in = replace(table, columns=columns | {_STAND_IN: ["any"] * len(table), DRAW: [None] * len(table)})
         found = infer(stand_in, None, replace(options, label=(_STAND_IN,), label_separator=None, task=None), notify)
         if not found.schema.feature_columns:
             raise InputError(
                 f"{table.source} has nothing to learn from among its columns, {listed(columns)}. "
                 "Name a feature with --text, --numeric or --categorical."
             )
-        wanted = label_columns if len(label_columns) == 1 and not label_columns[0].isdecimal() else ()
         if LABEL_COLUMN in columns:
             raise InputError(f"The column {LABEL_COLUMN!r} of {table.source} would pass for the answers. Rename it.")
-        return cls(table, found.schema, found.dataset.features(), options, (*wanted, LABEL_COLUMN)[0])
+        return cls(table, found.schema, found.dataset.features(), options)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -118,10 +98,15 @@ class Pool:
         return {name: cell_text(cells[row]) for name, cells in self.table.columns.items()}
 
     def in_own_columns(self, table: RawTable, label_columns: Collection[str]) -> list[dict[str, str]]:
-        """Another table's rows, with the cells that the pool has a column for."""
+        """Another table's rows, with the cells that the pool has a column for, and any bookkeeping."""
         rest = {name: cells for name, cells in table.columns.items() if name not in label_columns}
-        matched = match_features(replace(table, columns=rest), self.schema, ReadOptions())
-        columns = {name: table.cells(matched.get(name) or named(name, rest)) for name in self.table.columns}
+        rest = {name.rpartition(".")[2]: cells for name, cells in rest.items()} | rest  # `data.text` is `text`.
+        own = replace(
+            self.schema, roles={name: role for name, role in self.schema.roles.items() if name in self.table.columns}
+        )
+        matched = match_features(replace(table, columns=rest), own, ReadOptions())
+        sources = {name: matched.get(name) or named(name, rest) for name in (*self.table.columns, *BOOKKEEPING)}
+        columns = {name: rest[source] for name, source in sources.items() if source is not None}
         return [{name: cell_text(cells[row]) for name, cells in columns.items()} for row in range(len(table))]
 
     def table_of(self, rows: Sequence[Mapping[str, Any]]) -> RawTable:
@@ -132,22 +117,24 @@ class Pool:
         table, own = self.table_of(rows), {name: name for name in self.schema.feature_columns}
         return ColumnReader(self.schema, own, self.options, table).dataset(table)
 
-    def locate(self, rows: Sequence[Mapping[str, str]], taken: Collection[int] = ()) -> list[int | None]:
-        """Each row's position in the pool, by its key or else by its features. No position is given twice."""
-        if not rows:
-            return []
-        places: dict[object, dict[int, None]] = defaultdict(dict)
-        prints = fingerprints(self.dataset).tolist()
-        for row in set(range(len(self))).difference(taken):
-            places[self.keys[row]][row] = places[prints[row]][row] = None
-        found: list[int | None] = []
-        for cells, content in zip(rows, fingerprints(self.features_of(rows)).tolist(), strict=True):
-            free, number = places[cells.get(KEY)] or places[content], cells.get(ROW, "")
-            place = int(number) - 1 if number.isdecimal() and int(number) - 1 in free else min(free, default=None)
-            if place is not None:
-                del places[self.keys[place]][place], places[prints[place]][place]
-            found.append(place)
+    def locate(self, rows: Sequence[Mapping[str, str]]) -> list[int | None]:
+        """Each row's position in the pool, by its key, or else by its id and features. No position is given twice."""
+        found: list[int | None] = [None] * len(rows)
+        _pair_up([cells.get(KEY) for cells in rows], self.keys, rows, found)
+        if None in found and (names := self._shared(rows)):
+            own = zip(
+                *([_comparable(cell_text(cell)) for cell in self.table.columns[name]] for name in names), strict=True
+            )
+            _pair_up(self.contents(rows), own, rows, found)
         return found
+
+    def contents(self, rows: Sequence[Mapping[str, str]], like: Sequence[Mapping[str, str]] = ()) -> list[Hashable]:
+        """For each row, its id and features: those that it, or else the rows `like` it, share with the pool."""
+        names = self._shared(like or rows)
+        return [tuple(_comparable(cells.get(name, "")) for name in names) for cells in rows]
+
+    def _shared(self, rows: Sequence[Mapping[str, str]]) -> list[str]:
+        return [name for name in (*self.schema.columns("id"), *self.schema.feature_columns) if rows and name in rows[0]]
 
     def search(self, words: str, most: int) -> list[int]:
         """The first rows that hold all the words, in any case."""
@@ -158,6 +145,23 @@ class Pool:
     @cached_property
     def _searchable(self) -> list[str]:
         return [" ".join(map(cell_text, row)).casefold() for row in zip(*self.table.columns.values(), strict=True)]
+
+
+def _pair_up(
+    wanted: Sequence[Hashable], held: Iterable[Hashable], rows: Sequence[Mapping[str, str]], found: list[int | None]
+) -> None:
+    """Give rows that have no place yet a free one with their mark: where they were, or else the first."""
+    places, taken = defaultdict[Hashable, dict[int, None]](dict), set(found)
+    for place, mark in enumerate(held if None in found else ()):
+        if place not in taken:
+            places[mark][place] = None
+    for stays in (True, False):
+        for row, (mark, cells) in enumerate(zip(wanted, rows, strict=True)):
+            number, free = cells.get(ROW, ""), places[mark]
+            place = int(number) - 1 if stays and number.isdecimal() else -1 if stays else next(iter(free), -1)
+            if found[row] is None and place in free:
+                found[row] = place
+                del free[place]
 
 
 def _read_table(data: Any, options: ReadOptions, notify: Notify) -> RawTable:

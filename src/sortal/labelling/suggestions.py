@@ -5,22 +5,34 @@ from typing import Any, TextIO
 
 from sortal.labelling.labeller import Labeller
 from sortal.labelling.pool import cell_text
-from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, escaped
+from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, TURN, escaped
+from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.results.binary_tables import write_parquet, write_workbook
 from sortal.results.display import printable
 from sortal.results.files import replacing
 from sortal.results.writing import BINARY_FORMATS, text_output, to_json
 
 
+def label_column(labeller: Labeller) -> str:
+    """The given rows' own name for it, so that the files can be read as one."""
+    names = labeller.ledger.notes.label_columns
+    return names[0] if len(names) == 1 and not names[0].isdecimal() else LABEL_COLUMN
+
+
 def suggestions(labeller: Labeller, count: int) -> dict[str, list[Any]]:
     """By column: the pool's cells, an empty label, and the bookkeeping, with the likeliest class last."""
     labeller.chooser.refit()
-    pool, offered = labeller.pool, labeller.chooser.offer(count)
+    pool, offered, first = (
+        labeller.pool,
+        labeller.chooser.offer(count),
+        labeller.ledger.next_turn(labeller.ledger.answers),
+    )
     return {
         ROW: [row + 1 for row in offered],
         **{name: [cell_text(cells[row]) for row in offered] for name, cells in pool.table.columns.items()},
-        pool.label_column: [None] * len(offered),
+        label_column(labeller): [None] * len(offered),
         DRAW: list(offered.values()),
+        TURN: list(range(first, first + len(offered))),
         KEY: [pool.keys[row] for row in offered],
         SUGGESTED: [next(iter(labeller.chooser.likeliest(row)), None) for row in offered],
     }
@@ -33,7 +45,9 @@ def save_suggestions(columns: dict[str, list[Any]], path: str, output_format: st
             write_suggestions(columns, text, output_format)
         return
     with replacing(path) as stream:
-        write_workbook([columns], stream) if output_format == "xlsx" else write_parquet([columns], stream, {ROW: int})
+        write_workbook([columns], stream) if output_format == "xlsx" else write_parquet(
+            [columns], stream, {ROW: int, TURN: int}
+        )
 
 
 def write_suggestions(columns: dict[str, list[Any]], stream: TextIO, output_format: str) -> None:

@@ -57,9 +57,17 @@ class WeightedLabels(NamedTuple):
     weights: Array
 
 
+class SeparateLabels(NamedTuple):
+    """Labels that are none of the data's columns, even if one has their name and their values."""
+
+    labels: Any
+
+
 def read_raw(data: Any, labels: Any, request: Request) -> RawData:
     if isinstance(labels, WeightedLabels):
         return replace(read_raw(data, labels.labels, request), weights=labels.weights)
+    are_apart = isinstance(labels, SeparateLabels)
+    labels = labels.labels if are_apart else labels
     if labels is not None and (is_path(data) or request.options.label):
         raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
     matrix = checked_matrix(data) if is_matrix(data) else None
@@ -84,7 +92,7 @@ def read_raw(data: Any, labels: Any, request: Request) -> RawData:
     if table.naming == "none" and not table.columns.keys().isdisjoint(columns):
         raise InputError("A column of the labels is named 'text', as the texts are. Rename it.")
     for name in columns.keys() & table.columns.keys():
-        if as_texts(columns[name]) != as_texts(table.columns[name]):  # Otherwise it is the label's own column.
+        if are_apart or as_texts(columns[name]) != as_texts(table.columns[name]):  # Else it is the label's own column.
             if len(columns) > 1:
                 raise InputError(f"{name!r} names both a feature and a column of the labels. Rename one.")
             columns = {

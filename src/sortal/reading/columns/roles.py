@@ -200,4 +200,5 @@ def _report_left_out(kinds: Mapping[str, str], notify: Notify) -> None:
     ]
     if parts:
         options = "--date, " * ("date" in kinds.values()) + "--text, --categorical or --numeric"
-        notify(f"Left out: {'; '.join(parts)}. To learn from one, use {options}.")
+        advice = f" To learn from one, use {options}." * bool(set(kinds.values()) - {"bytes", "empty"})
+        notify(f"Left out: {'; '.join(parts)}.{advice}")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sortal.errors import InputError, counted, listed
-from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, label_column_among, unescaped
+from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, unescaped
 from sortal.reading.raw.cells import as_text, is_blank
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name
 from sortal.reading.raw.nesting import branches, paths_under, with_paths
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import RawTable, Request
+from sortal.reading.raw.table import LABEL_COLUMN, RawTable, Request
 
 _CHOICES = "annotations.result.value.choices"
 """Label Studio's. The row's own columns are then under `data`."""
@@ -71,8 +71,8 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
 def _for_answers(table: RawTable, options: ReadOptions) -> ReadOptions:
     """The options for a file of Sortal's own."""
     names = list(table.columns)
-    label = label_column_among(names)
-    if options.label or label in BOOKKEEPING:
+    label = LABEL_COLUMN
+    if options.label or label not in names:
         return options
     options = replace(options, label=(label,))
     are_lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in table.cells(label))

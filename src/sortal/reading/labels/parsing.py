@@ -12,6 +12,7 @@ from sortal.data.dataset import Labels
 from sortal.errors import InputError, counted, listed
 from sortal.reading.labels.cells import label_cells, negation
 from sortal.reading.labels.exports import never_labelled, verdicts
+from sortal.reading.raw.answers import DRAW
 from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
 from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split
 from sortal.reading.raw.table import Notify, RawTable
@@ -77,7 +78,8 @@ def _judged(table: RawTable, column: str, notify: Notify) -> tuple[list[str | li
     cells, skipped = label_cells(table, column), never_labelled(table, column)
     if table.naming == "format":  # As in `__label__a, __label__b`.
         cells = [[name.rstrip(",") or name for name in cell] if isinstance(cell, list) else cell for cell in cells]
-    if (answers := verdicts(table, [column])) is None:
+    # In Sortal's own file, any verdicts are about another tool's labels.
+    if DRAW in table.columns or (answers := verdicts(table, [column])) is None:
         return cells, skipped
     offered = {cell if isinstance(cell, str) else None for cell in cells}
     if len(offered) == 1 and (label := offered.pop()):

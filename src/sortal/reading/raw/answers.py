@@ -1,15 +1,15 @@
 """The columns that `label` and `suggest` add to a file, and what they mean to the reader."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.reading.raw.table import LABEL_COLUMN, RawTable
+from sortal.reading.raw.table import RawTable
 
-ROW, DRAW, KEY, SUGGESTED = BOOKKEEPING = ("sortal_row", "sortal_draw", "sortal_key", "sortal_suggested")
+BOOKKEEPING = ("sortal_row", "sortal_draw", "sortal_turn", "sortal_key", "sortal_suggested")
+ROW, DRAW, TURN, KEY, SUGGESTED = BOOKKEEPING
 RANDOM, CHOSEN, SEARCHED, GIVEN = DRAWS = ("random", "chosen", "searched", "given")
 """How a row came to be labelled: drawn at random, chosen by Sortal, picked by the person, or brought along."""
 
@@ -39,8 +39,3 @@ def draws(table: RawTable) -> Array | None:
     """How each row came to be labelled, if Sortal chose any."""
     cells = [cell if cell in DRAWS else GIVEN for cell in table.cells(DRAW)] if DRAW in table.columns else []
     return np.array(cells) if CHOSEN in cells or SEARCHED in cells else None
-
-
-def label_column_among(names: Sequence[str]) -> str:
-    """The column named `label`, or else the one that stands just before the bookkeeping."""
-    return LABEL_COLUMN if LABEL_COLUMN in names else names[names.index(DRAW) - 1]
