@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -45,6 +46,26 @@ def grid(data: str, model: str, lams: str, weights: str) -> None:
     Path(model).write_bytes(pickle.dumps((make_pipeline(vectoriser, search.best_estimator_), binariser)))
 
 
+def omikuji(data: str, folder: str) -> None:
+    """Its default, on sublinear TF-IDF and one thread. It reads only from a file."""
+    import omikuji
+
+    (texts, labels), vectoriser, binariser = (
+        read(Path(data)),
+        TfidfVectorizer(sublinear_tf=True),
+        MultiLabelBinarizer(sparse_output=True),
+    )
+    X, Y = vectoriser.fit_transform(texts).sorted_indices(), binariser.fit_transform(labels)
+    Path(folder).mkdir(exist_ok=True)
+    with Path(folder, "rows.txt").open("w") as stream:
+        print(*X.shape, Y.shape[1], file=stream)
+        for x, y in zip(X, Y, strict=True):
+            print(",".join(map(str, y.indices)), *map("{}:{:.6f}".format, x.indices, x.data), file=stream)
+    shutil.rmtree(Path(folder, "model"), ignore_errors=True)
+    omikuji.Model.train_on_data(str(Path(folder, "rows.txt")), n_threads=1).save(str(Path(folder, "model")))
+    Path(folder, "rest.pickle").write_bytes(pickle.dumps((vectoriser, binariser)))
+
+
 def predict(model: str, data: str, output: str) -> None:
     predicted = answers(pickle.loads(Path(model).read_bytes()), read(Path(data))[0])
     with Path(output).open("w", newline="", encoding="utf-8") as stream:
@@ -53,4 +74,4 @@ def predict(model: str, data: str, output: str) -> None:
 
 
 if __name__ == "__main__":
-    {"untuned": untuned, "grid": grid, "predict": predict}[sys.argv[1]](*sys.argv[2:])
+    {"untuned": untuned, "grid": grid, "omikuji": omikuji, "predict": predict}[sys.argv[1]](*sys.argv[2:])

@@ -108,7 +108,10 @@ class Decider:
 
 
 def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:
-    """A decider fitted on all held-out rows, and each part's answers from one fitted on the other parts."""
+    """A decider fitted on all held-out rows, and each part's answers from one fitted on the other parts.
+
+    With only one part, its answers are that decider's own.
+    """
     count, multi_label, listed = held_out.label_count, held_out.multi_label, held_out.shortlist
     depth = calibration_depth(held_out.truth, multi_label)
     fitted_on = held_out.first(depth)
@@ -126,7 +129,7 @@ def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: st
     assigned = np.zeros(probabilities.shape, bool)
     for part in np.unique(parts):
         rows = parts == part
-        decider, unseen = fit(~rows, whole.calibration)
+        decider, unseen = (whole, probabilities) if rows.all() else fit(~rows, whole.calibration)
         probabilities[rows] = unseen[rows]
         assigned[rows] = decider.cuts.assign(listed.take(rows), unseen[rows], multi_label)
     return whole, Answers(listed.matrix(assigned, count), listed.matrix(probabilities, count))

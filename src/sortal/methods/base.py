@@ -74,6 +74,10 @@ class Examples:
             + 64 * self.matrix.shape[0]
         )
 
+    def with_labels(self, labels: Labels) -> "Examples":
+        """The same rows with these labels, which may be fewer."""
+        return self if len(labels.names) == len(self.labels.names) else replace(self, labels=labels, label_rows=None)
+
     def take(self, rows: Array) -> "Examples":
         """These rows. Every label keeps its column, even if none of them has it."""
         weights = None if self.weights is None else self.weights[rows]

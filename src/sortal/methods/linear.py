@@ -29,6 +29,8 @@ from sortal.solvers.linear.lanes import WIDTH
 
 # Held-out scores settle long before the objective does.
 WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
+WHILE_TUNING_ON_MUCH = Stopping(tol=1e-1, max_iterations=200)
+_MANY_ENTRIES = 500_000
 FINALLY = Stopping()
 
 
@@ -138,7 +140,7 @@ class Linear(Method):
         scores, objective = [], []
         for step in steps:
             lams = np.resize(step, WIDTH)
-            solution = solver.solve(lams, WHILE_TUNING)
+            solution = solver.solve(lams, WHILE_TUNING_ON_MUCH if examples.entries > _MANY_ENTRIES else WHILE_TUNING)
             scores.append(solution.scores.take(places))
             penalties = solution.penalty
             objective.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])

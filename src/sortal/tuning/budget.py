@@ -5,9 +5,11 @@ A unit of work is about 12 ns of one core.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from sortal.arrays import Array
 from sortal.methods.base import Examples, Fold, Method
 from sortal.methods.settings import Grid
 from sortal.tuning.folds import Folds, first_folds, hold_out, stratify
@@ -16,7 +18,8 @@ from sortal.tuning.task import Task
 
 WORK_FOR_A_GRID = 5e9
 _FEWEST_ROWS_FOR_A_HOLD_OUT = 5000
-_WORK_BEFORE_FEWER_FOLDS = 2.5e8
+_WORK_BEFORE_FEWER_FOLDS = 1e8
+_MOST_ROWS_TO_SCOUT_ON, _LABELS_TO_SCOUT_ON = 16_000, 96
 _WORK_BEFORE_A_SAMPLE = 2e8
 _FITS_A_FOLD = 12  # About what one pass through the steps for terms costs.
 
@@ -67,12 +70,25 @@ def is_within(work: float, search: Search, method: Method, grid: Grid) -> bool:
 
 
 def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:
-    """The first folds, to scout on, if a whole search on all of them would be dear."""
+    """The first folds, to scout on, if a whole search on all of them would be dear. Of very many rows, only some."""
     task, examples = search.task, starting_grid(search, method, grid)[1]
     affordable = int(_WORK_BEFORE_FEWER_FOLDS / (_FITS_A_FOLD * method.work(examples)))
-    if affordable >= len(task.folds.splits) - 1:
+    if affordable >= max(len(task.folds.splits) - 1, 1):
         return None
-    return first_folds(task.folds, task.labels.matrix, max(affordable, 1), task.seed)
+    folds = first_folds(task.folds, task.labels.matrix, max(affordable, 1), task.seed)
+    if affordable or len((split := folds.splits[0]).training) <= _MOST_ROWS_TO_SCOUT_ON:
+        return folds
+    rows = np.sort(np.random.default_rng(task.seed).choice(split.training, _MOST_ROWS_TO_SCOUT_ON, replace=False))
+    return replace(folds, splits=[split._replace(training=rows)])
+
+
+def fewer_labels(task: Task) -> Array | None:
+    """A sample of very many labels, to scout on. The common ones are likelier, as they are judged with less noise."""
+    counts = task.labels.matrix.sum(axis=0)
+    if not task.labels.multi_label or np.count_nonzero(counts) <= 1.5 * _LABELS_TO_SCOUT_ON:
+        return None
+    random = np.random.default_rng(task.seed)
+    return np.sort(random.choice(len(counts), _LABELS_TO_SCOUT_ON, replace=False, p=counts / counts.sum()))
 
 
 def fewer_rows(search: Search, method: Method, grid: Grid) -> Folds | None:

@@ -31,6 +31,9 @@ class Judge:
     blends: bool = False
     """Whether the best of each family may be blended."""
 
+    scouts: bool = False
+    """If so, verdicts only rank candidates. They give no estimate, and so need no cross-fitting."""
+
     def depth(self, rule: Settings) -> int:
         """How long a row's shortlist must be under this threshold rule."""
         task = self.task
@@ -43,7 +46,9 @@ class Judge:
     def verdict(self, scores: Shortlist, rule: Settings) -> tuple[Verdict, Answers]:
         """The verdict on held-out scores, and each part's answers from a decider fitted on the other parts."""
         folds, metric, held_out = self.task.folds, self.task.metric, self.held_out(scores.first(self.depth(rule)))
-        decider, answers = cross_fit(held_out, folds.parts, rule["threshold_rule"], rule.get("fbr", 0.0), metric)
+        decider, answers = cross_fit(
+            held_out, folds.parts * (not self.scouts), rule["threshold_rule"], rule.get("fbr", 0.0), metric
+        )
         all_then_all_but_one = Weighting(folds.parts, 1 - np.eye(folds.part_count + 1, folds.part_count, k=-1))
         card = self.scorecard(answers)
         values = card.values(metric, all_then_all_but_one)

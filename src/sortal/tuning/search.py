@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
+from sortal.arrays import Array
 from sortal.decisions.shortlist import Shortlist
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid, Settings
@@ -19,6 +20,7 @@ from sortal.tuning.space import DEFAULT_FBRS, VIEW_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
 
+_LEAD_WORTH_FOLLOWING = 0.002  # Where fits are dear. With less, the curve is flat, and going further gains nothing.
 _OUTER = (*VIEW_SETTINGS, "sampling")
 """The settings that change the rows or the matrix, and not the method."""
 
@@ -46,6 +48,18 @@ class Search:
         """A search with no trials yet, which shares this one's features."""
         return replace(self, judge=replace(self.judge, task=replace(self.task, folds=folds)), log=TrialLog(folds.parts))
 
+    def scouting(self, labels: Array | None) -> "Search":
+        """This search as one that only ranks candidates, on all the labels or on these."""
+        task = self.task
+        if labels is not None:
+            fewer = replace(
+                task.labels,
+                names=tuple(task.labels.names[label] for label in labels),
+                matrix=task.labels.matrix[:, labels],
+            )
+            task = replace(task, data=replace(task.data, labels=fewer))
+        return replace(self, judge=replace(self.judge, task=task, scouts=True))
+
     def out_of_time(self) -> bool:
         """Whether the deadline has passed, and there is a trial to choose."""
         return self.deadline is not None and bool(self.log.trials) and time.monotonic() > self.deadline
@@ -64,6 +78,9 @@ class Search:
         trials = self.try_grid(method, grid)
         while True:
             best = best_of(trials)
+            others = [trial.verdict.criteria[0] for trial in trials if trial is not best]
+            if self.judge.scouts and others and best.verdict.criteria[0] - max(others) < _LEAD_WORTH_FOLLOWING:
+                return best
             for setting in method.settings:
                 if setting.name in fixed or setting.name not in best.settings or self.out_of_time():
                     continue
@@ -80,6 +97,7 @@ class Search:
         depth, trials = self._depth(grid), []
         for outer in combinations(grid, _OUTER):
             (view, examples), splits = self.examples.get(method, outer), self.task.splits(outer)
+            examples = examples.with_labels(self.task.labels)
             stage = f"Tuning {method.name}" + f" on {outer.get('features', view.name)}"
             results = zip(
                 candidates, score_held_out(method, examples, splits, candidates, depth, self.runner, stage), strict=True

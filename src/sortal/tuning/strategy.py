@@ -10,7 +10,7 @@ from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.runners.memory import readable_size
-from sortal.tuning.budget import affordable_folds, is_within, last_fold
+from sortal.tuning.budget import affordable_folds, fewer_labels, is_within, last_fold
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
     FOR_A_NAMED_METHOD,
@@ -152,6 +152,7 @@ def _run_stage(stage: Stage, context: Context) -> None:
         method, grid, _ = next(stage.steps[0].proposals(context))
         if folds := stage.scouting(search, method, grid):
             scout = search.on(folds)
+            scout = scout.scouting(fewer_labels(scout.task)) if stage.is_whole_search else scout
         if stage.is_whole_search and search.deadline is not None:  # So that there is a model whenever time runs out.
             search.try_grid(method, {name: values[:1] for name, values in grid.items()})
     for step in stage.steps:

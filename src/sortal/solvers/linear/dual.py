@@ -35,7 +35,7 @@ from sortal.solvers.linear.lanes import (
     where,
 )
 from sortal.solvers.linear.problem import Design, Solution
-from sortal.solvers.linear.rows import Rows, add_row, add_scaled_row, multiply, row_times
+from sortal.solvers.linear.rows import Rows, add_row, add_scaled_row, multiply, row_times, scaled_square_length
 
 _SQUARED, _HINGE, _SQUARED_HINGE, _LOGISTIC = range(4)
 KINDS = {SQUARED: _SQUARED, HINGE: _HINGE, SQUARED_HINGE: _SQUARED_HINGE, LOGISTIC: _LOGISTIC}
@@ -46,6 +46,7 @@ MARGIN_ROUNDING = 1e-7
 _SWEEPS_A_ROUND = 24
 # Past this, a row with α = 0 leaves the working set. An intercept puts most negative rows just beyond it.
 _SAFE_MARGIN = 1.0
+_SAFE_ON_THE_WAY = 1.1  # Within a round the weights still move, so a row needs more room to leave.
 _ROUND_SHRINKS_GAP_TO = 0.003
 _ENTRIES_A_CALL = 100_000_000  # About 0.2 s, after which Python may see Ctrl-C.
 
@@ -59,7 +60,7 @@ class State(NamedTuple):
     """For each row, whether any lane has it in its working set."""
     square_scales: Array
     square_lengths: Array
-    """‖xᵢ‖² by row and lane if there are scales, and otherwise by row alone."""
+    """‖xᵢ‖² by row alone; or if there are scales, by row and lane, and 0 until the row first needs a step."""
 
 
 class DualSolver:
@@ -72,7 +73,6 @@ class DualSolver:
         if scales is not None:
             square_scales, square_lengths = lane_array(features + 1), lane_array(height)
             np.square(scales, out=square_scales)
-            multiply(design.squared_rows, square_scales, square_lengths)
         self._scores, self._last_lam = lane_array(height), np.full(WIDTH, np.inf)
         self._state = State(
             lane_array(height),
@@ -167,9 +167,9 @@ def _best_logistic_alpha(margin: Lanes, alpha: Lanes, cost: Lanes, square_length
 
 
 @helper
-def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes) -> Mask:
+def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes, safe: float) -> Mask:
     if kind in (_HINGE, _SQUARED_HINGE):
-        return (signed_cost != 0.0) & ((alpha > 0.0) | (margin < _SAFE_MARGIN))
+        return (signed_cost != 0.0) & ((alpha > 0.0) | (margin < safe))
     return signed_cost != 0.0
 
 
@@ -186,7 +186,7 @@ def measure_gaps(kind: int, targets: Array, cost: Array, scores: Array, state: S
             objective += where(signed_cost != 0.0, loss + 0.5 * alpha * margin, 0.0)
             squares += alpha * margin  # ‖β‖² = Σ αᵢmᵢ
             gap += where(signed_cost != 0.0, row_gap, 0.0)
-            matters = _matters(kind, margin, alpha, signed_cost)
+            matters = _matters(kind, margin, alpha, signed_cost, _SAFE_MARGIN)
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(partial, 0, objective)
@@ -232,6 +232,12 @@ def sweep_rows(
                 continue
             sign, cost = where(signed_cost < 0.0, -1.0, 1.0), magnitude(signed_cost)
             margin = sign * row_times(rows, row, state.weights)
+            if (
+                scaled
+                and state.square_lengths[row, 0] == 0
+                and (kind in (_SQUARED, _LOGISTIC) or any_lane(working & (margin < 1.0)))
+            ):
+                store(state.square_lengths, row, scaled_square_length(rows, row, state.square_scales))
             length = load(state.square_lengths, row) if scaled else spread(state.square_lengths[row, 0])
             best = where(working, _best_alpha(kind, margin, alpha, cost, length), alpha)
             if any_lane(best != alpha):
@@ -241,7 +247,7 @@ def sweep_rows(
                 else:
                     add_row(rows, row, sign * (best - alpha), state.weights)
             gap += where(working, _loss_and_gap(kind, margin, alpha, cost)[1], 0.0)
-            matters = working & _matters(kind, margin, best, signed_cost)
+            matters = working & _matters(kind, margin, best, signed_cost, _SAFE_ON_THE_WAY)
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))

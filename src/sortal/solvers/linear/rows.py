@@ -73,6 +73,17 @@ def add_row(rows: Rows, row: int, amount: Lanes, weights: Array) -> None:
 
 
 @helper
+def scaled_square_length(rows: Rows, row: int, square_scales: Array) -> Lanes:
+    """Above 0, so that it can be told from one that is not yet worked out."""
+    columns, values, last = rows.columns, rows.values, rows.starts[row + 1] - _ONE
+    total, other = multiply_add(load(square_scales, rows.features), rows.constant**2, 1e-30), spread(0.0)
+    for entry in range(rows.starts[row], rows.starts[row + 1]):
+        prefetch(square_scales, np.int64(columns[min(entry + _AHEAD, last)]) * WIDTH)
+        total, other = other, multiply_add(load(square_scales, columns[entry]), values[entry] * values[entry], total)
+    return total + other
+
+
+@helper
 def add_scaled_row(rows: Rows, row: int, amount: Lanes, scales: Array, weights: Array) -> None:
     columns, values, last = rows.columns, rows.values, rows.starts[row + 1] - _ONE
     for entry in range(rows.starts[row], rows.starts[row + 1]):
