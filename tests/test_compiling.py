@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.read_only import WITHOUT_PRIVILEGE, read_only
+
 TOY = {
     "constants.py": "FACTOR = 2\n",
     "helpers.py": """
@@ -52,9 +54,9 @@ with on_first_compile(lambda: print("compiling")):
 """
 
 
-def run(script, folder=None, **variables):
+def run(script, folder=None, start=(), **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    command = [sys.executable, "-X", "utf8", "-B", "-"]
+    command = [*start, sys.executable, "-X", "utf8", "-B", "-"]
     done = subprocess.run(command, input=script.encode(), capture_output=True, cwd=folder, env=environment)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode().split()
@@ -93,3 +95,22 @@ def test_kernels_run_with_no_writable_cache_folder(toy):
     variables = dict.fromkeys(["NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"], blocked / "below")
     assert run(RUN_TOY, toy.parent, **variables) == ["compiling", "22"]
     assert not list(toy.parent.rglob("*.nbi"))
+
+
+def test_a_cache_file_that_is_empty_or_cut_short_is_compiled_again(toy):
+    run(RUN_TOY, toy.parent)
+    for ending, kept in (("nbi", 0), ("nbc", 50)):
+        (file,) = toy.rglob(f"*.{ending}")
+        file.write_bytes(file.read_bytes()[:kept])
+        assert run(RUN_TOY, toy.parent) == ["compiling", "22"]
+    assert run(RUN_TOY, toy.parent) == ["22"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has other permissions")
+def test_a_prepared_folder_is_read_where_it_is_and_what_it_lacks_is_compiled(toy):
+    mark = "from sortal import compiling, compile_cache; compile_cache.mark_prepared(*compiling.cache_folders())"
+    run(RUN_TOY + mark, toy.parent)
+    with read_only(toy):
+        script = RUN_TOY + "    print(calculate(0.5))"
+        home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], toy.parent)  # Writable, and empty, as in a new container.
+        assert run(script, toy.parent, WITHOUT_PRIVILEGE, **home) == ["22", "compiling", "3.0"]

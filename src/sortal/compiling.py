@@ -11,19 +11,35 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from sortal.compile_cache import folder_of, is_writable, keep_on_disk
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fast-math: it would let the compiler reorder sums, and results must repeat exactly.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+KERNELS: list[Any] = []
+"""Those imported so far."""
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the machine code on disk where that is possible."""
     function.__qualname__ += f"_{_folder_fingerprint(Path(inspect.getfile(function)).parent)}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    if compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is.
+        keep_on_disk(compiled)
+        KERNELS.append(compiled)
+    return cast(Function, compiled)
+
+
+def cache_folders() -> set[Path | None]:
+    """Where the kernels imported so far are kept. None stands for nowhere."""
+    return set(map(folder_of, KERNELS))
+
+
+def can_keep_code() -> bool:
+    """Whether what is compiled now will be there for the next process."""
+    return all(map(is_writable, cache_folders()))
 
 
 def helper(function: Function) -> Function:

@@ -10,7 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from sortal.compiling import on_first_compile
+from sortal.compiling import can_keep_code, on_first_compile
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, SortalWarning
 from sortal.results.display import Displayed, Part, draw, printable
@@ -66,9 +66,17 @@ def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
             )
             live = stack.enter_context(bars.Progress(*columns, console=console, transient=True, redirect_stdout=False))
         progress = _TerminalProgress(console, live)
-        message = "Compiling for this processor, which takes a few seconds. Later runs reuse the result."
-        stack.enter_context(on_first_compile(lambda: progress.notice(message)))
+        stack.enter_context(on_first_compile(lambda: progress.notice(_why_compiling())))
         yield progress
+
+
+def _why_compiling() -> str:
+    if can_keep_code():
+        return "Compiling for this processor, which takes a few seconds. Later runs reuse the result."
+    return (
+        "Compiling for this processor, which takes a few seconds at every start, as the result cannot be saved. "
+        "Set NUMBA_CACHE_DIR to a writable folder, or run `sortal prepare` before the install is made read-only."
+    )
 
 
 def check_report(path: str, inputs: Sequence[str | None], model: str | None = None) -> None:
