@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
 from sortal.errors import InputError
-from sortal.runners import memory
+from sortal.runners import cgroups
 from sortal.runners.memory import Memory, readable_size
+from sortal.runners.threads import usable_cores
 
 
 @pytest.mark.parametrize(
@@ -42,8 +45,33 @@ def test_a_refusal_gives_the_need_and_the_limit():
         limit.require("Training", 25 * 10**8)
 
 
-def test_a_containers_limit_is_obeyed(tmp_path, monkeypatch):
-    (tmp_path / "unlimited").write_text("max\n")
-    (tmp_path / "limited").write_text("123456\n")
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [tmp_path / n for n in ("absent", "unlimited", "limited")])
+@pytest.mark.parametrize(
+    ("membership", "limited"),
+    [
+        (None, "memory.max"),
+        ("0::/", "memory.max"),
+        ("4:memory:/docker/abc", "memory/memory.limit_in_bytes"),
+        ("0::/slurm/job_7/step_0/task_0", "slurm/job_7/memory.max"),
+        ("5:cpu:/other\n4:memory:/slurm/job_7/step_0", "memory/slurm/job_7/memory.limit_in_bytes"),
+    ],
+)
+def test_a_containers_or_a_jobs_limit_is_obeyed(tmp_path, monkeypatch, membership, limited):
+    for name, limit in {"memory.max": "max", "memory/other/memory.limit_in_bytes": 1, limited: 123456}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{limit}\n")
+    if membership:
+        (tmp_path / "cgroup").write_text(f"{membership}\n")
+    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
     assert Memory.of_this_machine.__wrapped__() == Memory(123456)
+
+
+def test_without_control_groups_as_on_windows_the_limit_is_the_machines(tmp_path, monkeypatch):
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=64 * 10**9))
+    assert Memory.of_this_machine.__wrapped__() == Memory(64 * 10**9)
+
+
+def test_the_cores_are_those_that_loky_finds(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # One of its limits, beside affinity and a container's quota.
+    assert usable_cores.__wrapped__() == 1

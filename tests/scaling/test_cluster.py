@@ -13,6 +13,7 @@ from sortal.cli.main import run
 from sortal.methods.registry import METHODS
 from sortal.runners import parcels
 from sortal.runners.cluster import Cluster
+from sortal.runners.progress import Progress
 from tests.made_up import multi_label, single_label, write_csv, write_jsonl
 
 FIXED = {"features": "words+bigrams", "lam": 0.5, "positive_weight": 2, "nb_weight": 0.5}
@@ -175,3 +176,27 @@ def test_an_array_that_many_tasks_share_is_packed_once():
     opened = parcel.open(list(arrays.values()))
     assert np.array_equal(opened[9][0], large)
     assert np.array_equal(opened[10][0], large.T)
+
+
+def test_workers_paused_for_memory_give_a_notice_and_then_an_error(monkeypatch):
+    monkeypatch.setattr("sortal.runners.cluster._SECONDS_BETWEEN_CHECKS", 0.1)
+    monkeypatch.setattr("sortal.runners.cluster.SECONDS_PAUSED", 1)
+    options = {"n_workers": 1, "processes": False, "memory_limit": "1MB", "dashboard_address": None}
+    with Client(set_as_default=False, **options) as client:
+        while client.run(lambda dask_worker: dask_worker.status.name).popitem()[1] != "paused":
+            pass
+        joined = Cluster(client, "here", Progress())
+        with pytest.warns(sortal.SortalWarning, match="paused"), pytest.raises(sortal.InputError, match="memory-limit"):
+            joined.result(joined.submit(abs, 1))
+
+
+def test_a_local_cluster_needs_no_main_guard(tmp_path):
+    script = """
+from sortal.runners.threads import Runner
+print("started")
+with Runner.of(1).joined_to("local") as runner:
+    print(*runner.map(abs, [-1, -2]))
+"""
+    (tmp_path / "script.py").write_text(script)
+    ran = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=120)
+    assert (ran.stdout, ran.stderr) == ("started\n1 2\n", "")

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeAlias
 
 import dask.config
+import loky  # noqa: F401  # It adds its way of starting processes to those of multiprocessing.
 from distributed import Client, KilledWorker, LocalCluster
 from distributed.client import FutureCancelledError
 
@@ -21,11 +22,14 @@ Future: TypeAlias = Any
 
 SECONDS_TO_CONNECT = 8
 SECONDS_FOR_A_WORKER = 30
+SECONDS_PAUSED = 60
 _SECONDS_BETWEEN_CHECKS = 10
 _SETTINGS = {
     # Data goes inside tasks on purpose: unlike scattered data, it outlives the workers that held it.
     "distributed.admin.large-graph-warning-threshold": "1 PB",
 }
+# Unlike Python's own processes, loky's do not run the user's script again, so it needs no `__main__` guard.
+_LOCAL_SETTINGS = {"distributed.worker.multiprocessing-method": "loky"}
 
 
 class Cluster:
@@ -70,7 +74,7 @@ class Cluster:
             yield self.result(started.popleft())
 
     def result(self, future: Future) -> Any:
-        has_said = False
+        has_said, paused_for = False, 0.0
         with self._clear_failures():
             while True:
                 try:
@@ -81,6 +85,23 @@ class Cluster:
                 if not has_said and not self._client.nthreads():
                     self._progress.notice(f"The cluster at {self._name} has no workers left. Waiting for one to join.")
                     has_said = True
+                paused_for = self._check_pauses(paused_for)
+
+    def _check_pauses(self, seconds: float) -> float:
+        """For how long no task has run while a worker is paused for memory. Dask would wait for ever."""
+        states = self._client.run(_state, on_error="ignore")
+        paused = [worker for worker, (is_paused, _) in states.items() if is_paused]
+        if not paused or any(tasks for _, tasks in states.values()):
+            return 0
+        cause = f"No task is running at {self._name}, as these workers are paused for lack of memory: {listed(paused)}."
+        if seconds >= SECONDS_PAUSED:
+            raise InputError(
+                f"{cause} Give them more, with `dask worker --memory-limit` or for a local cluster with --memory, "
+                "or split the data into smaller files."
+            )
+        if not seconds:
+            self._progress.notice(f"{cause} Waiting up to {SECONDS_PAUSED} s.")
+        return seconds + _SECONDS_BETWEEN_CHECKS
 
     def _send(self, value: Any) -> Future:
         return self.submit(_Sealed(value))
@@ -112,6 +133,12 @@ class _Sealed:
         return self._value
 
 
+def _state(dask_worker: Any) -> tuple[bool, int]:
+    """Whether the worker is paused, and how many tasks it is running or fetching the inputs of."""
+    state = dask_worker.state
+    return dask_worker.status.name == "paused", state.executing_count + state.transfer_incoming_count
+
+
 def _run_task(number: int, parcel: Parcel, *arrays: Array) -> Any:
     return parcel.open(arrays)[number]()
 
@@ -129,6 +156,8 @@ def connect(given: Any, cores: int, memory: Memory, progress: Progress) -> Itera
         if isinstance(given, Client):
             client = given
         else:
+            if given == "local":
+                stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
             address = stack.enter_context(_local(cores, memory)) if given == "local" else given
             client = stack.enter_context(_client(getattr(address, "scheduler_address", address)))
         name = str(client.scheduler.address)

@@ -1,17 +1,13 @@
 """The memory that a job may use."""
 
-import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from sortal.errors import InputError, MemoryLimitError
+from sortal.runners.cgroups import memory_limits
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_WHEN_UNKNOWN = 8 * 10**9
 
 
 def readable_size(size: float) -> str:
@@ -38,13 +34,10 @@ class Memory:
     @staticmethod
     @cache
     def of_this_machine() -> "Memory":
-        limits = []
-        with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
-            limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-        for path in _CONTAINER_LIMITS:
-            with suppress(ValueError, OSError):
-                limits.append(int(Path(path).read_text()))
-        return Memory(min(limits, default=_WHEN_UNKNOWN))
+        """The machine's memory, or less if a container or a Slurm job allows less."""
+        import psutil
+
+        return Memory(min([psutil.virtual_memory().total, *memory_limits()]))
 
     def require(self, what: str, size: int) -> None:
         if size > self.limit:

@@ -1,12 +1,12 @@
 """Run independent tasks on threads. Kernels release the GIL, so threads run them side by side."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sortal.errors import InputError, require_extra
@@ -30,10 +30,12 @@ def checkpoint() -> None:
         raise CancelledError
 
 
+@cache
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 @dataclass(frozen=True)
