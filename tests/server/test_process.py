@@ -43,7 +43,7 @@ def test_schemathesis_finds_no_server_error(serving, models, tmp_path, name):
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *options]
         ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "Tested: 3" in ran.stdout
+    assert "Tested: 4" in ran.stdout
 
 
 def test_a_port_in_use_is_named(models, capsys):

@@ -25,7 +25,7 @@ def command(pool: str, output: str | None, port: int, as_json: bool, quiet: bool
     Each answer is saved at once, and the same command goes on from where you were. If SORTAL_TOKEN is set, the page
     asks for it.
     """
-    require_extra("serve", "The labelling page", "fastapi", "uvicorn")
+    require_extra("serve", "The labelling page", "fastapi", "uvicorn", "prometheus_client")
     token, path = server_token(), output or f"{name_after(pool, 'pool')}-labels.csv"
 
     from sortal.cli.terminal import reporting, show_json, show_parts

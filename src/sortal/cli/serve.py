@@ -16,9 +16,9 @@ from sortal.errors import require_extra
 def command(model_path: str, host: str, port: int, max_body: str, max_batch: str, as_json: bool, quiet: bool) -> None:
     """Serve MODEL until stopped. Replace the file, and the new model takes over.
 
-    If SORTAL_TOKEN is set, /predict and /model need it as a bearer token.
+    If SORTAL_TOKEN is set, /predict, /model and /metrics need it as a bearer token.
     """
-    require_extra("serve", "Serving", "fastapi", "uvicorn")
+    require_extra("serve", "Serving", "fastapi", "uvicorn", "prometheus_client")
     token = server_token()
 
     from sortal.cli.terminal import reporting, show_json

@@ -6,10 +6,12 @@ from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response, Security
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import PlainTextResponse
 
 from sortal import __version__
 from sortal.errors import InputError
 from sortal.server.messages import Health, PredictReply, PredictRequest, Refusal
+from sortal.server.metrics import Metrics
 from sortal.server.plumbing import NO_TOKEN, BearerToken, add_page, json_reply, read_body, too_large
 from sortal.server.watching import WatchedModel
 
@@ -32,6 +34,8 @@ class Limits:
 def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="Sortal", version=__version__, docs_url=None, redoc_url=None)
+    metrics = Metrics()
+    app.add_middleware(metrics.counting_requests)
     guards = [Security(BearerToken(token))] if token else []
     refusals: dict[int | str, dict[str, Any]] = {
         status: {"model": Refusal, "description": meaning} for status, meaning in _REFUSALS.items()
@@ -55,7 +59,9 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
                 raise too_large(f"The batch of {size:,} is", f"{limits.max_batch:,} rows", "--max-batch")
             answer = partial(watched.current.answer, asked.texts, asked.rows, asked.top, asked.explain)
             is_small = len(content) <= _MOST_BYTES_INLINE and size <= _MOST_ROWS_INLINE and not asked.explain
-            return json_reply(answer() if is_small else await run_in_threadpool(answer))
+            reply = answer() if is_small else await run_in_threadpool(answer)
+            metrics.count_predictions(reply["predictions"])
+            return json_reply(reply)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
 
@@ -68,6 +74,15 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
     async def model() -> Response:
         """What `sortal train --json` printed, with the inputs that the model reads and the server's limits."""
         return json_reply(watched.current.description | {"limits": asdict(limits)})
+
+    as_json = {"model": None, "content": {"application/json": {"schema": Refusal.model_json_schema()}}}
+
+    @app.get(
+        "/metrics", response_class=PlainTextResponse, responses={401: refusals[401] | as_json}, dependencies=guards
+    )
+    async def counts(request: Request) -> Response:
+        """For Prometheus: requests, their latency, answers by label, and abstentions."""
+        return metrics.reply(request.headers.get("accept", ""))
 
     add_page(app, "index.html", "page.js", "page.css")
     return app

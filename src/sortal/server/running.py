@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from sortal.errors import InputError
 from sortal.server.app import Limits, make_app
+from sortal.server.stalls import Connection, Turns
 from sortal.server.watching import WatchedModel
 
 _SECONDS_TO_FINISH = 5
@@ -33,7 +34,8 @@ def serve(
 
 def run(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) -> None:
     config = uvicorn.Config(
-        app,
+        Turns(app),
+        http=Connection,
         log_level="warning",
         access_log=False,
         lifespan="off",
