@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -55,3 +55,25 @@ def test_a_frame_of_mixed_columns_can_be_searched_and_pickled():
     frame.loc[3, "age"] = np.nan
     search = GridSearchCV(AutoClassifier(), {"method": ["logistic", "lda"]}, cv=2).fit(frame, y)
     assert pickle.loads(pickle.dumps(search)).score(frame, y) > 0.85
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda frame: frame.to_numpy().tolist()])
+@pytest.mark.parametrize("names", [["age", "plan"], [0, 1]])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_after_a_frame_an_array_is_read_by_position(form, names):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(dict(zip(names, [random.normal(size=60), random.choice(["gold", "free"], 60)], strict=True)))
+    y = frame[names[0]] > 0
+    frame.iloc[3, 0] = np.nan
+    estimator = AutoClassifier("logistic", folds=2).fit(frame, y)
+    np.testing.assert_array_equal(estimator.predict_proba(form(frame)), estimator.predict_proba(frame))
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        estimator.predict(np.ones((4, 3)))
+
+
+@pytest.mark.parametrize("columns", [0, [0, 1]], ids=["two classes", "two labels"])
+def test_average_precision_scores_two_labels(columns):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    y = (X[:, columns] > 0).astype(int)
+    scores = cross_val_score(AutoClassifier("logistic", folds=2), X, y, cv=2, scoring="average_precision")
+    assert scores.min() > 0.9

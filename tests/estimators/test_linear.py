@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, eye_array
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
 from sortal import InputError
-from sortal.estimators import LinearClassifier
+from sortal.estimators import LinearClassifier, RocchioClassifier
+from sortal.runners.memory import Memory
 
 X, y = make_classification(150, 8, n_informative=5, n_classes=3, weights=[0.6, 0.3], random_state=0)
 
@@ -57,3 +58,10 @@ def test_stopping_short_is_reported():
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(InputError, match=next(iter(parameters))):
         LinearClassifier(**parameters).fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", [LinearClassifier, RocchioClassifier])
+def test_weights_that_would_not_fit_are_refused_with_the_estimate(monkeypatch, estimator):
+    monkeypatch.setattr(Memory, "of_this_machine", lambda: Memory(16 * 10**9))
+    with pytest.raises(InputError, match=r"3,000,000 features by 1,000 labels needs about \d\d\.?\d? GB"):
+        estimator().fit(eye_array(1000, 3_000_000, format="csr"), np.eye(1000, dtype=int))

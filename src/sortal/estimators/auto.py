@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from sortal.arrays import Array
+from sortal.arrays import Array, sparse
 from sortal.errors import InputError, unknown_choice
 from sortal.estimators.conventions import checked_weights, class_matrix, label_matrix, runner_for
 from sortal.reading.labelled import WeightedLabels
 from sortal.reading.raw.lists import position_names
 from sortal.workflows.train import train
+
+_LEAST_CHANCE = 1e-15
 
 
 class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,6 +67,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise InputError("AutoClassifier requires y to be passed, but the target y is None.")
         self._takes_matrix = not hasattr(X, "columns") and not _is_texts(X)
+        self._columns = list(map(str, X.columns)) if hasattr(X, "columns") else None
         if self._takes_matrix:
             X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
         else:
@@ -127,17 +132,34 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities[:, np.array(self.model_.labels, int)] = known
         return probabilities
 
+    # Without it, scikit-learn's scorers take two labels for two classes, and keep one column of `predict_proba`.
+    @available_if(lambda self: getattr(self, "multi_label_", False))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        """Each label's log-odds, after a fit on a label matrix. `predict` cuts at tuned thresholds, and not at 0."""
+        return np.asarray(logit(np.clip(self.predict_proba(X), _LEAST_CHANCE, 1 - _LEAST_CHANCE)))
+
     def _new_data(self, X: Any) -> Any:
         check_is_fitted(self)
         if self._takes_matrix:
             return validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
-        return validate_data(self, X, skip_check_array=True, reset=False)
+        if self._columns is None or hasattr(X, "columns") or not _is_grid(X):
+            return validate_data(self, X, skip_check_array=True, reset=False)
+        # An array's columns stand for the frame's, in order.
+        cells = sparse(X).toarray() if issparse(X) else X if isinstance(X, np.ndarray) else np.array(X, object)
+        cells = validate_data(self, cells, dtype=None, ensure_all_finite=False, reset=False)
+        return {name: column.tolist() for name, column in zip(self._columns, cells.T, strict=True)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _is_grid(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], list | tuple | np.ndarray)
+    return getattr(X, "ndim", 0) == 2
 
 
 def _is_texts(X: Any) -> bool:

@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from sortal.arrays import Array, Matrix, Sparse, sparse
-from sortal.errors import InputError
+from sortal.errors import InputError, MemoryLimitError, counted
+from sortal.runners.memory import Memory, readable_size
 from sortal.runners.threads import Runner, usable_cores
 
 
@@ -29,6 +30,17 @@ def as_rows(X: Matrix) -> Sparse:
         rows = rows.copy()
         rows.sum_duplicates()
     return rows
+
+
+def zero_weights(labels: int, features: int, working_bytes: int = 0) -> Array:
+    """A `coef_` to fill in. One that would not fit is refused before the work."""
+    needed, limit = 8 * features * labels + working_bytes, Memory.of_this_machine().limit
+    if needed > limit:
+        raise MemoryLimitError(
+            f"Fitting {counted(features, 'feature')} by {counted(labels, 'label')} needs about {readable_size(needed)} "
+            f"of memory, and there is {readable_size(limit)}. Use fewer features, or fewer labels at a time."
+        )
+    return np.zeros((labels, features))
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Array:

@@ -11,11 +11,11 @@ from sklearn.utils.metaestimators import available_if
 
 from sortal.arrays import Array, Sparse
 from sortal.errors import counted, listed, unknown_choice
-from sortal.estimators.conventions import Classifier, checked_weights, runner_for
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for, zero_weights
 from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.methods.settings import number
 from sortal.objective.losses import LOSSES
-from sortal.solvers.linear.engine import Stopping
+from sortal.solvers.linear.engine import BlockSolver, Stopping
 from sortal.solvers.linear.problem import Design
 
 
@@ -76,9 +76,10 @@ class LinearClassifier(Classifier):
         stopping = Stopping(number("tol", 0)(self.tol), int(number("max_iter", 1, whole=True)(self.max_iter)))
         rows, truth = self._training_data(X, y)
         problems = self._problems(truth, checked_weights(sample_weight, rows.shape[0]))
+        self.coef_ = zero_weights(len(problems), rows.shape[1], BlockSolver.bytes_needed(rows.shape[0], rows.shape[1]))
         design = Design(rows, bool(self.fit_intercept))
         solver = OneVsRest(design, LOSSES[self.loss], lam, problems, stopping)
-        self.coef_, self.intercept_ = np.zeros((len(problems), rows.shape[1])), np.zeros(len(problems))
+        self.intercept_ = np.zeros(len(problems))
         for labels, solved in solver.blocks(runner):
             self.coef_[labels], self.intercept_[labels] = solved[:-1].T, solved[-1]
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.estimators.conventions import Classifier, checked_weights
+from sortal.estimators.conventions import Classifier, checked_weights, zero_weights
 from sortal.methods.common.selection import SelectedTerms
 from sortal.methods.rocchio import B, Sums
 from sortal.scorers.labels import label_blocks
@@ -16,7 +16,7 @@ class _CentroidClassifier(Classifier):
         rows, truth = self._training_data(X, y)
         sums = Sums(rows, truth, SelectedTerms(), checked_weights(sample_weight, rows.shape[0]))
         labels, features = truth.shape[1], rows.shape[1]
-        self.coef_, objective = np.zeros((labels, features)), np.zeros((labels, 2))
+        self.coef_, objective = zero_weights(labels, features), np.zeros((labels, 2))
         self._inverse_lengths, self._cuts = np.zeros(labels), np.zeros(labels)
         for block in label_blocks(labels, features):
             centroids = sums.centroids(block)
