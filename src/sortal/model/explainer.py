@@ -1,7 +1,7 @@
 """Put the members' attributions in the user's terms: words as they were written, columns, and training rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,10 @@ from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Qu
 USUAL_TOP = 10
 _WORDS_A_TRAINING_ROW = 6
 _TYPICAL_TERMS = 20
+MOST_CHARACTERS = 50_000
+"""Of each text, this many are traced to words, at a cost of a few Python objects for each word."""
+_CUT = f"The whole text is scored, but only words in its first {MOST_CHARACTERS:,} characters are listed."
+_LONGEST_WORD = 100
 
 
 @dataclass(frozen=True)
@@ -81,10 +85,22 @@ def explain_rows(
         chances, features = answers.probabilities[index], [matrix[index : index + 1] for matrix in matrices]
         assigned = [pipeline.labels.index(name) for name in given]
         labels = (assigned or [int(chances.argmax())]) if scope.label is None else [scope.label]
+        if is_long := any(len(cells[0]) > MOST_CHARACTERS for cells in row.texts.values()):
+            row = replace(row, texts={name: [_opening(cells[0])] for name, cells in row.texts.items()})
         reasons = [_reasons(pipeline, row, features, chances, label, label in assigned, scope) for label in labels]
+        if is_long:
+            reasons = [replace(one, approximation=f"{one.approximation or ''} {_CUT}".lstrip()) for one in reasons]
         unfamiliar = answers.unfamiliar is not None and bool(answers.unfamiliar[index])
         explanations.append(Explanation({name: cells[0] for name, cells in row.texts.items()}, reasons, unfamiliar))
     return explanations
+
+
+def _opening(text: str) -> str:
+    """As much of a text as is explained, ending between words if it can."""
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    space = text.rfind(" ", MOST_CHARACTERS - _LONGEST_WORD, MOST_CHARACTERS + 1)
+    return text[: MOST_CHARACTERS if space < 0 else space]
 
 
 def _reasons(

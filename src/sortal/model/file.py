@@ -17,14 +17,20 @@ FORMAT_VERSION = 2
 _KEY = "sortal"
 _SIGNATURE = b'{"__metadata__":{"sortal":'
 _LENGTH_BYTES = 8
+_LONGEST_IN_HEADER = 45_000_000  # safetensors allows a header 100 MB, and quoting may double a manifest.
+_MANIFEST_ARRAY = "manifest"
 
 
 def write_model(path: PathLike, manifest: Manifest, arrays: Arrays, version: int = 1) -> None:
     check_writable(path)
     # safetensors writes an array's memory as it lies, whatever its order.
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    envelope = {"format_version": version, "checksum": _checksum(manifest, arrays), "model": manifest}
-    content = safetensors.numpy.save(arrays, {_KEY: json.dumps(envelope, allow_nan=False)})
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    envelope = {"format_version": version, "checksum": _checksum(manifest, contiguous), "model": manifest}
+    header = json.dumps(envelope, allow_nan=False)
+    if len(header) > _LONGEST_IN_HEADER:
+        contiguous[_MANIFEST_ARRAY] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+        header = json.dumps({"format_version": max(version, 2), "checksum": envelope["checksum"]})
+    content = safetensors.numpy.save(contiguous, {_KEY: header})
     with replacing(path) as stream:
         stream.write(content)
 
@@ -48,6 +54,8 @@ def read_model(path: PathLike) -> tuple[Manifest, Arrays]:
                 f"{path} is in model format {version}, and this Sortal reads up to {FORMAT_VERSION}. Upgrade Sortal."
             )
         arrays = safetensors.numpy.load(content)
+        if "model" not in envelope:
+            envelope["model"] = json.loads(arrays.pop(_MANIFEST_ARRAY).tobytes())
         if version < 1 or envelope["checksum"] != _checksum(envelope["model"], arrays):
             raise damaged(path, "its checksum does not match")
     except InputError:

@@ -13,6 +13,7 @@ from sortal.features.terms.counts import Counts, count, keep_terms, write_rows
 from sortal.features.terms.frequencies import DocumentFrequencies
 from sortal.features.terms.rewriting import checked_stemmer, checked_stop_words, rewrite
 from sortal.features.terms.spans import TERM_KINDS
+from sortal.features.terms.stemmer_mark import stemmer_mark, warn_if_changed
 from sortal.features.terms.tokens import Tokens, batches, tokenise
 from sortal.features.terms.vocabulary import ABSENT, Spellings, Vocabulary
 from sortal.runners.threads import Runner
@@ -153,11 +154,13 @@ class TextFeatures:
                 f"{block.kind}.offsets": offsets,
                 f"{block.kind}.idf": block.idf,
             }
+        stemmer, terms = self.tokeniser.stemmer, self.blocks[0].vocabulary.spellings
         return {
             "kinds": self.name,
             "weighting": self.weighting,
             **asdict(self.tokeniser),
             **asdict(self.emphasis),
+            **({"stemmer_mark": stemmer_mark(stemmer, terms)} if stemmer else {}),
         }, arrays
 
     @classmethod
@@ -170,6 +173,8 @@ class TextFeatures:
             blocks.append(Terms(kind, Vocabulary(Spellings(text, offsets)), idf))
         require(manifest["weighting"] in WEIGHTINGS, "the weighting is unknown")
         tokeniser = Tokeniser(tuple(map(str, manifest["stop_words"])), checked_stemmer(manifest["stemmer"]))
+        if tokeniser.stemmer and "stemmer_mark" in manifest:
+            warn_if_changed(tokeniser.stemmer, blocks[0].vocabulary.spellings, manifest["stemmer_mark"])
         amounts = [float(manifest[name]) for name in ("idf_power", "char_weight", "opening", "opening_words")]
         require(all(0 <= amount <= 100 for amount in amounts), "an emphasis is out of range")
         emphasis = Emphasis(amounts[0], amounts[1], amounts[2], int(amounts[3]))
