@@ -3,14 +3,17 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from sortal import __version__
-from sortal.errors import InputError
+from sortal.cli.signals import interrupted_status, stop_as_on_ctrl_c
+from sortal.errors import InputError, SortalWarning
 from sortal.results.display import printable
 
 _COMMANDS = (
@@ -25,10 +28,12 @@ _COMMANDS = (
     "suggest",
     "inspect",
     "serve",
+    "prepare",
     "study",
     "demo",
 )
-_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+_FAILED, _BAD_INPUT = 1, 2
+_format_warning = warnings.formatwarning
 
 
 class _Commands(click.Group):
@@ -82,8 +87,9 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return _fail("Out of memory. Set --memory to what is free, or use fewer rows.", _FAILED)
     except KeyboardInterrupt:
-        click.echo("Interrupted.", err=True)
-        return _INTERRUPTED
+        with suppress(OSError):  # After a hang-up, there is no terminal.
+            click.echo("Interrupted.", err=True)
+        return interrupted_status()
     return 0
 
 
@@ -98,11 +104,20 @@ def main() -> NoReturn:
         sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     # Imports and rows make millions of objects and few cycles, so the collector's usual pace is a fifth of a run.
     gc.set_threshold(200_000, 30, 100)
+    warnings.formatwarning = _as_note
+    stop_as_on_ctrl_c()
     status = run(sys.argv[1:])
-    if status == _INTERRUPTED:
+    if status == interrupted_status():
         os._exit(status)  # A worker thread may be deep in the compiler, and an orderly exit would wait for it.
     gc.freeze()  # Nothing is left that a last collection needs to free.
     sys.exit(status)
+
+
+def _as_note(message: Warning | str, category: type[Warning], *place: Any, **line: Any) -> str:
+    """A warning as it is printed. Sortal's own are for the user, who needs no line of source."""
+    if issubclass(category, SortalWarning):
+        return f"Note: {printable(str(message))}\n"
+    return _format_warning(message, category, *place, **line)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,7 +1,9 @@
 """Write columns, a chunk at a time, as a workbook or as Parquet."""
 
+import errno
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -16,8 +18,9 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767  # Excel's 
 def write_workbook(chunks: Iterable[Columns], stream: BinaryIO) -> None:
     """Every string is stored as a string, so none is ever a formula."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+    with _scratch(FileCreateError) as folder:
         path = Path(folder, "book")
         with Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book:
             sheet, row = book.add_worksheet("predictions"), 0
@@ -52,7 +55,7 @@ def write_parquet(chunks: Iterable[Columns], stream: BinaryIO, types: Mapping[st
     """A column that `types` leaves out holds strings. There must be at least one chunk."""
     import polars
 
-    with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+    with _scratch(polars.exceptions.ComputeError) as folder:
         parts = []
         for number, columns in enumerate(chunks):
             parts.append(Path(folder, str(number)))
@@ -60,6 +63,18 @@ def write_parquet(chunks: Iterable[Columns], stream: BinaryIO, types: Mapping[st
             frame.write_parquet(parts[-1])
         polars.scan_parquet(parts, glob=False).sink_parquet(Path(folder, "whole"))
         _copy(Path(folder, "whole"), stream)
+
+
+@contextmanager
+def _scratch(failure: type[Exception]) -> Iterator[str]:
+    """A temporary folder. `failure` is what the library that writes there raises in place of an `OSError`."""
+    with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+        try:
+            yield folder
+        except failure as error:
+            cause = str(error).partition("\n")[0].rpartition("error: ")[2]
+            advice = "Set TMPDIR to a folder with more room, or write .csv"
+            raise OSError(errno.EIO, f"{cause}. {advice}", f"The temporary files in {Path(folder).parent}") from None
 
 
 def _copy(path: Path, stream: BinaryIO) -> None:
