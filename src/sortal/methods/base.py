@@ -15,7 +15,11 @@ from sortal.features.view import Representation
 from sortal.methods.settings import Grid, Setting, Settings
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
+from sortal.solvers.linear.merging import Merged
 from sortal.solvers.linear.problem import Design
+
+SCOUTING = "scouting"
+"""Among a candidate's settings, it says that rough held-out scores will do."""
 
 Facts: TypeAlias = dict[str, float | int | str]
 
@@ -56,6 +60,12 @@ class Examples:
     @cached_property
     def design(self) -> Design:
         return Design(self.sparse, seed=self.seed)
+
+    @cached_property
+    def merged(self) -> tuple[Merged, Design]:
+        """The same problem with identical columns merged."""
+        merged = Merged.of(self.sparse)
+        return merged, Design(merged.matrix, seed=self.seed)
 
     @cached_property
     def members(self) -> list[Array]:

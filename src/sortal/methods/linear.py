@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.base import SCOUTING, Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.common.one_vs_rest import (
     OneVsRest,
     Problem,
@@ -26,11 +26,12 @@ from sortal.scorers.labels import mirrored
 from sortal.scorers.linear import LinearScorer
 from sortal.solvers.linear.engine import BlockSolver, Stopping
 from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.problem import Design
 
 # Held-out scores settle long before the objective does.
 WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
-WHILE_TUNING_ON_MUCH = Stopping(tol=1e-1, max_iterations=200)
-_MANY_ENTRIES = 500_000
+WHILE_SCOUTING = Stopping(tol=1e-1, max_iterations=200)  # Enough to rank candidates, but not to set thresholds.
+_WORK_WORTH_MERGING = 3e6
 FINALLY = Stopping()
 
 
@@ -88,11 +89,11 @@ class Linear(Method):
                 lams = tuple(candidates[index]["lam"] for index in path)
                 for fold in range(len(folds)):
                     by_length[len(path)].append(_Lane(label, fold, candidates[path[0]], lams, tuple(path)))
-        _ = examples.design  # Built once here, not by each thread.
+        design = examples.merged[1] if self._merges(examples, candidates) else examples.design
         uses = [examples.uses(fold.training).astype(np.float32) for fold in folds]
         selectors = [Selector(examples, candidates, fold.training) for fold in folds]
         tasks: list[Callable[[], ScoreBlock]] = [
-            partial(self._score_block, examples, folds, uses, selectors, lanes[first : first + WIDTH])
+            partial(self._score_block, examples, design, folds, uses, selectors, lanes[first : first + WIDTH])
             for lanes in by_length.values()
             for first in range(0, len(lanes), WIDTH)
         ]
@@ -109,18 +110,29 @@ class Linear(Method):
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
         selected = Selector(examples, [settings]).select(settings)
         problems = [_problem(examples, label, settings, selected, examples.weights) for label in labels.tolist()]
-        solver = OneVsRest(examples.design, self.loss, settings["lam"], problems, FINALLY)
-        blocks = solver.blocks(runner)
+        merged, design = examples.merged if self._merges(examples, [settings]) else (None, examples.design)
+        solver = OneVsRest(design, self.loss, settings["lam"], problems, FINALLY)
+        blocks, squares = solver.blocks(runner), design.column_squares
+        if merged is not None:
+            blocks = ((block, merged.spread(weights)) for block, weights in blocks)
+            squares = squares[merged.owners] * np.square(merged.shares)
         if examples.positive is not None:
             blocks = (mirrored(examples.positive, weights) for _, weights in blocks)
-        scorer = LinearScorer.collect(blocks, count, examples.design.column_squares)
+        scorer = LinearScorer.collect(blocks, count, squares)
         objective = np.zeros((count, 2))
         objective[labels] = solver.objective
         return Fit(scorer, replace(solver.convergence, labels=labels), objective)
 
+    def _merges(self, examples: Examples, candidates: Sequence[Settings]) -> bool:
+        """Whether to merge identical columns. That takes a few passes, and a copy of the matrix."""
+        selects = any(setting.name in settings for settings in candidates for setting in SELECTION_SETTINGS)
+        is_roomy = 4 * self.bytes_to_fit(examples) < examples.memory and not isinstance(examples.matrix, np.ndarray)
+        return is_roomy and not selects and examples.positive is None and self.work(examples) > _WORK_WORTH_MERGING
+
     def _score_block(
         self,
         examples: Examples,
+        design: Design,
         folds: Sequence[Fold],
         uses: list[Array],
         selectors: list[Selector],
@@ -131,7 +143,7 @@ class Linear(Method):
             for lane in lanes
         ]
         targets = targets_for(problems, examples.matrix.shape[0])
-        solver = BlockSolver(examples.design, self.loss, targets, scales_for(problems, examples.design, targets))
+        solver = BlockSolver(design, self.loss, targets, scales_for(problems, design, targets))
         places = np.zeros((len(lanes), max(len(fold.held_out) for fold in folds)), np.intp)
         for index, lane in enumerate(lanes):
             rows = folds[lane.fold].held_out
@@ -140,7 +152,7 @@ class Linear(Method):
         scores, objective = [], []
         for step in steps:
             lams = np.resize(step, WIDTH)
-            solution = solver.solve(lams, WHILE_TUNING_ON_MUCH if examples.entries > _MANY_ENTRIES else WHILE_TUNING)
+            solution = solver.solve(lams, WHILE_SCOUTING if SCOUTING in lanes[0].settings else WHILE_TUNING)
             scores.append(solution.scores.take(places))
             penalties = solution.penalty
             objective.append(np.column_stack([np.maximum(solution.objective - penalties, 0), penalties])[: len(lanes)])

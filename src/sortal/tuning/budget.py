@@ -72,7 +72,8 @@ def is_within(work: float, search: Search, method: Method, grid: Grid) -> bool:
 def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:
     """The first folds, to scout on, if a whole search on all of them would be dear. Of very many rows, only some."""
     task, examples = search.task, starting_grid(search, method, grid)[1]
-    affordable = int(_WORK_BEFORE_FEWER_FOLDS / (_FITS_A_FOLD * method.work(examples)))
+    idle = 1 if task.positive is None else 3  # A binary task's few lanes cost as much as a full block.
+    affordable = int(_WORK_BEFORE_FEWER_FOLDS / (_FITS_A_FOLD * method.work(examples) * idle))
     if affordable >= max(len(task.folds.splits) - 1, 1):
         return None
     folds = first_folds(task.folds, task.labels.matrix, max(affordable, 1), task.seed)

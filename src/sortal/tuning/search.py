@@ -1,5 +1,6 @@
 """Try candidates on held-out rows."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import product
 
 from sortal.arrays import Array
 from sortal.decisions.shortlist import Shortlist
-from sortal.methods.base import Method
+from sortal.methods.base import SCOUTING, Method
 from sortal.methods.settings import Grid, Settings
 from sortal.metrics.scorecard import Answers
 from sortal.runners.threads import Runner
@@ -21,6 +22,7 @@ from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
 
 _LEAD_WORTH_FOLLOWING = 0.002  # Where fits are dear. With less, the curve is flat, and going further gains nothing.
+_PRICE_OF_TWICE_THE_TIME = 0.002  # A scout's verdicts are noisier than this, so the quicker of two near equals wins.
 _OUTER = (*VIEW_SETTINGS, "sampling")
 """The settings that change the rows or the matrix, and not the method."""
 
@@ -95,19 +97,20 @@ class Search:
         """A trial for each combination in the grid."""
         candidates, rules = combinations(grid, [setting.name for setting in method.settings]), _rules(grid)
         depth, trials = self._depth(grid), []
+        asked = [candidate | {SCOUTING: True} for candidate in candidates] if self.judge.scouts else candidates
         for outer in combinations(grid, _OUTER):
             (view, examples), splits = self.examples.get(method, outer), self.task.splits(outer)
             examples = examples.with_labels(self.task.labels)
             stage = f"Tuning {method.name}" + f" on {outer.get('features', view.name)}"
             results = zip(
-                candidates, score_held_out(method, examples, splits, candidates, depth, self.runner, stage), strict=True
+                candidates, score_held_out(method, examples, splits, asked, depth, self.runner, stage), strict=True
             )
             scored = [
                 (outer | candidate | (scores.settled or {}) | rule, scores)
                 for candidate, scores in results
                 for rule in rules
             ]
-            trials += self.record(method, view.name, scored)
+            trials += self.record(method, view.name, scored, examples.entries)
         return trials
 
     def held_out_scores(self, method: Method, settings: Settings) -> Shortlist:
@@ -125,13 +128,18 @@ class Search:
         depth = max(map(self.judge.depth, _rules(grid)))
         return min(2 * depth, len(self.task.labels.names)) if self.judge.blends else depth
 
-    def record(self, method: Method, view: str, scored: Sequence[tuple[Settings, HeldOutScores]]) -> list[Trial]:
+    def record(
+        self, method: Method, view: str, scored: Sequence[tuple[Settings, HeldOutScores]], entries: int = 1
+    ) -> list[Trial]:
         """A trial for each candidate's held-out scores, judged and logged."""
         tasks: list[Callable[[], tuple[Verdict, Answers]]] = [
             partial(self.judge.verdict, scores.shortlist, settings) for settings, scores in scored
         ]
         trials, verdicts = [], self.runner.local.stage("Setting thresholds", tasks)
         for (settings, scores), (verdict, answers) in zip(scored, verdicts, strict=True):
+            if self.judge.scouts:  # A lighter penalty takes more sweeps, about as its root.
+                cost = max(entries, 1) / max(settings.get("lam", 1), 1e-9) ** 0.5
+                verdict = verdict._replace(criteria=verdict.criteria - _PRICE_OF_TWICE_THE_TIME * math.log2(cost))
             trials.append(Trial(method, settings, view, verdict, scores.objective))
             self.log.add(trials[-1], scores.shortlist, answers)
         return trials

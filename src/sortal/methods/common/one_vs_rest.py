@@ -98,5 +98,7 @@ class OneVsRest:
         targets = targets_for(problems, self.design.rows.height)
         scales = scales_for(problems, self.design, targets)
         solution = BlockSolver(self.design, self.loss, targets, scales).solve(self.lam, self.stopping)
-        losses = training_loss(self.loss, solution.scores, targets)[0]
+        losses = solution.objective - solution.penalty
+        if (losses < solution.penalty / 100).any():  # The difference would be mostly rounding.
+            losses = training_loss(self.loss, solution.scores, targets)[0]
         return solution, np.column_stack([losses, solution.penalty])

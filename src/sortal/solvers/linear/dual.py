@@ -47,7 +47,9 @@ _SWEEPS_A_ROUND = 24
 # Past this, a row with α = 0 leaves the working set. An intercept puts most negative rows just beyond it.
 _SAFE_MARGIN = 1.0
 _SAFE_ON_THE_WAY = 1.1  # Within a round the weights still move, so a row needs more room to leave.
+_MOST_FALL_EXPECTED = 0.4
 _ROUND_SHRINKS_GAP_TO = 0.003
+_ENTRIES_FOR_A_LONE_LANE = 100_000  # With fewer, a second form of the kernels is not worth compiling.
 _ENTRIES_A_CALL = 100_000_000  # About 0.2 s, after which Python may see Ctrl-C.
 
 
@@ -69,14 +71,19 @@ class DualSolver:
     def __init__(self, design: Design, loss: Loss, targets: Array, scales: Array | None = None) -> None:
         self._design, self._kind, self._targets = design, KINDS[loss], targets
         height, features = design.rows.height, design.rows.features
-        square_scales, square_lengths = lane_array(0), design.square_lengths.reshape(-1, 1)
+        is_lone = len(design.rows.values) > _ENTRIES_FOR_A_LONE_LANE and not targets[:, 1:].any()
+
+        def by_feature(count: int) -> Array:
+            return np.zeros(count, np.float32) if is_lone else lane_array(count)
+
+        square_scales, square_lengths = by_feature(0), design.square_lengths.reshape(-1, 1)
         if scales is not None:
-            square_scales, square_lengths = lane_array(features + 1), lane_array(height)
-            np.square(scales, out=square_scales)
+            square_scales, square_lengths = by_feature(features + 1), lane_array(height)
+            np.square(scales[:, 0] if is_lone else scales, out=square_scales)
         self._scores, self._last_lam = lane_array(height), np.full(WIDTH, np.inf)
         self._state = State(
             lane_array(height),
-            lane_array(features + 1),
+            by_feature(features + 1),
             lane_array(height),
             np.zeros(height, np.uint8),
             square_scales,
@@ -86,8 +93,11 @@ class DualSolver:
     def solve(self, lam: Array, tol: float, max_sweeps: Array) -> Solution:
         """A lane whose `lam` has risen starts afresh. The next call overwrites the solution's arrays."""
         rows, state = self._design.rows, self._state
-        for array in (state.alphas, state.weights, self._scores):
-            array[:, lam > self._last_lam] = 0  # An α above the new, lower cost would not be feasible.
+        weights = state.weights.reshape(rows.features + 1, -1)
+        for array in (state.alphas, weights, self._scores):
+            array[:, (lam > self._last_lam)[: array.shape[1]]] = (
+                0  # An α above the new, lower cost would not be feasible.
+            )
         self._last_lam = lam.copy()
         cost = (0.5 / lam).astype(np.float32)
         sweeps, cap = np.zeros(WIDTH, np.float32), max_sweeps.astype(np.float32)
@@ -102,8 +112,9 @@ class DualSolver:
             running = (gap > tol * objective) & (sweeps < cap)
             if not running.any():
                 optimality = np.maximum(gap, 0) / np.where(objective > 0, objective, 1)
+                weights = weights if state.weights.ndim > 1 else np.broadcast_to(weights, (len(weights), WIDTH))
                 return Solution(
-                    state.weights, self._scores, 2 * lam * objective, lam * squares, optimality, sweeps, converged
+                    weights, self._scores, 2 * lam * objective, lam * squares, optimality, sweeps, converged
                 )
             goal = np.maximum(_ROUND_SHRINKS_GAP_TO * gap, tol * (objective - gap))
             goal = np.where(running, np.minimum(goal, gap / 2), np.inf).astype(np.float32)
@@ -211,7 +222,7 @@ def sweep_rows(
     queue: Array,
 ) -> None:
     """Sweep up to `count` times. A lane that meets its `goal` or `cap` rests, with a goal of infinity."""
-    scaled = len(state.square_scales) > 0
+    scaled, last_gap = len(state.square_scales) > 0, spread(0.0)
     for sweep in range(start, start + count):
         running = load(goal, 0) < np.inf
         if not any_lane(running):
@@ -251,7 +262,9 @@ def sweep_rows(
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))
-        goes_on = (gap > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
+        # The gap seen on the way is most of a sweep old, so by now it has fallen about as it did before.
+        fall, last_gap = where(last_gap > gap, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0), gap
+        goes_on = (gap * fall > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
         store(goal, 0, where(goes_on, load(goal, 0), np.inf))
 
 

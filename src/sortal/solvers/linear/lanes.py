@@ -98,6 +98,11 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
 
 
 @instruction
+def _first_lane(_: Any, lanes: Any) -> Any:
+    return _lanewise(types.float32, lambda builder, vector: builder.extract_element(vector, ir.IntType(32)(0)), lanes)
+
+
+@instruction
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line at a flat index. An index past the end is harmless."""
 
@@ -181,6 +186,28 @@ _define([operator.or_], _mask, ir.IRBuilder.or_)
 _define([operator.lt], _mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _define([operator.gt], _mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _define([operator.ne], _mask, lambda builder, a, b: builder.fcmp_ordered("!=", a, b))
+
+
+@helper
+def load_feature(array: Array, feature: int) -> Lanes:
+    """A feature's lanes. A flat array holds those of a lone problem, in a sixteenth of the cache."""
+    if array.ndim == 1:
+        return spread(array[feature])
+    return load(array, feature)
+
+
+@helper
+def store_feature(array: Array, feature: int, lanes: Lanes) -> None:
+    if array.ndim == 1:
+        array[feature] = _first_lane(lanes)
+    else:
+        store(array, feature, lanes)
+
+
+@helper
+def prefetch_feature(array: Array, feature: int) -> None:
+    if array.ndim > 1:
+        prefetch(array, np.int64(feature) * WIDTH)
 
 
 @helper

@@ -24,10 +24,6 @@ class Design:
         self.orders = np.stack([random.permutation(rows) for _ in range(_VISITING_ORDERS)])
 
     @cached_property
-    def squared_rows(self) -> Rows:
-        return self.rows.squared()
-
-    @cached_property
     def column_squares(self) -> Array:
         """Σᵢ xᵢⱼ² for each column, the constant one last."""
         sums = np.zeros(self.rows.features + 1)

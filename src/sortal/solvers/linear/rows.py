@@ -6,7 +6,16 @@ import numpy as np
 
 from sortal.arrays import Array, Sparse
 from sortal.compiling import helper, kernel
-from sortal.solvers.linear.lanes import WIDTH, Lanes, load, multiply_add, prefetch, spread, store
+from sortal.solvers.linear.lanes import (
+    Lanes,
+    load,
+    load_feature,
+    multiply_add,
+    prefetch_feature,
+    spread,
+    store,
+    store_feature,
+)
 
 
 class Rows(NamedTuple):
@@ -33,9 +42,6 @@ class Rows(NamedTuple):
     def height(self) -> int:
         return len(self.starts) - 1
 
-    def squared(self) -> "Rows":
-        return self._replace(values=np.square(self.values), constant=self.constant**2)
-
 
 _ONE, _TWO, _THREE, _FOUR = (np.uint64(step) for step in (1, 2, 3, 4))
 _AHEAD = np.uint64(32)  # With bigrams the lanes outgrow the processor's cache, so they are asked for this early.
@@ -46,19 +52,19 @@ def row_times(rows: Rows, row: int, weights: Array) -> Lanes:
     """One row's score in every lane. Four running sums keep the processor from waiting on one."""
     columns, values = rows.columns, rows.values
     entry, end = rows.starts[row], rows.starts[row + 1]
-    first = load(weights, rows.features) * rows.constant
+    first = load_feature(weights, rows.features) * rows.constant
     second = third = fourth = spread(0.0)
     while entry + _FOUR <= end:
         if entry + _AHEAD + _FOUR <= end:
             for step in range(4):
-                prefetch(weights, np.int64(columns[entry + _AHEAD + np.uint64(step)]) * WIDTH)
-        first = multiply_add(load(weights, columns[entry]), values[entry], first)
-        second = multiply_add(load(weights, columns[entry + _ONE]), values[entry + _ONE], second)
-        third = multiply_add(load(weights, columns[entry + _TWO]), values[entry + _TWO], third)
-        fourth = multiply_add(load(weights, columns[entry + _THREE]), values[entry + _THREE], fourth)
+                prefetch_feature(weights, columns[entry + _AHEAD + np.uint64(step)])
+        first = multiply_add(load_feature(weights, columns[entry]), values[entry], first)
+        second = multiply_add(load_feature(weights, columns[entry + _ONE]), values[entry + _ONE], second)
+        third = multiply_add(load_feature(weights, columns[entry + _TWO]), values[entry + _TWO], third)
+        fourth = multiply_add(load_feature(weights, columns[entry + _THREE]), values[entry + _THREE], fourth)
         entry += _FOUR
     while entry < end:
-        first = multiply_add(load(weights, columns[entry]), values[entry], first)
+        first = multiply_add(load_feature(weights, columns[entry]), values[entry], first)
         entry += _ONE
     return (first + second) + (third + fourth)
 
@@ -68,18 +74,21 @@ def add_row(rows: Rows, row: int, amount: Lanes, weights: Array) -> None:
     columns, values = rows.columns, rows.values
     for entry in range(rows.starts[row], rows.starts[row + 1]):
         column = columns[entry]
-        store(weights, column, multiply_add(amount, values[entry], load(weights, column)))
-    store(weights, rows.features, multiply_add(amount, rows.constant, load(weights, rows.features)))
+        store_feature(weights, column, multiply_add(amount, values[entry], load_feature(weights, column)))
+    store_feature(weights, rows.features, multiply_add(amount, rows.constant, load_feature(weights, rows.features)))
 
 
 @helper
 def scaled_square_length(rows: Rows, row: int, square_scales: Array) -> Lanes:
     """Above 0, so that it can be told from one that is not yet worked out."""
     columns, values, last = rows.columns, rows.values, rows.starts[row + 1] - _ONE
-    total, other = multiply_add(load(square_scales, rows.features), rows.constant**2, 1e-30), spread(0.0)
+    total, other = multiply_add(load_feature(square_scales, rows.features), rows.constant**2, 1e-30), spread(0.0)
     for entry in range(rows.starts[row], rows.starts[row + 1]):
-        prefetch(square_scales, np.int64(columns[min(entry + _AHEAD, last)]) * WIDTH)
-        total, other = other, multiply_add(load(square_scales, columns[entry]), values[entry] * values[entry], total)
+        prefetch_feature(square_scales, columns[min(entry + _AHEAD, last)])
+        total, other = (
+            other,
+            multiply_add(load_feature(square_scales, columns[entry]), values[entry] * values[entry], total),
+        )
     return total + other
 
 
@@ -88,10 +97,10 @@ def add_scaled_row(rows: Rows, row: int, amount: Lanes, scales: Array, weights: 
     columns, values, last = rows.columns, rows.values, rows.starts[row + 1] - _ONE
     for entry in range(rows.starts[row], rows.starts[row + 1]):
         column = columns[entry]
-        prefetch(scales, np.int64(columns[min(entry + _AHEAD, last)]) * WIDTH)
-        scaled = load(scales, column) * values[entry]
-        store(weights, column, multiply_add(amount, scaled, load(weights, column)))
-    store(weights, rows.features, multiply_add(amount, rows.constant, load(weights, rows.features)))
+        prefetch_feature(scales, columns[min(entry + _AHEAD, last)])
+        scaled = load_feature(scales, column) * values[entry]
+        store_feature(weights, column, multiply_add(amount, scaled, load_feature(weights, column)))
+    store_feature(weights, rows.features, multiply_add(amount, rows.constant, load_feature(weights, rows.features)))
 
 
 @kernel

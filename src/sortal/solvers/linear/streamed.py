@@ -50,8 +50,6 @@ class StreamedDual:
         path, (alphas, square_lengths) = self._folder / str(number), (lane_array(rows.height), lane_array(rows.height))
         if path.exists():
             alphas[:], square_lengths[:] = np.fromfile(path, np.float32).reshape(2, -1, WIDTH)
-        else:
-            multiply(rows.squared(), self._square_scales, square_lengths)
         wanted, scores, totals = np.zeros(rows.height, np.uint8), lane_array(rows.height), np.zeros((3, WIDTH))
         state = State(alphas, self._weights, lane_array(rows.height), wanted, self._square_scales, square_lengths)
         multiply(rows, self._weights, scores)
