@@ -1,5 +1,6 @@
 """Sortal's parts beside a peer's, on the same work and one thread."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -38,13 +39,16 @@ def embeddings(name: str) -> tuple:
     return normalize(X @ np.random.default_rng(0).normal(size=(X.shape[1], 384))), Y
 
 
-def solver(problem: tuple, loss: str, lam: float = 0.5) -> Contest:
-    """Neither side has an intercept. The peer's copy of the matrix is made untimed."""
+def solver(problem: tuple, loss: str, lam: float = 0.5, to_the_peer: bool = False) -> Contest:
+    """Neither side has an intercept. The peer's copy of the matrix is made untimed.
+
+    With `to_the_peer`, Sortal gets the fewest passes, of a doubling series, that reach the peer's objective.
+    """
     X, Y = problem
     signs = 2.0 * Y - 1
 
-    def ours() -> np.ndarray:
-        classifier = estimators.LinearClassifier(loss, lam, fit_intercept=False)
+    def ours(passes: int = 1000) -> np.ndarray:
+        classifier = estimators.LinearClassifier(loss, lam, fit_intercept=False, max_iter=passes)
         return classifier.fit(X, Y if Y.shape[1] > 1 else Y[:, 0]).coef_
 
     def ridge() -> np.ndarray:
@@ -69,6 +73,13 @@ def solver(problem: tuple, loss: str, lam: float = 0.5) -> Contest:
         return agreement
 
     peers = [partial(liblinear, number) for number in _LIBLINEAR_SOLVERS.get(loss, ())] or [ridge]
+    if to_the_peer:
+        reached = peers[0]()
+        for passes in (62, 125, 250, 500, 1000):
+            with suppress(DisagreementError):
+                same_objective(ours(passes), reached)
+                break
+        return Contest(partial(ours, passes), peers[0], same_objective)
     return Contest(ours, min(peers, key=lambda peer: timed(peer)[1]) if peers[1:] else peers[0], same_objective)
 
 

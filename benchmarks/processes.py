@@ -15,6 +15,7 @@ _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(file=sys.stderr)  # A progress bar may have left its line open.
 print(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
 sys.exit(bool(status))
 """
@@ -36,7 +37,7 @@ def python(*arguments: object, **environment: str) -> Ran:
     if ran.returncode:
         raise RuntimeError(f"{command[5:]} failed:\n{ran.stderr}")
     notices, _, last = ran.stderr.rstrip().rpartition("\n")
-    return Ran(float(last.split()[0]), int(last.split()[1]), ran.stdout, notices)
+    return Ran(float(last.split()[0]), int(last.split()[1]), ran.stdout, notices.rstrip())
 
 
 def sortal(*arguments: object, **environment: str) -> Ran:

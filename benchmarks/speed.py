@@ -14,13 +14,13 @@ from benchmarks import contests
 from benchmarks.contests import bookmarks, embeddings, solver, terms
 from benchmarks.data import TEXT_SETS, sized
 from benchmarks.timing import HEADER, Contest, DisagreementError, race
-from benchmarks.whole_process import PLAIN_SEARCH, prediction, training
+from benchmarks.whole_process import PLAIN_SEARCH, label_tree, prediction, training
 
 _DEFAULT = "default train, untuned script"
 
 
-def _on_terms(name: str, loss: str, lam: float = 0.5) -> Callable[[], Contest]:
-    return lambda: solver(terms(name), loss, lam)
+def _on_terms(name: str, loss: str) -> Callable[[], Contest]:
+    return lambda: solver(terms(name), loss)
 
 
 ROWS: dict[str, Callable[[], Contest]] = {
@@ -31,7 +31,7 @@ ROWS: dict[str, Callable[[], Contest]] = {
     "hinge, LIBLINEAR: reuters": _on_terms("reuters", "hinge"),
     "logistic, LIBLINEAR: reuters": _on_terms("reuters", "logistic"),
     "squared, Ridge: reuters": _on_terms("reuters", "squared"),
-    "shape, LIBLINEAR: lam 0.001, reuters": _on_terms("reuters", "squared_hinge", 0.001),
+    "shape, LIBLINEAR: lam 0.001, reuters": lambda: solver(terms("reuters"), "squared_hinge", 0.001, to_the_peer=True),
     "shape, LIBLINEAR: 983 labels, delicious": lambda: solver(bookmarks(), "squared_hinge"),
     "shape, LIBLINEAR: 384 dense, banking77": lambda: solver(embeddings("banking77"), "squared_hinge"),
     "word TF-IDF, TfidfVectorizer: imdb": partial(contests.word_tfidf, "imdb"),
@@ -42,6 +42,7 @@ ROWS: dict[str, Callable[[], Contest]] = {
     "full search, untuned script: reuters": partial(training, "reuters", PLAIN_SEARCH),
     "full search, GridSearchCV: reuters": partial(training, "reuters", PLAIN_SEARCH, tuned_peer=True),
     **{f"{_DEFAULT}: {name}": partial(training, name) for name in TEXT_SETS},
+    "thousands of labels, Omikuji: medline-mesh": partial(label_tree, "medline-mesh"),
     "predict words, pickle: reuters": partial(prediction, "reuters", PLAIN_SEARCH),
     "predict default, pickle: reuters": partial(prediction, "reuters"),
 }

@@ -11,7 +11,7 @@ from benchmarks.data import write
 from benchmarks.processes import python, scratch
 from tests.tiny_encoder import write_encoder
 
-_MULTI_LABEL = ("reuters", "goemotions", "cooking")
+_MULTI_LABEL = ("reuters", "goemotions", "cooking", "medline-mesh")
 _SINGLE_LABEL = ("20newsgroups", "banking77", "trec", "clinc150", "bbc", "sms-spam", "zh-online-shopping")
 _RANDOM = np.random.default_rng(0)
 

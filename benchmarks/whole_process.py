@@ -9,7 +9,7 @@ from itertools import cycle, islice
 import numpy as np
 
 import sortal as library
-from benchmarks.data import data_file, read, sized, write
+from benchmarks.data import TINY, data_file, read, sized, write
 from benchmarks.processes import ONE_THREAD, Ran, python, scratch, sortal
 from benchmarks.scoring import scores, shown
 from benchmarks.scripts import answers
@@ -60,4 +60,35 @@ def prediction(name: str, options: tuple[str, ...] = ()) -> Contest:
         partial(sortal, "predict", ours, data, "-o", outputs[0], "--threads", 1, **ONE_THREAD),
         partial(python, "-m", "benchmarks.scripts", "predict", theirs, data, outputs[1], **ONE_THREAD),
         mostly_the_same,
+    )
+
+
+def label_tree(name: str) -> Contest:
+    """The time counts only if Sortal's five likeliest labels are right as often as the peer's."""
+    ours, theirs = scratch() / "ours.sortal", scratch() / "omikuji"
+
+    def no_worse(*_: Ran) -> str:
+        import omikuji
+
+        (texts, truth), model = read(data_file(name, "test")), library.load(ours)
+        vectoriser, binariser = pickle.loads((theirs / "rest.pickle").read_bytes())
+        tree, rows = omikuji.Model.load(str(theirs / "model")), vectoriser.transform(texts)
+        tops = (tree.predict(list(zip(row.indices.tolist(), row.data.tolist(), strict=True)), top_k=5) for row in rows)
+        both = (
+            np.array(model.labels)[np.argsort(-model.predict_proba(texts))[:, :5]],
+            [binariser.classes_[[label for label, _ in top]] for top in tops],
+        )
+        mine, other = (
+            np.mean([len({*top} & {*true}) / 5 for top, true in zip(one, truth, strict=True)]) for one in both
+        )
+        agreement = f"precision at 5 {mine:.4f} against {other:.4f}; {ours.stat().st_size / 1e6:.0f} MB model"
+        if mine < other and not TINY:
+            raise DisagreementError(agreement)
+        return agreement
+
+    return Contest(
+        partial(sortal, "train", data_file(name), "-o", ours, "--threads", 1, **ONE_THREAD),
+        partial(python, "-m", "benchmarks.scripts", "omikuji", data_file(name), theirs, **ONE_THREAD),
+        no_worse,
+        slow=True,
     )

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -77,3 +78,10 @@ def test_average_precision_scores_two_labels(columns):
     y = (X[:, columns] > 0).astype(int)
     scores = cross_val_score(AutoClassifier("logistic", folds=2), X, y, cv=2, scoring="average_precision")
     assert scores.min() > 0.9
+
+
+def test_a_feature_named_label_is_a_feature_even_if_it_equals_y():
+    y = np.arange(100) % 2
+    frame = pd.DataFrame({"label": y, "noise": np.random.default_rng(0).normal(size=100)})
+    with warnings.catch_warnings(action="ignore"):
+        assert AutoClassifier("logistic").fit(frame, y).score(frame, y) == 1

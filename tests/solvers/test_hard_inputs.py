@@ -5,8 +5,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from sortal.arrays import sparse
+from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.objective.losses import SQUARED_HINGE
+from sortal.runners.threads import Runner
+from sortal.solvers.linear.engine import Stopping
 from sortal.solvers.linear.lanes import WIDTH
+from sortal.solvers.linear.merging import Merged
+from sortal.solvers.linear.problem import Design
 from tests.solvers.reference import (
     ALL,
     by_block,
@@ -122,3 +128,30 @@ def test_arrays_of_the_wrong_shape_never_reach_a_kernel(targets_shape, scales_sh
     scales = scales_shape and np.ones(scales_shape, np.float32)
     with pytest.raises(ValueError, match="must have shape"):
         by_block(make_problem(90, 30)[0], SQUARED_HINGE, np.ones(targets_shape, np.float32), 1, scales=scales)
+
+
+def test_merged_columns_give_the_same_fit():
+    random = np.random.default_rng(0)
+    distinct = random.random((200, 30)) * (random.random((200, 30)) < 0.2)
+    cells = np.column_stack([distinct, distinct[:, [3, 3, 7]], 2 * distinct[:, [9]], np.zeros((200, 2))])
+    matrix, positives = sparse(cells, np.float32), np.flatnonzero(distinct[:, 3] > 0)
+    merged = Merged.of(matrix)
+
+    def weights(rows):
+        solver = OneVsRest(Design(rows), SQUARED_HINGE, 0.5, [Problem(positives)], Stopping(1e-6))
+        return next(solver.blocks(Runner(1)))[1]
+
+    assert merged.matrix.shape[1] == 32
+    assert np.allclose(merged.spread(weights(merged.matrix)), weights(matrix), atol=3e-3)
+
+
+@pytest.mark.parametrize("nb_weight", [0, 0.5])
+def test_a_lone_problem_gets_the_very_weights_that_it_gets_among_others(nb_weight):
+    random = np.random.default_rng(0)
+    design = Design(sparse(random.random((900, 400)) * (random.random((900, 400)) < 0.3) / 10, np.float32))
+    problems = [Problem(np.arange(start, 900, 3), nb_weight=nb_weight) for start in (0, 1)]
+    alone, among = (
+        next(OneVsRest(design, SQUARED_HINGE, 1, some, Stopping()).blocks(Runner(1)))[1]
+        for some in (problems[:1], problems)
+    )
+    assert np.array_equal(alone[:, 0], among[:, 0])

@@ -96,7 +96,9 @@ def command(
         layout, scope = _layout(model, top, probabilities, rank), Scope(favouring=favouring) if explain else None
         if rank is not None and scope is not None:  # The reasons are for the rank.
             scope = replace(scope, label=model.labels.index(rank))
-        chunks = predict_data(pipeline, list(strings) or data or "-", ReadOptions.of(**reading), runner, keep, scope)
+        shows_others = bool(layout.labels or layout.top or explain or output_format.startswith("json"))
+        source, options = list(strings) or data or "-", ReadOptions.of(**reading)
+        chunks = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
         chunks = watched(chunks, pipeline, model.training, progress)
         chunks = chunks if rank is None else ranked(chunks, rank)
         if output is not None and output_format in BINARY_FORMATS:

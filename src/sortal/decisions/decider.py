@@ -61,13 +61,21 @@ class Decider:
     def multi_label(self) -> bool:
         return isinstance(self.calibration, SecondStage)
 
-    def decide(self, scores: Array) -> tuple[Sparse, Array]:
-        """The labels assigned and every label's probability, from every label's score."""
+    def decide(self, scores: Array, listed_only: bool = False) -> tuple[Sparse, Array]:
+        """The labels assigned and every label's probability, from every label's score.
+
+        With `listed_only`, a label that is too far down a row's ranking to be assigned may be given 0.
+        """
         scores = np.ascontiguousarray(scores, np.float32)
         count = scores.shape[1]
         listed = Shortlist.of(scores, self.depth)
         labels = np.broadcast_to(np.arange(count, dtype=np.int32), scores.shape)
-        probabilities = self.calibration.probabilities(labels, scores, listed.first(self.calibration_depth))
+        best = listed.first(self.calibration_depth)
+        if listed_only and self.multi_label:
+            probabilities = np.zeros(scores.shape)
+            np.put_along_axis(probabilities, listed.labels, self.calibration.probabilities(*listed, best), 1)
+        else:
+            probabilities = self.calibration.probabilities(labels, scores, best)
         if self.costs is not None:
             return self.costs.cheapest(probabilities), probabilities
         if self.cuts.on_probability and not self.multi_label:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from sortal.arrays import Array, sparse
 from sortal.errors import InputError, unknown_choice
 from sortal.estimators.conventions import checked_weights, class_matrix, label_matrix, runner_for
-from sortal.reading.labelled import WeightedLabels
+from sortal.reading.labelled import SeparateLabels, WeightedLabels
 from sortal.reading.raw.lists import position_names
 from sortal.workflows.train import train
 
@@ -87,6 +87,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         names = np.array(position_names(len(self.classes_)))
         labels: Any = truth if self.multi_label_ else names[truth.indices].tolist()
+        labels = SeparateLabels(labels)
         name_of = dict(zip(self.classes_.tolist(), names.tolist(), strict=True))
         for unknown in (one for pair in self.cost or () for one in pair if one not in name_of):
             raise unknown_choice("class in cost", unknown, map(str, name_of))

@@ -18,6 +18,7 @@ from sortal.scorers.base import Scorer
 from sortal.solvers.linear.merging import Merged
 from sortal.solvers.linear.problem import Design
 
+THOUSANDS_OF_LABELS = 2000
 SCOUTING = "scouting"
 """Among a candidate's settings, it says that rough held-out scores will do."""
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.methods.base import SCOUTING, Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.base import SCOUTING, THOUSANDS_OF_LABELS, Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.common.one_vs_rest import (
     OneVsRest,
     Problem,
@@ -110,8 +110,10 @@ class Linear(Method):
         labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
         selected = Selector(examples, [settings]).select(settings)
         problems = [_problem(examples, label, settings, selected, examples.weights) for label in labels.tolist()]
+        # Such a model keeps only each label's largest weights, which moves the scores more than a closer fit would.
+        is_cut_down = count >= THOUSANDS_OF_LABELS
         merged, design = examples.merged if self._merges(examples, [settings]) else (None, examples.design)
-        solver = OneVsRest(design, self.loss, settings["lam"], problems, FINALLY)
+        solver = OneVsRest(design, self.loss, settings["lam"], problems, WHILE_TUNING if is_cut_down else FINALLY)
         blocks, squares = solver.blocks(runner), design.column_squares
         if merged is not None:
             blocks = ((block, merged.spread(weights)) for block, weights in blocks)

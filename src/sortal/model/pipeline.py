@@ -95,11 +95,13 @@ class Pipeline:
         """Each member's matrix."""
         return [member.view.transform(dataset, runner) for member in self.members]
 
-    def decide(self, dataset: Dataset, matrices: Sequence[Matrix]) -> tuple[Sparse, Array, Array | None]:
+    def decide(
+        self, dataset: Dataset, matrices: Sequence[Matrix], listed_only: bool = False
+    ) -> tuple[Sparse, Array, Array | None]:
         """The labels assigned, every label's probability, and a mask of the unfamiliar rows if they are refused."""
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]
         blended, calibration = self.blend.scores(scores), self.decider.calibration
-        assigned, probabilities = self.decider.decide(blended)
+        assigned, probabilities = self.decider.decide(blended, listed_only)
         if self.known_rows is not None and isinstance(calibration, Softmax):
             lift = self.known_rows.log_ratios(dataset, probabilities) / calibration.slope
             assigned, probabilities = self.decider.decide(blended + lift)

@@ -12,7 +12,7 @@ from sortal.model.unknowns import Unknowns
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.read import read_inputs
 from sortal.results.predictions import Predictions
-from sortal.runners.threads import Runner
+from sortal.runners.threads import Runner, one_ahead
 
 if TYPE_CHECKING:
     from sortal.runners.cache import VectorCache
@@ -27,15 +27,19 @@ def predict_data(
     runner: Runner,
     keep: Sequence[Column] = (),
     explain: Scope | None = None,
+    listed_only: bool = False,
 ) -> Iterator[Predictions]:
     """The answers for a file or for data in memory. Notices about the whole come after the last chunk."""
-    return predict_rows(
-        pipeline, read_inputs(data, pipeline.schema, options, runner.progress.notice, keep), runner, explain
-    )
+    inputs = read_inputs(data, pipeline.schema, options, runner.progress.notice, keep)
+    return predict_rows(pipeline, inputs, runner, explain, listed_only)
 
 
 def predict_rows(
-    pipeline: Pipeline, inputs: Iterable[Dataset], runner: Runner, explain: Scope | None = None
+    pipeline: Pipeline,
+    inputs: Iterable[Dataset],
+    runner: Runner,
+    explain: Scope | None = None,
+    listed_only: bool = False,
 ) -> Iterator[Predictions]:
     """The answers for rows that are already read."""
 
@@ -51,7 +55,9 @@ def predict_rows(
 
     threads, total = runner.threads if runner.cluster is None else 1, Unknowns()
     cache = runner.cache if runner.cluster is None else None
-    for answers, unknowns in runner.map(partial(_predict_part, pipeline, threads, cache, explain), numbered_parts()):
+    work, parts = partial(_predict_part, pipeline, threads, cache, explain, listed_only), numbered_parts()
+    # While one chunk is scored, this thread reads the next and writes the last.
+    for answers, unknowns in runner.map(work, parts) if threads == 1 or cache else one_ahead(work, parts):
         total += unknowns
         yield answers
         runner.progress.advance(answers.inputs.size)
@@ -60,11 +66,16 @@ def predict_rows(
 
 
 def _predict_part(
-    pipeline: Pipeline, threads: int, cache: "VectorCache | None", explain: Scope | None, numbered: tuple[int, Dataset]
+    pipeline: Pipeline,
+    threads: int,
+    cache: "VectorCache | None",
+    explain: Scope | None,
+    listed_only: bool,
+    numbered: tuple[int, Dataset],
 ) -> tuple[Predictions, Unknowns]:
     row, part = numbered
     matrices = pipeline.transform(part, Runner(threads, cache=cache))
-    assigned, probabilities, unfamiliar = pipeline.decide(part, matrices)
+    assigned, probabilities, unfamiliar = pipeline.decide(part, matrices, listed_only)
     answers = Predictions(pipeline.labels, part, row, assigned, probabilities, pipeline.schema.multi_label, unfamiliar)
     if explain is not None:
         answers = replace(answers, explanations=explain_rows(pipeline, answers, matrices, explain))

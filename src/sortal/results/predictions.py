@@ -83,10 +83,10 @@ class Predictions:
     def columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
         """The id or row, the kept columns, the prediction, and the `top` likeliest labels."""
         top, id_name = layout.top or 0, layout.id_name
-        ids, assigned, join = self.inputs.ids, self._assigned(), _joiner(self.names)
+        ids, (labels, chances), names = self.inputs.ids, self._in_order(), np.array(self.names, object)
         ours: dict[str, Sequence[Any]] = {
-            "predicted": [join([self.names[label] for label, _ in row]) for row in assigned],
-            "probability": [join([f"{chance:.4f}" for _, chance in row]) for row in assigned],
+            "predicted": self._cells(names[labels]),
+            "probability": self._cells(_spelled(chances)),
         }
         for rank, pairs in enumerate(zip(*self._likeliest(top), strict=True), 1):
             ours[f"label_{rank}"] = [self.names[label] for label, _ in pairs]
@@ -94,9 +94,7 @@ class Predictions:
         if self.ranked_rows is not None:
             ours["rank"] = self._places
         for name in layout.labels:
-            ours[f"probability_{name}"] = [
-                f"{chance:.4f}" for chance in self.probabilities[:, self.names.index(name)].tolist()
-            ]
+            ours[f"probability_{name}"] = _spelled(self.probabilities[:, self.names.index(name)]).tolist()
         if self.explanations is not None:
             ours["explanation"] = [explanation.summary() for explanation in self.explanations]
         columns: dict[str, Sequence[Any]] = {"row": self.rows} if ids is None else {id_name: ids}
@@ -107,13 +105,28 @@ class Predictions:
                 columns[name] = cells
         return columns | ours
 
-    def _assigned(self) -> list[list[tuple[int, float]]]:
+    def _in_order(self) -> tuple[Array, Array]:
+        """The assigned labels and their probabilities, row after row, each row's most probable first."""
         starts, labels = self.assigned.indptr, self.assigned.indices
         rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         chances = self.probabilities[rows, labels]
         order = np.lexsort((-chances, rows))
-        pairs = list(zip(labels[order].tolist(), chances[order].tolist(), strict=True))
-        return [pairs[start:end] for start, end in pairwise(starts.tolist())]
+        return labels[order], chances[order]
+
+    def _assigned(self) -> list[list[tuple[int, float]]]:
+        pairs = list(zip(*(part.tolist() for part in self._in_order()), strict=True))
+        return [pairs[start:end] for start, end in pairwise(self.assigned.indptr.tolist())]
+
+    def _cells(self, items: Array) -> list[str]:
+        """A cell for each row, from a string for each assigned label. Only a row with several needs a new one."""
+        starts, join = self.assigned.indptr, _joiner(self.names)
+        sizes, cells = np.diff(starts), np.full(len(starts) - 1, join([]), object)
+        cells[sizes == 1] = items[starts[:-1][sizes == 1]]
+        several, listed = np.flatnonzero(sizes > 1), items.tolist()
+        cells[several] = [
+            join(listed[a:b]) for a, b in zip(starts[several].tolist(), starts[several + 1].tolist(), strict=True)
+        ]
+        return list(cells)
 
     def _likeliest(self, top: int) -> list[list[tuple[int, float]]]:
         if top == 0:
@@ -159,3 +172,9 @@ def _joiner(names: Sequence[str]) -> Any:
         if mark not in everything:
             return mark.join
     return lambda items: items[0] if len(items) == 1 else json.dumps(items, ensure_ascii=False)
+
+
+def _spelled(chances: Array) -> Array:
+    """Probabilities to four places. Equal ones share a string."""
+    distinct, places = np.unique(np.rint(chances * 1e4), return_inverse=True)
+    return np.array([f"{value / 1e4:.4f}" for value in distinct.tolist()], object)[places]

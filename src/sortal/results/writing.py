@@ -6,7 +6,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -183,10 +183,19 @@ def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, 
         columns = chunk.columns(layout)
         if not written:
             writer.writerow(map(safe, columns))
-        writer.writerows(zip(*(map(safe, cells) for cells in columns.values()), strict=True))
+        writer.writerows(zip(*(_each(safe, cells) for cells in columns.values()), strict=True))
         written = True
     if not written:
         writer.writerow(map(safe, _header_alone(layout)))
+
+
+def _each(safe: Callable[[Any], str], cells: Sequence[Any]) -> Iterable[Any]:
+    """The cells made safe, each distinct text only once."""
+    if isinstance(cells, range):
+        return cells
+    if set(map(type, cells)) != {str}:
+        return map(safe, cells)
+    return map({text: safe(text) for text in set(cells)}.get, cells)
 
 
 class _WithPlainLineEnds:

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sortal.errors import InputError, require_extra
@@ -112,3 +113,26 @@ class Runner:
         threads itself.
         """
         return map(function, items) if self.cluster is None else self.cluster.map(function, items)
+
+
+def one_ahead(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+    """The function's results, each worked out on another thread while the caller makes items and uses results.
+
+    The first is worked out here, so that a lone item starts no thread.
+    """
+    yield from map(function, islice(items, 1))
+    abandoned, started = threading.Event(), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(1, "sortal", setattr, (_worker, "abandoned", abandoned))
+    try:
+        try:
+            for item in items:
+                started.append(pool.submit(function, item))
+                if len(started) > 1:
+                    yield started.popleft().result()
+        except InputError:  # The rows before a bad one are still answered.
+            yield from (future.result() for future in started)
+            raise
+        yield from (future.result() for future in started)
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)

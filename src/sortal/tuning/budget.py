@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.methods.base import Examples, Fold, Method
+from sortal.methods.base import THOUSANDS_OF_LABELS, Examples, Fold, Method
 from sortal.methods.settings import Grid
 from sortal.tuning.folds import Folds, first_folds, hold_out, stratify
 from sortal.tuning.search import Search
@@ -50,6 +50,8 @@ def _needs_scouting(search: Search, method: Method, given: Grid) -> bool:
 def affordable_folds(search: Search, methods: Sequence[Method], given: Grid) -> Folds:
     """The search's folds, or just the last of them if a method cannot afford them all."""
     folds = search.task.folds
+    if len(search.task.labels.names) >= THOUSANDS_OF_LABELS and search.task.data.size >= _FEWEST_ROWS_FOR_A_HOLD_OUT:
+        return last_fold(search.task)  # The labels share their calibration, so a fifth of the rows is plenty.
     if len(folds.splits) == 1 or not any(_needs_scouting(search, method, given) for method in methods):
         return folds
     return last_fold(search.task)

@@ -21,8 +21,7 @@ from sortal.tuning.space import DEFAULT_FBRS, VIEW_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
 
-_LEAD_WORTH_FOLLOWING = 0.002  # Where fits are dear. With less, the curve is flat, and going further gains nothing.
-_PRICE_OF_TWICE_THE_TIME = 0.002  # A scout's verdicts are noisier than this, so the quicker of two near equals wins.
+_NOISE_OF_A_SCOUT = 0.002  # A smaller lead is no reason to go further, to take twice the time, or to change a setting.
 _OUTER = (*VIEW_SETTINGS, "sampling")
 """The settings that change the rows or the matrix, and not the method."""
 
@@ -81,7 +80,7 @@ class Search:
         while True:
             best = best_of(trials)
             others = [trial.verdict.criteria[0] for trial in trials if trial is not best]
-            if self.judge.scouts and others and best.verdict.criteria[0] - max(others) < _LEAD_WORTH_FOLLOWING:
+            if self.judge.scouts and others and best.verdict.criteria[0] - max(others) < _NOISE_OF_A_SCOUT:
                 return best
             for setting in method.settings:
                 if setting.name in fixed or setting.name not in best.settings or self.out_of_time():
@@ -137,12 +136,19 @@ class Search:
         ]
         trials, verdicts = [], self.runner.local.stage("Setting thresholds", tasks)
         for (settings, scores), (verdict, answers) in zip(scored, verdicts, strict=True):
-            if self.judge.scouts:  # A lighter penalty takes more sweeps, about as its root.
-                cost = max(entries, 1) / max(settings.get("lam", 1), 1e-9) ** 0.5
-                verdict = verdict._replace(criteria=verdict.criteria - _PRICE_OF_TWICE_THE_TIME * math.log2(cost))
+            if self.judge.scouts:
+                first = self.log.trials[0].settings if self.log.trials else settings
+                verdict = verdict._replace(criteria=verdict.criteria - _handicap(settings, first, entries))
             trials.append(Trial(method, settings, view, verdict, scores.objective))
             self.log.add(trials[-1], scores.shortlist, answers)
         return trials
+
+
+def _handicap(settings: Settings, first: Settings, entries: int) -> float:
+    """What a scouted candidate must make up, for its time and for each departure from the likeliest settings."""
+    time_taken = max(entries, 1) / max(settings.get("lam", 1), 1e-9) ** 0.5  # A lighter penalty takes more sweeps.
+    departures = sum(value != first.get(name) for name, value in settings.items() if name not in ("lam", "features"))
+    return _NOISE_OF_A_SCOUT * (math.log2(time_taken) + departures)
 
 
 def combinations(grid: Grid, names: Iterable[str]) -> list[Settings]:

@@ -4,6 +4,7 @@ from enum import Flag, auto
 
 from sortal.data.dataset import Dataset
 from sortal.features.tables.numbers import mostly_full
+from sortal.methods.base import THOUSANDS_OF_LABELS
 from sortal.methods.settings import Grid
 from sortal.tuning.task import Task
 
@@ -26,6 +27,7 @@ class Trait(Flag):
     NOT_BINARY = auto()
     MULTI_LABEL = auto()
     MANY_ROWS = auto()
+    THOUSANDS_OF_LABELS = auto()
     TEXT_BESIDE_COLUMNS = auto()
     """With few labels and no order in time, so that the text's held-out scores can be columns too."""
 
@@ -35,6 +37,8 @@ def traits_of(task: Task, given: Grid) -> Trait:
     traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
     if task.labels.multi_label:
         traits |= Trait.MULTI_LABEL
+    if len(task.labels.names) >= THOUSANDS_OF_LABELS:
+        traits |= Trait.THOUSANDS_OF_LABELS
     if data.size > _MANY_ROWS:
         traits |= Trait.MANY_ROWS
     few_labels = len(task.labels.names) <= _MOST_TEXT_SCORES
@@ -44,7 +48,12 @@ def traits_of(task: Task, given: Grid) -> Trait:
         traits |= Trait.TERMS
     if data.texts:
         short = sum(sum(map(len, column)) for column in data.texts.values()) <= LONGEST_MEAN_TEXT_FOR_CHARS * data.size
-        traits |= Trait.TEXTS | (Trait.SHORT_TEXTS if short else Trait.LONG_TEXTS)
+        traits |= Trait.TEXTS
+        if (
+            Trait.THOUSANDS_OF_LABELS in traits
+        ):  # Each kind of term is paid for by every label, so there are only words.
+            return traits
+        traits |= Trait.SHORT_TEXTS if short else Trait.LONG_TEXTS
         if all("chars" in features for features in given["features"]) if "features" in given else short:
             traits |= Trait.CHARS
     return traits

@@ -13,9 +13,11 @@ import numpy as np
 
 from sortal.arrays import Matrix, sparse
 from sortal.errors import SortalWarning
+from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.methods.registry import METHODS
 from sortal.model.model import Model, load
 from sortal.objective.kernels import Kernel, Points
+from sortal.objective.losses import SQUARED_HINGE
 from sortal.reading.labelled import read_chunks
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Request
@@ -23,6 +25,9 @@ from sortal.runners.threads import Runner
 from sortal.scaling.on_disk import on_disk
 from sortal.solvers.kernel.cache import GramCache
 from sortal.solvers.kernel.smo import Box, improve
+from sortal.solvers.linear.engine import Stopping
+from sortal.solvers.linear.merging import Merged
+from sortal.solvers.linear.problem import Design
 from sortal.workflows.audit import audit
 from sortal.workflows.recipe import Recipe
 from sortal.workflows.sharded import train_in_shards
@@ -51,7 +56,7 @@ def rehearsals(folder: Path) -> list[Callable[[], None]]:
     ]
     jobs: list[Callable[[], object]] = [partial(_train_and_use, folder, *training) for training in trainings]
     jobs += [partial(_in_shards, folder, text | labels) for labels in (classes, tags)]
-    jobs += [partial(audit, text | classes, threads=1), _as_in_a_large_kernel_svm]
+    jobs += [partial(audit, text | classes, threads=1), _as_in_a_large_kernel_svm, _as_in_a_large_linear_fit]
     return [partial(_in_silence, job) for job in jobs]
 
 
@@ -109,6 +114,13 @@ def _as_in_a_large_kernel_svm() -> None:
         cache.keep(places)
         box = Box(np.zeros(_ROWS), np.minimum(1e4 * signs, 0), np.maximum(1e4 * signs, 0), signs.copy())
         improve(kernel.block(points, points), box, 1e-9)
+
+
+def _as_in_a_large_linear_fit() -> None:
+    """Only much text has its identical columns merged, or a lone problem kept in one lane."""
+    matrix = sparse(np.random.default_rng(0).random((400, 300)), np.float32)
+    problems = [Problem(np.arange(100))]
+    list(OneVsRest(Design(Merged.of(matrix).matrix), SQUARED_HINGE, 100, problems, Stopping()).blocks(Runner.of(1)))
 
 
 def _use(trained: Model, columns: Columns, folder: Path) -> None:

@@ -16,6 +16,7 @@ from sortal.arrays import Array
 from sortal.compiling import helper, instruction, kernel
 from sortal.features.terms.spans import Spans
 from sortal.features.terms.tokens import PADDING
+from sortal.prefetching import prefetch
 
 ABSENT = -1
 
@@ -164,9 +165,16 @@ def _place_of(table: Array, key: np.uint64) -> np.uint64:
     return place
 
 
+@helper
+def _fetch_ahead(table: Array, keys: Array, span: int) -> None:
+    """A table of bigrams outgrows the processor's cache."""
+    prefetch(table, 2 * np.int64(keys[min(span + 16, len(keys) - 1)] & np.uint64(len(table) - 1)))
+
+
 @kernel
 def _insert(table: Array, keys: Array, terms: Array) -> None:
     for entry in range(len(keys)):
+        _fetch_ahead(table, keys, entry)
         place = _place_of(table, keys[entry])
         table[place, 0], table[place, 1] = keys[entry], terms[entry]
 
@@ -174,6 +182,7 @@ def _insert(table: Array, keys: Array, terms: Array) -> None:
 @kernel
 def _find(table: Array, keys: Array, terms: Array) -> None:
     for span in range(len(keys)):
+        _fetch_ahead(table, keys, span)
         place = _place_of(table, keys[span])
         terms[span] = np.int64(table[place, 1]) if table[place, 0] else ABSENT
 
@@ -183,6 +192,7 @@ def _add(table: Array, size: int, keys: Array, done: int, terms: Array, first_se
     """Go on from span `done` until the end, or until the table is half full. Returns both new counts."""
     added = 0
     for span in range(done, len(keys)):
+        _fetch_ahead(table, keys, span)
         place = _place_of(table, keys[span])
         if table[place, 0] == 0:
             if 2 * (size + added) >= len(table):

@@ -19,7 +19,10 @@ class Blanks:
         """How many are missing, in each numeric or categorical column that lacks any."""
 
     def count(self, dataset: Dataset) -> None:
-        self.rows += sum(not any(map(str.strip, row)) for row in zip(*dataset.texts.values(), strict=True))
+        blank = [
+            {row for row, text in enumerate(texts) if not text or text.isspace()} for texts in dataset.texts.values()
+        ]
+        self.rows += len(set.intersection(*blank)) if blank else 0
         for name, texts in dataset.texts.items():
             if any(map(str.strip, texts)):
                 self._never_filled.pop(name, None)

@@ -15,6 +15,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.compiling import helper, kernel
 from sortal.objective.losses import HINGE, LOGISTIC, SQUARED, SQUARED_HINGE, Loss
+from sortal.prefetching import prefetch
 from sortal.runners.threads import checkpoint
 from sortal.solvers.linear.lanes import (
     WIDTH,
@@ -28,7 +29,6 @@ from sortal.solvers.linear.lanes import (
     log,
     log1p,
     magnitude,
-    prefetch,
     smaller,
     spread,
     store,
@@ -46,7 +46,8 @@ MARGIN_ROUNDING = 1e-7
 _SWEEPS_A_ROUND = 24
 # Past this, a row with α = 0 leaves the working set. An intercept puts most negative rows just beyond it.
 _SAFE_MARGIN = 1.0
-_SAFE_ON_THE_WAY = 1.1  # Within a round the weights still move, so a row needs more room to leave.
+# Within a round the weights still move, so a row needs more room to leave: more, the more positives move them.
+_MOST_ROOM, _ROOM_A_SHARE = 0.1, 2.0
 _MOST_FALL_EXPECTED = 0.4
 _ROUND_SHRINKS_GAP_TO = 0.003
 _ENTRIES_FOR_A_LONE_LANE = 100_000  # With fewer, a second form of the kernels is not worth compiling.
@@ -60,6 +61,7 @@ class State(NamedTuple):
     """yᵢ·Cᵢ where the row is in the lane's working set, and 0 elsewhere."""
     wanted: Array
     """For each row, whether any lane has it in its working set."""
+    safe_margins: Array
     square_scales: Array
     square_lengths: Array
     """‖xᵢ‖² by row alone; or if there are scales, by row and lane, and 0 until the row first needs a step."""
@@ -71,7 +73,9 @@ class DualSolver:
     def __init__(self, design: Design, loss: Loss, targets: Array, scales: Array | None = None) -> None:
         self._design, self._kind, self._targets = design, KINDS[loss], targets
         height, features = design.rows.height, design.rows.features
-        is_lone = len(design.rows.values) > _ENTRIES_FOR_A_LONE_LANE and not targets[:, 1:].any()
+        positives, used = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+        _count_rows(targets, positives, used)
+        is_lone = len(design.rows.values) > _ENTRIES_FOR_A_LONE_LANE and not used[1:].any()
 
         def by_feature(count: int) -> Array:
             return np.zeros(count, np.float32) if is_lone else lane_array(count)
@@ -80,12 +84,18 @@ class DualSolver:
         if scales is not None:
             square_scales, square_lengths = by_feature(features + 1), lane_array(height)
             np.square(scales[:, 0] if is_lone else scales, out=square_scales)
+        room = (
+            np.minimum(_ROOM_A_SHARE * positives / np.maximum(used, 1), _MOST_ROOM)
+            if design.rows.constant
+            else np.full(WIDTH, _MOST_ROOM)
+        )
         self._scores, self._last_lam = lane_array(height), np.full(WIDTH, np.inf)
         self._state = State(
             lane_array(height),
             by_feature(features + 1),
             lane_array(height),
             np.zeros(height, np.uint8),
+            (_SAFE_MARGIN + room).astype(np.float32),
             square_scales,
             square_lengths,
         )
@@ -178,10 +188,17 @@ def _best_logistic_alpha(margin: Lanes, alpha: Lanes, cost: Lanes, square_length
 
 
 @helper
-def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes, safe: float) -> Mask:
+def _matters(kind: int, margin: Lanes, alpha: Lanes, signed_cost: Lanes, safe: Lanes) -> Mask:
     if kind in (_HINGE, _SQUARED_HINGE):
         return (signed_cost != 0.0) & ((alpha > 0.0) | (margin < safe))
     return signed_cost != 0.0
+
+
+@kernel
+def _count_rows(targets: Array, positives: Array, used: Array) -> None:
+    for row in range(len(targets)):
+        store(positives, 0, load(positives, 0) + where(load(targets, row) > 0.0, 1.0, 0.0))
+        store(used, 0, load(used, 0) + where(load(targets, row) != 0.0, 1.0, 0.0))
 
 
 @kernel
@@ -197,7 +214,7 @@ def measure_gaps(kind: int, targets: Array, cost: Array, scores: Array, state: S
             objective += where(signed_cost != 0.0, loss + 0.5 * alpha * margin, 0.0)
             squares += alpha * margin  # ‖β‖² = Σ αᵢmᵢ
             gap += where(signed_cost != 0.0, row_gap, 0.0)
-            matters = _matters(kind, margin, alpha, signed_cost, _SAFE_MARGIN)
+            matters = _matters(kind, margin, alpha, signed_cost, spread(_SAFE_MARGIN))
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(partial, 0, objective)
@@ -258,7 +275,7 @@ def sweep_rows(
                 else:
                     add_row(rows, row, sign * (best - alpha), state.weights)
             gap += where(working, _loss_and_gap(kind, margin, alpha, cost)[1], 0.0)
-            matters = working & _matters(kind, margin, best, signed_cost, _SAFE_ON_THE_WAY)
+            matters = working & _matters(kind, margin, best, signed_cost, load(state.safe_margins, 0))
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))

@@ -16,6 +16,7 @@ from numba.extending import models, overload, register_model
 
 from sortal.arrays import Array
 from sortal.compiling import helper, instruction
+from sortal.prefetching import prefetch
 
 WIDTH = 16
 """Lanes in a block: one feature's weights fill one 64-byte cache line."""
@@ -100,21 +101,6 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
 @instruction
 def _first_lane(_: Any, lanes: Any) -> Any:
     return _lanewise(types.float32, lambda builder, vector: builder.extract_element(vector, ir.IntType(32)(0)), lanes)
-
-
-@instruction
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for the cache line at a flat index. An index past the end is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # Read, keep, data.
-
-    return types.none(array, types.intp), generate
 
 
 @instruction

@@ -51,7 +51,8 @@ class StreamedDual:
         if path.exists():
             alphas[:], square_lengths[:] = np.fromfile(path, np.float32).reshape(2, -1, WIDTH)
         wanted, scores, totals = np.zeros(rows.height, np.uint8), lane_array(rows.height), np.zeros((3, WIDTH))
-        state = State(alphas, self._weights, lane_array(rows.height), wanted, self._square_scales, square_lengths)
+        costs, safe = lane_array(rows.height), np.ones(WIDTH, np.float32)
+        state = State(alphas, self._weights, costs, wanted, safe, self._square_scales, square_lengths)
         multiply(rows, self._weights, scores)
         measure_gaps(self._kind, targets, np.full(WIDTH, 0.5 / self._lam, np.float32), scores, state, totals)
         if sweep:
