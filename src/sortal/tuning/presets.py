@@ -97,6 +97,9 @@ FOR_TABLES = Preset(
     most_rows_for_folds=20_000,
 )
 
+NOT_FOR_VECTORS = ("trees", "kde", "qda")
+"""On few rows of many like columns: the first two take a column at a time, and a class has too few rows for qda."""
+
 FOR_A_NAMED_METHOD = Preset(
     (),
     [

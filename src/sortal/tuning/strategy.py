@@ -18,6 +18,7 @@ from sortal.tuning.presets import (
     FOR_TABLES,
     FOR_TERMS,
     FOR_TEXT_BESIDE_COLUMNS,
+    NOT_FOR_VECTORS,
     Preset,
     Stage,
 )
@@ -39,6 +40,12 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
         if methods := _suited(preset.methods, dataset, given, among):
             return methods
     raise InputError(f"No method that auto tries on this data takes {listed(sorted(_owned(given)))}. Name a --method.")
+
+
+def worth_trying(task: Task, given: Grid, among: Sequence[str] | None = None) -> list[str]:
+    """The names that `auto` may choose from, less those that cannot pay on this data. A given setting keeps all."""
+    hopeless = NOT_FOR_VECTORS if not _owned(given) and task.has_vectors else ()
+    return [name for name in (METHODS if among is None else among) if name not in hopeless]
 
 
 def _suited(names: Sequence[str], dataset: LabelledData, given: Grid, among: Sequence[str] | None) -> list[Method]:
@@ -75,7 +82,7 @@ def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str
         if head is not None:  # The settings that only the encoder's classifier has do not limit the words'.
             own = {setting.name for setting in head.settings} - {"lam"}
             for_words = {name: values for name, values in for_words.items() if name not in own}
-        methods = auto_methods(task.data, for_words, among)
+        methods = auto_methods(task.data, for_words, worth_trying(task, for_words, among))
         preset = FOR_TERMS if all(method.name in FOR_TERMS.methods for method in methods) else FOR_TABLES
         plans.append(SearchPlan(preset, methods, for_words))
         if methods[0].name == "squared-svm" and Trait.TEXT_BESIDE_COLUMNS in traits_of(task, given):

@@ -13,6 +13,7 @@ from sortal.methods.settings import Settings
 from sortal.metrics.scorecard import mean_one
 from sortal.tuning.folds import Folds
 from sortal.tuning.sampling import resample
+from sortal.tuning.vectors import looks_like_vectors
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Task:
     def always_trained(self) -> Array:
         """A mask of the labels that every fold's fit has seen. A fit scores the others oddly, which marks the fold."""
         return np.asarray(np.all([self.labels.matrix[fold.training].sum(axis=0) > 0 for fold in self.folds.splits], 0))
+
+    @cached_property
+    def has_vectors(self) -> bool:
+        return looks_like_vectors(self.data)
 
     def splits(self, settings: Settings) -> list[Fold]:
         """The folds, with their training rows resampled if the settings say so."""

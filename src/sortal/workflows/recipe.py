@@ -32,6 +32,7 @@ from sortal.tuning.strategy import (
     on_affordable_folds,
     plans_for,
     run_plans,
+    worth_trying,
 )
 from sortal.tuning.task import Task
 from sortal.tuning.traits import has_terms
@@ -166,6 +167,7 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
     if (
         recipe.methods is None
         and (data.numbers or data.categories or not has_terms(data))
+        and "trees" in worth_trying(search.task, recipe.grid, recipe.among)
         and (reason := why_no_lightgbm())
     ):
         search.runner.progress.notice(f"Going on without trees. {reason}")
