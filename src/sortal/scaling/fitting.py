@@ -23,6 +23,7 @@ from sortal.objective.losses import Loss
 from sortal.objective.value import ridge_penalty
 from sortal.runners.threads import Runner
 from sortal.scaling.on_disk import MappedShards
+from sortal.scaling.penalty import MOST_LAMS, best_lam
 from sortal.scaling.shards import Result, Shard, Shards
 from sortal.scorers.labels import mirrored
 from sortal.scorers.linear import LinearScorer
@@ -34,6 +35,7 @@ from sortal.solvers.linear.streamed import StreamedDual
 
 SHARDED_METHODS = ("squared-svm", "logistic", "llsf")
 _MOST_DUAL_PASSES = 40
+_LABELS_TO_CHOOSE_LAM = 4
 
 
 def why_not_in_shards(methods: Sequence[Method] | None, grid: Grid) -> str | None:
@@ -53,6 +55,8 @@ class _Lanes(NamedTuple):
     loss: Loss
     labels: Array
     positive_weights: Array
+    lams: Array
+    """For all the lanes, spare ones too."""
 
     def targets(self, shard: Shard) -> Array:
         return shard.targets(self.labels, self.positive_weights)
@@ -108,6 +112,36 @@ class ShardedFit:
             scorer, Convergence(labels, optimality, passes, optimality <= FINALLY.tol, FINALLY.tol), objective
         ), best
 
+    @property
+    def most_lams(self) -> int:
+        """How many `chosen_lam` can try in one block of lanes."""
+        return min(WIDTH // len(self._commonest), MOST_LAMS)
+
+    def chosen_lam(self, lams: Sequence[float], runner: Runner) -> float:
+        """The one with which the commonest labels do best on the withheld rows."""
+        if len(lams) == 1:
+            return lams[0]
+        self._within_memory(runner, len(self._column_squares))
+        runner.progress.start("Choosing lam on all rows")
+        labels, scores = self._commonest, []
+        for first in range(0, len(lams), self.most_lams):
+            some = lams[first : first + self.most_lams]
+            lanes = self._lanes(np.tile(labels, len(some)), np.repeat(some, len(labels)))
+            weights = self._descend(lanes, self._scales(lanes, with_withheld=False), False, WHILE_TUNING, None).weights
+            scores.append(self._withheld_scores(lanes, weights).reshape(-1, len(some), len(labels)))
+        return best_lam(lams, np.hstack(scores), self.withheld.truth[:, labels].toarray())
+
+    @property
+    def _commonest(self) -> Array:
+        return labels_to_solve(self.label_counts, self.positive)[:_LABELS_TO_CHOOSE_LAM]
+
+    def _lanes(self, labels: Array, lams: Array | float) -> _Lanes:
+        weights = [positive_weight(self.settings, count, self.rows) for count in self.label_counts[labels].tolist()]
+        return _Lanes(self.loss, labels, np.array(weights), np.resize(np.asarray(lams, np.float64), WIDTH))
+
+    def _withheld_scores(self, lanes: _Lanes, weights: Array) -> Array:
+        return np.asarray(self.withheld.matrix @ lanes.used(weights[:-1]) + lanes.used(weights[-1:]))
+
     def _within_memory(self, runner: Runner, features: int) -> Runner:
         """Blocks on disk run side by side. A cluster's workers are busy enough with one."""
         each = BlockSolver.bytes_needed(0, features)
@@ -123,14 +157,13 @@ class ShardedFit:
 
     def _solve(self, labels: Array) -> tuple[Descent, Array, Array]:
         """The final descent with just the used lanes' weights, its penalties, and the withheld rows' scores."""
-        weights = [positive_weight(self.settings, count, self.rows) for count in self.label_counts[labels].tolist()]
-        lanes, lam = _Lanes(self.loss, labels, np.array(weights)), self.settings["lam"]
+        lanes, lam = self._lanes(labels, self.settings["lam"]), self.settings["lam"]
         if not (self.keeps_withheld and self.settings.get("nb_weight")):
             scales = first_scales = self._scales(lanes, with_withheld=False)
         else:  # Ratios that had counted the withheld rows would flatter their scores.
             first_scales, scales = self._scales(lanes, with_withheld=False), self._scales(lanes, with_withheld=True)
         first = self._descend(lanes, first_scales, False, WHILE_TUNING if self.keeps_withheld else FINALLY, None)
-        scores = self.withheld.matrix @ lanes.used(first.weights[:-1]) + lanes.used(first.weights[-1:])
+        scores = self._withheld_scores(lanes, first.weights)
         final = self._descend(lanes, scales, True, FINALLY, first.weights) if self.keeps_withheld else first
         penalties = ridge_penalty(lam, final.weights / np.where(scales != 0, scales, 1))
         return final._replace(weights=lanes.used(final.weights)), penalties, scores
@@ -149,15 +182,15 @@ class ShardedFit:
 
         On disk the dual takes far fewer passes. The primal needs only sums, and finishes what the dual cannot.
         """
-        lam, shards = self.settings["lam"], self.shards
-        if isinstance(shards, MappedShards) and lam >= SMALLEST_DUAL_LAM:
+        lams, shards = lanes.lams, self.shards
+        if isinstance(shards, MappedShards) and lams.min() >= SMALLEST_DUAL_LAM:
 
             def problem(number: int) -> tuple[Any, Array]:
                 shard = shards[number] if number < len(shards) else self.withheld
                 return shard.rows, lanes.targets(shard)
 
             with tempfile.TemporaryDirectory(dir=shards.folder) as folder:
-                solver = StreamedDual(problem, self.loss, lam, scales, Path(folder), self.seed)
+                solver = StreamedDual(problem, self.loss, lams, scales, Path(folder), self.seed)
                 descent = solver.solve(len(shards) + with_withheld, stopping.tol, _MOST_DUAL_PASSES)
             if (descent.optimality <= stopping.tol).all():
                 return descent
@@ -167,7 +200,7 @@ class ShardedFit:
             value, gradient = _summed(self._each(partial(lanes.evaluate, lanes.used(weights)), with_withheld))
             return value, _widened(gradient)
 
-        lams, caps = np.full(WIDTH, lam), stopping.max_iterations * (np.arange(WIDTH) < len(lanes.labels))
+        caps = stopping.max_iterations * (np.arange(WIDTH) < len(lanes.labels))
         squares, lean = self._column_squares, np.float32  # The diagonal is as large as the weights.
         return minimise_scaled(evaluate, self.loss, lams, squares, scales, start, stopping.tol, caps, lean)[0]
 

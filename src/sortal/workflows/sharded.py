@@ -22,6 +22,7 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 from sortal.runners.threads import Runner
 from sortal.scaling.fitting import SHARDED_METHODS, ShardedFit
+from sortal.scaling.penalty import lams_to_try
 from sortal.scaling.shards import Chunks, Shard
 from sortal.scaling.sizes import Shares
 from sortal.scaling.survey import Survey, Withholding, survey
@@ -53,6 +54,7 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     task = _withheld_task(tuned.task, found, positive_class(found.label_counts, schema))
     final = Search.of(task, runner)
     final.log.scouted += tuned.log.scouted or tuned.log.trials
+    fitted_on = len(tuned.task.folds.splits[0].training)
     del tuned  # Its tokens and matrix are the largest things held.
 
     view = _for_all_rows(view, best.settings, chunks, found, shares.terms)
@@ -60,11 +62,14 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     withheld = Shard(sparse(view.transform(task.data, runner))[task.folds.order], task.truth)
     assert isinstance(best.method, Linear)
     counts = np.array(list(found.label_counts.values()))
-    fit, shortlist = ShardedFit(
+    sharded = ShardedFit(
         shards, withheld, not has_dev, counts, found.rows, task.positive, best.method.loss, best.settings, recipe.seed
-    ).run(final.judge.depth(best.settings), runner)
+    )
+    lams = _lams(best.settings["lam"], found.rows / fitted_on, sharded.most_lams, recipe)
+    settings = best.settings | {"lam": sharded.chosen_lam(lams, runner)}
+    fit, shortlist = replace(sharded, settings=settings).run(final.judge.depth(settings), runner)
 
-    final.record(best.method, view.name, [(best.settings, HeldOutScores(shortlist))])
+    final.record(best.method, view.name, [(settings, HeldOutScores(shortlist))])
     fit = fit._replace(facts={"rows_to_choose_settings": sampled, "rows_to_set_thresholds": task.data.size})
     fitted = Fitted(
         [Member(best.method.name, view, fit.scorer)], [fit], found.rows, found.label_counts, found.fingerprints, sample
@@ -72,6 +77,15 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     model = assemble(fitted, final, choose(final), schema, recipe, beside)
     model.training = replace(model.training, warnings=warnings)
     return model
+
+
+def _lams(lam: float, growth: float, most: int, recipe: Recipe) -> list[float]:
+    """The values to try on all rows, the sample's first. A grid that the user gave is kept to."""
+    if recipe.time_limit is not None:
+        return [lam]
+    if "lam" in recipe.grid:
+        return [lam, *(other for other in recipe.grid["lam"] if other > lam)]
+    return lams_to_try(lam, growth, most)
 
 
 def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Search:

@@ -21,7 +21,7 @@ from sortal.solvers.linear.rows import Rows, multiply
 
 class StreamedDual:
     def __init__(
-        self, shard: Callable[[int], tuple[Rows, Array]], loss: Loss, lam: float, scales: Array, folder: Path, seed: int
+        self, shard: Callable[[int], tuple[Rows, Array]], loss: Loss, lam: Array, scales: Array, folder: Path, seed: int
     ) -> None:
         """`shard` gives the rows and targets of a number. `folder` is empty, and this solver's own."""
         self._shard, self._kind, self._lam, self._folder = shard, KINDS[loss], lam, folder
