@@ -9,17 +9,20 @@ import numpy as np
 
 from sortal.arrays import Array, dense
 from sortal.data.dataset import LabelledData
+from sortal.errors import InputError
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.common.reduced import TOP_FEATURES
 from sortal.methods.common.reduction import fit_reduction
 from sortal.methods.settings import Grid, Setting, Settings, number
 from sortal.runners.threads import Runner
-from sortal.scorers.forest import Forest, Trees
-from sortal.solvers.boosting import Boosting, TreeRows, grow_in_step, why_no_lightgbm
+from sortal.scorers.forest import Forest, Trees, as_scores
+from sortal.solvers.boosting import Booster, Boosting, TreeRows, grow_in_step, why_no_lightgbm
+from sortal.solvers.symmetric import SymmetricBoosting
 
 _MOST_COLUMNS = 1000
 _FEWEST_ROUNDS_ALLOWED, _MOST_ROUNDS, _PATIENCE = 50, 1000, 15
+_PATIENCE_WHEN_SYMMETRIC = 100  # Each of them gains less, for longer.
 _WORK_FOR_A_FIT = 1.2e8
 _USUAL_ROUNDS = 120
 _WORK_AT_THE_USUAL_RATE = 3e7
@@ -38,6 +41,7 @@ SETTINGS = (
     Setting("row_share", number("row_share", 0.01, 1)),
     Setting("column_share", number("column_share", 0.001, 1)),
     Setting("random_cuts", number("random_cuts", 0, 1, whole=True)),
+    Setting("symmetric", number("symmetric", 0, 1, whole=True)),
     TOP_FEATURES,
 )
 DEFAULTS: Settings = {
@@ -59,6 +63,8 @@ class BoostedTrees(Method):
     for_tables, format_version = True, 2
 
     def family(self, settings: Settings) -> str:
+        if settings.get("symmetric"):
+            return f"symmetric {self.name}"
         return f"{self.name} with random cuts" if settings["random_cuts"] else self.name
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:
@@ -84,24 +90,27 @@ class BoostedTrees(Method):
         def score(candidate: int) -> ScoreBlock:
             settings, runner = candidates[candidate], Runner(examples.threads)
 
-            def started(fold: Fold) -> tuple[Boosting, Array]:
+            def started(fold: Fold) -> tuple[Booster, Array]:
                 columns = _columns(examples.take(fold.training), settings)
                 rows, held_out = (_tree_rows(examples.take(own), columns) for own in fold)
                 return _boosting(examples, rows, columns, settings, held_out), held_out.cells
 
             boosters, queries = zip(*runner.run([partial(started, fold) for fold in folds]), strict=True)
             if (rounds := settings["rounds"]) == "auto":
-                rounds = grow_in_step(boosters, _most_rounds(examples), _PATIENCE, runner)
+                patience = _PATIENCE_WHEN_SYMMETRIC if settings.get("symmetric") else _PATIENCE
+                rounds = grow_in_step(boosters, _most_rounds(examples), patience, runner)
             else:
                 list(runner.run([partial(booster.grow, rounds) for booster in boosters]))
             scores = [
-                _forest(examples, booster, np.arange(cells.shape[1]), rounds).scores(cells)
+                as_scores(_sums(examples, booster, cells, rounds), examples.positive)
                 for booster, cells in zip(boosters, queries, strict=True)
             ]
             return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: {"rounds": rounds}})
 
         tasks: list[Callable[[], ScoreBlock]] = [partial(score, candidate) for candidate in range(len(candidates))]
-        return Plan(tasks, len(folds) * _bytes(examples) // 2 + _bytes(examples))
+        width, leaves = examples.matrix.shape[1], [own["leaves"] for own in candidates if own.get("symmetric")]
+        histograms = SymmetricBoosting.bytes_needed(min(width, _MOST_COLUMNS), max(leaves, default=0))
+        return Plan(tasks, len(folds) * (_bytes(examples) // 2 + histograms) + _bytes(examples))
 
     def bytes_to_fit(self, examples: Examples) -> int:
         return examples.bytes_held + _bytes(examples)
@@ -112,12 +121,16 @@ class BoostedTrees(Method):
             _columns(examples, settings),
         )
         runner.progress.start("Fitting on all rows", rounds)
-        booster = _boosting(examples, _tree_rows(examples, columns), columns, settings)
+        rows = _tree_rows(examples, columns)
+        booster = _boosting(examples, rows, columns, settings)
         for done in range(0, rounds, 10):
             booster.grow(step := min(10, rounds - done))
             runner.progress.advance(step)
         forest = _forest(examples, booster, columns)
-        return Fit(forest, objective=_objective(forest, examples, settings), facts={"trees": len(forest.trees.roots)})
+        is_symmetric = isinstance(booster, SymmetricBoosting)
+        sums = _sums(examples, booster, rows.cells) if is_symmetric else forest.sums(examples.matrix)
+        objective = _objective(forest, sums, examples, settings)
+        return Fit(forest, objective=objective, facts={"trees": len(forest.trees.roots)})
 
 
 def _outputs(examples: Examples) -> Array:
@@ -165,21 +178,33 @@ def _boosting(
     columns: Array,
     settings: Settings,
     held_out: TreeRows | None = None,
-) -> Boosting:
+) -> Booster:
+    if settings.get("symmetric"):
+        if examples.positive is None:
+            raise InputError("Symmetric trees need two classes. Drop the setting symmetric.")
+        levels = np.zeros(len(columns), int) if examples.levels is None else examples.levels[columns]
+        return SymmetricBoosting(rows, levels, settings, examples.seed, held_out)
     classes = 2 if examples.labels.multi_label else len(examples.members)
     categorical = np.zeros(0, int) if examples.levels is None else np.flatnonzero(examples.levels[columns])
     return Boosting(rows, classes, categorical, settings, examples.seed, held_out)
 
 
-def _forest(examples: Examples, booster: Boosting, columns: Array, rounds: int | None = None) -> Forest:
+def _forest(examples: Examples, booster: Booster, columns: Array, rounds: int | None = None) -> Forest:
     return Forest(
         Trees(**booster.arrays(_outputs(examples), rounds)), columns, len(examples.members), examples.positive
     )
 
 
-def _objective(forest: Forest, examples: Examples, settings: Settings) -> Array:
+def _sums(examples: Examples, booster: Booster, cells: Array, rounds: int | None = None) -> Array:
+    """[rows, labels]: the sum of each label's trees, from the cells of the columns that they were grown on."""
+    if isinstance(booster, SymmetricBoosting):
+        return np.outer(booster.log_odds(cells, rounds), np.arange(2) == examples.positive)
+    return _forest(examples, booster, np.arange(cells.shape[1]), rounds).sums(cells)
+
+
+def _objective(forest: Forest, sums: Array, examples: Examples, settings: Settings) -> Array:
     """[labels, 2]: the training loss and the penalty. A row's softmax loss goes to its own class."""
-    sums, truth, trees = forest.sums(examples.matrix), examples.labels.matrix.toarray(), forest.trees
+    truth, trees = examples.labels.matrix.toarray(), forest.trees
     if examples.labels.multi_label:
         losses = np.logaddexp(0, np.where(truth, -sums, sums))
     else:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sortal.runners.threads import Runner, checkpoint
 _ROUNDS_A_LOOK = 5
 _LEAST_GAIN = 0.999  # A round count must beat the best so far by this factor for the search to go on.
 _MANY_ROWS = 20_000
-_FARTHEST = 1e300
+FARTHEST = 1e300
 
 
 @cache
@@ -49,6 +49,14 @@ class TreeRows(NamedTuple):
         keys[np.isnan(keys)] = np.nan
         _, firsts, copies = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_index=True, return_inverse=True)
         return TreeRows(self.cells[firsts], self.targets[firsts], np.bincount(copies, self.weights))
+
+
+class Booster(Protocol):
+    def grow(self, rounds: int) -> None: ...
+
+    def held_out_loss(self) -> float: ...
+
+    def arrays(self, labels: Array, rounds: int | None = None) -> dict[str, Array]: ...
 
 
 class Boosting:
@@ -141,10 +149,10 @@ class Boosting:
         return joined | {"roots": roots.astype(np.int32), "labels": np.array(owners, np.int32)}
 
 
-def grow_in_step(folds: Sequence[Boosting], most: int, patience: int, runner: Runner) -> int:
+def grow_in_step(folds: Sequence[Booster], most: int, patience: int, runner: Runner) -> int:
     """The round count with the least pooled held-out loss. One count for all flatters no fold, as its own would."""
 
-    def advanced(fold: Boosting, rounds: int) -> float:
+    def advanced(fold: Booster, rounds: int) -> float:
         fold.grow(rounds)
         return fold.held_out_loss()
 
@@ -179,7 +187,7 @@ def _nodes(text: str) -> dict[str, Array]:
     set_sizes[np.flatnonzero(is_category)] = np.diff(numbers("cat_boundaries"))
     return {
         "features": np.append(features, np.full(len(leaves), -1)).astype(np.int32),
-        "thresholds": np.append(thresholds.clip(-_FARTHEST, _FARTHEST), np.zeros(len(leaves))),
+        "thresholds": np.append(thresholds.clip(-FARTHEST, FARTHEST), np.zeros(len(leaves))),
         "children": children,
         "values": np.append(numbers("internal_value", float), leaves),
         "set_sizes": set_sizes,

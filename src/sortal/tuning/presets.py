@@ -24,6 +24,8 @@ class Stage:
     """A method is passed over if its grid would take more, on 5,000 rows. The budget grows with their root."""
     is_local: bool = False
     """If so, it is passed over on many rows unless the nearest neighbours beat the linear model."""
+    when: Trait = Trait.ANY
+    """It is passed over unless the task has these traits."""
     is_whole_search: bool = False
     """If so, scouted trials are listed among the candidates, and under a time limit one full trial is made first."""
 
@@ -76,12 +78,19 @@ _RANDOM_CUTS: Grid = {
     "lam": (1.0,),
     "learning_rate": (0.22,),
 }
+_SYMMETRIC: Grid = {
+    "symmetric": (1,),
+    "leaves": (64,),
+    "column_share": (1.0,),
+    "learning_rate": (0.08,),
+}
 _FEWER_CANDIDATES: Grid = {"shrinkage": ("auto", 0.1), "bandwidth_scale": (1.0,), "k": (20, 10, 40)}
 FOR_TABLES = Preset(
     ("logistic", "trees", "lda", "kde", "qda", "knn", "kernel-llsf", "kernel-svm"),
     [
         Stage([Tune()], only=("logistic",)),
         Stage([Tune()], only=("trees",)),
+        Stage([Tune([(Trait.ANY, _SYMMETRIC)])], only=("trees",), when=Trait.LONG_AND_BINARY),
         Stage([Tune([(Trait.ANY, _FEWER_CANDIDATES)])], only=("lda", "kde", "qda", "knn"), work=2e8),
         # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
         Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),

@@ -105,7 +105,7 @@ def run_plans(search: Search, plans: Sequence[SearchPlan]) -> Search:
         traits = traits_of(search.task, given)
         for stage in preset.stages:
             for group in _groups(stage, methods):
-                if not search.out_of_time():
+                if stage.when in traits and not search.out_of_time():
                     _run_stage(stage, Context(search, group, given, traits))
     return search
 

@@ -9,7 +9,7 @@ from sortal.tuning.task import Task
 
 _WIDEST_SPARSE_TABLE = 300
 _MOST_TEXT_SCORES = 30
-_MANY_ROWS = 6000
+_MANY_ROWS, _LONG = 6000, 20_000
 LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
 
 
@@ -26,6 +26,7 @@ class Trait(Flag):
     NOT_BINARY = auto()
     MULTI_LABEL = auto()
     MANY_ROWS = auto()
+    LONG_AND_BINARY = auto()
     TEXT_BESIDE_COLUMNS = auto()
     """With few labels and no order in time, so that the text's held-out scores can be columns too."""
 
@@ -37,6 +38,8 @@ def traits_of(task: Task, given: Grid) -> Trait:
         traits |= Trait.MULTI_LABEL
     if data.size > _MANY_ROWS:
         traits |= Trait.MANY_ROWS
+    if data.size > _LONG and task.positive is not None:
+        traits |= Trait.LONG_AND_BINARY
     few_labels = len(task.labels.names) <= _MOST_TEXT_SCORES
     if data.texts and (data.numbers or data.categories) and few_labels and data.times is None:
         traits |= Trait.TEXT_BESIDE_COLUMNS

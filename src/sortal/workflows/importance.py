@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from sortal.arrays import Array
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Member, Pipeline
 from sortal.results.importance import ColumnEffect
@@ -14,6 +15,7 @@ from sortal.tuning.choice import Choice
 from sortal.tuning.search import Search
 
 _ROWS_WANTED, _ROWS_BEFORE_HALVING = 250, 3000
+_MOST_ROWS_TO_FIT = 25_000
 _ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 10_000, 5000
 
 
@@ -31,6 +33,8 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
         splits = task.splits(trial.settings)[::-1][: len(folds)]
         if trial.method.pairwise and task.data.size > _ROWS_BEFORE_HALVING:  # Half the rows cost an eighth as much.
             splits = [fold._replace(training=fold.training[::2]) for fold in splits]
+        if not task.data.texts:  # A long table's columns show their weight in a sample of it.
+            splits = [fold._replace(training=_at_most(fold.training, _MOST_ROWS_TO_FIT, task.seed)) for fold in splits]
         alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory, Unannounced(Progress()))
         fits = runner.run(
             [partial(trial.method.fit, examples.take(fold.training), trial.settings, alone) for fold in splits]
@@ -47,3 +51,7 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
     return column_effects(
         judged, task.positive, budget, runner if runner.cache is None else replace(runner, threads=1), task.seed
     )
+
+
+def _at_most(rows: Array, count: int, seed: int) -> Array:
+    return rows if len(rows) <= count else np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
