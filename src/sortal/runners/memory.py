@@ -22,9 +22,25 @@ def readable_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def rounded_up(size: int) -> int:
+    """To the three figures that are printed, so that a limit of that much is enough."""
+    unit: int = 10 ** max(len(str(size)) - 3, 0)
+    return -(-size // unit) * unit
+
+
 @dataclass(frozen=True)
 class Memory:
     limit: int
+    """What is left for the work."""
+    taken: int = 0
+    """What the process holds besides, out of the limit that the user set."""
+
+    @property
+    def whole(self) -> int:
+        return self.limit + self.taken
+
+    def less(self, size: int) -> "Memory":
+        return Memory(self.limit - size, self.taken + size)
 
     @staticmethod
     def parse(size: int | str) -> "Memory":
@@ -46,9 +62,13 @@ class Memory:
                 limits.append(int(Path(path).read_text()))
         return Memory(min(limits, default=_WHEN_UNKNOWN))
 
+    def advice(self, size: int) -> str:
+        """The limit that would leave this much for the work."""
+        return readable_size(rounded_up(int(size) + self.taken) if self.taken else size)
+
     def require(self, what: str, size: int) -> None:
         if size > self.limit:
             raise MemoryLimitError(
-                f"{what} needs about {readable_size(size)} of memory, and the limit is "
-                f"{readable_size(self.limit)}. Raise --memory, or use fewer rows or, for text, --features words."
+                f"{what} needs about {self.advice(size)} of memory, and the limit is "
+                f"{readable_size(self.whole)}. Raise --memory, or use fewer rows or, for text, --features words."
             )

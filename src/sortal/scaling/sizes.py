@@ -9,6 +9,8 @@ from sortal.tuning.traits import LONGEST_MEAN_TEXT_FOR_CHARS
 
 _CELLS_LOOKED_AT = 200
 _BYTES_A_CELL, _BYTES_AN_ENTRY = 64, 40
+_BYTES_TO_READ_A_CELL = 30
+_FEWEST_ROWS_IN_A_SAMPLE = 200
 _LONGEST_CODE = 12
 # A character's share of the tokens, the counts and the matrix. Short texts get character n-grams too.
 _BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT = 30, 100
@@ -21,6 +23,17 @@ def bytes_to_hold(table: RawTable) -> int:
 
 def bytes_to_train(table: RawTable) -> int:
     return _bytes(table, _BYTES_IN_LONG_TEXT, _BYTES_IN_SHORT_TEXT)
+
+
+def bytes_to_read(table: RawTable) -> int:
+    """The most that it takes on its way to a data set."""
+    return bytes_to_hold(table) + _BYTES_TO_READ_A_CELL * len(table) * len(table.columns)
+
+
+def bytes_for_shards(chunk: RawTable) -> int:
+    """The least memory to train in shards, on chunks like this one. It must hold a sample that is worth tuning on."""
+    a_sample = 5 * bytes_to_train(chunk) * _FEWEST_ROWS_IN_A_SAMPLE // max(len(chunk), 1)
+    return max(2 * bytes_to_read(chunk) + bytes_to_train(chunk) // 2, a_sample)
 
 
 def _bytes(table: RawTable, in_long_text: int, in_short_text: int) -> int:
@@ -46,7 +59,8 @@ class Shares:
 
     @property
     def terms(self) -> int:
-        return min(self.memory.limit // (2 * BlockSolver.bytes_needed(0, 1)), 2_000_000)
+        room = min(self.memory.whole // 2, 3 * self.memory.limit // 5)
+        return min(room // BlockSolver.bytes_needed(0, 1), 2_000_000)
 
     @property
     def shard(self) -> int:

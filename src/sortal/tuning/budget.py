@@ -4,6 +4,7 @@ A unit of work is about 12 ns of one core.
 """
 
 import math
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from sortal.tuning.search import Search
 from sortal.tuning.task import Task
 
 WORK_FOR_A_GRID = 5e9
+_SECONDS_A_UNIT = 12e-9
 _FEWEST_ROWS_FOR_A_HOLD_OUT = 5000
 _WORK_BEFORE_FEWER_FOLDS = 2.5e8
 _WORK_BEFORE_A_SAMPLE = 2e8
@@ -64,6 +66,16 @@ def last_fold(task: Task) -> Folds:
 def is_within(work: float, search: Search, method: Method, grid: Grid) -> bool:
     """Whether the grid fits a budget that is `work` on 5,000 rows, and grows with their root."""
     return grid_work(search, method, grid) <= work * math.sqrt(max(search.task.data.size / 5000, 1))
+
+
+def seconds_for(search: Search, method: Method, grid: Grid) -> float:
+    """About how long it takes to try the grid, and then to fit its winner on all rows."""
+    work = grid_work(search, method, grid) + method.work(starting_grid(search, method, grid)[1])
+    return work * _SECONDS_A_UNIT / search.runner.threads
+
+
+def seconds_left(search: Search) -> float:
+    return math.inf if search.deadline is None else max(search.deadline - time.monotonic(), 0)
 
 
 def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:

@@ -9,8 +9,7 @@ from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
-from sortal.runners.memory import readable_size
-from sortal.tuning.budget import affordable_folds, is_within, last_fold
+from sortal.tuning.budget import affordable_folds, is_within, last_fold, seconds_for, seconds_left
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
     FOR_A_NAMED_METHOD,
@@ -24,13 +23,14 @@ from sortal.tuning.presets import (
 )
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, accepts
-from sortal.tuning.steps import Context
+from sortal.tuning.steps import Context, Proposal
 from sortal.tuning.task import Task
 from sortal.tuning.traits import Trait, has_terms, traits_of
 from sortal.tuning.trials import best_of
 
 _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 _FEW_ROWS = 1500
+_SECONDS_OF_GRACE, _SECONDS_TO_MENTION = 1, 2
 
 
 def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None = None) -> list[Method]:
@@ -130,8 +130,28 @@ def _leaves_out(search: Search, method: Method, grid: Grid) -> bool:
     needed = search.bytes_needed(method, grid)
     if needed > search.runner.memory.limit:
         what = " on ".join([method.name, *grid.get("features", ())[:1]])
-        search.runner.progress.notice(f"The search left out {what}, which needs --memory {readable_size(needed)}.")
+        advice = search.runner.memory.advice(needed)
+        search.runner.progress.notice(f"The search left out {what}, which needs --memory {advice}.")
     return needed > search.runner.memory.limit
+
+
+def _in_time(search: Search, proposal: Proposal, is_first: bool) -> Proposal | None:
+    """As much of the proposal as the time limit allows. The first is never dropped, since there must be a model."""
+    method, grid, _ = proposal
+    if search.deadline is None or seconds_for(search, method, grid) <= seconds_left(search) + _SECONDS_OF_GRACE:
+        return proposal
+    least = {name: values[:1] for name, values in grid.items()}
+    seconds, notify = seconds_for(search, method, least), search.runner.progress.notice
+    if not is_first and seconds > seconds_left(search):
+        notify(f"The search left out {method.family({name: one for name, (one,) in least.items()})}, for lack of time.")
+        return None
+    if seconds > seconds_left(search) + _SECONDS_TO_MENTION:
+        rows, labels = search.task.labels.matrix.shape
+        notify(
+            f"The time limit cannot be kept. There is no model without one trial of {method.name} and its fit on all "
+            f"rows, and for {rows:,} rows and {labels:,} labels those may take {seconds:,.0f} s."
+        )
+    return Proposal(method, least, goes_further=False)
 
 
 def _groups(stage: Stage, methods: Sequence[Method]) -> list[Sequence[Method]]:
@@ -160,12 +180,17 @@ def _run_stage(stage: Stage, context: Context) -> None:
         if folds := stage.scouting(search, method, grid):
             scout = search.on(folds)
         if stage.is_whole_search and search.deadline is not None:  # So that there is a model whenever time runs out.
-            search.try_grid(method, {name: values[:1] for name, values in grid.items()})
+            least = {name: values[:1] for name, values in grid.items()}
+            if _in_time(search, Proposal(method, least), is_first=not search.log.trials):
+                search.try_grid(method, least)
     for step in stage.steps:
         proposals = step.proposals(context._replace(search=scout))
         while not search.out_of_time() and (proposal := next(proposals, None)):
+            is_first = not (search.log.trials or scout.log.trials)
+            if not stage.is_whole_search and (proposal := _in_time(scout, proposal, is_first)) is None:
+                continue
             method, grid, goes_further = proposal
-            if (search.log.trials or scout.log.trials) and _leaves_out(search, method, grid):
+            if not is_first and _leaves_out(search, method, grid):
                 continue
             scout.tune(method, grid, fixed=context.given if goes_further else grid)
     if scout is not search and scout.log.trials:

@@ -50,6 +50,10 @@ def _repeats(search: Search, choice: Choice, recipe: Recipe) -> list[DataWarning
     }
     if not suspects or not choice.card.defines(metric):
         return []
+    if search.out_of_time():
+        search.runner.progress.notice(
+            "Past the time limit, it remains to check whether rows that repeat flatter the score."
+        )
     quiet = replace(search, runner=replace(search.runner, progress=Unannounced(search.runner.progress)), deadline=None)
     for group, groups in suspects.items():
         folds = make_folds(replace(task.data, groups=groups), task.labels.matrix, recipe.folds, task.seed)

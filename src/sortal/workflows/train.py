@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from sortal.data.dataset import LabelledData
 from sortal.data.schema import Schema
 from sortal.decisions.targets import Target
 from sortal.errors import InputError, MemoryLimitError
@@ -32,7 +33,16 @@ from sortal.workflows.finish import finish
 from sortal.workflows.importance import held_out_importance
 from sortal.workflows.like import kept_options, starting_from
 from sortal.workflows.noise import without_noise
-from sortal.workflows.recipe import Recipe, fits_in_memory, searched, split_keywords, start_search, with_cache
+from sortal.workflows.recipe import (
+    Recipe,
+    fits_in_memory,
+    require_room_to_start,
+    searched,
+    split_keywords,
+    start_search,
+    with_cache,
+)
+from sortal.workflows.room import beside_the_program, beside_the_rows, bytes_in_memory, require_room_for_shards
 from sortal.workflows.sharded import train_in_shards
 
 
@@ -162,36 +172,51 @@ def train_with(
             runner.progress.notice(f"The workers read and fit the {len(shards):,} files where they are held.")
             return train_in_shards(chunks, reading, recipe, runner, started)
         runner.progress.start("Reading")
+        runner = replace(runner, memory=beside_the_program(runner.memory))
         if is_file:
             return _train_on_file(data, reading, recipe, runner, started)
         dataset, schema = read_training(data, labels, reading, runner.progress.notice)
-        return _train_in_memory(
-            start_search(dataset, schema, reading, recipe, runner), schema, reading, recipe, started
-        )
+        search, recipe = _start_in_memory(dataset, schema, reading, recipe, runner, 0)
+        return _train_in_memory(search, schema, reading, recipe, started)
 
 
 def _train_on_file(path: Any, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
     """A model trained in memory or in shards. The route is chosen from the rows' size, and then their features'."""
-    obstacle, limit = _obstacle_to_shards(recipe, reading), runner.memory.limit
+    obstacle, memory = _obstacle_to_shards(recipe, reading), runner.memory
     tables = read_chunks(path, Request(reading, runner.progress.notice))
+
+    def need(table: RawTable) -> int:
+        return bytes_in_memory(table, memory, bytes_to_hold(table) if obstacle else bytes_to_train(table))
+
     held, needed = [], 0
     for table in tables:
         held.append(table)
-        needed += bytes_to_hold(table) if obstacle else bytes_to_train(table)
-        if needed > limit:
+        if (needed := needed + need(table)) > memory.limit:
             break
     else:
         dataset, schema = read_training(joined(held), None, reading, runner.progress.notice)
-        search = start_search(dataset, schema, reading, recipe, runner)
-        if obstacle or fits_in_memory(search, recipe):
-            return _train_in_memory(search, schema, reading, recipe, started)
+        search, within = _start_in_memory(dataset, schema, reading, recipe, runner, sum(map(bytes_to_hold, held)))
+        if obstacle or fits_in_memory(search, within):
+            del held, table
+            return _train_in_memory(search, schema, reading, within, started)
         del dataset, search
-    too_large = f"{held[0].source} will not fit in {readable_size(limit)} of memory"
+    del table
+    too_large = f"{held[0].source} will not fit in {readable_size(memory.whole)} of memory"
     if obstacle:
         raise MemoryLimitError(f"{too_large}, and {obstacle}, or raise --memory.")
-    runner.progress.notice(f"{too_large}, so it is trained in shards on disk.")
+    require_room_for_shards(held[0], map(need, chain(_emptied(held), tables)), memory)
+    aside = "" if memory.taken else " A limit this low is on the data alone, and Python's own memory comes on top."
+    runner.progress.notice(f"{too_large}, so it is trained in shards on disk.{aside}")
     with on_disk(chain(_emptied(held), tables), runner) as chunks:
         return train_in_shards(chunks, reading, recipe, runner, started)
+
+
+def _start_in_memory(
+    data: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner, cells_bytes: int
+) -> tuple[Search, Recipe]:
+    """The search in the room that the rows leave, and as much of the recipe as there is room for."""
+    memory, within = beside_the_rows(runner.memory, data, cells_bytes, recipe)
+    return start_search(data, schema, reading, within, replace(runner, memory=memory)), within
 
 
 def _obstacle_to_shards(recipe: Recipe, reading: ReadOptions) -> str | None:
@@ -212,6 +237,9 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
 
 
 def _train_in_memory(search: Search, schema: Schema, reading: ReadOptions, recipe: Recipe, started: float) -> Model:
+    if recipe.lacks_room_for_trees and not search.task.has_vectors:
+        search.runner.progress.notice("The search left out trees, which need a higher --memory to load LightGBM.")
+    require_room_to_start(search, recipe)
     judging = search.task.folds
     if judging.plain is not None:  # The rows drawn at random are too few to choose among settings.
         search = search.on(judging.plain)
@@ -219,7 +247,8 @@ def _train_in_memory(search: Search, schema: Schema, reading: ReadOptions, recip
     search, choice, schema = without_noise(search, choose(search), schema, reading, recipe)
     if judging.plain is not None:
         search, choice = judged_on(search, choice, judging)
-    model = finish(search, choice, schema, recipe, beside_text(search))
+    beside = None if search.out_of_time() else beside_text(search)
+    model = finish(search, choice, schema, recipe, beside)
     importance = [] if search.out_of_time() else held_out_importance(search, choice, model.pipeline)
     curve = learning_curve_of(search, choice) if recipe.learning_curve else None
     if recipe.learning_curve and curve is None:

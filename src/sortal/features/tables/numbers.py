@@ -9,6 +9,7 @@ from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, spar
 LARGEST = 1e100  # Sums of squares stay finite.
 _FARTHEST = 1e9  # Keeps the scores of wild values finite.
 _SPANS_TO_A_FENCE = 3
+_CELLS_A_BLOCK = 1 << 18
 
 
 def mostly_full(matrix: Matrix) -> bool:
@@ -29,16 +30,12 @@ class Scaling:
     def fit(cls, columns: Array, as_counts: bool) -> "Scaling":
         """To mean 0 and variance 1, or `as_counts` to between 0 and 1. NaN is missing."""
         parts = np.zeros((4, columns.shape[1]))
-        for index, column in enumerate(columns.T):
-            values = np.sort(column[~np.isnan(column)])
-            if len(values) == 0 or values[0] == values[-1]:
-                continue
-            low, high = _fences(values)
-            values = np.clip(values, low, high)
-            centre, spread = values.mean(), values.std()
-            if as_counts:
-                low, high, centre, spread = values[0], values[-1], values[0], np.ptp(values)
-            parts[:, index] = low, high, centre, 1 / spread if spread > 1 / LARGEST else 0
+        counts, step = len(columns) - np.isnan(columns).sum(axis=0), _CELLS_A_BLOCK // max(len(columns), 1) + 1
+        for count in np.unique(counts[counts > 0]).tolist():  # Columns with as many values are fitted together.
+            alike = np.flatnonzero(counts == count)
+            for some in np.split(alike, range(step, len(alike), step)):
+                ordered = np.sort(np.ascontiguousarray(columns[:, some].T))[:, :count]
+                parts[:, some] = np.where(ordered[:, 0] == ordered[:, -1], 0, _parts(ordered, as_counts))
         return cls(*parts)
 
     def transform(self, columns: Array) -> Array:
@@ -58,12 +55,21 @@ class Scaling:
         return scaling
 
 
-def _fences(ordered: Array) -> tuple[float, float]:
+def _parts(ordered: Array, as_counts: bool) -> Array:
+    """[4, columns]: the fields of a `Scaling`, from [columns, values] in order."""
+    low, high = _fences(ordered)
+    values = np.clip(ordered, low[:, None], high[:, None])
+    centre, spread = values.mean(axis=1), values.std(axis=1)
+    if as_counts:
+        low, high, centre, spread = values[:, 0], values[:, -1], values[:, 0], np.ptp(values, axis=1)
+    return np.array([low, high, centre, 1 / np.where(spread > 1 / LARGEST, spread, np.inf)])
+
+
+def _fences(ordered: Array) -> tuple[Array, Array]:
     """Well beyond the middle 98% of the values, so that one slip of the keyboard cannot flatten all the others."""
-    trimmed = -(-len(ordered) // 100) if len(ordered) >= 10 else 0
-    low, high = ordered[trimmed], ordered[-1 - trimmed]
-    if low == high:
-        low, high = ordered[0], ordered[-1]
+    trimmed = -(-ordered.shape[1] // 100) if ordered.shape[1] >= 10 else 0
+    middle = ordered[:, [trimmed, -1 - trimmed]].T
+    low, high = np.where(middle[0] == middle[1], ordered[:, [0, -1]].T, middle)
     return low - _SPANS_TO_A_FENCE * (high - low), high + _SPANS_TO_A_FENCE * (high - low)
 
 
