@@ -9,7 +9,7 @@ from sortal.tuning.traits import LONGEST_MEAN_TEXT_FOR_CHARS
 
 _CELLS_LOOKED_AT = 200
 _BYTES_A_CELL, _BYTES_AN_ENTRY = 64, 40
-_BYTES_TO_READ_A_CELL = 30
+_BYTES_TO_READ_A_CELL, _BYTES_A_COLUMN = 30, 160
 _FEWEST_ROWS_IN_A_SAMPLE = 200
 _LONGEST_CODE = 12
 # A character's share of the tokens, the counts and the matrix. Short texts get character n-grams too.
@@ -27,7 +27,7 @@ def bytes_to_train(table: RawTable) -> int:
 
 def bytes_to_read(table: RawTable) -> int:
     """The most that it takes on its way to a data set."""
-    return bytes_to_hold(table) + _BYTES_TO_READ_A_CELL * len(table) * len(table.columns)
+    return bytes_to_hold(table) + (_BYTES_TO_READ_A_CELL * len(table) + _BYTES_A_COLUMN) * len(table.columns)
 
 
 def bytes_for_shards(chunk: RawTable) -> int:

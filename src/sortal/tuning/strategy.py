@@ -122,6 +122,8 @@ def bytes_to_start(search: Search, plans: Sequence[SearchPlan]) -> int:
     search, (preset, methods, given) = _judged_for(search, plans), plans[0]
     context = Context(search, methods, given, traits_of(search.task, given))
     method, grid, _ = next(preset.stages[0].steps[0].proposals(context))
+    if preset.most_rows_for_folds is not None and search.task.data.size > preset.most_rows_for_folds:
+        search = search.on(last_fold(search.task))
     return search.bytes_needed(method, grid)
 
 

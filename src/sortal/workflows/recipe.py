@@ -21,7 +21,6 @@ from sortal.metrics.names import metric_named
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_test
-from sortal.runners.memory import Memory
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
 from sortal.tuning.folds import make_folds
@@ -58,7 +57,8 @@ class Recipe:
     time_limit: float | None = None
     among: tuple[str, ...] | None = None
     """If set, the only methods that `auto` may choose."""
-    lacks_room_for_trees: bool = False
+    memory_for_trees: str | None = None
+    """If they were left out for lack of room, the limit that they need."""
     encoder: str | None = None
     reject_unfamiliar: float | None = None
     costs: Mapping[tuple[str, str], float] = field(default_factory=dict)
@@ -184,13 +184,12 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
 
 def fits_in_memory(search: Search, recipe: Recipe) -> bool:
     """Whether the search can be made within the limit. The features that it counts are kept for the search."""
-    return bytes_to_start(search, _plans(recipe, search.task)) <= search.runner.memory.limit
+    return bytes_for_search(search, recipe) <= search.runner.memory.limit
 
 
-def require_room_to_start(search: Search, recipe: Recipe) -> None:
-    """Refuse with the whole need of the first step, where its parts would each ask for a little more."""
-    if search.runner.memory.taken and search.runner.memory.whole < Memory.of_this_machine().limit:
-        search.runner.memory.require("The search", bytes_to_start(search, _plans(recipe, search.task)))
+def bytes_for_search(search: Search, recipe: Recipe) -> int:
+    """The least memory for its first step."""
+    return bytes_to_start(search, _plans(recipe, search.task))
 
 
 def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:

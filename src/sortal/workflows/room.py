@@ -9,15 +9,16 @@ from sortal.methods.registry import METHODS
 from sortal.reading.raw.table import RawTable
 from sortal.runners.memory import Memory, readable_size, rounded_up
 from sortal.scaling.sizes import bytes_for_shards, bytes_to_read
+from sortal.tuning.search import Search
+from sortal.tuning.strategy import worth_trying
 from sortal.tuning.traits import has_terms
-from sortal.workflows.recipe import Recipe
+from sortal.workflows.recipe import Recipe, bytes_for_search
 
 # Constants, since a measurement would make the model depend on what else the process has done.
 _PROGRAM = 240_000_000
 _LIGHTGBM = 120_000_000  # It imports pandas, scikit-learn and Dask, if they are installed.
 _LEAST_FOR_A_PROCESS = 150_000_000
 _LEAST_TO_WORK_IN = 20_000_000
-_BYTES_A_ROW, _BYTES_A_CELL = 1000, 50  # About what the first step of a search on a table takes.
 
 
 def beside_the_program(memory: Memory) -> Memory:
@@ -25,23 +26,28 @@ def beside_the_program(memory: Memory) -> Memory:
     return memory if memory.limit < _LEAST_FOR_A_PROCESS else memory.less(_PROGRAM)
 
 
-def beside_the_rows(memory: Memory, data: LabelledData, cells_bytes: int, recipe: Recipe) -> tuple[Memory, Recipe]:
-    """The room for a search, and the recipe, which loses its trees if there is no room to load them."""
-    if not memory.taken:
-        return memory, recipe
+def beside_the_rows(memory: Memory, data: LabelledData, cells_bytes: int) -> Memory:
+    """The room that is left once the rows are read."""
     # The strings that are kept lie among those that are not, so Python can give none of them back.
-    memory = memory.less(cells_bytes if data.texts or data.categories else cells_bytes // 3)
+    return memory.less(cells_bytes if data.texts or data.categories else cells_bytes // 3) if memory.taken else memory
+
+
+def beside_lightgbm(search: Search, recipe: Recipe) -> tuple[Search, Recipe]:
+    """The search with room set aside for LightGBM, if it may load that; or else the recipe without its trees."""
+    data, memory = search.task.data, search.runner.memory
+    names = worth_trying(search.task, recipe.grid, recipe.among)
     if recipe.methods is not None:
-        return memory.less(_LIGHTGBM * any(method.name == "trees" for method in recipe.methods)), recipe
-    if has_terms(data) and not (data.numbers or data.categories):
-        return memory, recipe
-    width = len(data.numbers) + len(data.categories) if data.matrix is None else data.matrix.shape[1]
-    for_trees = {setting.name for setting in METHODS["trees"].settings} - {"lam", "top_features"}
-    to_work_in = max(data.size * (_BYTES_A_ROW + _BYTES_A_CELL * width), _LEAST_TO_WORK_IN)
-    if memory.limit >= _LIGHTGBM + to_work_in or for_trees & recipe.grid.keys():
-        return memory.less(_LIGHTGBM), recipe
-    others = tuple(name for name in recipe.among or METHODS if name != "trees")
-    return memory, replace(recipe, among=others, lacks_room_for_trees=True)
+        names = [method.name for method in recipe.methods]
+    elif has_terms(data) and not (data.numbers or data.categories):
+        names = []
+    if not memory.taken or "trees" not in names:
+        return search, recipe
+    only_for_trees = {setting.name for setting in METHODS["trees"].settings} - {"lam", "top_features"}
+    if recipe.methods is None and not only_for_trees & recipe.grid.keys():
+        without = replace(recipe, among=tuple(name for name in names if name != "trees"))
+        if (needed := _LIGHTGBM + bytes_for_search(search, without)) > memory.limit:
+            return search, replace(without, memory_for_trees=memory.advice(needed))
+    return replace(search, runner=replace(search.runner, memory=memory.less(_LIGHTGBM))), recipe
 
 
 def bytes_in_memory(table: RawTable, memory: Memory, to_train: int) -> int:

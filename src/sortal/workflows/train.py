@@ -17,7 +17,7 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable, Request, joined
 from sortal.reading.read import read_training
 from sortal.reading.sources.paths import Paths, shard_files
-from sortal.runners.memory import readable_size
+from sortal.runners.memory import Memory, readable_size
 from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
 from sortal.scaling.fitting import why_not_in_shards
@@ -35,14 +35,20 @@ from sortal.workflows.like import kept_options, starting_from
 from sortal.workflows.noise import without_noise
 from sortal.workflows.recipe import (
     Recipe,
+    bytes_for_search,
     fits_in_memory,
-    require_room_to_start,
     searched,
     split_keywords,
     start_search,
     with_cache,
 )
-from sortal.workflows.room import beside_the_program, beside_the_rows, bytes_in_memory, require_room_for_shards
+from sortal.workflows.room import (
+    beside_lightgbm,
+    beside_the_program,
+    beside_the_rows,
+    bytes_in_memory,
+    require_room_for_shards,
+)
 from sortal.workflows.sharded import train_in_shards
 
 
@@ -215,8 +221,8 @@ def _start_in_memory(
     data: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner, cells_bytes: int
 ) -> tuple[Search, Recipe]:
     """The search in the room that the rows leave, and as much of the recipe as there is room for."""
-    memory, within = beside_the_rows(runner.memory, data, cells_bytes, recipe)
-    return start_search(data, schema, reading, within, replace(runner, memory=memory)), within
+    runner = replace(runner, memory=beside_the_rows(runner.memory, data, cells_bytes))
+    return beside_lightgbm(start_search(data, schema, reading, recipe, runner), recipe)
 
 
 def _obstacle_to_shards(recipe: Recipe, reading: ReadOptions) -> str | None:
@@ -237,9 +243,11 @@ def _emptied(held: list[RawTable]) -> Iterator[RawTable]:
 
 
 def _train_in_memory(search: Search, schema: Schema, reading: ReadOptions, recipe: Recipe, started: float) -> Model:
-    if recipe.lacks_room_for_trees and not search.task.has_vectors:
-        search.runner.progress.notice("The search left out trees, which need a higher --memory to load LightGBM.")
-    require_room_to_start(search, recipe)
+    memory = search.runner.memory
+    if memory.taken and memory.whole < Memory.of_this_machine().limit:  # Later checks would each ask for a little more.
+        memory.require("The search", bytes_for_search(search, recipe))
+    if recipe.memory_for_trees:
+        search.runner.progress.notice(f"The search left out trees, which need --memory {recipe.memory_for_trees}.")
     judging = search.task.folds
     if judging.plain is not None:  # The rows drawn at random are too few to choose among settings.
         search = search.on(judging.plain)
