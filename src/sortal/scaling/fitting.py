@@ -23,7 +23,7 @@ from sortal.objective.losses import Loss
 from sortal.objective.value import ridge_penalty
 from sortal.runners.threads import Runner
 from sortal.scaling.on_disk import MappedShards
-from sortal.scaling.penalty import MOST_LAMS, best_lam
+from sortal.scaling.penalty import MOST_LAMS, likely_lam
 from sortal.scaling.shards import Result, Shard, Shards
 from sortal.scorers.labels import mirrored
 from sortal.scorers.linear import LinearScorer
@@ -117,8 +117,8 @@ class ShardedFit:
         """How many `chosen_lam` can try in one block of lanes."""
         return min(WIDTH // len(self._commonest), MOST_LAMS)
 
-    def chosen_lam(self, lams: Sequence[float], runner: Runner) -> float:
-        """The one with which the commonest labels do best on the withheld rows."""
+    def chosen_lam(self, lams: Sequence[float], groups: int, runner: Runner) -> float:
+        """A value in their range that suits the commonest labels on the withheld rows, which form so many `groups`."""
         if len(lams) == 1:
             return lams[0]
         self._within_memory(runner, len(self._column_squares))
@@ -129,7 +129,7 @@ class ShardedFit:
             lanes = self._lanes(np.tile(labels, len(some)), np.repeat(some, len(labels)))
             weights = self._descend(lanes, self._scales(lanes, with_withheld=False), False, WHILE_TUNING, None).weights
             scores.append(self._withheld_scores(lanes, weights).reshape(-1, len(some), len(labels)))
-        return best_lam(lams, np.hstack(scores), self.withheld.truth[:, labels].toarray())
+        return likely_lam(lams, np.hstack(scores), self.withheld.truth[:, labels].toarray(), groups)
 
     @property
     def _commonest(self) -> Array:

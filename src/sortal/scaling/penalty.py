@@ -10,7 +10,6 @@ from sortal.arrays import Array
 
 MOST_LAMS = 8
 _NEWTON_STEPS = 15
-_LEAST_GAIN = 0.999
 
 
 def lams_to_try(lam: float, growth: float, most: int) -> list[float]:
@@ -19,10 +18,14 @@ def lams_to_try(lam: float, growth: float, most: int) -> list[float]:
     return [lam, *(float(f"{lam * growth ** (step / steps):.3g}") for step in range(1, steps + 1))]
 
 
-def best_lam(lams: Sequence[float], scores: Array, truth: Array) -> float:
-    """The one whose [rows, lams, labels] scores best predict the [rows, labels] truth. The first wins a near tie."""
-    losses = [sum(map(calibrated_loss, own.T, truth.T)) for own in scores.swapaxes(0, 1)]
-    return lams[int(np.argmin(losses))] if min(losses) < _LEAST_GAIN * losses[0] else lams[0]
+def likely_lam(lams: Sequence[float], scores: Array, truth: Array, groups: int) -> float:
+    """The geometric mean of the values, each weighted by the likelihood of its [rows, lams, labels] scores.
+
+    Each group of related rows counts once. So many groups pick the best value, and a few stay near the middle.
+    """
+    losses = np.array([sum(map(calibrated_loss, own.T, truth.T)) for own in scores.swapaxes(0, 1)])
+    weights = np.exp((losses.min() - losses) * groups / len(truth))
+    return float(f"{np.prod(np.power(lams, weights / weights.sum())):.3g}")
 
 
 def calibrated_loss(scores: Array, truth: Array) -> float:

@@ -66,7 +66,8 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
         shards, withheld, not has_dev, counts, found.rows, task.positive, best.method.loss, best.settings, recipe.seed
     )
     lams = _lams(best.settings["lam"], found.rows / fitted_on, sharded.most_lams, recipe)
-    settings = best.settings | {"lam": sharded.chosen_lam(lams, runner)}
+    lam = sharded.chosen_lam(lams, len(np.unique(task.folds.groups)), runner)
+    settings = best.settings | {"lam": min(lams, key=lambda one: abs(one - lam)) if "lam" in recipe.grid else lam}
     fit, shortlist = replace(sharded, settings=settings).run(final.judge.depth(settings), runner)
 
     final.record(best.method, view.name, [(settings, HeldOutScores(shortlist))])
