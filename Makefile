@@ -20,6 +20,7 @@ lint: .venv/with-dev
 bench: .venv/with-peers
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.limits
+	$(BIN)/python -m benchmarks.shapes
 
 bench-encoders: .venv/with-peers
 	$(BIN)/pip install --quiet sentence-transformers # With PyTorch, which no other target needs.

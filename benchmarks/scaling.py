@@ -34,13 +34,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", default="2000" if TINY else "250000,500000,1000000,2000000")
     parser.add_argument("--memory", default="10MB" if TINY else "2GB")
-    parser.add_argument("--peer-memory", default="64GB", help="the limit that keeps the last size in memory")
+    parser.add_argument("--peer-memory", default="64GB", help="the limit that keeps each size in memory")
+    parser.add_argument("--no-peer", action="store_true", help="leave out the fits in memory")
     arguments, model = parser.parse_args(), processes.scratch() / "model.sortal"
     counts = [int(count) for count in arguments.documents.split(",")]
     print("| Documents | File | `--memory` | Held | Seconds | Peak | Features | Test accuracy |\n" + "|---" * 8 + "|")
     for count in counts:
         data = excerpts("imdb", count, processes.scratch() / "excerpts.jsonl")
-        for memory in [arguments.memory] + [arguments.peer_memory] * (count == counts[-1]):
+        for memory in [arguments.memory] + [arguments.peer_memory] * (not arguments.no_peer):
             ran = processes.sortal("train", data, "-o", model, "--memory", memory, *_OPTIONS)
             held = "in shards" if "in shards" in ran.notices else "in memory"
             accuracy = sortal.load(model).evaluate(data_file("imdb", "test")).accuracy

@@ -93,6 +93,7 @@ def main() -> None:
             "tables",
             "estimates",
             "wide",
+            "shapes",
             "labelling",
         )
     ]
