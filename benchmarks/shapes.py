@@ -44,8 +44,9 @@ def _train(data: Path, *options: object, model: str = "model") -> Ran:
 @cache
 def _compile() -> None:
     """So that the compiler's time and memory are not counted."""
-    _train(made_up.long_table(scratch() / "first.csv", sized(21_000, 400)))
-    _train(made_up.vectors(scratch() / "first.csv", 60, 200, 2))
+    if not TINY:
+        _train(made_up.long_table(scratch() / "first.csv", 21_000))
+        _train(made_up.vectors(scratch() / "first.csv", 60, 200, 2))
 
 
 def vectors() -> None:
