@@ -94,6 +94,7 @@ def main() -> None:
             "estimates",
             "wide",
             "shipping",
+            "shapes",
             "labelling",
         )
     ]

@@ -9,8 +9,7 @@ from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
-from sortal.runners.memory import readable_size
-from sortal.tuning.budget import affordable_folds, fewer_labels, is_within, last_fold
+from sortal.tuning.budget import affordable_folds, fewer_labels, is_within, last_fold, seconds_for, seconds_left
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
     FOR_A_NAMED_METHOD,
@@ -18,18 +17,20 @@ from sortal.tuning.presets import (
     FOR_TABLES,
     FOR_TERMS,
     FOR_TEXT_BESIDE_COLUMNS,
+    NOT_FOR_VECTORS,
     Preset,
     Stage,
 )
 from sortal.tuning.search import Search
 from sortal.tuning.space import TEXT_SETTINGS, accepts
-from sortal.tuning.steps import Context
+from sortal.tuning.steps import Context, Proposal
 from sortal.tuning.task import Task
 from sortal.tuning.traits import Trait, has_terms, traits_of
 from sortal.tuning.trials import best_of
 
 _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 _FEW_ROWS = 1500
+_SECONDS_OF_GRACE, _SECONDS_TO_MENTION = 1, 2
 
 
 def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None = None) -> list[Method]:
@@ -39,6 +40,12 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
         if methods := _suited(preset.methods, dataset, given, among):
             return methods
     raise InputError(f"No method that auto tries on this data takes {listed(sorted(_owned(given)))}. Name a --method.")
+
+
+def worth_trying(task: Task, given: Grid, among: Sequence[str] | None = None) -> list[str]:
+    """The names that `auto` may choose from, less those that cannot pay on this data. A given setting keeps all."""
+    hopeless = NOT_FOR_VECTORS if not _owned(given) and task.has_vectors else ()
+    return [name for name in (METHODS if among is None else among) if name not in hopeless]
 
 
 def _suited(names: Sequence[str], dataset: LabelledData, given: Grid, among: Sequence[str] | None) -> list[Method]:
@@ -75,7 +82,7 @@ def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str
         if head is not None:  # The settings that only the encoder's classifier has do not limit the words'.
             own = {setting.name for setting in head.settings} - {"lam"}
             for_words = {name: values for name, values in for_words.items() if name not in own}
-        methods = auto_methods(task.data, for_words, among)
+        methods = auto_methods(task.data, for_words, worth_trying(task, for_words, among))
         preset = FOR_TERMS if all(method.name in FOR_TERMS.methods for method in methods) else FOR_TABLES
         plans.append(SearchPlan(preset, methods, for_words))
         if methods[0].name == "squared-svm" and Trait.TEXT_BESIDE_COLUMNS in traits_of(task, given):
@@ -98,7 +105,7 @@ def run_plans(search: Search, plans: Sequence[SearchPlan]) -> Search:
         traits = traits_of(search.task, given)
         for stage in preset.stages:
             for group in _groups(stage, methods):
-                if not search.out_of_time():
+                if stage.when in traits and not search.out_of_time():
                     _run_stage(stage, Context(search, group, given, traits))
     return search
 
@@ -115,6 +122,8 @@ def bytes_to_start(search: Search, plans: Sequence[SearchPlan]) -> int:
     search, (preset, methods, given) = _judged_for(search, plans), plans[0]
     context = Context(search, methods, given, traits_of(search.task, given))
     method, grid, _ = next(preset.stages[0].steps[0].proposals(context))
+    if preset.most_rows_for_folds is not None and search.task.data.size > preset.most_rows_for_folds:
+        search = search.on(last_fold(search.task))
     return search.bytes_needed(method, grid)
 
 
@@ -123,8 +132,28 @@ def _leaves_out(search: Search, method: Method, grid: Grid) -> bool:
     needed = search.bytes_needed(method, grid)
     if needed > search.runner.memory.limit:
         what = " on ".join([method.name, *grid.get("features", ())[:1]])
-        search.runner.progress.notice(f"The search left out {what}, which needs --memory {readable_size(needed)}.")
+        advice = search.runner.memory.advice(needed)
+        search.runner.progress.notice(f"The search left out {what}, which needs --memory {advice}.")
     return needed > search.runner.memory.limit
+
+
+def _in_time(search: Search, proposal: Proposal, is_first: bool) -> Proposal | None:
+    """As much of the proposal as the time limit allows. The first is never dropped, since there must be a model."""
+    method, grid, _ = proposal
+    if search.deadline is None or seconds_for(search, method, grid) <= seconds_left(search) + _SECONDS_OF_GRACE:
+        return proposal
+    least = {name: values[:1] for name, values in grid.items()}
+    seconds, notify = seconds_for(search, method, least), search.runner.progress.notice
+    if not is_first and seconds > seconds_left(search):
+        notify(f"The search left out {method.family({name: one for name, (one,) in least.items()})}, for lack of time.")
+        return None
+    if seconds > seconds_left(search) + _SECONDS_TO_MENTION:
+        rows, labels = search.task.labels.matrix.shape
+        notify(
+            f"The time limit cannot be kept. There is no model without one trial of {method.name} and its fit on all "
+            f"rows, and for {rows:,} rows and {labels:,} labels those may take {seconds:,.0f} s."
+        )
+    return Proposal(method, least, goes_further=False)
 
 
 def _groups(stage: Stage, methods: Sequence[Method]) -> list[Sequence[Method]]:
@@ -154,12 +183,17 @@ def _run_stage(stage: Stage, context: Context) -> None:
             scout = search.on(folds)
             scout = scout.scouting(fewer_labels(scout.task)) if stage.is_whole_search else scout
         if stage.is_whole_search and search.deadline is not None:  # So that there is a model whenever time runs out.
-            search.try_grid(method, {name: values[:1] for name, values in grid.items()})
+            least = {name: values[:1] for name, values in grid.items()}
+            if _in_time(search, Proposal(method, least), is_first=not search.log.trials):
+                search.try_grid(method, least)
     for step in stage.steps:
         proposals = step.proposals(context._replace(search=scout))
         while not search.out_of_time() and (proposal := next(proposals, None)):
+            is_first = not (search.log.trials or scout.log.trials)
+            if not stage.is_whole_search and (proposal := _in_time(scout, proposal, is_first)) is None:
+                continue
             method, grid, goes_further = proposal
-            if (search.log.trials or scout.log.trials) and _leaves_out(search, method, grid):
+            if not is_first and _leaves_out(search, method, grid):
                 continue
             scout.tune(method, grid, fixed=context.given if goes_further else grid)
     if scout is not search and scout.log.trials:

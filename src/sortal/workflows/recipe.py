@@ -32,6 +32,7 @@ from sortal.tuning.strategy import (
     on_affordable_folds,
     plans_for,
     run_plans,
+    worth_trying,
 )
 from sortal.tuning.task import Task
 from sortal.tuning.traits import has_terms
@@ -56,6 +57,8 @@ class Recipe:
     time_limit: float | None = None
     among: tuple[str, ...] | None = None
     """If set, the only methods that `auto` may choose."""
+    memory_for_trees: str | None = None
+    """If they were left out for lack of room, the limit that they need."""
     encoder: str | None = None
     reject_unfamiliar: float | None = None
     costs: Mapping[tuple[str, str], float] = field(default_factory=dict)
@@ -166,18 +169,27 @@ def searched(search: Search, recipe: Recipe, started: float | None = None) -> Se
     if (
         recipe.methods is None
         and (data.numbers or data.categories or not has_terms(data))
+        and "trees" in worth_trying(search.task, recipe.grid, recipe.among)
         and (reason := why_no_lightgbm())
     ):
         search.runner.progress.notice(f"Going on without trees. {reason}")
     search = run_plans(on_affordable_folds(search, plans), plans)
     if search.out_of_time():
-        search.runner.progress.notice("The time limit ended the search, so the model is the best found by then.")
+        search.runner.progress.notice(
+            "The time limit ended the search, so the model is the best found by then. Its fit on all rows remains, "
+            "as there is no model without it."
+        )
     return search
 
 
 def fits_in_memory(search: Search, recipe: Recipe) -> bool:
     """Whether the search can be made within the limit. The features that it counts are kept for the search."""
-    return bytes_to_start(search, _plans(recipe, search.task)) <= search.runner.memory.limit
+    return bytes_for_search(search, recipe) <= search.runner.memory.limit
+
+
+def bytes_for_search(search: Search, recipe: Recipe) -> int:
+    """The least memory for its first step."""
+    return bytes_to_start(search, _plans(recipe, search.task))
 
 
 def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:
