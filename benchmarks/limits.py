@@ -1,6 +1,7 @@
-"""Start-up, latency, growth, threads and the solver's use of the machine: python -m benchmarks.limits"""
+"""Start-up, latency, growth, threads and the solver's use of the machine: python -m benchmarks.limits [PART...]"""
 
 import re
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -67,6 +68,22 @@ def growth() -> None:
     report("labels", (texts, [[name for name in row if name in kept] for row in labels]), (texts, labels))
 
 
+def many_labels() -> None:
+    rows, labels = sized(100_000, 300), sized(50_000, 40)
+    random = np.random.default_rng(0)
+    tags = np.column_stack([np.arange(rows) % labels, random.zipf(1.3, rows) % labels]).tolist()
+    noise = (random.zipf(1.2, (rows, 8)) % 30_000).tolist()
+    texts = [
+        " ".join([*(f"t{tag}" for tag in own), *(f"w{word}" for word in words)])
+        for own, words in zip(tags, noise, strict=True)
+    ]
+    path = write(scratch() / "labels.jsonl", texts, [[f"tag{tag}" for tag in set(own)] for own in tags])
+    ran = processes.sortal("train", path, "-o", scratch() / "labels.sortal", "--memory", "4GB")
+    print(
+        f"{rows:,} rows with {labels:,} labels, --memory 4GB: {ran.seconds:.0f} s, {ran.peak / 1e9:.2f} GB", flush=True
+    )
+
+
 def sweep() -> None:
     """Under the squared loss no row is skipped, so a sweep's traffic is known: an entry reads a line and writes it."""
     design = Design(TextVectorizer().fit_transform(read(data_file("reuters"))[0]))
@@ -91,8 +108,9 @@ def sweep() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for measure in (latency, threads, growth, sweep):
-        measure()
+    parts = {part.__name__: part for part in (latency, threads, growth, many_labels, sweep)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

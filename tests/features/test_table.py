@@ -72,6 +72,7 @@ def test_unknown_cells_are_counted_in_one_notice_and_wild_ones_are_bounded():
     unknowns = unknowns_of(view, LATER) + unknowns_of(view, LATER)
     assert unknowns.notices() == [
         "Treated as unknown: 2 unseen category values (in 'plan') and 6 missing cells (in 'age', 'same', 'plan')."
+        " New: 'new'."
     ]
 
 

@@ -135,7 +135,7 @@ def test_a_worker_names_a_bad_line_and_unlike_shards(address, shards, tmp_path):
         sortal.train(shards, cluster=address)
     write_csv(tmp_path / "x-1.csv", text=["a", "b"], label=["c", "d"])
     write_csv(tmp_path / "x-2.csv", body=["a", "b"], label=["c", "d"])
-    with pytest.raises(sortal.InputError, match="Give shards the same columns"):
+    with pytest.raises(sortal.InputError, match="Give the files the same columns"):
         sortal.train(tmp_path / "x-*.csv", cluster=address)
 
 

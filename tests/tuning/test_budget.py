@@ -45,7 +45,7 @@ def test_a_cheap_search_runs_on_every_fold():
 
 @pytest.mark.parametrize(("work", "splits"), [(1, 1), (2.5, 2)])
 def test_a_dear_search_scouts_on_the_first_folds_and_confirms_its_winner_on_all(monkeypatch, work, splits):
-    monkeypatch.setattr(Linear, "work", lambda *_: 2.5e8 / 12 / work)
+    monkeypatch.setattr(Linear, "work", lambda *_: 1e8 / 12 / work)
     seen, original = [], search.score_held_out
     monkeypatch.setattr(search, "score_held_out", lambda *call: seen.append(len(call[2])) or original(*call))
     model = sortal.train(*single_label())

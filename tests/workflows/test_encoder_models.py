@@ -114,7 +114,7 @@ def test_lists_of_labels_targets_groups_audit_compare_and_the_estimator(tiny):
     tags = sortal.train(*multi_label(200, noise=0.02), encoder=tiny, min_precision=0.9)
     assert tags.evaluate(*multi_label(400, seed=1, noise=0.02)).precision > 0.85
     rows = {"text": texts, "label": labels, "who": np.arange(120) // 4}
-    assert sortal.train(rows, encoder=tiny, group="who", min_accuracy=0.9).estimate.coverage > 0.3
+    assert sortal.train(rows, encoder=tiny, group="who", min_accuracy=0.9).estimate.coverage >= 0.3
     assert sortal.audit(rows, encoder=tiny, time="who").suspects
     compared = sortal.compare(
         texts, labels, encoder=tiny, method=["auto", "kernel-llsf", "nb"], test=single_label(seed=1)

@@ -15,7 +15,8 @@ from sortal.reading.raw.table import Notify
 from sortal.tuning.folds import Folds, hold_out, make_folds, related_rows, stratify
 
 FEWEST_RANDOM_ROWS = 20
-_FEWEST_OF_A_CLASS = 2
+_FEWEST_OF_A_CLASS, _FEWEST_OF_A_NEW_CLASS = 2, 4
+_MOST_RISEN = 3
 
 
 def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
@@ -26,7 +27,8 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
     if len(starts) == 0:
         starts = np.unique(times)[1:2]
     groups, splits = related_rows(dataset, count), []
-    times = _with_late_classes_known(dataset.labels, times, starts[0]) if len(starts) else times
+    known = _with_late_classes_known(dataset.labels, times, starts[0]) if len(starts) else times
+    risen, times = _risen(dataset.labels, times, known, starts[0]) if (known != times).any() else None, known
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         held_out = np.flatnonzero((times >= start) & (times < end))
         earlier = times < start
@@ -39,7 +41,7 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
     if len(splits) == 1:
         return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
     parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
-    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted")
+    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted", risen=risen)
 
 
 def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Array:
@@ -56,6 +58,14 @@ def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Arra
     for own in (np.flatnonzero(classes == label) for label in late):
         moved[own[np.argsort(times[own], kind="stable")[: len(own) // 2]]] = -np.inf
     return moved
+
+
+def _risen(labels: Labels, times: Array, known: Array, start: float) -> Array:
+    """The periods before a class existed say nothing of how common it will be. A few rows could come late by chance."""
+    risen, classes = np.ones(len(labels.names)), labels.matrix.indices
+    for label in np.flatnonzero(np.bincount(classes[known != times]) >= _FEWEST_OF_A_NEW_CLASS):
+        risen[label] = min((times >= start).sum() / (times >= times[classes == label].min()).sum(), _MOST_RISEN)
+    return risen
 
 
 def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notify) -> tuple[LabelledData, Folds]:

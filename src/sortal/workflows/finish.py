@@ -11,6 +11,7 @@ from sortal.data.dataset import Dataset
 from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.decisions.shortlist import Shortlist
+from sortal.decisions.softmax import Softmax
 from sortal.drift.expectation import Expectation
 from sortal.drift.summary import Summary
 from sortal.errors import ConvergenceWarning, InputError, counted, listed
@@ -59,6 +60,9 @@ def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, besid
         scores = [member.scorer.scores(member.view.transform(task.data, search.runner)) for member in members]
         shortlist = Shortlist.of(choice.blend.scores(scores)[task.folds.order], choice.decider.depth)
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
+    if task.folds.risen is not None and isinstance(softmax := choice.decider.calibration, Softmax):
+        raised = replace(softmax, offsets=softmax.offsets + np.log(task.folds.risen))
+        choice = replace(choice, decider=replace(choice.decider, calibration=raised))
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
     model = assemble(fitted, search, choice, schema, recipe, beside)

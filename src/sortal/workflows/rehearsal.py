@@ -48,6 +48,7 @@ def rehearsals(folder: Path) -> list[Callable[[], None]]:
         (text | tags, {}),
         (text | two_classes, {"metric": "roc-auc"}),
         (table | two_classes, {}),
+        (table | two_classes, {"method": "trees", "symmetric": 1}),
         (text | table | classes, {"method": "logistic", "weight": "weight", "reject_unfamiliar": 0.1}),
         (text | classes, {"method": "nnet", **every_term}),
         *((text | tags, {"method": name}) for name in _TEXT_METHODS),

@@ -62,6 +62,8 @@ class State(NamedTuple):
     wanted: Array
     """For each row, whether any lane has it in its working set."""
     safe_margins: Array
+    last_gaps: Array
+    """What each lane's last sweep of this round saw."""
     square_scales: Array
     square_lengths: Array
     """‖xᵢ‖² by row alone; or if there are scales, by row and lane, and 0 until the row first needs a step."""
@@ -96,6 +98,7 @@ class DualSolver:
             lane_array(height),
             np.zeros(height, np.uint8),
             (_SAFE_MARGIN + room).astype(np.float32),
+            np.zeros(WIDTH, np.float32),
             square_scales,
             square_lengths,
         )
@@ -128,6 +131,7 @@ class DualSolver:
                 )
             goal = np.maximum(_ROUND_SHRINKS_GAP_TO * gap, tol * (objective - gap))
             goal = np.where(running, np.minimum(goal, gap / 2), np.inf).astype(np.float32)
+            state.last_gaps[:] = 0
             for first in range(0, _SWEEPS_A_ROUND, sweeps_a_call):
                 checkpoint()
                 start = round_number * (_SWEEPS_A_ROUND + 3) + first
@@ -239,7 +243,7 @@ def sweep_rows(
     queue: Array,
 ) -> None:
     """Sweep up to `count` times. A lane that meets its `goal` or `cap` rests, with a goal of infinity."""
-    scaled, last_gap = len(state.square_scales) > 0, spread(0.0)
+    scaled = len(state.square_scales) > 0
     for sweep in range(start, start + count):
         running = load(goal, 0) < np.inf
         if not any_lane(running):
@@ -280,7 +284,9 @@ def sweep_rows(
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))
         # The gap seen on the way is most of a sweep old, so by now it has fallen about as it did before.
-        fall, last_gap = where(last_gap > gap, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0), gap
+        last_gap = load(state.last_gaps, 0)
+        fall = where(last_gap > gap, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0)
+        store(state.last_gaps, 0, gap)
         goes_on = (gap * fall > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
         store(goal, 0, where(goes_on, load(goal, 0), np.inf))
 
