@@ -4,7 +4,8 @@ import os
 import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from pickle import UnpicklingError
@@ -12,7 +13,7 @@ from typing import Any
 
 import numba
 from llvmlite import binding
-from numba.core import caching
+from numba.core import caching, compiler_lock, runtime
 
 from sortal.errors import InputError
 
@@ -84,7 +85,8 @@ def _mark() -> str:
 def _forgiving(compiled: Any, compile_for: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def compile_anyway(signature: Any) -> Any:
         try:
-            return compile_for(signature)
+            with _with_no_set_up_for_reading(compiled.targetctx):
+                return compile_for(signature)
         except (EOFError, UnpicklingError):  # A file was cut short, as by a full disk or a power cut.
             _discard(compiled)
         except OSError:  # It could not be saved. It is compiled by now, so the next call only looks it up.
@@ -92,6 +94,25 @@ def _forgiving(compiled: Any, compile_for: Callable[[Any], Any]) -> Callable[[An
         return compile_for(signature)
 
     return compile_anyway
+
+
+@contextmanager
+def _with_no_set_up_for_reading(context: Any) -> Iterator[None]:
+    """Numba sets up its whole compiler before it reads machine code, which is a quarter of a command's start-up.
+
+    So the first call to do that is passed over. If there is no code to read, compiling makes another.
+    """
+
+    def only_the_runtime() -> None:
+        del context.refresh
+        runtime.rtsys.initialize(context)  # Machine code needs just this, to allocate arrays.
+
+    with compiler_lock.global_compiler_lock:
+        context.refresh = only_the_runtime
+        try:
+            yield
+        finally:
+            vars(context).pop("refresh", None)
 
 
 def _discard(compiled: Any) -> None:

@@ -4,9 +4,14 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+from sortal.remedies import in_callers_terms
+
 
 class InputError(ValueError):
     """Bad data, a bad option or a bad model file. The message says what, where, and what to do."""
+
+    def __str__(self) -> str:
+        return in_callers_terms(super().__str__())
 
 
 class MemoryLimitError(InputError):

@@ -2,6 +2,7 @@ import pytest
 
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs, read_test, read_training
+from sortal.remedies import on_the_command_line
 
 
 class Reader:
@@ -32,6 +33,13 @@ class Reader:
     def labels(dataset):
         names = dataset.labels.names
         return [[names[at] for at in row.nonzero()[0]] for row in dataset.labels.matrix.toarray()]
+
+
+@pytest.fixture(autouse=True)
+def _with_flags():
+    """These tests follow a message's advice as it is written, in flags."""
+    with on_the_command_line():
+        yield
 
 
 @pytest.fixture

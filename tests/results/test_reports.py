@@ -14,7 +14,7 @@ from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.reports.figures import thinned
 from sortal.reports.public import Evaluation
 from sortal.reports.search import search_blocks
-from sortal.results.training import Candidate
+from sortal.results.fits import Candidate
 from tests.browser import chromium, visit
 from tests.made_up import QUICK, multi_label, single_label, write_csv
 

@@ -14,6 +14,7 @@ import click
 from sortal import __version__
 from sortal.cli.signals import interrupted_status, stop_as_on_ctrl_c
 from sortal.errors import InputError, SortalWarning
+from sortal.remedies import on_the_command_line
 from sortal.results.display import printable
 
 _COMMANDS = (
@@ -62,6 +63,7 @@ def sortal() -> None:
     """
 
 
+@on_the_command_line()
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     try:

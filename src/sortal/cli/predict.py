@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @favouring_option
 @click.option("--probabilities", is_flag=True, help="Also give each label's probability, in a column of its own.")
 @click.option("--rank", metavar="LABEL", help="Sort the rows by this label's probability, highest first.")
+@click.option("--abstentions", is_flag=True, help="Also give the reason and the best guess where there is no answer.")
 @threshold_option
 @threads_option
 @cluster_option
@@ -52,6 +53,7 @@ def command(
     favouring: bool,
     probabilities: bool,
     rank: str | None,
+    abstentions: bool,
     threshold: float | None,
     threads: int | None,
     cluster: str | None,
@@ -93,10 +95,13 @@ def command(
         progress.start("Predicting")
         pipeline = cut_at(model.pipeline, model.training, threshold, progress.notice)
         rank = None if rank is None else pipeline.schema.class_of(rank)
-        layout, scope = _layout(model, top, probabilities, rank), Scope(favouring=favouring) if explain else None
+        layout, scope = (
+            _layout(model, top, probabilities, rank)._replace(abstentions=abstentions),
+            Scope(favouring=favouring) if explain else None,
+        )
         if rank is not None and scope is not None:  # The reasons are for the rank.
             scope = replace(scope, label=model.labels.index(rank))
-        shows_others = bool(layout.labels or layout.top or explain or output_format.startswith("json"))
+        shows_others = bool(layout.labels or layout.top or explain or abstentions or output_format.startswith("json"))
         source, options = list(strings) or data or "-", ReadOptions.of(**reading)
         chunks = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
         chunks = watched(chunks, pipeline, model.training, progress)

@@ -4,9 +4,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
@@ -18,6 +17,9 @@ from sortal.results.files import check_writable
 from sortal.results.writing import to_json
 from sortal.runners.progress import Progress
 
+if TYPE_CHECKING:
+    from rich import progress as bars
+
 _WIDTH_WHEN_PIPED = 200
 
 
@@ -27,7 +29,7 @@ class _Console(Console):
 
 
 class _TerminalProgress(Progress):
-    def __init__(self, console: Console | None, live: bars.Progress | None) -> None:
+    def __init__(self, console: Console | None, live: "bars.Progress | None") -> None:
         self._console, self._live = console, live
 
     def start(self, stage: str, steps: int | None = None) -> None:
@@ -46,9 +48,8 @@ class _TerminalProgress(Progress):
             self._console.print(Text.assemble(("Note: ", "yellow"), printable(message)), soft_wrap=True)
 
     def warn(self, warning: DataWarning) -> None:
-        if (
-            not sys.stdout.isatty()
-        ):  # On a terminal, the result shows it beside the score. In a pipe, nobody may see that.
+        # On a terminal, the result shows it beside the score. In a pipe, nobody may see that.
+        if not sys.stdout.isatty():
             super().warn(warning)
 
 
@@ -58,6 +59,8 @@ def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
     with ExitStack() as stack:
         live = None
         if console is not None and with_bars and sys.stderr.isatty():
+            from rich import progress as bars
+
             columns = (
                 bars.TextColumn("{task.description}", markup=False),
                 bars.BarColumn(),

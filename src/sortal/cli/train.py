@@ -58,6 +58,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @click.option("--learning-curve", is_flag=True, help="Also say what twice the labelled rows would probably add.")
 @click.option("--like", metavar="MODEL", help="Start from the options that this model was trained with.")
+@click.option("-v", "--verbose", is_flag=True, help="Also show the settings, the solver and a blend's members.")
 @search_options
 @cluster_option
 @role_options
@@ -70,6 +71,7 @@ def command(
     threads: int | None,
     memory: str | None,
     cluster: str | None,
+    verbose: bool,
     as_json: bool,
     quiet: bool,
     **options: Any,
@@ -110,7 +112,13 @@ def command(
         show_json({"model": path, **model.training.to_dict(), "seconds": round(seconds, 3)})
     else:
         size = readable_size(Path(path).stat().st_size)
-        show_parts([*model.training.parts(), f"Saved {path} ({size}) after {seconds:.1f} s."])
+        show_parts(
+            [
+                *model.training.parts(),
+                *(model.training.details() if verbose else ()),
+                f"Saved {path} ({size}) after {seconds:.1f} s.",
+            ]
+        )
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ _FEATURES = 16
 _PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_FEATURES - 2)), np.array([0.1] + [4.0] * (_FEATURES - 1)))
 _KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
 _FARTHEST = 12.0
+_ROWS_TO_START_ON_A_SAMPLE = 4000
 _ROWS_TO_SAMPLE_FROM = 2000  # From here, one in four of the low-scoring negatives stands for them all.
 
 
@@ -33,6 +34,8 @@ class SecondStage(NamedTuple):
     @classmethod
     def fit(cls, held_out: HeldOut, rows: Array, start: "SecondStage | None" = None) -> "SecondStage":
         stage = start or cls._untrained(held_out)
+        if start is None and rows.sum() >= _ROWS_TO_START_ON_A_SAMPLE:  # Most of the steps are made on a sample.
+            stage = cls.fit(held_out, rows & (np.arange(len(rows)) % 5 == 0), stage)
         (labels, scores), hits = held_out.shortlist, held_out.hits
 
         def add_derivatives(coefficients: Array, offsets: Array, derivatives: Derivatives) -> float:

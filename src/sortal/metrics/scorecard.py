@@ -144,7 +144,7 @@ class Scorecard:
 
     def metric_names(self, tuned_for: str) -> list[str]:
         names = ["micro_f1", "macro_f1", "accuracy", tuned_for, *(() if self.positive is None else RANKING)]
-        names += ["precision", "recall"] * (self.target in ("precision", "recall"))
+        names += ["precision", "recall"] * (self.multi_label or self.target in ("precision", "recall"))
         if self.target == "accuracy" or (self.rejects and not self.multi_label):
             names += ["coverage", "accuracy_when_answered"]
         names += ["mean_cost"] * (self.costs is not None) + ["sensitivity", "specificity"] * (self.positive is not None)

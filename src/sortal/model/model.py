@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from sortal.arrays import Array, require
+from sortal.data.schema import positive_class
 from sortal.model.drift import drift_of, watched
 from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
@@ -199,4 +200,6 @@ def load(path: PathLike) -> Model:
     if not training.members:  # Older files do not list their one member.
         member = MemberReport(training.method, pipeline.members[0].view.name, 1.0, training.settings)
         training = replace(training, members=[member])
+    if (positive := positive_class(training.label_counts, pipeline.schema)) is not None:  # Nor their positive class.
+        training = replace(training, positive=pipeline.labels[positive])
     return Model(pipeline, training)

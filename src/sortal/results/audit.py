@@ -132,6 +132,9 @@ class Audit(Displayed):
             parts.append(Table(title + count, its_headers, shown) if whole else f"{title}: none.")
         return parts + [self.advice()] * bool(self.suspects)
 
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [suspect.cells() for suspect in self.suspects]
+
     def advice(self) -> str:
         """Where to stop reading, and why to read at all."""
         worth = sum(suspect.read for suspect in self.suspects)

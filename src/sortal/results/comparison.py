@@ -10,9 +10,10 @@ from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
 from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.evaluation import EvaluationResult
+from sortal.results.fits import Candidate
 from sortal.results.release import ReleaseCheck
 from sortal.results.scores import interval_text
-from sortal.results.training import Candidate, settings_text
+from sortal.results.training import settings_text
 
 
 @dataclass(frozen=True)
@@ -103,16 +104,20 @@ class ComparisonResult(Displayed):
         }
 
     def parts(self) -> list[Part]:
-        parts: list[Part] = [self.ranking_table(), *cautions(self.warnings), *self.coverage_tables()]
+        parts: list[Part] = [self.lead, *cautions(self.warnings), self.ranking_table(), *self.coverage_tables()]
         if self.tests:
             parts.append(self.leader_table())
         for title, reasons in (("Failed", self.failures), ("Not run", self.skipped)):
             if reasons:
                 parts.append(Table(title, (), list(reasons.items())))
-        parts.append(self.verdict)
         if self.chosen not in (None, self.results[0].method):
             parts.append(f"On the training data alone, the choice among the methods is {self.chosen}.")
-        return parts + (self.release.parts() if self.release else [])
+        return parts + (self.release.parts()[:-1] if self.release else [])
+
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [
+            {name: cell for name, cell in one.to_dict().items() if not isinstance(cell, dict)} for one in self.results
+        ]
 
     def coverage_tables(self) -> list[Table]:
         """One, if some systems abstain."""

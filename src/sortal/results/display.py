@@ -2,10 +2,13 @@
 
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sortal.errors import unknown_choice
+from sortal.remedies import in_callers_terms
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -54,7 +57,7 @@ class Caution(str):
 
 
 def cautions(warnings: Iterable["DataWarning"]) -> list[Caution]:
-    return [Caution(f"Warning: {warning.message}") for warning in warnings]
+    return [Caution(f"Warning: {in_callers_terms(warning.message)}") for warning in warnings]
 
 
 class Displayed:
@@ -67,6 +70,14 @@ class Displayed:
         """What `--json` prints."""
         raise NotImplementedError
 
+    def to_frame(self, library: str = "polars") -> Any:
+        """Its main table, as a Polars frame or, with "pandas", a pandas one."""
+        return as_frame(self._frame_rows(), library)
+
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        table = next((part for part in self.parts() if isinstance(part, Table) and part.headers), None)
+        return [] if table is None else [dict(zip(table.headers, row, strict=True)) for row in table.rows]
+
     def __repr__(self) -> str:
         from rich.console import Console
 
@@ -76,6 +87,16 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         return parts_html(self.parts())
+
+
+def as_frame(rows: Sequence[Mapping[str, Any]], library: str) -> Any:
+    import narwhals
+
+    if library not in ("polars", "pandas"):
+        raise unknown_choice("library", library, ("polars", "pandas"))
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    return narwhals.from_dict(columns, backend="pandas" if library == "pandas" else "polars").to_native()
 
 
 def draw(parts: Sequence[Part], console: "Console") -> None:

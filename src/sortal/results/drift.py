@@ -81,6 +81,9 @@ class DriftResult(Displayed):
     def parts(self) -> list[Part]:
         return [self.verdict, *cautions(self.warnings), *self.details()]
 
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [asdict(column) for column in self.columns]
+
     def details(self) -> list[Part]:
         figures: list[tuple[str, float | None, float]] = [
             (f"{TITLES[self.metric]}, expected", self.estimate, self.expected),

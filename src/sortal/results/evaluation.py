@@ -1,5 +1,6 @@
 """How a model did on labelled rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -16,9 +17,10 @@ from sortal.metrics.bootstrap import intervals, label_intervals
 from sortal.metrics.scorecard import Scorecard
 from sortal.results.display import Part, Table, cautions
 from sortal.results.estimate import TargetReport
+from sortal.results.headline import MOST_WEAKEST, Guess, headline, weakest_table
 from sortal.results.scores import METRIC_TITLES, Scores, interval_text
 
-_MOST_LABELS_SHOWN = 30
+_MOST_LABELS_SHOWN, _MOST_CLASSES_IN_A_MATRIX = 30, 10
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
@@ -112,6 +114,31 @@ class EvaluationResult(Scores):
             {"share": share, "found": gain, "lift": gain / share} for share, gain in zip(_SHARES, found, strict=True)
         ]
 
+    @property
+    def guess(self) -> Guess:
+        """What always giving these rows' commonest label would score."""
+        tally = self.judged.card.tally
+        return Guess.of(dict(zip(self.judged.names, tally.support.tolist(), strict=True)), float(tally.rows))
+
+    @property
+    def confusion_matrix(self) -> dict[str, dict[str, int]] | None:
+        """With one label a row: by true class, how many rows got each answer. An abstention's answer is ""."""
+        card, names = self.judged.card, [*self.judged.names, ""]
+        if self.multi_label:
+            return None
+        answers = np.full(self.rows, len(names) - 1)
+        answers[np.diff(card.answers.assigned.indptr) > 0] = card.answers.assigned.indices
+        counts: dict[str, dict[str, int]] = {}
+        for (truth, answer), count in sorted(
+            Counter(zip(card.truth.indices.tolist(), answers.tolist(), strict=True)).items()
+        ):
+            counts.setdefault(names[truth], {})[names[answer]] = count
+        return counts
+
+    def headline(self) -> str:
+        """How good it was, beside always guessing the commonest label."""
+        return headline(self, self.guess, self.positive, self.multi_label, f"these {counted(self.rows, 'row')}")
+
     def to_dict(self) -> dict[str, Any]:
         by = {value: {"rows": own.rows, **Scores.to_dict(own)} for value, own in self.by.items()}
         return {
@@ -119,6 +146,8 @@ class EvaluationResult(Scores):
             **super().to_dict(),
             **({} if self.positive is None else {"positive": self.positive, "gains": self.gains}),
             **({"by": by} if by else {}),
+            **({} if self.multi_label else {"confusion_matrix": self.confusion_matrix}),
+            "baseline": self.guess._asdict(),
             "labels_averaged": self.labels_averaged,
             "unknown_labels": list(self.unknown_labels),
             "per_label": {name: scores.to_dict() for name, scores in self.per_label.items()},
@@ -127,7 +156,11 @@ class EvaluationResult(Scores):
 
     def parts(self) -> list[Part]:
         title = f"{counted(self.rows, 'row')}, {counted(self.labels_averaged, 'label')}"
-        parts: list[Part] = [self.table(title, self.multi_label), *cautions(self.warnings)]
+        recalls = {
+            name: (one.recall, one.support, one.recall_interval) for name, one in self.per_label.items() if one.support
+        }
+        weakest = [weakest_table(recalls)] if len(recalls) > MOST_WEAKEST else []
+        parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, self.table(title, self.multi_label)]
         if self.positive is not None:
             counts = self.metrics["confusion"]
             rows = [
@@ -148,23 +181,62 @@ class EvaluationResult(Scores):
         if self.by:
             parts.append(self._by_table())
 
-        by_support = sorted(self.per_label.items(), key=lambda item: -item[1].support)
+        if self.positive is None and (confusions := self._confusion_table()):
+            parts.append(confusions)
+        return [*parts, self.label_table()]
+
+    def label_table(self) -> Table:
+        """The commonest labels' scores. One that no row has comes last, with blanks."""
+        ranked = sorted(self.per_label.items(), key=lambda item: -item[1].support)
+        given = dict(zip(self.judged.names, self.judged.card.tally.assigned.tolist(), strict=True))
         shown = [
             (
                 name,
-                one.precision,
-                one.recall,
-                one.f1,
+                one.precision if one.support and given[name] else None,
+                *((one.recall, one.f1) if one.support else (None, None)),
                 one.support,
-                *map(interval_text, (one.precision_interval, one.recall_interval)),
+                *(
+                    interval_text(ends if one.support else None)
+                    for ends in (one.precision_interval, one.recall_interval)
+                ),
             )
-            for name, one in by_support[:_MOST_LABELS_SHOWN]
+            for name, one in ranked[:_MOST_LABELS_SHOWN]
         ]
         title = "Labels"
-        if len(by_support) > len(shown):
-            title = f"The {len(shown)} commonest of {len(by_support):,} labels (--json gives all)"
+        if self.labels_averaged > len(shown):
+            title = (
+                f"The {len(shown)} commonest of the {self.labels_averaged:,} labels in these rows (the JSON has all)"
+            )
         columns = ("label", "precision", "recall", "F1", "rows", "precision's 95% interval", "recall's")
-        return [*parts, Table(title, columns, shown)]
+        return Table(title, columns, shown)
+
+    def _confusion_table(self) -> Table | None:
+        counts = self.confusion_matrix or {}
+        names = sorted(
+            {*counts, *(answer for row in counts.values() for answer in row)}, key=lambda name: (not name, name)
+        )
+        if len(names) <= _MOST_CLASSES_IN_A_MATRIX:
+            rows = [(truth, *(row.get(name, 0) for name in names)) for truth, row in counts.items()]
+            headers = ("truth", *(name or "(none)" for name in names))
+            return Table("Rows by their true class, and by the answer", headers, rows) if rows else None
+        mistakes = [
+            (truth, answer, count)
+            for truth, row in counts.items()
+            for answer, count in row.items()
+            if answer not in (truth, "")
+        ]
+        commonest = sorted(mistakes, key=lambda mistake: -mistake[2])[:MOST_WEAKEST]
+        return Table("The commonest mistakes", ("truth", "answer", "rows"), commonest) if mistakes else None
+
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "label": name,
+                **{key: getattr(one, key) if one.support else None for key in ("precision", "recall", "f1")},
+                "support": one.support,
+            }
+            for name, one in sorted(self.per_label.items(), key=lambda item: -item[1].support)
+        ]
 
     def _by_table(self) -> Table:
         names = [

@@ -46,6 +46,9 @@ class ColumnImportance(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return {"columns": [asdict(column) for column in self.columns]}
 
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [{"name": one.name, "importance": one.importance, "effect": one.described()} for one in self.columns]
+
     def parts(self) -> list[Part]:
         rows = [
             (one.name, one.importance, one.described(), ", ".join(one.correlated_with))

@@ -68,11 +68,12 @@ class ModelInspection(Displayed):
         training = self.training
         labels = _label_table(training.label_counts, training.rows)
         return [
-            f"{self.path} ({readable_size(self.size)})",
             *training.parts(),
+            *training.details(),
             *training.objective_parts(),
             training.search_table(),
             labels,
+            f"{self.path} ({readable_size(self.size)})",
         ]
 
 

@@ -26,6 +26,8 @@ class Layout(NamedTuple):
     """Those that get a column of their probability."""
     numeric: Collection[str] = ()
     """Input columns that a workbook should hold as numbers."""
+    abstentions: bool = False
+    """Whether to give each abstention's reason and best guess."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Predictions:
     def _places(self) -> range:
         return range(self.first_row, self.first_row + self.inputs.size)
 
+    @property
+    def abstained(self) -> Array:
+        """A mask of the rows that got no answer."""
+        unsure = (np.diff(self.assigned.indptr) == 0) & (not self.multi_label)
+        return np.asarray(unsure if self.unfamiliar is None else unsure | self.unfamiliar)
+
     def labels(self) -> list[list[str]]:
         """Each row's labels, most probable first."""
         return [[self.names[label] for label, _ in row] for row in self._assigned()]
@@ -72,6 +80,7 @@ class Predictions:
             record["abstained"] = unfamiliar or not (assigned or self.multi_label)
             if record["abstained"]:
                 record["reason"] = "unfamiliar" if unfamiliar else "unsure"
+                record["best_guess"] = names[int(self.probabilities[index].argmax())]
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
             record["probabilities"] |= {names[label]: float(self.probabilities[index, label]) for label in wanted}
             if kept:
@@ -95,6 +104,10 @@ class Predictions:
             ours["rank"] = self._places
         for name in layout.labels:
             ours[f"probability_{name}"] = _spelled(self.probabilities[:, self.names.index(name)]).tolist()
+        if layout.abstentions:
+            reasons = np.where(False if self.unfamiliar is None else self.unfamiliar, "unfamiliar", "unsure")
+            ours["reason"] = np.where(self.abstained, reasons, "").tolist()
+            ours["best_guess"] = np.where(self.abstained, names[self.probabilities.argmax(axis=1)], "").tolist()
         if self.explanations is not None:
             ours["explanation"] = [explanation.summary() for explanation in self.explanations]
         columns: dict[str, Sequence[Any]] = {"row": self.rows} if ids is None else {id_name: ids}

@@ -50,9 +50,19 @@ class Scores(Displayed):
         intervals = {name: list(ends) for name, ends in self.intervals.items()}
         return {**self.metrics, "metric": self.metric, "intervals": intervals}
 
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        ends = {name: self.intervals.get(name, (None, None)) for name in self.metrics if name in METRIC_TITLES}
+        return [
+            {"metric": name, "value": self.metrics[name], "low": low, "high": high}
+            for name, (low, high) in ends.items()
+        ]
+
     def table(self, title: str, multi_label: bool) -> Table:
         titles = METRIC_TITLES | ({"accuracy": "Exact match"} if multi_label else {})
         names = [self.metric, *(name for name in METRIC_TITLES if name in self.metrics and name != self.metric)]
+        if "coverage" in self.metrics:
+            names = list(dict.fromkeys(["coverage", "accuracy_when_answered", *names]))
+            titles["accuracy"] = "Right, of all rows"
         if not multi_label and self.metric != "micro_f1":
             names.remove("micro_f1")  # It equals the accuracy.
         rows = [(titles[name], self.metrics[name], interval_text(self.intervals.get(name))) for name in names]

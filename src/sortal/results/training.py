@@ -5,74 +5,22 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from sortal.arrays import Manifest
+from sortal.data.schema import FEATURE_ROLES
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted, listed
 from sortal.metrics.names import TITLES
+from sortal.remedies import in_callers_terms
 from sortal.results.decisions import DecisionReport
 from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
-from sortal.results.few_examples import FEWEST_ROWS_OF_A_LABEL
+from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
+from sortal.results.headline import Guess, headline, weakest_table
 from sortal.results.importance import ColumnEffect
 from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
-from sortal.results.scores import interval_text
-
-_UNBALANCED = 4
-_FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
-_MOST_RECALLS_SHOWN = 12
-
-
-@dataclass(frozen=True)
-class Candidate:
-    method: str
-    settings: dict[str, Any]
-    score: float
-    """The tuned metric on held-out rows. The winner's is a little flattered by having won."""
-    training_loss: float | None = None
-    """With `penalty`, summed over the labels and averaged over the folds."""
-    penalty: float | None = None
-    micro_f1: float | None = None
-    macro_f1: float | None = None
-    scouted: bool = False
-    """If so, it was judged on only some of the folds, and compares only with others that were."""
-
-
-@dataclass(frozen=True)
-class Objective:
-    """What the fit minimised, and the value of each term, summed over the labels."""
-
-    loss_formula: str
-    penalty_formula: str
-    training_loss: float | None
-    """None, like `penalty`, where it depends on the query."""
-    penalty: float | None
-
-
-@dataclass(frozen=True)
-class BesideText:
-    """The tuned metric on held-out rows, with and without the columns that stand beside the text."""
-
-    text_alone: float
-    with_columns: float
-    strongest_column: str
-    strongest_alone: float
-
-    def sentence(self, metric: str) -> str:
-        return (
-            f"{TITLES[metric]} is {self.text_alone:.3f} from the text alone, and {self.with_columns:.3f} with the "
-            f"other columns. The strongest, {self.strongest_column!r}, gives {self.strongest_alone:.3f} by itself."
-        )
-
-
-@dataclass(frozen=True)
-class SolverReport:
-    tolerance: float
-    optimality: float
-    """The worst label's."""
-    iterations: int
-    unconverged: list[str]
+from sortal.results.next_step import Standing
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,6 +57,11 @@ class TrainingResult(Displayed):
     learning_curve: LearningCurve | None = None
     options: dict[str, Any] | None = None
     """The keywords that `train` was given, if the file is new enough to say."""
+    positive: str | None = None
+    guess: Guess | None = None
+    """On the rows behind the estimate."""
+    judged_counts: dict[str, int] = field(default_factory=dict)
+    """The rows behind each of `recalls`."""
     held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
@@ -143,6 +96,9 @@ class TrainingResult(Displayed):
             "warnings": [warning.to_dict() for warning in self.warnings],
             "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
             "options": self.options,
+            "positive": self.positive,
+            "baseline": self.guess and self.guess._asdict(),
+            "judged_counts": self.judged_counts,
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
@@ -181,11 +137,16 @@ class TrainingResult(Displayed):
             recall_intervals={name: (float(a), float(b)) for name, (a, b) in saved.get("recall_intervals", {}).items()},
             warnings=list(map(DataWarning.restore, saved.get("warnings", ()))),
             learning_curve=_optional(LearningCurve.restore, saved.get("learning_curve")),
+            positive=_optional_name(saved.get("positive")),
+            guess=_optional(
+                lambda label, right, found: Guess(str(label), float(right), float(found)), saved.get("baseline")
+            ),
+            judged_counts={name: int(count) for name, count in saved.get("judged_counts", {}).items()},
             options=_optional(dict, saved.get("options")),
             beside_text=_optional(BesideText, saved["beside_text"]),
             members=[MemberReport(**member) for member in saved.get("members", ())],
             left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
-            encoder=None if saved.get("encoder") is None else str(saved["encoder"]),
+            encoder=_optional_name(saved.get("encoder")),
             decision=_optional(DecisionReport, saved.get("decision")),
             importance=[ColumnEffect(**one) for one in saved.get("importance", ())],
             reject_unfamiliar=None if saved.get("reject_unfamiliar") is None else float(saved["reject_unfamiliar"]),
@@ -194,28 +155,68 @@ class TrainingResult(Displayed):
             },
         )
 
+    def headline(self) -> str:
+        """How good it should be, beside always guessing the commonest label."""
+        return headline(self.estimate, self._standing().guess, self.positive, self.estimate.multi_label)
+
     def parts(self) -> list[Part]:
-        labels, tried = counted(len(self.label_counts), "label"), counted(len(self.candidates), "candidate")
-        facts = [
-            ("Data", f"{counted(self.rows, 'row')}, {labels}, {self.task}"),
-            ("Columns", _columns_text(self.columns)),
+        recalls = {
+            name: (recall, self.judged_counts.get(name), self.recall_intervals.get(name))
+            for name, recall in self.recalls.items()
+        }
+        return [
+            self.headline(),
+            *cautions(self.warnings),
+            *self._remarks(),
+            *([weakest_table(recalls)] if recalls else []),
+            *self.estimate.parts(),
+            *(self.learning_curve.parts() if self.learning_curve else ()),
+            self._origin(),
+            in_callers_terms(f"Next: {self._standing().next_step()}"),
         ]
-        facts.append(("Encoder", self.encoder or ""))
+
+    def details(self) -> list[Part]:
+        """The settings, the solver's report and what each member adds."""
+        tried = counted(len(self.candidates), "candidate")
+        facts = [("Columns", _columns_text(self.columns)), ("Encoder", self.encoder or "")]
         if len(self.members) > 1:
             facts.append(("Method", f"a blend of {len(self.members)} members, from {tried}"))
         else:
             facts += [("Method", f"{self.method}, the best of {tried}"), *self._fit_facts()]
-        blend = [members_table([*self.members, *self.left_out], self.estimate.metric)] * (
-            len(self.members + self.left_out) > 1
-        )
+        tried_in_blend = [*self.members, *self.left_out]
+        blend = [members_table(tried_in_blend, self.estimate.metric)] * (len(tried_in_blend) > 1)
+        return [Table("Model", (), [fact for fact in facts if fact[1]]), *blend]
+
+    def _frame_rows(self) -> list[dict[str, Any]]:
         return [
-            Table("Model", (), [fact for fact in facts if fact[1]]),
-            *blend,
-            *self.estimate.parts(),
-            *cautions(self.warnings),
-            *self.remarks(),
-            *(self.learning_curve.parts() if self.learning_curve else ()),
+            {"method": one.method, **one.settings, "score": one.score, "scouted": one.scouted}
+            for one in self.candidates
         ]
+
+    def _standing(self) -> Standing:
+        are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.
+        return Standing(
+            self.rows,
+            self.label_counts,
+            self.recalls,
+            self.estimate,
+            self.guess or Guess.of(self.label_counts, self.rows),
+            self.warnings,
+            self.target,
+            self.decision is not None,
+            self.encoder is None and are_short and all(one.view == "words" for one in self.members),
+            self.learning_curve,
+        )
+
+    def _origin(self) -> str:
+        label = [name for name, role in self.columns.items() if role == "label"]
+        features = [name for name, role in self.columns.items() if role in FEATURE_ROLES]
+        names = list(dict.fromkeys(member.method for member in self.members)) or [self.method]
+        method = names[0] if len(self.members) < 2 else f"a blend of {' and '.join(names)}"
+        rows = f"{counted(self.rows, 'row')} with {counted(len(self.label_counts), 'label')}"
+        return (
+            f"It learned {listed(label, most=3)} from {listed(features, most=4) or 'a matrix'}, in {rows}, by {method}."
+        )
 
     def _fit_facts(self) -> list[tuple[str, str]]:
         settings = {name: value for name, value in self.settings.items() if name != "features"}
@@ -227,22 +228,14 @@ class TrainingResult(Displayed):
             facts.append(("Solver", f"{ended} within {counted(self.solver.iterations, 'sweep')}"))
         return facts
 
-    def remarks(self) -> list[Part]:
+    def _remarks(self) -> list[Part]:
         remarks: list[Part] = []
-        counts = sorted(self.label_counts.items(), key=lambda item: item[1])
-        if not self.estimate.multi_label and counts[-1][1] >= _UNBALANCED * counts[0][1]:
-            rows = [(name, count, *self._recall_cells(name)) for name, count in counts[:_MOST_RECALLS_SHOWN]]
-            title = "Recall of each class" if len(rows) == len(counts) else f"Recall of the {len(rows)} rarest classes"
-            remarks.append(Table(title, ("class", "rows", "recall", "95% interval"), rows))
-            is_plain = self.estimate.metric == "accuracy" and self.target is None and self.decision is None
-            if is_plain and any(FEWEST_ROWS_OF_A_LABEL <= count <= counts[-1][1] / _UNBALANCED for _, count in counts):
-                remarks.append("The classes are unbalanced. If the rare ones matter, add --metric macro-f1.")
-        if self.beside_text is not None:
-            remarks.append(self.beside_text.sentence(self.estimate.metric))
         if self.target is not None:
             remarks.append(self.target.sentence(self.estimate))
         if self.decision is not None:
             remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.multi_label))
+        if self.beside_text is not None:
+            remarks.append(self.beside_text.sentence(self.estimate.metric))
         for name in (name for name, role in self.columns.items() if role == "weight"):
             remarks.append(
                 f"Rows count by {name!r} in the fit and in these figures. So the model serves heavy rows better, "
@@ -252,26 +245,7 @@ class TrainingResult(Displayed):
             remarks.append(
                 f"It refuses rows unlike any class, and up to about {self.reject_unfamiliar:.1%} of ordinary rows."
             )
-        if self._would_gain_from_an_encoder():
-            remarks.append("Short texts with few examples gain most from a pretrained encoder. Try --encoder auto.")
         return remarks
-
-    def _recall_cells(self, label: str) -> tuple[float | str, str]:
-        if label not in self.recalls:
-            return "too few rows" if self.label_counts[label] < FEWEST_ROWS_OF_A_LABEL else "not held out", ""
-        return self.recalls[label], interval_text(self.recall_intervals.get(label))
-
-    def _would_gain_from_an_encoder(self) -> bool:
-        are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.
-        are_few = self.rows < _FEW_ROWS_A_LABEL * len(self.label_counts)
-        score = self.estimate.metrics[self.estimate.metric] or 0
-        return (
-            self.encoder is None
-            and all(one.view == "words" for one in self.members)
-            and are_short
-            and are_few
-            and score < _LITTLE_TO_GAIN
-        )
 
     def objective_parts(self) -> list[Part]:
         if self.objective is None:
@@ -307,8 +281,16 @@ def _optional(kind: Callable[..., Any], saved: Manifest | None) -> Any:
     return None if saved is None else kind(**saved)
 
 
+def _optional_name(saved: object) -> str | None:
+    return None if saved is None else str(saved)
+
+
 def settings_text(settings: dict[str, Any]) -> str:
     return " ".join(f"{name}={_number_text(value)}" for name, value in settings.items())
+
+
+def _number_text(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _columns_text(roles: dict[str, str]) -> str:
@@ -316,7 +298,3 @@ def _columns_text(roles: dict[str, str]) -> str:
         return ", ".join(f"{name} ({role})" for name, role in roles.items())
     names_of = {role: [name for name in roles if roles[name] == role] for role in roles.values()}
     return "; ".join(f"{role}: {listed(names, most=12)}" for role, names in names_of.items())
-
-
-def _number_text(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -208,4 +208,5 @@ class _WithPlainLineEnds:
 
 def _header_alone(layout: Layout) -> list[str]:
     """The columns of an output that has no rows."""
-    return ["row", "predicted", "probability", *(f"probability_{label}" for label in layout.labels)]
+    added = [*(f"probability_{label}" for label in layout.labels), *["reason", "best_guess"] * layout.abstentions]
+    return ["row", "predicted", "probability", *added]

@@ -4,6 +4,7 @@ import warnings
 
 from sortal.data.warnings import DataWarning
 from sortal.errors import SortalWarning
+from sortal.remedies import in_callers_terms
 
 
 class Progress:
@@ -16,7 +17,7 @@ class Progress:
         """Part of the present stage is done."""
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
-        warnings.warn(message, kind, stacklevel=2)
+        warnings.warn(in_callers_terms(message), kind, stacklevel=2)
 
     def warn(self, warning: DataWarning) -> None:
         """A reason to doubt a score, which the result carries too. Its intervals already show that rows are few."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
-from sortal.results.training import BesideText
+from sortal.results.fits import BesideText
 from sortal.tuning.judge import Judge
 from sortal.tuning.search import Search
 from sortal.tuning.trials import best_of

@@ -18,8 +18,8 @@ from sortal.reports.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.results.evaluation import unknown_labels_notice
 from sortal.results.few_examples import few_examples_warnings
+from sortal.results.fits import Candidate
 from sortal.results.release import ReleaseCheck, worse_labels
-from sortal.results.training import Candidate
 from sortal.runners.threads import Runner
 
 

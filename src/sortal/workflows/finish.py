@@ -25,8 +25,8 @@ from sortal.model.pipeline import Member, Pipeline
 from sortal.reports.public import Evaluation, Training
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
+from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
 from sortal.results.members import MemberReport
-from sortal.results.training import BesideText, Candidate, Objective, SolverReport
 from sortal.tuning.choice import Choice, gains
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
@@ -147,6 +147,9 @@ def assemble(
         encoder=None if task.encoder is None else task.encoder.checkpoint.settings.name,
         reject_unfamiliar=recipe.reject_unfamiliar,
         typical_terms=_typical_terms(search, fitted.members),
+        positive=held_out.positive,
+        guess=held_out.guess,
+        judged_counts={name: scores.support for name, scores in measured.items()},
         held_out=held_out,
     )
     expectation = Expectation(len(names), card.multi_label, task.metric, task.positive)

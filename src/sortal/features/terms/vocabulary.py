@@ -122,6 +122,7 @@ def _table_of(keys: Array, terms: Array, room_for: int) -> Array:
     return table
 
 
+_ROWS_THAT_STAY_IN_CACHE = 1 << 16
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio.
 _ONE, _EIGHT, _HALF_WORD, _WORD = (np.uint64(number) for number in (1, 8, 32, 64))
 
@@ -168,7 +169,8 @@ def _place_of(table: Array, key: np.uint64) -> np.uint64:
 @helper
 def _fetch_ahead(table: Array, keys: Array, span: int) -> None:
     """A table of bigrams outgrows the processor's cache."""
-    prefetch(table, 2 * np.int64(keys[min(span + 16, len(keys) - 1)] & np.uint64(len(table) - 1)))
+    if len(table) > _ROWS_THAT_STAY_IN_CACHE:
+        prefetch(table, 2 * np.int64(keys[min(span + 16, len(keys) - 1)] & np.uint64(len(table) - 1)))
 
 
 @kernel

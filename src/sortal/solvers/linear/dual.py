@@ -253,7 +253,7 @@ def sweep_rows(
             queue[queued] = row
             queued += state.wanted[row]
         queue[queued : queued + 4] = 0
-        gap = spread(0.0)
+        gap = working_rows = spread(0.0)
         for place in range(queued):
             _fetch_ahead(rows, state, queue, place)
             row = queue[place]
@@ -278,14 +278,17 @@ def sweep_rows(
                     add_scaled_row(rows, row, sign * (best - alpha), state.square_scales, state.weights)
                 else:
                     add_row(rows, row, sign * (best - alpha), state.weights)
+            working_rows += where(working, 1.0, 0.0)
             gap += where(working, _loss_and_gap(kind, margin, alpha, cost)[1], 0.0)
             matters = working & _matters(kind, margin, best, signed_cost, load(state.safe_margins, 0))
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))
         # The gap seen on the way is most of a sweep old, so by now it has fallen about as it did before.
+        # To count on that risks another round, which costs more than a sweep of a small working set.
         last_gap = load(state.last_gaps, 0)
-        fall = where(last_gap > gap, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0)
+        is_falling = (last_gap > gap) & (4.0 * working_rows > len(state.wanted))
+        fall = where(is_falling, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0)
         store(state.last_gaps, 0, gap)
         goes_on = (gap * fall > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
         store(goal, 0, where(goes_on, load(goal, 0), np.inf))
