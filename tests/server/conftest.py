@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import sortal
+from tests.browser import chromium
 from tests.made_up import QUICK, multi_label, single_label
 
 SCRIPT = "<script>document.title='ran'</script>"
@@ -27,6 +28,37 @@ def models(tmp_path_factory):
     matrix = random.normal(size=(100, 3))
     sortal.train(matrix, np.where(matrix[:, 1] > 0, "up", "down"), method="logistic").save(folder / "matrix.sortal")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ruled(models):
+    """The same folder, with a model for each rule of deciding and some with other columns."""
+    random = np.random.default_rng(1)
+    age = random.uniform(20, 80, 400)
+    risk = age + random.normal(0, 12, 400)
+    two = {"age": age, "label": np.where(risk > 65, "ill", "well")}
+    three = {"age": age, "label": np.where(risk > 72, "high", np.where(risk > 55, "middle", "low"))}
+    for name, data, options in [
+        ("accuracy", two, {"min_accuracy": 0.97}),
+        ("recall", two, {"min_recall": 0.95}),
+        ("threshold", two, {"threshold": 0.2}),
+        ("cost", two, {"cost": {("ill", "well"): 9}}),
+        ("costs", three, {"cost": {("high", "low"): 30}}),
+        ("weights", three, {"metric": "balanced-accuracy"}),
+        ("floor", three, {"threshold": 0.7}),
+        ("unfamiliar", two, {"reject_unfamiliar": 0.05}),
+        ("dated", two | {"seen": [f"2024-03-{day % 28 + 1:02}" for day in range(400)]}, {"date": "seen"}),
+        ("wide", {f"measure {number}": random.normal(size=400) for number in range(60)} | two, {}),
+    ]:
+        sortal.train(data, method="logistic", **options).save(models / f"{name}.sortal")
+    sortal.train(*multi_label(noise=0.15), metric="macro-f1", **QUICK).save(models / "noisy-tags.sortal")
+    return models
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as driver:
+        yield driver
 
 
 @pytest.fixture(scope="session")

@@ -1,21 +1,8 @@
 import pytest
-from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.browser import chromium, visit
+from tests.browser import visit
 from tests.server.conftest import SCRIPT
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("profile")) as driver:
-        yield driver
-
-
-def shown(browser, selector):
-    """Waits until there is one."""
-    return WebDriverWait(browser, 60, 0.05).until(
-        lambda _: [found for found in browser.find_elements("css selector", selector) if found.is_displayed()]
-    )
+from tests.server.pages import shown
 
 
 def test_a_typed_text_gets_its_label_probabilities_and_evidence(browser, serving, models):
@@ -28,7 +15,7 @@ def test_a_typed_text_gets_its_label_probabilities_and_evidence(browser, serving
         assert shown(browser, "#answer h2")[0].text == SCRIPT
         assert {"t2x1", "t2x2", "t2x3"} <= {mark.text for mark in shown(browser, "mark.for")}
         assert shown(browser, ".text")[0].text == "🙂 <b>w1</b> t2x1 t2x2 t2x3"
-        chances = [float(cell.text.rstrip("%")) for cell in shown(browser, "h2 + table td:last-child")]
+        chances = [float(cell.text.rstrip("%")) for cell in shown(browser, ".chances td:last-child")]
         assert sum(chances) == pytest.approx(100, abs=0.2)
         assert browser.title == "Sortal"
         assert messages + browser.get_log("browser") == []

@@ -9,6 +9,7 @@ import sortal
 from sortal.cli.main import run
 from sortal.server.app import Limits, make_app
 from sortal.server.watching import WatchedModel
+from tests.made_up import multi_label
 
 
 def client_for(path, token=None, notify=print):
@@ -125,3 +126,59 @@ def test_a_damaged_or_absent_file_leaves_the_old_model_and_a_good_one_takes_over
     assert client.get("/health").json()["model"] != first["model"]
     assert not client.get("/health").json()["stale"]
     assert ["is damaged" in notices[0], "Now serving" in notices[1], len(notices)] == [True, True, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "column", "remedy"),
+    [
+        ("table", {"age": "old", "plan": "gold"}, "age", "Give a number, or leave it empty"),
+        ("table", {"Age": "inf", "plan": "gold"}, "Age", "or leave it empty"),
+        ("table", {"age": "1,234", "plan": "gold"}, "age", "Write the one that you mean"),
+        ("dated", {"age": 1, "seen": "soon"}, "seen", "Write it as 2024-03-31"),
+        ("dated", {"age": 1, "seen": "03/04/2024"}, "seen", "Write it as 2024-03-31"),
+        ("dated", {"age": 1, "seen": "03/04/05"}, "seen", "Write it as 2024-03-31"),
+        ("matrix", {"2": "nan"}, "2", "leave it empty for 0"),
+        ("text", {"title": "a"}, None, 'as a key in "rows"'),
+        ("table", "a text", None, 'send "rows"'),
+    ],
+)
+def test_a_refusal_names_the_cell_and_a_remedy_that_needs_no_flag(ruled, name, row, column, remedy):
+    body = {"texts" if isinstance(row, str) else "rows": [row]}
+    refusal = client_for(ruled / f"{name}.sortal")[0].post("/predict", json=body).json()
+    assert remedy in refusal["detail"]
+    assert "--" not in refusal["detail"]
+    assert (refusal.get("column"), refusal.get("row")) == (column, column and 1)
+
+
+def test_a_cell_that_reads_like_advice_is_quoted_as_it_is(models):
+    rows = [{"age": 1, "plan": "gold"}, {"age": "Pass --decimal point", "plan": "gold"}]
+    refusal = client_for(models / "table.sortal")[0].post("/predict", json={"rows": rows}).json()
+    assert (refusal["row"], refusal["problem"].startswith("'Pass --decimal point' is not a number.")) == (2, True)
+
+
+def test_too_many_columns_are_refused_without_a_flag(models):
+    client = TestClient(make_app(WatchedModel(str(models / "table.sortal"), print), Limits(10**7, 10)))
+    refusal = client.post("/predict", json={"rows": [dict.fromkeys(map(str, range(100_001)))]}).json()
+    assert refusal["detail"].endswith("columns. Send only the columns that the model reads.")
+
+
+@pytest.mark.parametrize("name", ["accuracy", "recall", "threshold", "cost", "costs", "weights", "floor", "noisy-tags"])
+def test_the_rule_gives_the_answers_from_the_probabilities(ruled, name):
+    served = WatchedModel(str(ruled / f"{name}.sortal"), print).current
+    rule, rows = served.description["rule"], [{"age": age} for age in range(20, 81)]
+    texts = multi_label(100, seed=1, noise=0.15)[0] if rule["kind"] == "cuts" else None
+    for found in served.answer(texts, rows, "all", explain=False)["predictions"]:
+        chances = found["probabilities"]
+        expected = [label for label, cut in rule.get("cuts", {}).items() if chances[label] > cut]
+        if rule["kind"] != "cuts" and rule.get("cuts"):
+            expected = expected or list(chances.keys() - rule["cuts"])
+        elif rule["kind"] != "cuts":
+            worth = {label: chance * rule.get("weights", {}).get(label, 1) for label, chance in chances.items()}
+            for truth, answer, cost in rule.get("costs", ()):
+                worth[answer] -= chances[truth] * (cost - 1)
+            expected = [max(worth, key=worth.get)]
+        assert set(found["labels"]) == {label for label in expected if chances[label] > (rule["abstain_below"] or 0)}
+
+
+def test_a_reply_names_the_model_that_gave_it(client):
+    assert client.post("/predict", json={"texts": []}).headers["Sortal-Model"] == client.get("/health").json()["model"]

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response, Security
+from fastapi import FastAPI, Request, Response, Security
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 
@@ -13,6 +13,7 @@ from sortal.errors import InputError
 from sortal.server.messages import Health, PredictReply, PredictRequest, Refusal
 from sortal.server.metrics import Metrics
 from sortal.server.plumbing import NO_TOKEN, BearerToken, add_page, json_reply, read_body, too_large
+from sortal.server.refusals import refusal_of
 from sortal.server.watching import WatchedModel
 
 # A thread costs more than so small a request does, and on one they would only queue for the GIL.
@@ -57,13 +58,14 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
             size = len(asked.texts or asked.rows or ())
             if size > limits.max_batch:
                 raise too_large(f"The batch of {size:,} is", f"{limits.max_batch:,} rows", "--max-batch")
-            answer = partial(watched.current.answer, asked.texts, asked.rows, asked.top, asked.explain)
+            served = watched.current
+            answer = partial(served.answer, asked.texts, asked.rows, asked.top, asked.explain)
             is_small = len(content) <= _MOST_BYTES_INLINE and size <= _MOST_ROWS_INLINE and not asked.explain
             reply = answer() if is_small else await run_in_threadpool(answer)
             metrics.count_predictions(reply["predictions"])
-            return json_reply(reply)
+            return json_reply(reply, headers={"Sortal-Model": served.description["id"]})
         except InputError as error:
-            raise HTTPException(422, str(error)) from None
+            return json_reply(refusal_of(error), 422)
 
     @app.get("/health", response_model=Health)
     async def health() -> Response:
@@ -72,7 +74,7 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
 
     @app.get("/model", response_model=dict[str, Any], responses={401: refusals[401]}, dependencies=guards)
     async def model() -> Response:
-        """What `sortal train --json` printed, with the inputs that the model reads and the server's limits."""
+        """What `sortal train --json` printed, with the model's inputs and its rule, and the server's limits."""
         return json_reply(watched.current.description | {"limits": asdict(limits)})
 
     as_json = {"model": None, "content": {"application/json": {"schema": Refusal.model_json_schema()}}}
@@ -84,5 +86,5 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
         """For Prometheus: requests, their latency, answers by label, and abstentions."""
         return metrics.reply(request.headers.get("accept", ""))
 
-    add_page(app, "index.html", "page.js", "page.css")
+    add_page(app, "index.html", "page.css", "try.css", "page.js", "answer.js", "dom.js", "form.js", "wording.js")
     return app

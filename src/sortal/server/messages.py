@@ -55,6 +55,7 @@ class Prediction(BaseModel):
     labels: list[str] = Field(description="Most probable first.")
     abstained: bool
     reason: Literal["unsure", "unfamiliar"] | None = Field(None, description="Present only on an abstention.")
+    best_guess: str | None = Field(None, description="The likeliest label. Present only on an abstention.")
     probabilities: dict[str, float] = Field(description="Of the assigned labels, and of the `top` likeliest.")
     explanation: dict[str, Any] | None = Field(None, description="Present only with `explain`.")
 
@@ -72,3 +73,6 @@ class Health(BaseModel):
 
 class Refusal(BaseModel):
     detail: str
+    row: int | None = Field(None, description="Counted from 1. Present only if one cell is at fault.")
+    column: str | None = Field(None, description="That cell's key.")
+    problem: str | None = Field(None, description="`detail` without the place, to show beside a form's field.")

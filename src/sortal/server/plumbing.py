@@ -54,9 +54,9 @@ async def read_body(request: Request, most: int) -> bytes:
     return b"".join(parts)
 
 
-def json_reply(value: Any) -> Response:
-    return Response(to_json(value), media_type="application/json")
+def json_reply(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(to_json(value), status, headers, "application/json")
 
 
 def too_large(what: str, limit: str, flag: str) -> HTTPException:
-    return HTTPException(413, f"{what} past the limit of {limit}. Send less at a time, or serve with a higher {flag}.")
+    return HTTPException(413, f"{what} past the server's limit of {limit} (its {flag}). Send less at a time.")

@@ -1,6 +1,7 @@
 """A model as the server uses it: what it reads, and its answer to a request."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import ReadOptions
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
+from sortal.server.rule import rule_of
 
 _MOST_CHOICES = 200
 _MOST_MATRIX_FIELDS = 100
@@ -34,6 +36,7 @@ class Served:
         self.description = {name: part for name, part in model.training.to_dict().items() if name != "candidates"}
         self.description["inputs"] = self._inputs()
         self.description["id"] = hashlib.sha256(repr(self.description).encode()).hexdigest()[:12]
+        self.description["rule"] = rule_of(model)
 
     def warm_up(self) -> None:
         """Load the compiled code and build the vocabulary's table, so that no request waits for them."""
@@ -78,7 +81,12 @@ class Served:
                 try:
                     values.append(float(cell or 0))
                 except (ValueError, OverflowError):
-                    raise InputError(f"Row {number}, feature {name!r}: {cell!r:.80} is not a number.") from None
+                    values.append(math.nan)
+                if not math.isfinite(values[-1]):
+                    raise InputError(
+                        f"Row {number}, feature {name!r}: {cell!r:.80} is not a number. "
+                        "Give a finite one, or leave it empty for 0."
+                    )
                 places.append(self._matrix_places[name])
             starts.append(len(values))
         return csr_array((values, places, starts), (len(rows), len(self._matrix_names)), dtype=float)

@@ -1,15 +1,33 @@
-"use strict";
-// Labels, column names and texts are users' own, so they only ever become text nodes.
+// The page's course: ask the server, and show the wait, the answer or the problem.
 
-const FAINTEST_MARK = 0.1; // Of the largest contribution, as in the terminal.
-const byId = (id) => document.getElementById(id);
+import { answer, topFor } from "./answer.js";
+import { byId, say } from "./dom.js";
+import { inputOf, rebuild, typedRow } from "./form.js";
+import { about } from "./wording.js";
+
 let model = null;
-let latest = 0;
+let latest = 0; // A question or an edit outdates whatever was asked before it.
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+class Problem extends Error {
+  constructor(message, input) {
+    super(message);
+    this.input = input;
+  }
+}
+
+async function problemOf(reply, token) {
+  if (reply.status === 401) {
+    return token
+      ? new Problem("That token is wrong.", byId("token"))
+      : new Problem("This server needs a token. Get it from whoever runs the server, and enter it below.");
+  }
+  if (reply.status === 413) {
+    const most = model.limits.max_body.toLocaleString("en");
+    return new Problem(`This is past the server’s limit of ${most} bytes. Shorten the text.`, inputOf());
+  }
+  const { detail, column, problem } = await reply.json().catch(() => ({}));
+  if (reply.status !== 422) return new Problem(detail ?? `The server failed (${reply.status}).`);
+  return new Problem(problem ? `${column}: ${problem}` : detail, inputOf(column));
 }
 
 async function call(route, body) {
@@ -17,138 +35,85 @@ async function call(route, body) {
   const bytes = String.fromCharCode(...new TextEncoder().encode(token));
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${bytes}` }) };
   const reply = await fetch(route, { method: body ? "POST" : "GET", headers, body }).catch(() => {
-    throw new Error("The server did not answer. Check that it is still running.");
+    throw new Problem("The server did not answer. Check that it is still running.");
   });
   byId("unlock").hidden = reply.status !== 401;
-  if (reply.status === 401) throw new Error(token ? "That token is wrong." : "");
-  if (!reply.ok) throw new Error((await reply.json().catch(() => ({}))).detail ?? `The server failed (${reply.status}).`);
-  return reply.json();
+  if (reply.status === 401) byId("token").focus();
+  if (!reply.ok) throw await problemOf(reply, token);
+  return reply;
 }
 
-async function attempt(work) {
-  byId("problem").hidden = true;
-  try {
-    await work();
-  } catch (error) {
-    byId("answer").replaceChildren();
-    Object.assign(byId("problem"), { textContent: error.message, hidden: !error.message });
-  }
-}
-
-function field({ name, kind, choices }, index) {
-  const input = element(kind === "text" ? "textarea" : "input", { id: `field-${index}`, dir: "auto" });
-  const label = element("label", {}, name, input);
-  if (choices) {
-    input.setAttribute("list", `choices-${index}`);
-    label.append(element("datalist", { id: `choices-${index}` }, ...choices.map((value) => element("option", { value }))));
-  }
-  return label;
-}
-
-// The file may have been replaced since the last question. The form is rebuilt only if it no longer fits.
+// Whether the form is still the one that was filled in. The file may have been replaced since the last question.
 async function describe() {
-  const shape = (described) => JSON.stringify(described?.inputs.map(({ name, kind }) => [name, kind]));
-  const found = await call("model");
-  if (shape(found) !== shape(model)) {
-    const pairs = { name: "Features, as NAME:NUMBER with spaces between", kind: "text" };
-    byId("fields").replaceChildren(...(found.inputs.length ? found.inputs : [pairs]).map(field));
-    byId("field-0").focus();
-  }
+  const found = await (await call("model")).json();
+  const earlier = model;
   model = found;
-  const { method, rows, labels, estimate } = model;
-  const quality = estimate[estimate.metric];
-  byId("about").textContent =
-    `${method}, trained on ${rows.toLocaleString("en")} rows with ${labels.length.toLocaleString("en")} labels.` +
-    (quality == null ? "" : ` Expected ${estimate.metric.replace("_", "-")}: ${quality.toFixed(3)}.`);
   byId("ask").hidden = false;
+  if (found.id === earlier?.id) return true;
+  say("about", about(model));
+  const changes = rebuild(model.inputs);
+  if (earlier) say("swap", changes || "The model was replaced. Answers now come from the new one.");
+  if (changes) byId("swap").scrollIntoView({ block: "center" });
+  return !changes;
 }
 
-function typedRow() {
-  if (model.inputs.length) {
-    return Object.fromEntries(model.inputs.map(({ name }, index) => [name, byId(`field-${index}`).value]));
-  }
-  const pairs = byId("field-0").value.split(/\s+/).filter(Boolean);
-  return Object.fromEntries(pairs.map((pair) => pair.match(/^(.*):(.+)$/)?.slice(1) ?? [pair, 1]));
-}
-
-function bars(rows) {
-  const lines = rows.map(({ name, share, figure, className }) => {
-    const bar = element("div", { className: "bar" });
-    bar.style.width = `${100 * share}%`;
-    return element("tr", { className }, element("td", {}, name), element("td", {}, bar), element("td", {}, figure));
-  });
-  return element("table", {}, ...lines);
-}
-
-function amounts(named) {
-  const largest = Math.max(1e-12, ...named.map(([, amount]) => Math.abs(amount)));
-  return bars(named.map(([name, amount]) => ({
-    name,
-    share: Math.abs(amount) / largest,
-    figure: `${amount > 0 ? "+" : "−"}${Math.abs(amount).toFixed(2)}`,
-    className: amount > 0 ? "for" : "against",
-  })));
-}
-
-function highlighted(column, text, contributions) {
-  const characters = Array.from(text); // Places count code points, not UTF-16 units.
-  const faintest = FAINTEST_MARK * Math.max(0, ...contributions.map(({ amount }) => Math.abs(amount)));
-  const marks = contributions
-    .filter(({ amount }) => Math.abs(amount) >= faintest)
-    .flatMap(({ amount, places = [] }) => places.filter((place) => place.column === column).map((place) => ({ ...place, amount })))
-    .sort((a, b) => a.start - b.start);
-  const paragraph = element("p", { className: "text", dir: "auto" });
-  let done = 0;
-  for (const { start, end, amount } of marks) {
-    if (end <= done) continue;
-    const run = characters.slice(Math.max(start, done), end).join("");
-    paragraph.append(characters.slice(done, start).join(""), element("mark", { className: amount > 0 ? "for" : "against" }, run));
-    done = end;
-  }
-  paragraph.append(characters.slice(done).join(""));
-  return paragraph;
-}
-
-function evidence(reasons, row) {
-  const { label, assigned, against, contributions, training_rows: neighbours, approximation } = reasons;
-  const texts = model.inputs.filter(({ name, kind }) => kind === "text" && row[name]?.trim());
-  const described = ({ name, kind, value }) => (kind === "word" ? name : value == null ? `${name} is missing` : `${name} = ${value}`);
-  return [
-    element("h3", {}, `${assigned ? "Why" : "The closest is"} ${label}${against == null ? "" : `, rather than ${against}`}`),
-    ...texts.map(({ name }) => highlighted(name, row[name], contributions)),
-    amounts(contributions.map((part) => [described(part), part.amount])),
-    ...(neighbours.length ? [element("h3", {}, "The training rows that counted most")] : []),
-    amounts(neighbours.map((other) => [`row ${other.row} (${other.labels.join(", ")}) ${other.words.join(" ")}`, other.influence])),
-    element("p", { className: "aside" }, approximation ?? ""),
-  ];
-}
-
-const REFUSALS = { unsure: "Too unsure to answer", unfamiliar: "None of these: it is unlike any class" };
-
-async function classify() {
-  const turn = ++latest;
-  await describe();
+async function classify(isCurrent) {
+  if (!(await describe()) || !isCurrent()) return;
   const row = typedRow();
-  const { predictions: [found], notices = [] } = await call("predict", JSON.stringify({ rows: [row], explain: true }));
-  if (turn !== latest) return;
-  const chances = Object.entries(found.probabilities).sort((a, b) => b[1] - a[1]);
-  byId("answer").replaceChildren(
-    element("h2", { dir: "auto" }, found.labels.join(", ") || REFUSALS[found.reason] || "No label"),
-    bars(chances.map(([name, share]) => ({
-      name, share, figure: `${(100 * share).toFixed(1)}%`, className: found.labels.includes(name) ? "assigned" : "",
-    }))),
-    ...notices.map((notice) => element("p", { className: "aside" }, notice)),
-    ...found.explanation.reasons.flatMap((reasons) => evidence(reasons, row)),
-  );
+  if (!row) throw new Problem(model.inputs[0]?.kind === "text" && inputOf() ? "Type a text first." : "Fill in at least one field first.", inputOf());
+  const reply = await call("predict", JSON.stringify({ rows: [row], top: topFor(model.rule), explain: true }));
+  const found = await reply.json();
+  if (!isCurrent()) return;
+  // One model's cuts must not explain another's answer.
+  if ((reply.headers.get("Sortal-Model") ?? model.id) !== model.id) return classify(isCurrent);
+  byId("answer").replaceChildren(...answer(model, row, found));
+  const isInView = byId("answer").querySelector(".key").getBoundingClientRect().bottom <= innerHeight;
+  if (!isInView) byId("answer").scrollIntoView();
 }
 
-for (const [form, work] of [["unlock", describe], ["ask", classify]]) {
+function clearProblem() {
+  say("problem", "");
+  for (const input of document.querySelectorAll("[aria-invalid]")) {
+    input.removeAttribute("aria-invalid");
+    input.removeAttribute("aria-describedby");
+  }
+}
+
+async function attempt(work, waiting = "") {
+  const turn = ++latest;
+  const isCurrent = () => turn === latest;
+  clearProblem();
+  say("swap", "");
+  say("status", waiting);
+  byId("answer").replaceChildren();
+  byId("answer").classList.remove("stale");
+  try {
+    await work(isCurrent);
+  } catch ({ message, input }) {
+    if (!isCurrent()) return;
+    say("problem", message);
+    input?.setAttribute("aria-invalid", "true");
+    input?.setAttribute("aria-describedby", "problem");
+    input?.focus({ preventScroll: true });
+    input?.scrollIntoView({ block: "center" });
+  }
+  if (isCurrent()) say("status", "");
+}
+
+for (const [form, work, waiting] of [["unlock", describe], ["ask", classify, "Classifying…"]]) {
   byId(form).addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(work);
+    attempt(work, waiting);
   });
 }
 byId("ask").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) byId("ask").requestSubmit();
+});
+// The answer fades but stays, as its marked words may be what guides the edit.
+byId("ask").addEventListener("input", () => {
+  latest++;
+  const hasAnswer = byId("answer").hasChildNodes();
+  byId("answer").classList.toggle("stale", hasAnswer);
+  say("status", hasAnswer ? "Edited since this answer." : "");
 });
 attempt(describe);

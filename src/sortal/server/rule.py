@@ -1,0 +1,43 @@
+"""How a model gets from probabilities to an answer, in a form that a client can show."""
+
+from typing import Any
+
+import numpy as np
+
+from sortal.data.schema import positive_class
+from sortal.metrics.costs import Costs
+from sortal.model.model import Model
+
+
+def rule_of(model: Model) -> dict[str, Any]:
+    """The `rule` of `GET /model`: its `kind`, that kind's figures, and the probability that an answer must pass."""
+    return _choice(model) | {"abstain_below": model.pipeline.decider.abstain_below or None}
+
+
+def _choice(model: Model) -> dict[str, Any]:
+    names, decider, training = model.labels, model.pipeline.decider, model.training
+    cuts, positive = decider.cuts, positive_class(training.label_counts, model.pipeline.schema)
+    if decider.costs is not None:
+        costs = [[names[truth], names[answer], cost] for truth, answer, cost in decider.costs.listed]
+        even = {} if positive is None else _break_even(decider.costs, positive, names[positive])
+        return {"kind": "costs", "costs": costs, "cuts": even}
+    if decider.multi_label and cuts.top is not None:
+        return {"kind": "top", "top": cuts.top}
+    if not cuts.on_probability:
+        return {"kind": "scores"}
+    if decider.multi_label:
+        return {"kind": "cuts", "cuts": dict(zip(names, cuts.values.tolist(), strict=True)), "depth": decider.depth}
+    is_even = np.ptp(cuts.values) == 0
+    if positive is not None and (not is_even or training.decision is not None):
+        return {"kind": "cut", "cuts": {names[positive]: float(cuts.values[positive] / cuts.values.sum())}}
+    if is_even:
+        return {"kind": "likeliest"}
+    return {"kind": "weights", "weights": dict(zip(names, (cuts.values.max() / cuts.values).tolist(), strict=True))}
+
+
+def _break_even(costs: Costs, positive: int, name: str) -> dict[str, float]:
+    """The probability above which the positive one of two classes is the cheaper answer, if there is one."""
+    table, negative = costs.expected(np.eye(2)), 1 - positive
+    alarm = table[negative, positive] - table[negative, negative]
+    miss = table[positive, negative] - table[positive, positive]
+    return {name: float(alarm / (alarm + miss))} if alarm > 0 and miss > 0 else {}
