@@ -29,9 +29,8 @@ return box.top >= -1 && box.bottom <= innerHeight + 1 && arguments[0].contains(u
 
 def shown(browser, selector):
     """The displayed elements. Waits until there is one."""
-    return WebDriverWait(browser, 60, 0.02).until(
-        lambda _: [found for found in browser.find_elements("css selector", selector) if found.is_displayed()]
-    )
+    script = "return [...document.querySelectorAll(arguments[0])].filter((one) => one.checkVisibility())"
+    return WebDriverWait(browser, 60, 0.02).until(lambda _: browser.execute_script(script, selector))
 
 
 class Stage:
@@ -88,9 +87,11 @@ class Page:
         return self.browser.execute_script(script, selector, attribute)
 
     def fill(self, value, field=0):
-        box = self.one(f"#field-{field}")
-        box.clear()
-        box.send_keys(str(value))
+        """Type over what is there, all at once, as key by key is slow."""
+        self.browser.execute_script(
+            "const box = document.getElementById(arguments[0]); box.focus(); box.select()", f"field-{field}"
+        )
+        self.browser.execute_cdp_cmd("Input.insertText", {"text": str(value)})
 
     def press(self):
         self.one("#ask button").click()
@@ -109,6 +110,6 @@ class Page:
     def seen(self, *selectors):
         """Their texts. Fails unless they are in view together, on a page with nothing cut off."""
         found = list(map(self.one, selectors))
-        assert [one for one in selectors if not self.browser.execute_script(_IN_VIEW, self.one(one))] == []
+        assert [one.text for one in found if not self.browser.execute_script(_IN_VIEW, one)] == []
         assert self.browser.execute_script(_CUT_OFF) == []
         return [one.text for one in found]

@@ -131,8 +131,9 @@ def test_on_a_long_form_the_bad_field_and_the_answer_come_into_view(page, field,
     problem, _ = page.seen("#problem", INVALID)
     assert problem == f"{name}: 'old' is not a number. Give a number, or leave it empty if it is unknown."
     assert page.each(INVALID, "id") == [f"field-{field}"]
-    page.fill("1\n", field)
-    page.seen("#answer h2", ".chances")
+    page.fill(1, field)
+    page.one(f"#field-{field}").send_keys("\n")
+    assert page.seen("#answer h2", ".chances", "#answer .note")[2].startswith("Treated as unknown: 60 missing cells")
     assert page.each(INVALID) == []
 
 

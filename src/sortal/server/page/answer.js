@@ -102,10 +102,12 @@ export function answer(model, row, { predictions: [found], notices = [] }) {
   const named = found.reason === "unsure" ? [favourite(rule, all)] : found.labels;
   const chances = all.filter(([label], rank) => rank < LIKELIEST_SHOWN || named.includes(label));
   const digits = digitsFor(rule, chances);
+  // Of one row, this notice only repeats those on missing cells and empty text.
+  const notes = notices.filter((notice) => !notice.endsWith("is empty in every row of the data."));
   return [
     element("h2", { dir: "auto" }, found.labels.join(", ") || REFUSALS[found.reason] || "No label"),
     element("p", { id: "reason" }, reason(model, found, chances, digits)),
-    ...(notices.length ? [element("p", { className: "note" }, notices.join(" "))] : []),
+    ...(notes.length ? [element("p", { className: "note" }, notes.join(" "))] : []),
     ...probabilityTable(rule, found, chances, digits),
     ...found.explanation.reasons.flatMap((reasons) => evidence(reasons, model.inputs, row)),
   ];
