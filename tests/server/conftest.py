@@ -52,6 +52,8 @@ def ruled(models):
     ]:
         sortal.train(data, method="logistic", **options).save(models / f"{name}.sortal")
     sortal.train(*multi_label(noise=0.15), metric="macro-f1", **QUICK).save(models / "noisy-tags.sortal")
+    for rule in ("rcut", "scut"):
+        sortal.train(*multi_label(), set={"threshold_rule": rule}, **QUICK).save(models / f"{rule}.sortal")
     return models
 
 

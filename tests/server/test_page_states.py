@@ -113,6 +113,13 @@ def test_each_label_shows_its_own_cut(page, ruled):
     assert (heading, reason.startswith("No label is above its cut.")) == ("No label", True)
 
 
+@pytest.mark.parametrize(("name", "why"), [("rcut", "always gives its"), ("scut", "decides by raw scores")])
+def test_a_rule_on_scores_shows_no_cut_on_probability(page, name, why):
+    page.open(name)
+    assert why in page.ask("t1x1 t1x2 t1x3")[1]
+    assert page.each(".cut") == []
+
+
 def test_a_token_is_asked_for(page):
     page.stage.use("text")
     with page.stage.serving("secret") as url:

@@ -82,7 +82,7 @@ function purpose({ target, decision, estimate, rule }, isAbstaining) {
 const REASONS = {
   likeliest: ({ model, found }) => (model.rule.abstain_below ? [] : [`${quoted(found.labels[0])} is the likeliest label.`]),
   scores: () => ["This model decides by raw scores, so its answer need not follow the order of the probabilities."],
-  top: ({ model }) => [`This model always gives its ${model.rule.top === 1 ? "best-scoring label" : `${model.rule.top} best-scoring labels`}, however likely.`],
+  top: ({ model }) => [`This model always gives its ${model.rule.top === 1 ? "best-scoring label" : `${model.rule.top} best-scoring labels`}, even unlikely ones.`],
   cut({ model, found, figure }) {
     const [[label, cut]] = Object.entries(model.rule.cuts);
     const isGiven = found.labels[0] === label;
