@@ -15,8 +15,9 @@ from sortal.reports.figures import thinned
 from sortal.reports.public import Evaluation
 from sortal.reports.search import search_blocks
 from sortal.results.training import Candidate
-from tests.browser import chromium, visit
+from tests.browser import visit
 from tests.made_up import QUICK, multi_label, single_label, write_csv
+from tests.results.reading import faults, label_table, rows_of, texts_of, visible_texts
 
 SCRIPT = "<script>alert(1)</script>"
 IMAGE = "</td></svg><img src=absent.png onerror=alert(2)>"
@@ -27,12 +28,6 @@ FLAGS = ("--features", "words", "--folds", "3", "--quiet")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("reports")
-
-
-@pytest.fixture(scope="module")
-def browser(folder):
-    with chromium(folder / "profile") as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")
@@ -64,21 +59,6 @@ def show(browser, tmp_path):
         return texts_of(browser, "body")[0]
 
     return open_report
-
-
-def texts_of(browser, selector):
-    return browser.execute_script(
-        "return Array.from(document.querySelectorAll(arguments[0]), found => found.textContent)", selector
-    )
-
-
-def label_table(browser):
-    return browser.find_element("xpath", "//h3[.='Every label']/following::table")
-
-
-def rows_of(browser, table):
-    script = "return Array.from(arguments[0].tBodies[0].rows, row => Array.from(row.cells, cell => cell.textContent))"
-    return browser.execute_script(script, table)
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "compare"])
@@ -139,6 +119,10 @@ def test_700_labels_make_a_short_page_whose_table_sorts(browser, show):
     assert [row[1] for row in rows_of(browser, table)] == [f"{n:,}" for n in np.sort(truth.sum(axis=0))[::-1]]
     by_name.click()
     assert [row[0] for row in rows_of(browser, table)] == [f"tag{label}" for label in range(700)]
+    assert "tag699" not in visible_texts(browser, "td")
+    browser.find_element("xpath", "//button[.='Show all 700 rows']").click()
+    assert "tag699" in visible_texts(browser, "td")
+    assert faults(browser) == []
     assert browser.get_log("browser") == []
 
 
@@ -205,8 +189,8 @@ def test_scores_from_some_folds_are_kept_apart_from_those_of_all():
     assert "some of the folds" in chart.caption
     assert chart == search_blocks(scouted, "Accuracy")[0]
     assert {table.title: [row[1] for row in table.rows] for table in folded.blocks} == {
-        "HeldOutScores on every fold": [0.9],
-        "HeldOutScores on some of the folds": [0.6, 0.5, 0.4],
+        "Scores on every fold": [0.9],
+        "Scores on some of the folds": [0.6, 0.5, 0.4],
     }
 
 

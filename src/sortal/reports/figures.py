@@ -6,13 +6,16 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
+from html import escape
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.reports.fitting import fit_legends, make_narrow, wrap_titles
 from sortal.results.display import printable
 
 if TYPE_CHECKING:
@@ -26,6 +29,8 @@ BLUE, RED = PALETTE[:2]
 INK, GREY, PALE = "#1f2933", "#7b8794", "#e9ecef"
 HALF, FULL = 4.6, 8.0
 """Widths in inches. Two charts of half width share a line where the screen allows."""
+NARROW = 4.0
+"""The width at which a chart wider than `HALF` is drawn again, for a phone."""
 
 _MOST_POINTS = 400
 _MARKERS = "osD^vPX*"
@@ -72,16 +77,20 @@ class Chart:
     svg: str
     caption: str
     width: float
+    narrow: "Chart | None" = None
+    """What a phone shows instead."""
 
     @classmethod
-    def of(cls, figure: "Figure", caption: str) -> "Chart":
-        written = io.StringIO()
-        # A salt makes the ids repeatable, and the caption keeps them apart from those of other charts on a page.
-        with _styled({"svg.hashsalt": printable(caption)}):
-            _number_log_axes(figure)
-            figure.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-        svg = written.getvalue()
-        return cls(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), caption, figure.get_figwidth())
+    def of(cls, figure: "Figure", caption: str, narrow: "Chart | None" = None, tips: Sequence[str] = ()) -> "Chart":
+        """The chart. A wide figure is also rearranged for a phone, unless `narrow` was drawn for that."""
+        width = float(figure.get_figwidth())
+        if narrow is None and width > HALF:
+            with _styled():
+                small = deepcopy(figure)
+                _number_log_axes(small)
+                make_narrow(small, NARROW)
+            narrow = cls.of(small, caption, tips=tips)
+        return cls(_svg(figure, caption + " narrow" * (width == NARROW), tips), caption, width, narrow)
 
 
 def series(index: int) -> dict[str, Any]:
@@ -96,9 +105,14 @@ def add_legend(
 ) -> None:
     """Under the figure, where it hides no data. A single line needs none, unless `always`."""
     if always or len(lines) > 1:
-        labels = [plain(name, 30) for name in names]
+        labels = [plain(name, 44) for name in names]
         columns = columns or (2 if max(map(len, labels)) > 8 else 4)
         axes.figure.legend(lines, labels, loc="outside lower center", ncols=columns, columnspacing=1)
+
+
+def tip_links(count: int) -> list[str]:
+    """The `urls` for a scatter of `count` dots, which `Chart.of` replaces with its `tips`."""
+    return [f"#tip-{index}" for index in range(count)]
 
 
 def thinned(x: Array, y: Array) -> tuple[Array, Array]:
@@ -119,6 +133,23 @@ def plain(text: object, most: int = 28) -> str:
         return whole
     kept = max(1, (most - 1) * len(whole) // width // 2)
     return f"{whole[:kept]}…{whole[-kept:]}"
+
+
+def _svg(figure: "Figure", salt: str, tips: Sequence[str]) -> str:
+    written = io.StringIO()
+    # A salt makes the ids repeatable, and keeps them apart from those of other charts on a page.
+    with _styled({"svg.hashsalt": printable(salt)}):
+        _number_log_axes(figure)
+        fit_legends(figure)
+        wrap_titles(figure)
+        figure.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = written.getvalue()
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
+    return re.sub(
+        r'(?s)<a [^>]*href="#tip-(\d+)"[^>]*>(.*?)</a>',
+        lambda link: f'<g class="dot"><title>{escape(printable(tips[int(link[1])]))}</title>{link[2]}</g>',
+        svg,
+    )
 
 
 @contextmanager

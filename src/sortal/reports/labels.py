@@ -1,68 +1,75 @@
 """How each label fared."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from sortal.reports.figures import BLUE, FULL, RED, Chart, drawing, plain
-from sortal.reports.layout import Section
+from sortal.errors import counted
+from sortal.reports.label_charts import MOST_BARS, frequency_chart
+from sortal.reports.layout import Block, Section
+from sortal.reports.mistakes import confusion_counts
 from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
 
-_MOST_NAMED = 20
 _MOST_LISTED = 5000
+_MOST_WEAK = 10
+_FEWEST_ROWS = 5
 
 
 def labels_section(evaluation: EvaluationResult, title: str = "Labels") -> Section:
     scores = sorted(evaluation.per_label.items(), key=lambda item: -item[1].support)
-    rows = [(name, s.support, s.precision, s.recall, s.f1) for name, s in scores[:_MOST_LISTED]]
+    rows = [
+        (name, s.support, *((s.precision, s.recall, s.f1) if s.support else (None, None, None)))
+        for name, s in scores[:_MOST_LISTED]
+    ]
     heading = "Every label" if len(rows) == len(scores) else f"The {len(rows):,} commonest of {len(scores):,} labels"
     unknown = evaluation.unknown_labels
     missed = [name for name in unknown if evaluation.per_label[name].support]
     known = evaluation.judged.names[: len(evaluation.judged.names) - len(unknown)]
+    weakest = _weakest(evaluation)
     return Section(
         title,
         [
+            _counts_sentence(evaluation),
             unknown_labels_notice(missed, known) if missed else None,
-            frequency_chart(evaluation),
+            *_weakest_blocks(evaluation, weakest),
+            frequency_chart(evaluation, weakest),
             Table(heading, ("label", "rows", "precision", "recall", "F1"), rows),
         ],
     )
 
 
-def frequency_chart(evaluation: EvaluationResult) -> Chart | None:
-    """F1 against frequency: named bars for a few labels, and a cloud with its trend for many."""
-    present = [(name, scores.support, scores.f1) for name, scores in evaluation.per_label.items() if scores.support]
-    if not present:
-        return None
-    names, support, f1 = zip(*sorted(present, key=lambda label: -label[1]), strict=True)
-    if len(names) <= _MOST_NAMED:
-        with drawing(FULL, 0.75 + 0.28 * len(names)) as figure:
-            quality, frequency = figure.subplots(1, 2, sharey=True, width_ratios=(2, 1))
-            places = range(len(names))
-            quality.bar_label(quality.barh(places, f1, 0.65, color=BLUE), fmt="%.3f", padding=3)
-            frequency.bar_label(frequency.barh(places, support, 0.65, color="#b8c2cc"), fmt="{:,.0f}", padding=3)
-            quality.set_yticks(places, [plain(name) for name in names])
-            quality.set(xlabel="F1", xlim=(0, 1.13), ylim=(len(names) - 0.4, -0.6))
-            frequency.set(xlabel="Rows with the label", xlim=(0, 1.3 * support[0]), xticks=[])
-            frequency.spines["bottom"].set_visible(False)
-            for axes in (quality, frequency):
-                axes.tick_params(axis="y", length=0)
-                axes.grid(False, axis="y")
-            return Chart.of(figure, "F1 against label frequency, from the commonest label to the rarest.")
+def _counts_sentence(evaluation: EvaluationResult) -> str:
+    every, present = len(evaluation.per_label), evaluation.labels_averaged
+    found = f"The {counted(evaluation.rows, 'row')} that it was tested on had {counted(present, 'label')}."
+    if every > present:
+        found += f" The other {every - present:,} of the {every:,} had no rows, and so no scores."
+    return (
+        f"{found} Recall is the share of a label's rows that were given it. Precision is the share of the rows given "
+        "it that were right. F1 joins the two, and is 1 at best."
+    )
 
-    sizes, values = np.array(support), np.array(f1)
-    with drawing(FULL, 3.8) as figure:
-        axes = figure.subplots()
-        # Labels that would land on one spot share a larger dot, which also bounds the size of the file.
-        spots, counts = np.unique(np.round([np.log10(sizes), values], 2), axis=1, return_counts=True)
-        areas = np.minimum(18 * np.sqrt(counts), 200)
-        axes.scatter(10 ** spots[0], spots[1], areas, color=BLUE, alpha=0.45, linewidths=0)
-        octaves = np.log2(sizes).astype(int)
-        bands = [octaves == octave for octave in np.unique(octaves)]
-        axes.plot([sizes[band].mean() for band in bands], [values[band].mean() for band in bands], "D-", color=RED)
-        axes.set(xscale="log", xlabel="Rows with the label", ylabel="F1", ylim=(-0.05, 1.05))
-        axes.set_xlim(sizes.min() / 1.5, sizes.max() * 1.5)
-        return Chart.of(
-            figure,
-            f"F1 against label frequency, for the {len(names):,} labels that occur in these rows. A larger dot holds "
-            "several labels. The line is the mean F1 within each doubling of frequency.",
-        )
+
+def _weakest(evaluation: EvaluationResult) -> list[str]:
+    """Lowest F1 first. Labels with a row or two score 0 by chance, so they are left out where enough others remain."""
+    present = {name: scores for name, scores in evaluation.per_label.items() if scores.support}
+    solid = [name for name, scores in present.items() if scores.support >= _FEWEST_ROWS]
+    flawed = [name for name in (solid if len(solid) >= _MOST_WEAK else present) if present[name].f1 < 1]
+    return sorted(flawed, key=lambda name: (present[name].f1, -present[name].support))[:_MOST_WEAK]
+
+
+def _weakest_blocks(evaluation: EvaluationResult, weakest: Sequence[str]) -> list[Block]:
+    """Nothing where the chart names every label."""
+    if not weakest or evaluation.labels_averaged <= MOST_BARS:
+        return []
+    names, scores = list(evaluation.judged.names), evaluation.per_label
+    confusions = confusion_counts(evaluation.judged.card)[[names.index(name) for name in weakest]].toarray()
+    rows = []
+    for name, counts in zip(weakest, confusions, strict=True):
+        other = int(np.argmax(counts))
+        instead = f"{names[other]} ({counted(int(counts[other]), 'row')})" if counts[other] else None
+        rows.append((name, scores[name].f1, scores[name].support, instead))
+    title = "The weakest label by F1" if len(rows) == 1 else f"The {len(rows)} weakest labels by F1"
+    if any(0 < one.support < _FEWEST_ROWS and name not in weakest for name, one in scores.items()):
+        title += f", among those with {_FEWEST_ROWS} rows or more" * all(scores[name].support >= _FEWEST_ROWS for name in weakest)
+    return [Table(title, ("label", "F1", "rows", "most often taken for"), rows)]

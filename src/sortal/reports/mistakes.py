@@ -1,6 +1,7 @@
 """The main confusions, with rows that show them."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -8,10 +9,14 @@ from scipy.sparse import csr_array, issparse
 from sortal.arrays import Array, Sparse, sparse
 from sortal.data.dataset import Dataset
 from sortal.errors import counted
-from sortal.reports.figures import HALF, INK, Chart, drawing, plain
+from sortal.metrics.scorecard import Scorecard
+from sortal.reports.figures import HALF, INK, NARROW, Chart, drawing, plain
 from sortal.reports.layout import Block, Folded, Section
 from sortal.results.display import Table
 from sortal.results.evaluation import Judged
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_KINDS = 8
 _EXAMPLES = 3
@@ -25,7 +30,7 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
     wrong = int((~card.exact).sum())
     if not wrong:
         return Section(title, ["Every row was answered correctly."])
-    missed, extra = (sparse(matrix > card.hits, np.int64) for matrix in (card.truth, card.answers.assigned))
+    (missed, extra), support = _missed_and_extra(card), _row_counts(card)
     fault = "a label missing or wrongly assigned" if card.multi_label else "a wrong answer or none"
     blocks: list[Block | None] = [
         f"{wrong:,} of {counted(len(card.exact), 'row')} got {fault}. "
@@ -33,12 +38,12 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
         _matrix_chart(judged),
     ]
 
-    pairs = (missed.T @ extra).tocoo()
+    pairs = confusion_counts(card).tocoo()
     confusions = []
     examples: list[Table] = []
     for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_MOST_KINDS]:
         true, given, count = int(pairs.row[at]), int(pairs.col[at]), int(pairs.data[at])
-        confusions.append((names[true], names[given], count, count / float(card.tally.support[true])))
+        confusions.append((names[true], names[given], count, count / float(support[true])))
         rows = np.intersect1d(_rows_with(missed, true), _rows_with(extra, given))
         examples += _examples(judged, f"“{names[true]}” taken for “{names[given]}”", rows, given, assigned=True)
     if confusions:
@@ -50,6 +55,21 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
     blocks += _plain_mistakes(judged, misses, missed, extra, assigned=False)
     blocks += _plain_mistakes(judged, "The commonest false alarms with nothing missed", extra, missed, assigned=True)
     return Section(title, blocks)
+
+
+def confusion_counts(card: Scorecard) -> Sparse:
+    """For each label that was missed, the rows in which each other label was assigned instead."""
+    missed, extra = _missed_and_extra(card)
+    return sparse(missed.T @ extra, np.int64)
+
+
+def _missed_and_extra(card: Scorecard) -> tuple[Sparse, Sparse]:
+    return sparse(card.truth > card.hits, np.int64), sparse(card.answers.assigned > card.hits, np.int64)
+
+
+def _row_counts(card: Scorecard) -> Array:
+    """Each label's rows. The tally's support is weighted, and so is no denominator for a count."""
+    return np.bincount(card.truth.indices, minlength=card.truth.shape[1])
 
 
 def row_text(dataset: Dataset, row: int) -> str:
@@ -120,21 +140,36 @@ def _matrix_chart(judged: Judged) -> Chart | None:
     if card.multi_label or len(used) > _MOST_CLASSES_DRAWN:
         return None
     counts = (card.truth[:, used].astype(np.int64).T @ card.answers.assigned[:, used].astype(np.int64)).toarray()
-    shares = counts / np.maximum(1, card.tally.support[used, None])
-    names = [plain(judged.names[label], 20) for label in used.tolist()]
+    shares = counts / np.maximum(1, _row_counts(card)[used, None])
+    labels = [judged.names[label] for label in used.tolist()]
+    names = [plain(label, 20) for label in labels]
     margin, slanted = 0.075 * max(map(len, names)), max(map(len, names)) > 6
     size = (max(HALF, 0.8 + margin + 0.58 * len(used)), 1 + 0.4 * len(used) + slanted * 0.6 * margin)
+    caption = "Rows by true class and answer. A darker cell holds more of its true class."
+    if unanswered := len(card.exact) - int(counts.sum()):
+        caption += f" It leaves out {counted(unanswered, 'row')} with no answer."
+    narrow = None
+    if size[0] > HALF:
+        numbers = [str(place + 1) for place in range(len(used))]
+        with drawing(NARROW, 0.9 + 0.32 * len(used)) as figure:
+            numbered = [f"{plain(label, 14)} {number}" for label, number in zip(labels, numbers, strict=True)]
+            _draw_matrix(figure.subplots(), counts, shares, numbered, numbers, tight=len(used) > 5)
+            narrow = Chart.of(figure, f"{caption} The answers are numbered as the classes are.")
     with drawing(*size) as figure:
-        axes = figure.subplots()
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.15, edgecolors="white", linewidth=1.5)
-        for row, column in zip(*np.nonzero(counts), strict=True):
-            ink = "white" if shares[row, column] > 0.65 else INK
-            axes.text(column + 0.5, row + 0.5, f"{counts[row, column]:,}", ha="center", va="center", color=ink)
-        middles = np.arange(len(used)) + 0.5
-        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(middles, names, minor=False, **slant)
-        axes.set_yticks(middles, names)
-        axes.set(xlabel="Answer", ylabel="Truth", ylim=(len(used), 0), frame_on=False)
-        axes.tick_params(length=0)
-        axes.grid(False)
-        return Chart.of(figure, "Rows by true class and answer. A darker cell holds more of its true class.")
+        _draw_matrix(figure.subplots(), counts, shares, names, names, tight=False)
+        return Chart.of(figure, caption, narrow)
+
+
+def _draw_matrix(axes: "Axes", counts: Array, shares: Array, down: list[str], across: list[str], tight: bool) -> None:
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.15, edgecolors="white", linewidth=1.5)
+    for row, column in zip(*np.nonzero(counts), strict=True):
+        count, ink = int(counts[row, column]), "white" if shares[row, column] > 0.65 else INK
+        text = f"{count / 1000:.0f}k" if tight and count >= 1000 else f"{count:,}"
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size=8 if tight else None)
+    middles = np.arange(len(down)) + 0.5
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, across)) > 6 else {}
+    axes.set_xticks(middles, across, minor=False, **slant)
+    axes.set_yticks(middles, down)
+    axes.set(xlabel="Answer", ylabel="Truth", ylim=(len(down), 0), frame_on=False)
+    axes.tick_params(length=0)
+    axes.grid(False)

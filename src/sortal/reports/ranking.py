@@ -1,13 +1,20 @@
 """Which system is best, and which differences are more than chance."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from sortal.metrics.names import TITLES
-from sortal.metrics.significance import LEVEL
-from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, PALE, RED, Chart, drawing, plain
+from sortal.metrics.significance import LEVEL, PairTest
+from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, NARROW, PALE, RED, Chart, drawing, plain
 from sortal.reports.layout import Folded, Section
 from sortal.results.comparison import ComparisonResult, p_text
 from sortal.results.display import Table
 from sortal.results.scores import METRIC_TITLES, interval_text
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_CELLS_WITH_FIGURES = 4  # Across a phone.
 _TESTS = {
     "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
     "micro-sign": "Counts the decisions on which just one of the two is right.",
@@ -82,8 +89,6 @@ def ranking_chart(comparison: ComparisonResult) -> Chart:
 
 def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap") -> Chart | None:
     """A cell for each pair, or None if that test was not made."""
-    from matplotlib.patches import Rectangle
-
     tests = [test for test in comparison.tests if test.test == test_name]
     if not tests:
         return None
@@ -91,26 +96,44 @@ def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap
     names, side = [plain(name, 22) for name in place], len(place) - 1
     longest = 0.075 * max(map(len, names))
     slanted = max(map(len, names[1:])) > 7
-    width = max(HALF, 0.4 + longest * (1.7 if slanted else 1) + 0.6 * side)
+    width = max(HALF, 0.4 + longest * (1.7 if slanted else 1) + 0.64 * side)
+    metric = METRIC_TITLES.get(tests[0].metric, "the share of right decisions")
+    key = f"Coloured cells have p below {LEVEL:g}. In grey cells, chance could explain the lead."
+    caption = (
+        f"How far the row's system leads the column's ({metric}), above the {test_name} test's p-value with Holm's "
+        f"correction. {key}"
+    )
+    narrow = None
+    if width > HALF:
+        figures = side <= _MOST_CELLS_WITH_FIGURES
+        bare = f"Whether the row's system leads the column's, by the {test_name} test with Holm's correction. {key}"
+        with drawing(NARROW, 0.5 + (0.44 if figures else 0.28) * (side + 1)) as figure:
+            numbers = [str(index + 1) for index in range(side + 1)]
+            down = [f"{plain(name, 18)} {number}" for name, number in zip(place, numbers, strict=True)]
+            _draw_cells(figure.subplots(), tests, place, down, numbers[1:], figures)
+            narrow = Chart.of(figure, f"{caption if figures else bare} The columns are numbered as the rows are.")
     with drawing(width, 0.5 + 0.44 * side + (0.6 * longest if slanted else 0)) as figure:
-        axes = figure.subplots()
-        for test in tests:
-            row, column, real = place[test.a], place[test.b] - 1, test.p_holm < LEVEL
-            fill, ink = ((BLUE if test.difference >= 0 else RED), "white") if real else (PALE, INK)
-            axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=fill, edgecolor="white", lw=2))
+        _draw_cells(figure.subplots(), tests, place, names[:-1], names[1:], figures=True)
+        return Chart.of(figure, caption, narrow)
+
+
+def _draw_cells(
+    axes: "Axes", tests: Sequence[PairTest], place: dict[str, int], down: list[str], across: list[str], figures: bool
+) -> None:
+    from matplotlib.patches import Rectangle
+
+    for test in tests:
+        row, column, real = place[test.a], place[test.b] - 1, test.p_holm < LEVEL
+        fill, ink = ((BLUE if test.difference >= 0 else RED), "white") if real else (PALE, INK)
+        axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=fill, edgecolor="white", lw=2))
+        if figures:
             weight = "bold" if real else "normal"
-            axes.text(column, row, f"{test.difference:+.3f}", ha="center", va="bottom", c=ink, size=8.5, weight=weight)
-            axes.text(column, row + 0.06, p_text(test.p_holm), ha="center", va="top", c=ink, size=8)
-        axes.xaxis.tick_top()
-        slant = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(range(side), names[1:], minor=False, **slant)
-        axes.set_yticks(range(side), names[:-1])
-        axes.set(xlim=(-0.5, max(side, 3) - 0.5), ylim=(side - 0.5, -0.5), frame_on=False)
-        axes.tick_params(length=0)
-        axes.grid(False)
-        metric = METRIC_TITLES.get(tests[0].metric, "the share of right decisions")
-        return Chart.of(
-            figure,
-            f"How far the row's system leads the column's ({metric}), above the {test_name} test's p-value with Holm's "
-            f"correction. Coloured cells have p below {LEVEL:g}. In grey cells, chance could explain the lead.",
-        )
+            axes.text(column, row, f"{test.difference:+.3f}", ha="center", va="bottom", c=ink, size=9, weight=weight)
+            axes.text(column, row + 0.06, p_text(test.p_holm), ha="center", va="top", c=ink, size=9)
+    axes.xaxis.tick_top()
+    slant = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"} if max(map(len, across)) > 7 else {}
+    axes.set_xticks(range(len(across)), across, minor=False, **slant)
+    axes.set_yticks(range(len(down)), down)
+    axes.set(xlim=(-0.5, max(len(across), 3) - 0.5), ylim=(len(down) - 0.5, -0.5), frame_on=False)
+    axes.tick_params(length=0)
+    axes.grid(False)

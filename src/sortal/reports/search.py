@@ -33,7 +33,7 @@ def search_blocks(candidates: Sequence[Candidate], metric_title: str, chosen: Ch
             blocks.append(_quality_chart(name, paths, best, ring, metric_title))
             if name == "lam" and (chart := _terms_chart(paths, best)):
                 blocks.append(chart)
-    groups = {"HeldOutScores on every fold" if scouted else "": in_full, "HeldOutScores on some of the folds": scouted}
+    groups = {"Scores on every fold" if scouted else "": in_full, "Scores on some of the folds": scouted}
     tables = [_table(title, group, metric_title) for title, group in groups.items() if group]
     return [*blocks, Folded(f"Every candidate ({len(candidates):,})", tables)]
 

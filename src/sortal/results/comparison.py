@@ -68,7 +68,20 @@ class ComparisonResult(Displayed):
 
     @property
     def lead(self) -> str:
-        return self.verdict if self.release is None else self.release.sentence()
+        """The scores of the best two, with the verdict or the outcome of the release check."""
+        scores = self._scores_sentence()
+        return f"{scores} {self.verdict}" if self.release is None else f"{self.release.sentence()} {scores}"
+
+    def _scores_sentence(self) -> str:
+        best, found = self.results[:2], self.results[0].evaluation
+        title = "Exact match" if found.multi_label and self.metric == "accuracy" else TITLES[self.metric]
+        values, ends = [one.evaluation.metrics[self.metric] for one in best], found.intervals.get(self.metric)
+        if self.equal_coverage is not None:
+            title, ends = "Accuracy at equal coverage", None
+            values = [one.accuracy_at_equal_coverage for one in best]
+        scores = [f"{value:.3f} for {one.method}" for value, one in zip(values, best, strict=True)]
+        scores[0] += f" (95% interval {interval_text(ends)})" if ends else ""
+        return f"{title} is {', and '.join(scores)}{', the next best' * (len(self.results) > 2)}."
 
     def _ranking_verdict(self) -> str:
         leader, *others = (system.method for system in self.results)

@@ -1,0 +1,98 @@
+"""Each label's F1 against its frequency."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.errors import counted
+from sortal.reports.dot_names import name_dots
+from sortal.reports.figures import BLUE, FULL, GREY, NARROW, RED, Chart, drawing, plain, tip_links
+from sortal.results.evaluation import EvaluationResult
+
+MOST_BARS = 20
+_MOST_DOTS_NAMED = 5
+_MOST_IN_A_TIP = 5
+
+
+class _Label(NamedTuple):
+    name: str
+    rows: int
+    f1: float
+
+
+def frequency_chart(evaluation: EvaluationResult, weakest: Sequence[str] = ()) -> Chart | None:
+    """Named bars for a few labels. For many, a cloud with its trend, in which the first of `weakest` are named."""
+    present = {name: _Label(name, one.support, one.f1) for name, one in evaluation.per_label.items() if one.support}
+    labels = sorted(present.values(), key=lambda label: -label.rows)
+    if not labels:
+        return None
+    if len(labels) <= MOST_BARS:
+        return _bars(labels, FULL, narrow=_bars(labels, NARROW))
+    named = [present[name] for name in weakest[:_MOST_DOTS_NAMED]]
+    return _cloud(labels, named, FULL, narrow=_cloud(labels, named, NARROW))
+
+
+def _bars(labels: Sequence[_Label], width: float, narrow: Chart | None = None) -> Chart:
+    names, support, f1 = zip(*labels, strict=True)
+    beside = width > NARROW  # On a phone, each name stands above its bar.
+    with drawing(width, 0.75 + (0.28 if beside else 0.42) * len(names)) as figure:
+        quality, frequency = figure.subplots(1, 2, sharey=True, width_ratios=(2 if beside else 2.6, 1))
+        places, thickness = range(len(names)), 0.65 if beside else 0.36
+        quality.bar_label(quality.barh(places, f1, thickness, color=BLUE), fmt="%.3f", padding=3)
+        frequency.bar_label(frequency.barh(places, support, thickness, color="#b8c2cc"), fmt="{:,.0f}", padding=3)
+        if beside:
+            quality.set_yticks(places, [plain(name, 36) for name in names])
+        else:
+            quality.set_yticks([])
+            for place, name in enumerate(names):
+                quality.text(0.015, place - 0.22, plain(name, 34), va="bottom", in_layout=False)
+        quality.set(xlabel="F1", xlim=(0, 1.13 if beside else 1.2), ylim=(len(names) - 0.4, -0.6 if beside else -0.8))
+        quality.set_xticks(np.linspace(0, 1, 6 if beside else 3))
+        frequency.set(xlabel="Rows with the label" if beside else "Rows", xticks=[])
+        frequency.set_xlim(0, (1.3 if beside else 2) * support[0])
+        frequency.spines["bottom"].set_visible(False)
+        for axes in (quality, frequency):
+            axes.tick_params(axis="y", length=0)
+            axes.grid(False, axis="y")
+        return Chart.of(figure, "F1 against label frequency, from the commonest label to the rarest.", narrow)
+
+
+def _cloud(labels: Sequence[_Label], named: Sequence[_Label], width: float, narrow: Chart | None = None) -> Chart:
+    sizes, values = np.array([label.rows for label in labels]), np.array([label.f1 for label in labels])
+    # Labels that would land on one spot share a larger dot, which also bounds the size of the file.
+    spots = defaultdict(list)
+    for label in labels:
+        spots[round(float(np.log10(label.rows)), 2), round(label.f1, 2)].append(label)
+    shown = [next((label for label in named if label in spot), spot[0]) for spot in spots.values()]
+    dots = np.array([(label.rows, label.f1) for label in shown])
+    with drawing(width, 4.2) as figure:
+        axes = figure.subplots()
+        octaves = np.log2(sizes).astype(int)
+        bands = [octaves == octave for octave in np.unique(octaves)]
+        trend = [sizes[band].mean() for band in bands], [values[band].mean() for band in bands]
+        axes.plot(*trend, "-", color=GREY, zorder=0.9)
+        areas = np.minimum(30 * np.sqrt([len(spot) for spot in spots.values()]), 200)
+        colours = [(RED, 1.0) if label in named else (BLUE, 0.45) for label in shown]
+        axes.scatter(dots[:, 0], dots[:, 1], areas, facecolors=colours, linewidths=0, urls=tip_links(len(dots)))
+        span = max(1 - values.min(), 0.1)
+        axes.set(xscale="log", xlabel="Rows with the label", ylabel="F1")
+        # The space under the lowest dot is for names.
+        axes.set(xlim=(sizes.min() / 1.5, sizes.max() * 1.5), ylim=(1 - 1.3 * span, 1 + 0.05 * span))
+        axes.set_yticks([tick for tick in axes.get_yticks() if max(0, 1 - 1.3 * span) - 1e-9 <= tick <= 1 + 1e-9])
+        name_dots(axes, [(plain(label.name, 40), label.rows, label.f1) for label in named], dots)
+        return Chart.of(
+            figure,
+            f"F1 against label frequency, for the {len(labels):,} labels that occur in these rows. "
+            + ("The weakest are orange. " if named else "")
+            + "Point at a dot, or tap it, for its name. A larger dot holds several labels. The line is the mean F1 "
+            "within each doubling of frequency.",
+            narrow,
+            [_tip(spot) for spot in spots.values()],
+        )
+
+
+def _tip(labels: Sequence[_Label]) -> str:
+    told = [f"{one.name}: F1 {one.f1:.3f}, {counted(one.rows, 'row')}" for one in labels[:_MOST_IN_A_TIP]]
+    return "; ".join(told) + (f"; and {len(labels) - len(told):,} more" if len(labels) > len(told) else "")
