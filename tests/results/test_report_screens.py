@@ -152,6 +152,11 @@ def test_at_equal_coverage_the_lead_gives_the_scores_that_were_ranked(comparison
     assert lead.startswith(f"Accuracy at equal coverage is 0.990 for {held[0].method}, and 0.980 for {held[1].method}.")
 
 
+def test_the_learning_curve_gives_both_ends_of_its_forecast(screen, pages):
+    screen.get(pages["table"])
+    assert "with all 300 rows, and" in " ".join(visible_texts(screen, "figcaption"))
+
+
 def test_a_warning_stands_on_the_first_screen(screen, pages):
     screen.get(pages["drift"])
     assert screen.find_element("css selector", ".warning").rect["y"] < 700

@@ -7,44 +7,48 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.reports.figures import GREY
+from sortal.reports.figures import GREY, number_log_axes
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _GAP, _LINE = 7, 13  # In points.
-_LINES_AWAY = (0, -1, 1, -2, 2, -3, -4, -5, -6)
+_LINES_AWAY = (0, -1, 1, -2, 2, *range(-3, -11, -1))
+_ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0}
 
 
-def name_dots(axes: "Axes", named: Sequence[tuple[str, float, float]], dots: Array) -> None:
+def name_dots(figure: "Figure", named: Sequence[tuple[str, float, float]], dots: Array) -> None:
     """Write each name at the nearest free place, if there is one. Call it last, as it lays the figure out."""
     from matplotlib.transforms import Bbox
 
-    figure = axes.get_figure()
-    assert figure is not None
-    figure.draw_without_rendering()  # type: ignore[union-attr]
+    (axes,) = figure.axes
+    number_log_axes(figure)
+    figure.draw_without_rendering()
     scale, frame = figure.dpi / 72, axes.get_window_extent()
-    centres, taken = axes.transData.transform(dots), list[Bbox]()
+    centres, taken, pointers = axes.transData.transform(dots), list[Bbox](), np.empty((0, 2))
     for name, x, y in named:
         probe = axes.text(x, y, name, size=9)
         width, height = probe.get_window_extent().size
         probe.remove()
-        across, up = axes.transData.transform((x, y))
-        centred = np.clip(across - width / 2, frame.x0 + scale, frame.x1 - width - scale)
-        for lines, left in product(_LINES_AWAY, (across + _GAP * scale, across - _GAP * scale - width, centred)):
-            box = Bbox.from_bounds(left, up + lines * _LINE * scale - height / 2, width, height)
+        dot = axes.transData.transform((x, y))
+        centred = np.clip(dot[0] - width / 2, frame.x0 + scale, frame.x1 - width - scale)
+        lefts = {"left": dot[0] + _GAP * scale, "right": dot[0] - _GAP * scale - width, "center": centred}
+        places = []
+        for lines, (side, left) in product(_LINES_AWAY, lefts.items()):
+            box = Bbox.from_bounds(left, dot[1] + lines * _LINE * scale - height / 2, width, height)
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
-            if not inside or box.count_overlaps(taken) or box.padded(3 * scale).count_contains(centres):
-                continue
-            taken.append(box.padded(scale))
-            # Anchored at the end nearest the dot, since the browser's font may be narrower.
-            side, end = ("right", box.x1) if box.x1 < across else ("left", box.x0)
-            if left == centred:
-                side, end = "center", left + width / 2
-            pointer = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "shrinkA": 0, "shrinkB": 3} if lines else None
-            offset = ((end - across) / scale, lines * _LINE)
-            note = axes.annotate(
-                name, (x, y), offset, textcoords="offset points", arrowprops=pointer, ha=side, va="center", size=9
-            )
-            note.set_in_layout(False)
-            break
+            if inside and not box.count_overlaps(taken) and not box.padded(3 * scale).count_contains(centres):
+                # Anchored at the end nearest the dot, since the browser's font may be narrower.
+                anchor = np.array([left + _ANCHORS[side] * width, box.y0 + height / 2])
+                pointer = np.linspace(dot, anchor, 30)
+                crosses = box.count_contains(pointers) or any(other.count_contains(pointer) for other in taken)
+                places.append((bool(crosses), lines, side, box, pointer))
+        if not places:
+            continue
+        _, lines, side, box, pointer = min(places, key=lambda place: place[0])
+        taken.append(box)
+        pointers = np.concatenate([pointers, pointer])
+        look = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "shrinkB": 3, "relpos": (_ANCHORS[side], 0.5)}
+        offset = tuple((pointer[-1] - dot) / scale)
+        note = axes.annotate(name, (x, y), offset, textcoords="offset points", arrowprops=look if lines else None)
+        note.set(ha=side, va="center", size=9, in_layout=False)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sortal.reports.figures import BLUE, GREY, HALF, RED, Chart, add_legend, drawing, plain
+from sortal.reports.fitting import wrapped
 from sortal.reports.layout import Section, page
 from sortal.results.drift import DriftResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_BARS = 12
 
@@ -31,6 +36,7 @@ def _columns_chart(drift: DriftResult) -> Chart | None:
         )
         axes.set_yticks(range(len(columns)), [plain(one.name, 20) for one in columns])
         axes.set(title="Columns", xlabel="Share of rows that moved", xlim=(0, 1))
+        _count_in_percent(axes)
         axes.invert_yaxis()
         axes.grid(False, axis="y")
         return Chart.of(figure, "Orange columns have moved far, and beyond chance. Grey ones have not.")
@@ -40,12 +46,18 @@ def _shares_chart(title: str, shares: Sequence[tuple[str, float, float]]) -> Cha
     if not shares:
         return None
     (names, before, after), places = zip(*shares, strict=True), np.arange(len(shares))
-    with drawing(HALF, 1.4 + 0.3 * len(shares)) as figure:
+    with drawing(HALF, 1.4 + 0.4 * len(shares)) as figure:
         axes = figure.subplots()
         bars = [axes.barh(places - 0.2, before, 0.4, color=GREY)[0], axes.barh(places + 0.2, after, 0.4, color=BLUE)[0]]
-        axes.set_yticks(places, [plain(name, 20) for name in names])
+        axes.set_yticks(places, [wrapped(plain(name, 34), 22) for name in names])
         axes.set(title=title, xlabel="Share of rows")
+        _count_in_percent(axes)
         axes.invert_yaxis()
         axes.grid(False, axis="y")
         add_legend(axes, bars, ["training", "now"])
         return Chart.of(figure, f"{title}, the most changed first.")
+
+
+def _count_in_percent(axes: "Axes") -> None:
+    axes.locator_params(axis="x", nbins=5)
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")

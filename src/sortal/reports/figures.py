@@ -87,7 +87,7 @@ class Chart:
         if narrow is None and width > HALF:
             with _styled():
                 small = deepcopy(figure)
-                _number_log_axes(small)
+                number_log_axes(small)
                 make_narrow(small, NARROW)
             narrow = cls.of(small, caption, tips=tips)
         return cls(_svg(figure, caption + " narrow" * (width == NARROW), tips), caption, width, narrow)
@@ -139,7 +139,7 @@ def _svg(figure: "Figure", salt: str, tips: Sequence[str]) -> str:
     written = io.StringIO()
     # A salt makes the ids repeatable, and keeps them apart from those of other charts on a page.
     with _styled({"svg.hashsalt": printable(salt)}):
-        _number_log_axes(figure)
+        number_log_axes(figure)
         fit_legends(figure)
         wrap_titles(figure)
         figure.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
@@ -163,8 +163,8 @@ def _styled(extra: dict[str, Any] | None = None) -> Iterator[None]:
         yield
 
 
-def _number_log_axes(figure: "Figure") -> None:
-    """Their usual labels are mathtext, which is switched off."""
+def number_log_axes(figure: "Figure") -> None:
+    """Label logarithmic axes with plain numbers. Their usual labels are mathtext, which is switched off."""
     from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullFormatter
 
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):

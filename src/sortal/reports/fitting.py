@@ -68,8 +68,8 @@ def _wrap_row_names(axes: "Axes") -> float:
     if max(map(len, names), default=0) <= _LONGEST_TICK:
         return 0
     names = [wrapped(name, _LONGEST_TICK) for name in names]
-    axes.set_yticks(axes.get_yticks(), names, linespacing=1)
-    return 0.9 + len(names) * (0.2 + 0.15 * max(name.count("\n") for name in names))
+    axes.set_yticks(axes.get_yticks(), names)
+    return 0.9 + len(names) * (0.22 + 0.17 * max(name.count("\n") for name in names))
 
 
 def _space_out_ticks(axes: "Axes") -> None:

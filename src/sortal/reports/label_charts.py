@@ -81,7 +81,7 @@ def _cloud(labels: Sequence[_Label], named: Sequence[_Label], width: float, narr
         # The space under the lowest dot is for names.
         axes.set(xlim=(sizes.min() / 1.5, sizes.max() * 1.5), ylim=(1 - 1.3 * span, 1 + 0.05 * span))
         axes.set_yticks([tick for tick in axes.get_yticks() if max(0, 1 - 1.3 * span) - 1e-9 <= tick <= 1 + 1e-9])
-        name_dots(axes, [(plain(label.name, 40), label.rows, label.f1) for label in named], dots)
+        name_dots(figure, [(plain(label.name, 40), label.rows, label.f1) for label in named], dots)
         return Chart.of(
             figure,
             f"F1 against label frequency, for the {len(labels):,} labels that occur in these rows. "

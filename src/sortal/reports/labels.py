@@ -71,5 +71,7 @@ def _weakest_blocks(evaluation: EvaluationResult, weakest: Sequence[str]) -> lis
         rows.append((name, scores[name].f1, scores[name].support, instead))
     title = "The weakest label by F1" if len(rows) == 1 else f"The {len(rows)} weakest labels by F1"
     if any(0 < one.support < _FEWEST_ROWS and name not in weakest for name, one in scores.items()):
-        title += f", among those with {_FEWEST_ROWS} rows or more" * all(scores[name].support >= _FEWEST_ROWS for name in weakest)
+        title += f", among those with {_FEWEST_ROWS} rows or more" * all(
+            scores[name].support >= _FEWEST_ROWS for name in weakest
+        )
     return [Table(title, ("label", "F1", "rows", "most often taken for"), rows)]

@@ -152,7 +152,10 @@ def _matrix_chart(judged: Judged) -> Chart | None:
     if size[0] > HALF:
         numbers = [str(place + 1) for place in range(len(used))]
         with drawing(NARROW, 0.9 + 0.32 * len(used)) as figure:
-            numbered = [f"{plain(label, 14)} {number}" for label, number in zip(labels, numbers, strict=True)]
+            numbered = [
+                f"{plain(label, 14 if len(used) > 9 else 18)} {number}"
+                for label, number in zip(labels, numbers, strict=True)
+            ]
             _draw_matrix(figure.subplots(), counts, shares, numbered, numbers, tight=len(used) > 5)
             narrow = Chart.of(figure, f"{caption} The answers are numbered as the classes are.")
     with drawing(*size) as figure:

@@ -37,7 +37,7 @@ for (const table of document.querySelectorAll("table")) {
   for (const cell of table.querySelectorAll("td")) {
     if (columns[cell.cellIndex]) cell.dataset.column = columns[cell.cellIndex];
     // A browser would break a name such as card_not_working in the middle of a word.
-    if (cell.matches(".wraps, .prose")) {
+    if (cell.matches(".wraps, .prose") && !cell.textContent.includes("=")) {
       const pieces = cell.textContent.match(/[^_]*_+|[^_]+/g);
       cell.replaceChildren(...pieces.flatMap((piece) => [piece, document.createElement("wbr")]));
     }

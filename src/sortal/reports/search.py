@@ -11,6 +11,7 @@ from sortal.results.display import Table
 from sortal.results.training import Candidate, settings_text
 
 _MOST_PATHS = 7
+_BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
 Paths = dict[str, list[Candidate]]
 Chosen = tuple[str, dict[str, Any]]
 """A method and its settings."""
@@ -103,7 +104,8 @@ def _terms_chart(paths: Paths, best: Candidate) -> Chart | None:
             (line,) = axes.plot(*zip(*points, strict=True), **series(index))
             for end in () if lines else (0, -1):
                 label = f"lam {path[end].settings['lam']:g}"
-                axes.annotate(label, points[end], (0, 8 if end else -14), textcoords="offset points", ha="center")
+                offset = (0, 8 if end else -14)
+                axes.annotate(label, points[end], offset, textcoords="offset points", ha="center", bbox=_BACKING)
             if best in path:
                 axes.plot(*points[path.index(best)], "o", markersize=12, markerfacecolor="none", color=INK)
             lines[name] = line
