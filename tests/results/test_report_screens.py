@@ -17,6 +17,8 @@ from tests.browser import visit
 from tests.made_up import QUICK, single_label, write_csv
 from tests.results.reading import faults, label_table, rows_of, table_under, visible_texts
 
+pytestmark = pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
+
 NAMES = [f"card_payment_wrong_rate_{number}" for number in range(80)]
 MARKUP = "</title><img src=absent.png>"
 METHODS = ["squared-svm", "logistic", "llsf", "prototype", "rocchio", "knn"]
@@ -162,7 +164,6 @@ def test_a_warning_stands_on_the_first_screen(screen, pages):
     assert screen.find_element("css selector", ".warning").rect["y"] < 700
 
 
-@pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
 def test_with_weights_a_confusion_is_still_a_share_of_rows(browser, tmp_path):
     texts, labels = single_label(noise=0.4)
     path = write_csv(tmp_path / "a.csv", text=texts, label=labels, worth=np.arange(len(texts)) % 9 + 1)

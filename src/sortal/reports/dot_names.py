@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GAP, _LINE = 7, 13  # In points.
-_LINES_AWAY = (0, -1, 1, -2, 2, *range(-3, -11, -1))
+_LINES_AWAY = (0, -1, 1, -2, 2, *range(-3, -24, -1))
 _ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0}
 
 

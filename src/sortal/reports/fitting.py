@@ -16,7 +16,8 @@ _PANEL_HEIGHT, _SMALL_PANEL_HEIGHT = 2.9, 2.0
 def fit_legends(figure: "Figure") -> None:
     """Give a legend that is wider than the figure fewer columns, and the figure the height that this takes."""
     for legend in list(figure.legends):
-        handles, names = legend.legend_handles, [text.get_text() for text in legend.get_texts()]
+        entries = [(mark, text) for mark, text in zip(legend.legend_handles, legend.get_texts(), strict=True) if mark]
+        handles, names = [mark for mark, _ in entries], [text.get_text() for _, text in entries]
         height = legend.get_window_extent().height
         for columns in range(min(len(names), 3), 0, -1):
             if legend.get_window_extent().width <= 0.97 * figure.bbox.width:

@@ -67,7 +67,7 @@ def _cloud(labels: Sequence[_Label], named: Sequence[_Label], width: float, narr
         spots[round(float(np.log10(label.rows)), 2), round(label.f1, 2)].append(label)
     shown = [next((label for label in named if label in spot), spot[0]) for spot in spots.values()]
     dots = np.array([(label.rows, label.f1) for label in shown])
-    with drawing(width, 4.2) as figure:
+    with drawing(width, 4.2 if width > NARROW else 4.8) as figure:
         axes = figure.subplots()
         octaves = np.log2(sizes).astype(int)
         bands = [octaves == octave for octave in np.unique(octaves)]
@@ -78,9 +78,9 @@ def _cloud(labels: Sequence[_Label], named: Sequence[_Label], width: float, narr
         axes.scatter(dots[:, 0], dots[:, 1], areas, facecolors=colours, linewidths=0, urls=tip_links(len(dots)))
         span = max(1 - values.min(), 0.1)
         axes.set(xscale="log", xlabel="Rows with the label", ylabel="F1")
-        # The space under the lowest dot is for names.
-        axes.set(xlim=(sizes.min() / 1.5, sizes.max() * 1.5), ylim=(1 - 1.3 * span, 1 + 0.05 * span))
-        axes.set_yticks([tick for tick in axes.get_yticks() if max(0, 1 - 1.3 * span) - 1e-9 <= tick <= 1 + 1e-9])
+        low = 1 - span * (1.3 if width > NARROW else 1.45)  # The space under the lowest dot is for names.
+        axes.set(xlim=(sizes.min() / 1.5, sizes.max() * 1.5), ylim=(low, 1 + 0.05 * span))
+        axes.set_yticks([tick for tick in axes.get_yticks() if max(0, low) - 1e-9 <= tick <= 1 + 1e-9])
         name_dots(figure, [(plain(label.name, 40), label.rows, label.f1) for label in named], dots)
         return Chart.of(
             figure,
