@@ -63,6 +63,8 @@ def pages(tmp_path_factory, many, comparison):
     with drawing(FULL) as figure:
         for axes in figure.subplots(1, 2):
             axes.set(title="The share of new rows that are given the same label", xlabel="Overlap")
+        lines = [axes.plot([0, 1], [0, rise])[0] for rise in range(4)]
+        figure.legend(lines, NAMES[:4], loc="outside lower center", ncols=4)
         panels = Chart.of(figure, "Two panels.")
     written = {
         "many": many[0].to_html(),

@@ -22,7 +22,7 @@ def fit_legends(figure: "Figure") -> None:
         for columns in range(min(len(names), 3), 0, -1):
             if legend.get_window_extent().width <= 0.97 * figure.bbox.width:
                 break
-            legend.remove()
+            figure.legends.remove(legend)  # In a copied figure, `legend.remove` would look in the original.
             legend = figure.legend(handles, names, loc="outside lower center", ncols=columns, columnspacing=1)
         figure.set_figheight(figure.get_figheight() + (legend.get_window_extent().height - height) / figure.dpi)
 
