@@ -46,6 +46,8 @@ def make_narrow(figure: "Figure", width: float) -> None:
         grid = figure.add_gridspec(math.ceil(len(panels) / columns), columns)
         for place, axes in enumerate(panels):
             axes.set_subplotspec(grid[divmod(place, columns)])
+            if columns > 1:
+                axes.set_title(wrapped(axes.get_title("left"), _LONGEST_TICK), loc="left")
         height = grid.nrows * (_PANEL_HEIGHT if columns == 1 else _SMALL_PANEL_HEIGHT) + 0.5 * len(figure.legends)
     for axes in panels:
         height = max(height, _wrap_row_names(axes))
@@ -84,3 +86,5 @@ def _space_out_ticks(axes: "Axes") -> None:
         if longest * len(labels) > _MOST_UPRIGHT_CHARACTERS:
             for label in labels:
                 label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+            for value in axes.texts:  # Those on top of bars are as crowded as the ticks.
+                value.set(rotation=90, verticalalignment="bottom")
