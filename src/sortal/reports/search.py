@@ -11,6 +11,7 @@ from sortal.results.display import Table
 from sortal.results.training import Candidate, settings_text
 
 _MOST_PATHS = 7
+_BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
 Paths = dict[str, list[Candidate]]
 Chosen = tuple[str, dict[str, Any]]
 """A method and its settings."""
@@ -33,7 +34,7 @@ def search_blocks(candidates: Sequence[Candidate], metric_title: str, chosen: Ch
             blocks.append(_quality_chart(name, paths, best, ring, metric_title))
             if name == "lam" and (chart := _terms_chart(paths, best)):
                 blocks.append(chart)
-    groups = {"HeldOutScores on every fold" if scouted else "": in_full, "HeldOutScores on some of the folds": scouted}
+    groups = {"Scores on every fold" if scouted else "": in_full, "Scores on some of the folds": scouted}
     tables = [_table(title, group, metric_title) for title, group in groups.items() if group]
     return [*blocks, Folded(f"Every candidate ({len(candidates):,})", tables)]
 
@@ -103,7 +104,8 @@ def _terms_chart(paths: Paths, best: Candidate) -> Chart | None:
             (line,) = axes.plot(*zip(*points, strict=True), **series(index))
             for end in () if lines else (0, -1):
                 label = f"lam {path[end].settings['lam']:g}"
-                axes.annotate(label, points[end], (0, 8 if end else -14), textcoords="offset points", ha="center")
+                offset = (0, 8 if end else -14)
+                axes.annotate(label, points[end], offset, textcoords="offset points", ha="center", bbox=_BACKING)
             if best in path:
                 axes.plot(*points[path.index(best)], "o", markersize=12, markerfacecolor="none", color=INK)
             lines[name] = line
