@@ -81,6 +81,15 @@ def test_the_simulation_finds_that_a_linear_svm_is_close_to_lda(tmp_path, monkey
     assert all(case["same label"] > 0.95 for case in cases if case["rules"].endswith("LDA"))
 
 
+def test_the_simulation_defines_overlap_and_angle_where_it_first_uses_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(svm_lda_qda, "_REPEATS", 2)
+    findings = run_study("svm-lda-qda", None, str(tmp_path), Runner())
+    report = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<h1")[2]
+    for shown in (repr(findings).lower(), report.lower()):
+        assert shown[shown.index("overlap") :].startswith("overlap is the share of rows")
+        assert shown[shown.index("angle") :].startswith("angle between two rules is the arc cosine")
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_the_wrong_folder_or_none_gets_directions(name, tmp_path):
     for data in [str(tmp_path), str(tmp_path / "absent"), *([] if STUDIES[name].sha256 else [None])]:

@@ -23,12 +23,19 @@ class Findings(Displayed):
     sections: Sequence[Section]
     record: dict[str, Any]
     files: Sequence[Path] = ()
+    terms: str = ""
+    """Defines the study's own words, and so comes before the answer and the tables."""
+
+    @property
+    def lead(self) -> str:
+        return f"{self.terms} {self.answer}".lstrip()
 
     def to_dict(self) -> dict[str, Any]:
         return self.record
 
     def parts(self) -> list[Part]:
-        return [self.title, *self.tables, self.answer, f"Wrote {' and '.join(map(str, self.files))}."]
+        opening = [self.title, self.terms] if self.terms else [self.title]
+        return [*opening, *self.tables, self.answer, f"Wrote {' and '.join(map(str, self.files))}."]
 
 
 @dataclass(frozen=True)

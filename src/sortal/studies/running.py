@@ -38,7 +38,7 @@ def run_study(name: str, data: str | None, output: str | None, runner: Runner, s
     facts = [("Data", study.credit or "Simulated"), ("Seed", str(seed))]
     notices = Folded("What the fits remarked on", [Table("", ("fit", "notice"), lab.notices)]) if lab.notices else None
     sections = [*findings.sections, Section("About this run", [Table("", (), facts), notices])]
-    written(page(findings.title, findings.answer, sections), report)
+    written(page(findings.title, findings.lead, sections), report)
     return replace(findings, record=record, files=(report, results))
 
 

@@ -20,10 +20,14 @@ _TILTED, _CROSSED = np.array([[2, 1.1], [1.1, 1]]), np.array([[1.2, 0.2], [0.2, 
 _DIRECTION = np.array([1.0, 0.0])
 _GAPS = (0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6)
 _PAIRS = (("linear SVM", "LDA"), ("covariance SVM", "LDA"), ("degree-2 SVM", "QDA"))
+_TERMS = (
+    "Overlap is the share of rows that even the best possible rule gets wrong: 0% for classes far apart, and 50% for "
+    "identical ones. The angle between two rules is the arc cosine of the correlation of their scores: 0° for the "
+    "same rule, and 90° for unrelated ones."
+)
 _NOTE = (
     f"Each point is the mean of {_REPEATS} draws of {_ROWS_A_CLASS} rows a class, judged on new rows, with C = 1. "
-    "Overlap is the Bayes error. Shared labels are near 100% wherever few rows lie near a boundary, so the angle is "
-    "the keener measure: it is the arc cosine of the correlation between two rules' scores, and 0° for the same rule. "
+    "Shared labels are near 100% wherever few rows lie near a boundary, so the angle is the keener measure. "
     "The linear rules are drawn with equal covariances, and the quadratic ones with unequal."
 )
 
@@ -86,9 +90,10 @@ def run(lab: Lab) -> Findings:
         apart, closest, mixed = line[0], min(line, key=lambda point: point.value), line[-1]
         trend = "are closest at a middling overlap" if closest.interval[1] < apart.interval[0] else "do not converge"
         trend = "converge" if mixed.interval[1] < apart.interval[0] else trend
-        steps = ", ".join(f"{_degrees(point)} at {point.at:.0%}" for point in dict.fromkeys((apart, closest, mixed)))
+        points = dict.fromkeys((apart, closest, mixed))
+        steps = ", ".join(f"{_degrees(point)} at {point.at:.0%} overlap" for point in points)
         sentences.append(
-            f"The {pair} {trend}. Their angle against the overlap is {steps}, where they give the same label to "
+            f"The {pair} {trend}. Their angle is {steps}, where they give the same label to "
             f"{labels[-1].value:.1%} of rows."
         )
     table = Table("The five cases", ("case", "rules", "overlap", "same label", "angle"), rows)
@@ -98,7 +103,7 @@ def run(lab: Lab) -> Findings:
     ]
     record = {"same_label": curves_record(shares), "angle": curves_record(angles)}
     record["cases"] = [dict(zip(table.headers, row, strict=True)) for row in rows]
-    return Findings("How SVMs relate to LDA and QDA", " ".join(sentences), [table], sections, record)
+    return Findings("How SVMs relate to LDA and QDA", " ".join(sentences), [table], sections, record, terms=_TERMS)
 
 
 def _likeness(case: _Case, random: np.random.Generator) -> list[tuple[Point, Point]]:
