@@ -27,7 +27,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # What stands in quotes is the user's own, and is passed over.
 _PARTS = (
     rf"(?<!\w)(?:{_QUOTED})|{'|'.join(_PHRASES)}|(?<![^\s(])--(?P<flag>[a-z-]+)\b(?![.-]\w)"
-    rf"(?:=(?P<number>-?\d+)| (?P<quoted>{_QUOTED})| (?P<choice>{_CHOICES}|[\d.]+ ?[kMG]B)\b"
+    rf"(?:=(?P<number>-?\d+)| (?P<quoted>{_QUOTED})| (?P<choice>{_CHOICES}|[\d.]+ ?[kMGT]B)\b"
     r"|(?= (?P<last>\S+?)\.?(?:$|(?<=\.) )))?"
 )
 _commands_running = 0

@@ -17,7 +17,7 @@ def rows_of(text, delimiter=","):
 def test_train_alone_finds_the_columns_names_the_model_and_says_when_it_replaces_one(cli, tickets):
     first, second = cli("train", tickets), cli("train", tickets)
     assert (first.status, first.err) == (0, "")
-    assert all(said in first.out for said in ("body (text)", "team (label)", "95% interval", "Saved tickets.sortal"))
+    assert all(said in first.out for said in ("learned 'team' from 'body'", "95% interval", "Saved tickets.sortal"))
     assert "Replaced the earlier tickets.sortal" in second.err
     assert cli("train", tickets, "--quiet").err == ""
 

@@ -238,3 +238,8 @@ def test_drift_of_a_weighted_model_expects_a_weighted_score():
 
     model = sortal.train(weighted(0), method="logistic", weight="size")
     assert model.drift(weighted(1)).expected == pytest.approx(model.evaluate(weighted(1)).accuracy, abs=0.04)
+
+
+def test_a_batch_of_one_class_among_many_has_drifted():
+    model = sortal.train(*single_label(800, "abcdefgh"), **QUICK)
+    assert "The mix of labels has changed" in model.drift(single_label(200, "a", seed=1)[0]).warnings[0].message

@@ -122,7 +122,7 @@ def test_a_leak_is_named_beside_the_score_everywhere(cli, tmp_path, leak):
     (warning,) = trained(cli, path, "--method", "logistic")["warnings"]
     assert (warning["kind"], warning["columns"]) == ("leak", ["after it"])
     shown = cli("train", path, "--method", "logistic", "--report", "a.html").out
-    assert shown.split("Expected on new rows")[1].split("\n\n")[1] == f"Warning: {warning['message']}"
+    assert shown.split("\n\n")[1] == f"Warning: {warning['message']}"
     assert 'class="warning"' in (tmp_path / "a.html").read_text().partition("</header>")[0]
     assert warning["message"] in cli("inspect", "a.sortal").out
     assert warning in json.loads(cli("evaluate", "a.sortal", path, "--json").out)["warnings"]

@@ -120,7 +120,7 @@ def test_a_full_disk_changes_nothing(monkeypatch):
 def test_other_files_are_never_overwritten():
     pool = write_csv(Path("pool.csv"), text=TEXTS)
     old = write_csv(Path("old.csv"), text=TEXTS, label=LABELS)
-    for path, message in ((pool, "also an input"), (old, "--from"), ("l.xlsx", ".csv")):
+    for path, message in ((pool, "also an input"), (old, "labelled="), ("l.xlsx", ".csv")):
         with pytest.raises(sortal.InputError, match=message):
             sortal.Labeller(pool, path=path)
     assert len(rows_of(old)) == len(rows_of(pool)) == 400

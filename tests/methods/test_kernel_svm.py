@@ -82,7 +82,7 @@ def test_the_caches_stay_within_the_memory_limit(monkeypatch):
     monkeypatch.setattr(two_class, "KernelDual", Watched)
     METHOD.fit(examples_of(4), USUAL, Runner.of(2, "10MB"))
     assert 0 < max(sizes) < 5e6
-    with pytest.raises(sortal.InputError, match="--memory"):
+    with pytest.raises(sortal.InputError, match="memory="):
         METHOD.fit(examples_of(4), USUAL, Runner.of(2, "10kB"))
 
 

@@ -93,7 +93,7 @@ def test_nonsense_in_the_manifest_is_refused_or_harmless(saved, tmp_path):
                 with contextlib.suppress(sortal.InputError):
                     model = sortal.load(tmp_path / "m")
                     assert len(model.predict(["w1 t0x1"])) == 1
-                    assert "Model" in repr(model)
+                    assert "On new rows" in repr(model)
 
 
 def test_a_newer_format_is_refused(saved, tmp_path):

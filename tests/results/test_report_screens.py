@@ -12,7 +12,7 @@ from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.reports import FULL, Chart, Section, drawing, page
 from sortal.reports.public import Evaluation
 from sortal.reports.search import search_blocks
-from sortal.results.training import Candidate
+from sortal.results.fits import Candidate
 from tests.browser import visit
 from tests.made_up import QUICK, single_label, write_csv
 from tests.results.reading import faults, label_table, rows_of, table_under, visible_texts

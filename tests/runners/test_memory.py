@@ -41,7 +41,7 @@ def test_sizes_are_written(size, written):
 def test_a_refusal_gives_the_need_and_the_limit():
     limit = Memory(10**9)
     limit.require("Training", 10**9)
-    with pytest.raises(InputError, match=r"Training needs about 2.5 GB .* 1 GB. Raise --memory"):
+    with pytest.raises(InputError, match=r"Training needs about 2.5 GB .* 1 GB. Raise memory="):
         limit.require("Training", 25 * 10**8)
 
 

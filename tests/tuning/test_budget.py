@@ -131,5 +131,5 @@ def test_the_route_is_chosen_before_any_trial_is_made(monkeypatch, tmp_path):
 
 def test_a_later_step_that_would_not_fit_in_memory_is_left_out_with_a_notice(monkeypatch):
     monkeypatch.setattr(KernelSVM, "bytes_to_fit", lambda *_: 10**12)
-    with pytest.warns(sortal.SortalWarning, match="left out kernel-svm, which needs --memory"):
+    with pytest.warns(sortal.SortalWarning, match="left out kernel-svm, which needs memory="):
         assert "kernel-svm" not in methods(sortal.train(*table()))

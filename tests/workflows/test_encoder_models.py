@@ -14,6 +14,7 @@ from sortal.methods.registry import METHODS
 from sortal.model.file import read_model, write_model
 from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import ReadOptions
+from sortal.results.display import parts_html
 from sortal.runners.threads import Runner
 from sortal.server.app import Limits, make_app
 from sortal.server.watching import WatchedModel
@@ -41,7 +42,7 @@ def test_a_blend_beats_its_members_and_says_what_each_adds(blend):
     assert sum(member["weight"] for member in members) == pytest.approx(1)
     assert all(member["adds"] > 0.05 and member["alone"] < blend.estimate.accuracy for member in members)
     assert blend.evaluate(*halves(300, 1)).accuracy > 0.9
-    assert "What each member adds" in repr(blend)
+    assert "What each member adds" in parts_html(blend.training.details())
     assert "What each member adds" in blend.training.to_html()
 
 
@@ -154,8 +155,8 @@ def test_what_cannot_take_an_encoder_says_so_before_any_work(tiny, tmp_path):
 
 def test_the_hint_shows_only_where_an_encoder_would_gain(tiny):
     hard = single_label(90, noise=0.5)
-    assert "--encoder auto" in repr(sortal.train(*hard))
-    assert "--encoder auto" not in repr(sortal.train(*hard, encoder=tiny)) + repr(sortal.train(*single_label()))
+    assert "encoder='auto'" in repr(sortal.train(*hard))
+    assert "encoder=" not in repr(sortal.train(*hard, encoder=tiny)) + repr(sortal.train(*single_label()))
 
 
 @pytest.mark.parametrize("classes", ["abcdef", "ab"])

@@ -34,7 +34,7 @@ def test_a_limit_that_the_process_cannot_keep_is_refused_with_one_that_works(
     with pytest.raises(sortal.InputError, match="the limit is 200 MB") as refusal:
         sortal.train(path, memory="200MB")
     assert ("in shards" in str(refusal.value)) == in_shards
-    assert trained(path, memory=re.search(r"Raise --memory to (\S+B)", str(refusal.value))[1], lam=1)[0]
+    assert trained(path, memory=re.search(r"Raise memory= to (\S+B)", str(refusal.value))[1], lam=1)[0]
 
 
 def test_rows_from_python_are_refused_with_a_limit_that_works():
@@ -48,7 +48,7 @@ def test_trees_are_left_out_where_there_is_no_room_to_load_them(tmp_path):
     path = rows_file(tmp_path / "rows.csv", 100, 2)
     methods, said = trained(path, memory="300MB")
     assert "trees" not in methods
-    assert "trees" in trained(path, memory=re.search(r"trees, which need --memory (\S+ MB)", said)[1])[0]
+    assert "trees" in trained(path, memory=re.search(r"trees, which need memory='(\S+ MB)'", said)[1])[0]
 
 
 def test_a_tiny_limit_is_on_the_data_alone_and_says_so(tmp_path):

@@ -153,7 +153,7 @@ def test_one_warning_names_the_labels_that_did_not_converge():
         ({"folds": 1}, "from 2"),
         ({"seed": -1}, "seed"),
         ({"threads": 0}, "threads"),
-        ({"memory": "10kB"}, "needs about .* Raise --memory"),
+        ({"memory": "10kB"}, "needs about .* Raise memory="),
     ],
     ids=str,
 )

@@ -48,7 +48,7 @@ def test_a_target_out_of_reach_is_said_to_be():
     ("make", "keywords", "message"),
     [
         (multi_label, {"min_accuracy": 0.9}, "one label a row"),
-        (single_label, {"min_recall": 0.9}, "--positive"),
+        (single_label, {"min_recall": 0.9}, "positive="),
         (single_label, {"min_accuracy": 95}, "at most 1"),
         (single_label, {"min_accuracy": 0.9, "min_recall": 0.9}, "only one"),
     ],
@@ -82,6 +82,6 @@ def test_rows_that_training_also_had_are_counted(tmp_path):
 
 
 def test_unbalanced_classes_show_their_recall_and_point_to_macro_f1():
-    data = single_label(names=("ham", "spam"), priors=(0.9, 0.1), noise=0.2)
-    assert all(said in repr(sortal.train(*data, **QUICK)) for said in ("Recall of each class", "--metric macro-f1"))
-    assert "Recall" not in repr(sortal.train(*single_label(), **QUICK))
+    data = single_label(names=("ham", "spam"), priors=(0.9, 0.1), noise=0.4)
+    assert all(said in repr(sortal.train(*data, **QUICK)) for said in ("the weakest first", "metric='macro-f1'"))
+    assert "macro-f1" not in repr(sortal.train(*single_label(), **QUICK))

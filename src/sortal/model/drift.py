@@ -28,6 +28,7 @@ FEWEST_ROWS = 20
 _MOST_ROWS_HELD, _MOST_TEXTS_HELD = 10_000, 2000
 _LEAST_FALL, _STANDARD_ERRORS = 0.06, 4
 _MOST_COLUMNS_DESCRIBED = 3
+_LEAST_LABEL_SHIFT = 0.5
 _NO_SUMMARY = (
     "This model holds no summary of its training data, so only large changes in numbers, categories and words can be "
     "seen. Train it again for the whole check."
@@ -96,7 +97,9 @@ class DriftMonitor:
             labels,
             columns,
             words,
-            [few] if self.rows < FEWEST_ROWS else self._drift_warnings(sample.source, columns, before, now),
+            [few]
+            if self.rows < FEWEST_ROWS
+            else self._drift_warnings(sample.source, columns, before, now, label_shift),
             [] if pipeline.summary else [_NO_SUMMARY],
         )
 
@@ -135,12 +138,15 @@ class DriftMonitor:
         return moved, [LabelShift(self._pipeline.labels[at], float(before[at]), float(after[at])) for at in order]
 
     def _drift_warnings(
-        self, source: str, columns: list[ColumnShift], before: dict[str, Any], now: dict[str, Any]
+        self, source: str, columns: list[ColumnShift], before: dict[str, Any], now: dict[str, Any], label_shift: float
     ) -> list[DataWarning]:
         moved = [column for column in columns if column.drifted]
         reasons = [f"In {column.name!r}, {column.change}." for column in moved[:_MOST_COLUMNS_DESCRIBED]]
         if others := [column.name for column in moved[_MOST_COLUMNS_DESCRIBED:]]:
             reasons.append(f"{listed(others)} moved too.")
+        # Few rows cannot spread over many labels as training's did.
+        if label_shift >= _LEAST_LABEL_SHIFT + (len(self._pipeline.labels) / (2 * np.pi * now["rows"])) ** 0.5:
+            reasons.append(f"The mix of labels has changed: {label_shift:.0%} of the answers would have to move back.")
         # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
         plain = not self._pipeline.schema.multi_label and self._training.estimate.metrics.get("coverage") is None
         usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)

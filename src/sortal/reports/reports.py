@@ -11,31 +11,28 @@ from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
 from sortal.reports.ranking import metric_title, ranking_section, significance_section
 from sortal.reports.search import search_blocks
-from sortal.reports.target import outcome_sentence, target_section
+from sortal.reports.target import target_section
 from sortal.results.comparison import ComparisonResult
 from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult
-from sortal.results.scores import Scores, interval_text
 from sortal.results.training import TrainingResult
 
 
 def training_report(training: TrainingResult) -> str:
     estimate, held_out = training.estimate, training.held_out
-    labels = counted(len(training.label_counts), "label")
-    trained = f"{training.method}, trained on {counted(training.rows, 'row')} with {labels}."
-    lead = f"{trained} Expected on new rows: {_headline(estimate, estimate.multi_label)}."
-    if training.target is not None:
-        lead = f"{trained} {training.target.sentence(estimate)}"
+    summary = [part for part in training.parts()[1:] if held_out is None or not _lists_labels(part)]
     chosen = (training.members[0].method, training.settings)
     tuning = [
         "Each candidate was scored on rows that it was not fitted on. The winner's score is a little flattered by "
         "having won, so quote the estimate above. The default search also weighs how good each one's probabilities "
         "are, so its winner may not head the table.",
+        *training.details(),
+        *training.objective_parts(),
         training.search_table(),
         *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
     ]
     sections = [
-        Section("Summary", [*training.parts(), *training.objective_parts()]),
+        Section("Summary", summary),
         columns_section(training.importance),
         learning_section(training.learning_curve),
         Section("Tuning", tuning),
@@ -47,24 +44,18 @@ def training_report(training: TrainingResult) -> str:
     else:
         sections.insert(1, target_section(held_out, training.target))
         sections += [probabilities_section({"": held_out}), labels_section(held_out), mistakes_section(held_out.judged)]
-    return page(_title("A classifier", "for", held_out), lead, sections, training.warnings)
+    return page(_title("A classifier", "for", held_out), training.headline(), sections, training.warnings)
 
 
 def evaluation_report(evaluation: EvaluationResult) -> str:
-    lead = (
-        f"On {counted(evaluation.rows, 'row')} with {counted(evaluation.labels_averaged, 'label')}: "
-        f"{_headline(evaluation, evaluation.multi_label)}."
-    )
-    if evaluation.judged.card.target is not None:
-        lead = outcome_sentence(evaluation, evaluation.target)
     sections = [
-        Section("Summary", [part for part in evaluation.parts() if not _lists_labels(part)]),
+        Section("Summary", [part for part in evaluation.parts()[1:] if not _lists_labels(part)]),
         target_section(evaluation, evaluation.target),
         probabilities_section({"": evaluation}),
         labels_section(evaluation),
         mistakes_section(evaluation.judged),
     ]
-    return page(_title("An evaluation", "on", evaluation), lead, sections, evaluation.warnings)
+    return page(_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
 
 
 def comparison_report(comparison: ComparisonResult) -> str:
@@ -86,15 +77,6 @@ def comparison_report(comparison: ComparisonResult) -> str:
         sections,
         comparison.warnings,
     )
-
-
-def _headline(scores: Scores, multi_label: bool) -> str:
-    title, value = metric_title(scores.metric, multi_label), scores.metrics[scores.metric]
-    title = title if title.startswith("ROC") else title[0].lower() + title[1:]
-    if value is None:
-        return f"{title} is undefined"
-    ends = scores.intervals.get(scores.metric)
-    return f"{title} {value:.3f}" + ("" if ends is None else f" (95% interval {interval_text(ends)})")
 
 
 def _title(subject: str, joint: str, evaluation: EvaluationResult | None) -> str:

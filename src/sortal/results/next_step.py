@@ -11,7 +11,7 @@ from sortal.results.learning_curve import LearningCurve
 
 _UNBALANCED = 4
 _FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
-_FEW_ROWS, _POOR_RECALL, _MOSTLY_ONE_CLASS, _NOTABLE = 100, 0.7, 0.8, 0.03
+_FEW_ROWS, _POOR_RECALL, _MOSTLY_ONE_CLASS, _NOTABLE = 50, 0.7, 0.8, 0.03
 _LABEL_MORE = "label more rows. `sortal label` picks those that teach most."
 
 

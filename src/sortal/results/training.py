@@ -212,7 +212,7 @@ class TrainingResult(Displayed):
         label = [name for name, role in self.columns.items() if role == "label"]
         features = [name for name, role in self.columns.items() if role in FEATURE_ROLES]
         names = list(dict.fromkeys(member.method for member in self.members)) or [self.method]
-        method = names[0] if len(self.members) < 2 else f"a blend of {' and '.join(names)}"
+        method = names[0] if len(self.members) < 2 else f"a blend of {len(self.members)} models ({', '.join(names)})"
         rows = f"{counted(self.rows, 'row')} with {counted(len(self.label_counts), 'label')}"
         return (
             f"It learned {listed(label, most=3)} from {listed(features, most=4) or 'a matrix'}, in {rows}, by {method}."

@@ -22,7 +22,7 @@ class Reduction:
     kept: Array
     """Columns, in rising order."""
     axes: Array | None = None
-    """SelectedTerms columns by components."""
+    """Kept columns by components."""
 
     @property
     def width(self) -> int:

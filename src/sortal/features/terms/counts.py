@@ -34,7 +34,7 @@ def _count(terms: Array, documents: Array, tally: Array, out: Counts) -> None:
         first = size
         for term in terms[documents[document] : documents[document + 1]]:
             if term >= 0:
-                out.terms[size] = term  # SelectedTerms only if it is new, with no branch to mispredict.
+                out.terms[size] = term  # Kept only if it is new, with no branch to mispredict.
                 size += np.uint64(tally[np.uint32(term)] == 0)
                 tally[np.uint32(term)] += 1
         for entry in range(first, size):
