@@ -136,6 +136,12 @@ class AnswerFile:
         with replacing(self._path) as stream:
             stream.write(header + b"".join(lines.values()))
         self._seen, self._lines = self._state(), lines
+        with suppress(OSError):  # So that the new name outlives a power cut. Windows cannot open a folder.
+            folder = os.open(self._path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
     def write_notes(self, notes: Notes) -> None:
         with replacing(self._notes_path) as stream:

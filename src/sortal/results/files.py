@@ -52,12 +52,6 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         temporary.replace(target)
-        with suppress(OSError):  # So that the new name outlives a power cut. Windows cannot open a folder.
-            folder = os.open(target.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
     except OSError as error:
         error.filename = error.filename if error.filename not in (None, str(temporary)) else str(path)
         raise

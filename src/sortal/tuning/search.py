@@ -146,7 +146,7 @@ class Search:
 
 def _handicap(settings: Settings, first: Settings, entries: int) -> float:
     """What a scouted candidate must make up, for its time and for each departure from the likeliest settings."""
-    time_taken = max(entries, 1) / max(settings.get("lam", 1), 1e-9) ** 0.5  # A lighter penalty takes more sweeps.
+    time_taken = max(entries, 1) / min(max(settings.get("lam", 1), 1e-9), 1) ** 0.5  # A light penalty is slow.
     departures = sum(value != first.get(name) for name, value in settings.items() if name not in ("lam", "features"))
     return _NOISE_OF_A_SCOUT * (math.log2(time_taken) + departures)
 

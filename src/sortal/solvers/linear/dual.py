@@ -63,7 +63,7 @@ class State(NamedTuple):
     """For each row, whether any lane has it in its working set."""
     safe_margins: Array
     last_gaps: Array
-    """What each lane's last sweep of this round saw."""
+    """What each lane's last sweep of this round saw; and the least share of that to expect after one more."""
     square_scales: Array
     square_lengths: Array
     """‖xᵢ‖² by row alone; or if there are scales, by row and lane, and 0 until the row first needs a step."""
@@ -98,7 +98,7 @@ class DualSolver:
             lane_array(height),
             np.zeros(height, np.uint8),
             (_SAFE_MARGIN + room).astype(np.float32),
-            np.zeros(WIDTH, np.float32),
+            lane_array(2),
             square_scales,
             square_lengths,
         )
@@ -111,6 +111,8 @@ class DualSolver:
             array[:, (lam > self._last_lam)[: array.shape[1]]] = (
                 0  # An α above the new, lower cost would not be feasible.
             )
+        # From a warm start, a round that ends too soon costs more than the sweep that it saves.
+        state.last_gaps[1] = np.where((lam > self._last_lam) | np.isinf(self._last_lam), _MOST_FALL_EXPECTED, 1)
         self._last_lam = lam.copy()
         cost = (0.5 / lam).astype(np.float32)
         sweeps, cap = np.zeros(WIDTH, np.float32), max_sweeps.astype(np.float32)
@@ -131,7 +133,7 @@ class DualSolver:
                 )
             goal = np.maximum(_ROUND_SHRINKS_GAP_TO * gap, tol * (objective - gap))
             goal = np.where(running, np.minimum(goal, gap / 2), np.inf).astype(np.float32)
-            state.last_gaps[:] = 0
+            state.last_gaps[0] = 0
             for first in range(0, _SWEEPS_A_ROUND, sweeps_a_call):
                 checkpoint()
                 start = round_number * (_SWEEPS_A_ROUND + 3) + first
@@ -253,7 +255,7 @@ def sweep_rows(
             queue[queued] = row
             queued += state.wanted[row]
         queue[queued : queued + 4] = 0
-        gap = working_rows = spread(0.0)
+        gap = spread(0.0)
         for place in range(queued):
             _fetch_ahead(rows, state, queue, place)
             row = queue[place]
@@ -278,17 +280,14 @@ def sweep_rows(
                     add_scaled_row(rows, row, sign * (best - alpha), state.square_scales, state.weights)
                 else:
                     add_row(rows, row, sign * (best - alpha), state.weights)
-            working_rows += where(working, 1.0, 0.0)
             gap += where(working, _loss_and_gap(kind, margin, alpha, cost)[1], 0.0)
             matters = working & _matters(kind, margin, best, signed_cost, load(state.safe_margins, 0))
             store(state.costs, row, where(matters, signed_cost, 0.0))
             state.wanted[row] = any_lane(matters)
         store(sweeps, 0, load(sweeps, 0) + where(running, 1.0, 0.0))
         # The gap seen on the way is most of a sweep old, so by now it has fallen about as it did before.
-        # To count on that risks another round, which costs more than a sweep of a small working set.
         last_gap = load(state.last_gaps, 0)
-        is_falling = (last_gap > gap) & (4.0 * working_rows > len(state.wanted))
-        fall = where(is_falling, larger(gap / last_gap, _MOST_FALL_EXPECTED), 1.0)
+        fall = where(last_gap > gap, larger(gap / last_gap, load(state.last_gaps, 1)), 1.0)
         store(state.last_gaps, 0, gap)
         goes_on = (gap * fall > load(goal, 0)) & (load(sweeps, 0) < load(cap, 0))
         store(goal, 0, where(goes_on, load(goal, 0), np.inf))

@@ -52,7 +52,7 @@ class StreamedDual:
             alphas[:], square_lengths[:] = np.fromfile(path, np.float32).reshape(2, -1, WIDTH)
         wanted, scores, totals = np.zeros(rows.height, np.uint8), lane_array(rows.height), np.zeros((3, WIDTH))
         costs, safe = lane_array(rows.height), np.ones(WIDTH, np.float32)
-        state = State(alphas, self._weights, costs, wanted, safe, 0 * safe, self._square_scales, square_lengths)
+        state = State(alphas, self._weights, costs, wanted, safe, lane_array(2), self._square_scales, square_lengths)
         multiply(rows, self._weights, scores)
         measure_gaps(self._kind, targets, np.full(WIDTH, 0.5 / self._lam, np.float32), scores, state, totals)
         if sweep:
