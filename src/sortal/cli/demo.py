@@ -22,6 +22,7 @@ def command(context: click.Context, output: str) -> None:
     """Learn which package of the standard library a docstring comes from, showing each command."""
     from sortal.results.display import printable
     from sortal.results.files import check_writable
+    from sortal.workflows.customers import write_customers
     from sortal.workflows.docstrings import PACKAGES, write_demo_files
 
     folder = Path(os.curdir, output)
@@ -48,4 +49,6 @@ def command(context: click.Context, output: str) -> None:
         assert step is not None
         with step.make_context(name, arguments, parent=context) as step_context:
             step.invoke(step_context)
-    click.echo("\nNow try your own file, with a column of texts and a column of labels: sortal train FILE")
+    table = folder / "customers.csv"
+    click.echo(f"\nFor a table to try, {printable(table)} has {write_customers(str(table)):,} made-up customers.")
+    click.echo("Now try your own file, with a column of texts and a column of labels: sortal train FILE")

@@ -72,7 +72,7 @@ class Dataset:
 
     def missing_cells(self) -> dict[str, int]:
         """How many there are in each numeric or categorical column."""
-        numbers = {name: int(np.isnan(cells).sum()) for name, cells in self.numbers.items()}
+        numbers = {name: int(np.count_nonzero(np.isnan(cells))) for name, cells in self.numbers.items()}
         return numbers | {name: cells.count(None) for name, cells in self.categories.items()}
 
     def filled_rows(self) -> Array:

@@ -24,7 +24,7 @@ from sortal.reading.read import Inferred, infer, refuse_untrainable
 
 _FEWEST_ROWS_OF_A_LABEL = 5
 _FEWEST_ROWS_FOR_PATTERNS = 50
-MOST_PROFILES, _LONGEST_EXAMPLE = 200, 40
+MOST_PROFILES, _PROFILES_OF_MORE, _LONGEST_EXAMPLE = 200, 20, 40
 _GARBLED = re.compile("\ufffd|Ã[\u00a0-\u00bf]|â€")  # As UTF-8 looks after being read as Windows-1252.
 
 
@@ -91,7 +91,9 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
 
 def _profiles(table: RawTable, numbers: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    for name, cells in islice(table.columns.items(), MOST_PROFILES):
+    for name, cells in islice(
+        table.columns.items(), MOST_PROFILES if len(table.columns) <= MOST_PROFILES else _PROFILES_OF_MORE
+    ):
         own = profile(name, cells)
         texts = dict.fromkeys(str(cell or "") if own.kind == "bytes" else as_text(cell).strip() for cell in cells)
         values = numbers.get(name, np.empty(0))
@@ -113,16 +115,18 @@ def _rows_of(matrix: Sparse) -> list[Hashable]:
     return [(indices[a:b].tobytes(), values[a:b].tobytes()) for a, b in pairwise(matrix.indptr.tolist())]
 
 
-def _columns(found: Inferred) -> dict[str, Sequence[Hashable]]:
-    dataset = found.dataset
-    cells = np.nan_to_num(np.array(list(dataset.numbers.values())), nan=np.inf).tolist()
-    return {**dataset.texts, **dict(zip(dataset.numbers, cells, strict=True)), **dataset.categories}
+def _numbers(found: Inferred) -> Array:
+    """[columns, rows], in which equal cells have equal bytes. A missing one is infinite."""
+    cells = np.array(list(found.dataset.numbers.values())).reshape(-1, found.dataset.size)
+    return np.where(np.isnan(cells), np.inf, cells + 0.0)
 
 
 def _copies(found: Inferred) -> list[list[int]]:
     """Each set of rows with the same features."""
     matrix = found.dataset.matrix
-    keys = zip(*_columns(found).values(), strict=True) if matrix is None else _rows_of(csr_array(matrix))
+    named: list[Sequence[Hashable]] = [*found.dataset.texts.values(), *found.dataset.categories.values()]
+    by_columns = zip(*named, map(np.ndarray.tobytes, _numbers(found).T), strict=True)
+    keys = by_columns if matrix is None else _rows_of(csr_array(matrix))
     rows = defaultdict(list)
     for row, key in enumerate(keys):
         rows[key].append(row)
@@ -153,7 +157,9 @@ def _oddities(found: Inferred) -> Iterator[str]:
     yield from (warning.message for warning in leak_warnings(found.dataset))
     if rare := [name for name, count in labels.counts.items() if count < _FEWEST_ROWS_OF_A_LABEL]:
         yield f"Fewer than {_FEWEST_ROWS_OF_A_LABEL} rows have the label {listed(rare)}, which is little to learn from."
-    if size > 1 and (constant := [name for name, cells in _columns(found).items() if len(set(cells)) == 1]):
+    cells, named = _numbers(found), found.dataset.texts | found.dataset.categories
+    constant = [name for name, own in named.items() if len(set(own)) == 1]
+    if size > 1 and (constant := constant + list(compress(found.dataset.numbers, (cells == cells[:, :1]).all(axis=1)))):
         yield f"Column {listed(constant)} is the same in every row."
     if sparse := [name for name, count in found.blanks.cells.items() if count > size / 2]:
         yield f"Column {listed(sparse)} is missing in most rows."
@@ -165,7 +171,6 @@ def _oddities(found: Inferred) -> Iterator[str]:
             )
     if size < _FEWEST_ROWS_FOR_PATTERNS:
         return
-    cells = np.array(list(found.dataset.numbers.values())).reshape(-1, size)
     lowest, highest = (
         extreme(cells, axis=1, where=cells < 0, initial=start) for extreme, start in ((np.min, 0), (np.max, -np.inf))
     )

@@ -85,5 +85,8 @@ def _title(subject: str, joint: str, evaluation: EvaluationResult | None) -> str
 
 
 def _lists_labels(part: Table | str) -> bool:
-    """The terminal's short list gives way to a section of its own."""
-    return isinstance(part, Table) and tuple(part.headers[:1]) == ("label",)
+    """The terminal's short lists, of labels and of confusions, give way to sections of their own."""
+    return isinstance(part, Table) and (
+        tuple(part.headers[:1]) == ("label",)
+        or (part.headers[:1] == ("truth",) and "called positive" not in part.headers)
+    )

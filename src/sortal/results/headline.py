@@ -37,8 +37,9 @@ def headline(
         return plain if tested_on is None else past
 
     def share(name: str) -> str:
-        ends = scores.intervals.get(name)
-        return percent(metrics[name] or 0) + ("" if ends is None else f" ({percent(ends[0])} to {percent(ends[1])})")
+        value, ends = percent(metrics[name] or 0), scores.intervals.get(name)
+        places = int("." in value or any(0 < min(end, 1 - end) < 0.005 for end in ends or ()))
+        return value if ends is None else f"{value} ({ends[0]:.{places}%} to {ends[1]:.{places}%})"
 
     told, against = (
         {"accuracy", "micro_f1"},

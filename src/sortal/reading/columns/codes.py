@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.data.dataset import LabelledData, Labels
+from sortal.data.dataset import LabelledData
 from sortal.errors import listed
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.table import Notify
@@ -16,24 +16,27 @@ _FEWEST_VALUES, _FEWEST_VALUES_TO_TEST, _FEWEST_ROWS_A_VALUE = 5, 12, 5
 
 
 def report_codes(data: LabelledData, names: Iterable[str], notify: Notify) -> None:
-    if codes := [name for name in names if _looks_like_codes(name, data.numbers[name], data.labels)]:
+    marks = (
+        data.labels.matrix[:, np.argsort(-data.labels.matrix.sum(axis=0), kind="stable")[:1]].toarray().sum(axis=1) > 0
+    )
+    if codes := [name for name in names if _looks_like_codes(name, data.numbers[name], marks)]:
         notify(f"The whole numbers in {listed(codes)} look like codes. If they have no order, use --categorical.")
 
 
-def _looks_like_codes(name: str, cells: Array, labels: Labels) -> bool:
+def _looks_like_codes(name: str, cells: Array, marks: Array) -> bool:
     """Whether it is named as codes are, or the label's rate jumps about from each value to the next."""
+    is_named = _NAMES_OF_CODES.search(folded(name if name.islower() else re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    if not is_named and len(cells) < 2 * _FEWEST_VALUES_TO_TEST * _FEWEST_ROWS_A_VALUE:
+        return False
     known = ~np.isnan(cells)
     if (cells[known] % 1).any():
         return False
     _, places, sizes = np.unique(cells[known], return_inverse=True, return_counts=True)
     if not _FEWEST_VALUES <= len(sizes) <= known.sum() / 2:
         return False
-    if _NAMES_OF_CODES.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))):
+    if is_named:
         return True
-    marks, common = (
-        labels.matrix[:, [int(np.argmax(labels.matrix.sum(axis=0)))]].toarray()[known, 0],
-        sizes >= _FEWEST_ROWS_A_VALUE,
-    )
+    marks, common = marks[known], sizes >= _FEWEST_ROWS_A_VALUE
     if common.sum() < _FEWEST_VALUES_TO_TEST or marks.var() == 0:
         return False
     rates, sizes = (np.bincount(places, marks) / sizes)[common], sizes[common]

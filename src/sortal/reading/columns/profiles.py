@@ -106,9 +106,12 @@ def _repeats(distinct: int, filled: int) -> bool:
 
 def _distinct_plain_numbers(cells: Sequence[Any]) -> int:
     """How many values there are, if every cell is a bare number; or else 0. Wide tables need this quick way."""
-    kinds = set(map(type, cells))
-    is_plain = kinds <= {int, float} or (kinds == {str} and _PLAIN_NUMBERS.fullmatch("\n".join(cells) + "\n"))
-    return len(set(cells)) if is_plain else 0
+    try:
+        distinct = set(cells)
+        is_plain = _PLAIN_NUMBERS.fullmatch("\n".join(distinct) + "\n") is not None
+    except TypeError:
+        is_plain = set(map(type, cells)) <= {int, float}
+    return len(distinct) if is_plain else 0
 
 
 def _is_short(text: str) -> bool:

@@ -27,7 +27,11 @@ class Repeats:
 
     def columns(self, rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
         """The rows by column, each set under its first name."""
-        columns = {name: [row[at] for row in rows] for at, name in enumerate(self.names)}
+        columns = (
+            dict(zip(self.names, map(list, zip(*rows, strict=True)), strict=True))
+            if rows
+            else {name: [] for name in self.names}
+        )
         for group in (*self.lists, *self.texts):
             each = zip(*(columns[name] for name in group), strict=True)
             filled = [[as_text(cell) for cell in cells if not is_blank(cell)] for cells in each]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from sortal.errors import InputError, counted, listed, unknown_choice
 from sortal.reading.raw.options import Column
@@ -16,6 +17,7 @@ _CUSTOMARY = LABEL_NAMES | TEXT_NAMES | {"id"}
 _ID_NAME = re.compile(r"(^|[\s_.-])(?i:id)$|[a-z]I[dD]$|^(?i:id)[\s_-]")
 
 
+@lru_cache(1 << 14)  # Each rule asks again about every column.
 def folded(name: str) -> str:
     """The same for spellings that differ only in case or spacing."""
     return " ".join(name.replace("_", " ").casefold().split())

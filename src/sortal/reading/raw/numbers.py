@@ -27,7 +27,7 @@ _BY_DECIMAL_MARK = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{other}' ]\d{{2,3}})*[{other}' ]\d{{3}})([{mark}]\d+)?([eE][-+]?\d+)?")
     for mark, other in (".,", ",.")
 }
-_PLAIN_CHARACTERS = re.compile(r"[-+.\deE \n]*", re.ASCII)
+_PLAIN_CHARACTERS = b"-+.0123456789eE \n"
 _POINT_OR_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 
 
@@ -82,7 +82,7 @@ class NumberReader:
             found = values[name]
             if found is None:
                 found = self._settled(name, dressed[name], table, column or name)
-            if len(infinite := np.flatnonzero(np.isinf(found))):
+            if len(infinite := np.isinf(found).nonzero()[0]):
                 raise InputError(
                     f"{table.place(infinite[0], column or name)}: {excerpt(cells[name][infinite[0]])} is infinite. "
                     "Replace it with a finite number, or declare it missing with --missing."
@@ -92,14 +92,19 @@ class NumberReader:
 
     def _plain(self, name: str, cells: Sequence[Any]) -> Array | None:
         """The quick way, for a column that leaves no doubt."""
-        texts = [cell for cell in cells if type(cell) is str]
-        if not _PLAIN_CHARACTERS.fullmatch("\n".join(texts)):
+        try:
+            texts, together = cells, "\n".join(cells)
+        except TypeError:
+            together = "\n".join(texts := [cell for cell in cells if type(cell) is str])
+        if not together.isascii() or together.encode().translate(None, _PLAIN_CHARACTERS):
             return None
-        pointed = next((text for text in texts if "." in text and not _POINT_OR_THOUSANDS.fullmatch(text)), None)
-        if (pointed is None or self._given == ",") and any("." in text for text in texts):
+        with_points = (text for text in texts if "." in text and not _POINT_OR_THOUSANDS.fullmatch(text))
+        pointed = next(with_points, None) if "." in together else None
+        if (pointed is None or self._given == ",") and "." in together:
             return None
         with suppress(TypeError, ValueError, OverflowError):
-            values = np.array([math.nan if cell is None or cell == "" else float(cell) for cell in cells], np.float64)
+            filled = cells if all(cells) else (math.nan if cell is None or cell == "" else cell for cell in cells)
+            values = np.fromiter(map(float, filled), np.float64, len(cells))
             if pointed:
                 self._shown.setdefault(name, set()).add(".")
             return values

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import compress
+from operator import iadd
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -107,7 +109,7 @@ def joined(chunks: Iterable[RawTable]) -> RawTable:
     # The last chunk's form is the one that knows the encoding.
     return replace(
         parts[-1],
-        columns={name: [cell for part in parts for cell in part.cells(name)] for name in names},
+        columns={name: reduce(iadd, (part.cells(name) for part in parts), []) for name in names},
         lines=[line for part in parts for line in part.lines],
         matrix=vstack([widened(matrix, width) for matrix in matrices], format="csr") if matrices else None,
         files=[file for part in parts for file in part.files or ()] or None,
