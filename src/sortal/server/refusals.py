@@ -22,7 +22,7 @@ _REMEDIES = {
 
 def refusal_of(error: InputError) -> dict[str, Any]:
     """The body of a 422: `detail`, and if one cell is at fault, its `row`, its `column` and the `problem` alone."""
-    detail = str(error)
+    detail = str(error.args[0])  # With its flags, wherever the server runs.
     for advice, remedy in _REMEDIES.items():
         detail = re.sub(rf"{advice}\Z", remedy, detail)
     if (cell := _CELL.match(detail)) is None:
