@@ -170,9 +170,12 @@ def test_one_western_word_however_often_it_comes(reader, word, times):
     assert word in reader.training(reader.file(delimited(rows, "cp1252")))[0].labels.names
 
 
-def test_a_column_of_western_prices(reader):
-    rows = [["price", "label"], *([f"£{row}", TEAMS[row % 3]] for row in range(200))]
-    reader.training(reader.file(delimited(rows, "cp1252")))
+@pytest.mark.parametrize("cell", ["£{}", "{} €", "{}°", "{}°C", "§{}", "{}½", "café {}", "déjà vu", "Zoë", "à", "Ä"])
+@pytest.mark.parametrize("count", [3, 900])
+def test_a_western_table_with_no_prose(reader, cell, count):
+    rows = [["text", "label"], *([cell.format(row), "ab"[row % 2]] for row in range(count))]
+    dataset, _ = reader.training(reader.file(delimited(rows, "cp1252")), text="text")
+    assert dataset.texts["text"] == [row[0] for row in rows[1:]]
     assert reader.noticed("read as cp1252")
 
 
@@ -191,7 +194,7 @@ def test_a_bad_byte_far_down_is_named_by_its_line(reader):
 
 @pytest.mark.parametrize(
     ("encoding", "word", "shown"),
-    [("cp1251", "доставка", "äîñòàâêà"), ("cp1250", "błąd", "b³¹d")],
+    [("cp1251", "доставка", "доставка"), ("cp1250", "błąd", "b³¹d")],
 )
 def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word, shown):
     path = reader.file(delimited([*ROWS, [word, "login"]], encoding))

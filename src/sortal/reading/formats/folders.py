@@ -7,7 +7,7 @@ from sortal.errors import InputError, counted, listed
 from sortal.reading.formats.lines import foreign_kind
 from sortal.reading.raw.limits import too_long
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches, by_column
-from sortal.reading.storage.encodings import ASCII, encoding_of, is_legacy
+from sortal.reading.storage.encodings import ASCII, encoding_of_words, is_legacy, telling_words
 from sortal.reading.storage.entries import Entry
 from sortal.reading.storage.streams import Stream
 
@@ -75,7 +75,9 @@ def _text(entry: Entry, request: Request, guessed: defaultdict[str, list[str]]) 
         raise InputError(f"{entry.source} seems to be {what}, not text. Save it as plain text, or move it away.")
     if size > _MOST_BYTES_A_CHARACTER * options.max_document:
         raise too_long(entry.source, options.max_document)
-    encoding = stream.stated_encoding or (ASCII if data.isascii() and b"\0" not in data else encoding_of(data))
+    encoding = stream.encoding
+    if encoding == ASCII and not stream.stated_encoding and not data.isascii():
+        encoding = encoding_of_words(telling_words(data))
     if is_guess := is_legacy(encoding) and not stream.stated_encoding:
         guessed[encoding].append("/".join(entry.parts))
     try:

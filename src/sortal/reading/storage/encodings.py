@@ -9,16 +9,27 @@ _OFFERED = (
     *(ASCII, "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
     *("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
+_WESTERN_PRIOR = b"This is the text of a table that was saved with a program. "
+_BREAKS_AS_SPACES = bytes.maketrans(bytes(range(32)) + b",", b" " * 33)
 
 
 def encoding_of(data: bytes) -> str:
-    """The name of the likeliest codec."""
+    """The name of the likeliest codec, or `ASCII` for bytes that are no text."""
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_OFFERED, compat_names=False)
-    # It names none for Western text with control characters, or for text that opens as some file format does.
-    unnamed = "cp1252" if found["mime_type"] == "application/octet-stream" else "utf-8"
-    return (found["encoding"] or unnamed).removesuffix("-sig")
+    return (found["encoding"] or ASCII).removesuffix("-sig")
+
+
+def telling_words(data: bytes) -> list[bytes]:
+    """The words that are not ASCII. Repeats are no further evidence, so `£5` and `£12` count as one."""
+    words = (word for word in data.translate(_BREAKS_AS_SPACES).split() if not word.isascii())
+    return list({word.translate(None, b"0123456789"): word for word in words}.values())
+
+
+def encoding_of_words(words: list[bytes]) -> str:
+    """The likeliest codec for words. They follow a Western sentence, since a lone `é` is as likely Greek to chardet."""
+    return encoding_of(_WESTERN_PRIOR + b" ".join(words) + b" ")
 
 
 def is_legacy(encoding: str) -> bool:

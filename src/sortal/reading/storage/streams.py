@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import lzma
-import re
 import shutil
 import tempfile
 import zipfile
@@ -19,7 +18,7 @@ from sortal.errors import InputError
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.limits import check_unpacked, too_long, unpacked_limit
 from sortal.reading.raw.table import Request
-from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, is_legacy
+from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, encoding_of_words, is_legacy, telling_words
 
 _HEAD_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 18
@@ -135,15 +134,11 @@ class Stream:
             ) from None
 
     def _detect(self, block: bytes) -> None:
-        first = re.search(rb"[^\0-\x7f]", block)
-        self.encoding = encoding_of(
-            block[max(first.start() - 200, 0) if first else 0 :]
-        )  # The ASCII before tells nothing.
+        self.encoding = encoding_of_words(words := telling_words(block))
         if is_legacy(self.encoding):
-            words = (word for word in block.replace(b",", b" ").split() if not word.isascii())
             self._request.notify(
                 f"{self.source} is not UTF-8, so it is read as {self.encoding}, which gives words such as "
-                f"{excerpt(next(words).decode(self.encoding, errors='replace'))}. If that is wrong, pass --encoding."
+                f"{excerpt(words[0].decode(self.encoding, errors='replace'))}. If that is wrong, pass --encoding."
             )
 
 
