@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sortal.features.terms import characters
 from sortal.features.terms.spans import TERM_KINDS
@@ -95,3 +96,16 @@ def test_batches_hold_every_text_in_order(sizes):
 
 def test_typeset_punctuation_is_read_as_it_was_typed():
     assert characters.fold("“we can’t” – ‘e\u2011mail’ — no") == "\"we can't\" - 'e-mail' - no"
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from([*map(chr, range(128)), "é", "\u0301", "中", "Word", "x" * 17, "Y" * 63]), max_size=150
+        ).map("".join),
+        max_size=4,
+    )
+)
+def test_words_that_cross_a_window_or_a_stride(texts):
+    assert spelled(tokenise(texts)) == [[token.text for token in tokens_of(text)] for text in texts]

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from sortal.errors import InputError
@@ -33,6 +34,7 @@ BINARY_FORMATS = ("xlsx", "parquet")
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
 _LARGEST_EXACT_IN_A_SHEET = 10**15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA_AFTER_NUL = re.compile(f"\0(?:{_FORMULA.pattern})")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -176,17 +178,22 @@ def inert(cell: Any) -> str:
 
 def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, layout: Layout) -> None:
     safe: Callable[[Any], str] = (lambda cell: printable(inert(cell))) if stream.isatty() else inert
-    # Before Python 3.13, csv quotes a carriage return only if lines end with one.
-    writer = csv.writer(_WithPlainLineEnds(stream), delimiter=delimiter, lineterminator="\r\n")
+
+    def write(rows: Iterable[Iterable[Any]]) -> None:
+        # Before Python 3.13, csv quotes a carriage return only if lines end with one.
+        lines: list[str] = []
+        csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter, lineterminator="\r\n").writerows(rows)
+        stream.write("".join([f"{line[:-2]}\n" for line in lines]))
+
     written = False
     for chunk in chunks:
         columns = chunk.columns(layout)
         if not written:
-            writer.writerow(map(safe, columns))
-        writer.writerows(zip(*(_each(safe, cells) for cells in columns.values()), strict=True))
+            write([map(safe, columns)])
+        write(zip(*(_each(safe, cells) for cells in columns.values()), strict=True))
         written = True
     if not written:
-        writer.writerow(map(safe, _header_alone(layout)))
+        write([map(safe, _header_alone(layout))])
 
 
 def _each(safe: Callable[[Any], str], cells: Sequence[Any]) -> Iterable[Any]:
@@ -195,15 +202,9 @@ def _each(safe: Callable[[Any], str], cells: Sequence[Any]) -> Iterable[Any]:
         return cells
     if set(map(type, cells)) != {str}:
         return map(safe, cells)
+    if safe is inert and not _FORMULA_AFTER_NUL.search("\0" + "\0".join(cells)):
+        return cells
     return map({text: safe(text) for text in set(cells)}.get, cells)
-
-
-class _WithPlainLineEnds:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def write(self, line: str) -> int:
-        return self._stream.write(f"{line[:-2]}\n")
 
 
 def _header_alone(layout: Layout) -> list[str]:

@@ -7,11 +7,13 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, require, sparse, stored, stored_offsets
+from sortal.compiling import kernel
 from sortal.scorers.base import WEIGHT, Attribution, FeatureWeights, Query, Scorer
 
 _MOST_DENSE = 8_000_000  # 32 MB.
 _MOST_SPARSE = 5_000_000  # 30 MB.
 _FEWEST_A_LABEL = 1000
+_MANY_ENTRIES = 100_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,12 @@ class LinearScorer(Scorer):
         return cls(by_label.tocsr(), intercepts)
 
     def scores(self, matrix: Matrix) -> Array:
-        return np.asarray(dense(matrix @ self.weights) + self.intercepts)
+        if isinstance(matrix, np.ndarray) or not isinstance(self.weights, np.ndarray) or matrix.nnz < _MANY_ENTRIES:
+            return np.asarray(dense(matrix @ self.weights) + self.intercepts)
+        scores = np.zeros((matrix.shape[0], len(self.intercepts)), np.result_type(matrix.dtype, np.float32))
+        _add_products(matrix.indptr, matrix.indices, matrix.data, self.weights, scores)
+        scores += self.intercepts
+        return scores
 
     def attribute(self, query: Query) -> Attribution:
         row, intercept = sparse(query.row), float(self.intercepts[query.label])
@@ -88,3 +95,14 @@ class LinearScorer(Scorer):
 
 def _index_type(labels: int) -> type:
     return np.uint16 if labels <= 2**16 else np.uint32
+
+
+@kernel
+def _add_products(starts: Array, columns: Array, values: Array, weights: Array, scores: Array) -> None:
+    """The same sums as SciPy's, in the same order, but with this processor's widest instructions."""
+    for row in range(len(scores)):
+        sums = scores[row]
+        for entry in range(starts[row], starts[row + 1]):
+            value, own = values[entry], weights[columns[entry]]
+            for label in range(len(sums)):
+                sums[label] += value * own[label]

@@ -109,14 +109,15 @@ FOR_TABLES = Preset(
 NOT_FOR_VECTORS = ("trees", "kde", "qda")
 """On few rows of many like columns: the first two take a column at a time, and a class has too few rows for qda."""
 
-FOR_A_NAMED_METHOD = Preset(
-    (),
-    [
-        Stage([Tune()], fewer_rows),
-        Stage([RicherFeatures([(Trait.TEXTS, "words+bigrams"), (Trait.SHORT_TEXTS, "words+bigrams+chars")], work=1e8)]),
-    ],
-    subtracts_brier=False,
+_RICHER_FEATURES = Stage(
+    [RicherFeatures([(Trait.TEXTS, "words+bigrams"), (Trait.SHORT_TEXTS, "words+bigrams+chars")], work=1e8)]
 )
+FOR_A_NAMED_METHOD = Preset((), [Stage([Tune()], fewer_rows), _RICHER_FEATURES], subtracts_brier=False)
+
+FOR_A_NAMED_LOSS = Preset(
+    (), [Stage([Tune()], fewer_folds, is_whole_search=True), _RICHER_FEATURES], subtracts_brier=False
+)
+"""For one of the linear methods on terms, when only the winner matters and the grid is its own."""
 
 FOR_EMBEDDINGS = Preset(
     ("kernel-llsf",), [Stage([Tune([(Trait.ANY, {"layers": (4, 1), "gamma": (0.5,)})])], a_sample_of_one_fold)]

@@ -34,6 +34,8 @@ RULE_SETTINGS = (
     Setting("fbr", number("fbr", 0, 1)),
 )
 SAMPLING = Setting("sampling", choice("sampling", SAMPLINGS))
+SHARED_SETTINGS = {setting.name: setting for setting in (LAYERS, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
+"""Those that belong to no method."""
 DEFAULT_FBRS = (0.1, 0.2, 0.3, 0.4)
 
 
@@ -53,7 +55,7 @@ def _parses(setting: Setting, values: Iterable[Any]) -> bool:
 def parse_grid(given: Mapping[str, Any], methods: Sequence[Method], owner: str) -> Grid:
     """One value fixes a setting, and several make its grid."""
     own = [setting for method in methods for setting in method.settings]
-    known = {setting.name: setting for setting in (*own, LAYERS, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
+    known = {setting.name: setting for setting in own} | SHARED_SETTINGS
     grid: Grid = {}
     for name, values in given.items():
         setting = known.get(str(name).replace("-", "_"))

@@ -12,6 +12,7 @@ from sortal.methods.settings import Grid
 from sortal.tuning.budget import affordable_folds, fewer_labels, is_within, last_fold, seconds_for, seconds_left
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
+    FOR_A_NAMED_LOSS,
     FOR_A_NAMED_METHOD,
     FOR_EMBEDDINGS,
     FOR_TABLES,
@@ -22,7 +23,7 @@ from sortal.tuning.presets import (
     Stage,
 )
 from sortal.tuning.search import Search
-from sortal.tuning.space import TEXT_SETTINGS, accepts
+from sortal.tuning.space import SHARED_SETTINGS, TEXT_SETTINGS, accepts
 from sortal.tuning.steps import Context, Proposal
 from sortal.tuning.task import Task
 from sortal.tuning.traits import Trait, has_terms, traits_of
@@ -63,7 +64,7 @@ def _suited(names: Sequence[str], dataset: LabelledData, given: Grid, among: Seq
 
 def _owned(given: Grid) -> set[str]:
     """The given settings that belong to methods."""
-    return {setting.name for method in METHODS.values() for setting in method.settings} & set(given)
+    return {name for name in given if name not in SHARED_SETTINGS}
 
 
 class SearchPlan(NamedTuple):
@@ -74,8 +75,13 @@ class SearchPlan(NamedTuple):
     given: Grid
 
 
-def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str] | None = None) -> list[SearchPlan]:
-    """What to run for a named method, or for `auto`: on the words or columns, and then on any encoder's vectors."""
+def plans_for(
+    task: Task, named: Method | None, given: Grid, among: Sequence[str] | None = None, may_scout: bool = False
+) -> list[SearchPlan]:
+    """What to run for a named method, or for `auto`: on the words or columns, and then on any encoder's vectors.
+
+    Without `may_scout`, all of a named method's candidates meet all the folds, as a comparison's curves need.
+    """
     head, plans = METHODS[FOR_EMBEDDINGS.methods[0]] if task.encoder else None, []
     for_words = {name: values for name, values in given.items() if name != "layers"}
     if named is None:
@@ -89,7 +95,9 @@ def plans_for(task: Task, named: Method | None, given: Grid, among: Sequence[str
             trees = _suited(FOR_TEXT_BESIDE_COLUMNS.methods, task.data, for_words, among)
             plans += [SearchPlan(FOR_TEXT_BESIDE_COLUMNS, trees, for_words)] if trees else []
     elif named is not head:
-        plans.append(SearchPlan(FOR_A_NAMED_METHOD, [named], for_words))
+        is_own_grid = "lam" not in given and all(len(values) == 1 for values in given.values())
+        scouts = may_scout and is_own_grid and named.name in FOR_TERMS.methods and has_terms(task.data)
+        plans.append(SearchPlan(FOR_A_NAMED_LOSS if scouts else FOR_A_NAMED_METHOD, [named], for_words))
     if head is not None:
         for_vectors = {
             name: values for name, values in given.items() if all(name != text.name for text in TEXT_SETTINGS)

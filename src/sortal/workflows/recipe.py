@@ -99,7 +99,7 @@ class Recipe:
             methods,
             parse_grid(
                 given,
-                [*(methods or ()), *(METHODS.values() if with_auto else ())],
+                [*(methods or ()), *(METHODS.values() if with_auto and given else ())],
                 owner=" or ".join(names) if methods else "auto",
             ),
             metric and metric_named(metric, multi_label=False),
@@ -196,7 +196,7 @@ def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:
     named = None if recipe.methods is None else recipe.methods[0]
     if named is not None and (reason := why_unsuited(named, task)):
         raise InputError(f"{named.name} does not suit {task.data.source}: {reason.rstrip('.')}.")
-    return plans_for(task, named, recipe.grid, recipe.among)
+    return plans_for(task, named, recipe.grid, recipe.among, may_scout=True)
 
 
 def why_unsuited(method: Method, task: Task) -> str | None:

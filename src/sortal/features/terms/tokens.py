@@ -13,6 +13,7 @@ from sortal.arrays import Array
 from sortal.compiling import helper, kernel
 from sortal.features.terms import characters
 from sortal.features.terms.characters import FLAG_HALF, INVISIBLE, LETTER, MARK, SPACE, UNSEEN, UNSPACED
+from sortal.features.terms.wide_bytes import STRIDE, WINDOW, bytes_within, copy_lowered, lowest_bit
 
 BLANK = ord(" ")
 PADDING = 8
@@ -40,12 +41,13 @@ def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def tokenise(texts: Sequence[str]) -> Tokens:
-    encoded = [characters.fold(text).encode("utf-8", "surrogatepass") for text in texts]
+    encoded = [
+        text.encode() if text.isascii() else characters.fold(text).encode("utf-8", "surrogatepass") for text in texts
+    ]
     boundaries = np.cumsum([0, *map(len, encoded)], dtype=np.uint64)
-    source = np.frombuffer(b"".join(encoded), np.uint8)
-    size = len(source)
+    source, size = np.frombuffer(b"".join([*encoded, bytes(WINDOW)]), np.uint8), int(boundaries[-1])
     room = Tokens(
-        np.empty(2 * size + 2 + PADDING, np.uint8),
+        np.empty(2 * size + 2 + STRIDE, np.uint8),
         np.empty(size + 1, np.uint32),
         np.empty(size + 1, np.uint32),
         np.empty(size + 1, np.uint8),
@@ -60,8 +62,9 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     return Tokens(room.text[: written + PADDING].copy(), starts, ends, kinds, room.documents)
 
 
-_ONE = np.uint64(1)
-_LOWER = np.frombuffer(bytes(range(128)).lower(), np.uint8)
+_ONE, _STRIDE, _WINDOW = (np.uint64(number) for number in (1, STRIDE, WINDOW))
+_ALL_BITS = np.uint64(2**WINDOW - 1)
+_beyond_ascii, _visible, _letters = bytes_within("\x80\xff"), bytes_within("!~"), bytes_within("az", "AZ", "09", "__")
 
 
 @helper
@@ -87,19 +90,28 @@ def _tokenise(source: Array, boundaries: Array, kind_of: Array, out: Tokens) -> 
         at, end = boundaries[document], boundaries[document + 1]
         open_kind = SPACE
         while at < end:
-            byte = source[at]
-            if byte < 0x80:
-                # Word boundaries cannot be predicted, so this writes always and advances sometimes.
-                kind = kind_of[byte]
-                opens = np.uint64((kind != SPACE) & ((kind != LETTER) | (open_kind != LETTER)))
-                text[written] = BLANK
-                written += opens
-                starts[count], kinds[count] = written, kind
-                count += opens
-                text[written] = _LOWER[byte]
-                written += np.uint64(kind != SPACE)
-                ends[count], open_kind = written, kind
-                at += _ONE
+            if source[at] < 0x80:
+                # Word boundaries cannot be predicted, so a window's are all found at once, as bits.
+                size = min(end - at, lowest_bit(_beyond_ascii(source, at)))
+                inside = _ALL_BITS >> (_WINDOW - size)
+                visible, letters = _visible(source, at) & inside, _letters(source, at) & inside
+                firsts, lasts = visible & ~(letters & letters << _ONE), visible & ~(letters & letters >> _ONE)
+                opens = _ONE - (letters & np.uint64(open_kind == LETTER))  # The first may go on from the last window.
+                while firsts:
+                    first, stop = at + lowest_bit(firsts), at + lowest_bit(lasts) + _ONE
+                    text[written] = BLANK
+                    written += opens
+                    starts[count], kinds[count] = written, kind_of[source[first]]
+                    count += opens
+                    while first + _STRIDE < stop:
+                        copy_lowered(source, first, text, written)
+                        first, written = first + _STRIDE, written + _STRIDE
+                    copy_lowered(source, first, text, written)
+                    written += stop - first
+                    ends[count], opens = written, _ONE
+                    firsts, lasts = firsts & firsts - _ONE, lasts & lasts - _ONE
+                at += size
+                open_kind = kind_of[source[at - _ONE]]
                 continue
             code_point, length = _decode(source, at)
             kind = kind_of[code_point]

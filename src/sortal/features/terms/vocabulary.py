@@ -9,13 +9,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from sortal.arrays import Array
-from sortal.compiling import helper, instruction, kernel
+from sortal.compiling import helper, kernel
 from sortal.features.terms.spans import Spans
 from sortal.features.terms.tokens import PADDING
+from sortal.features.terms.wide_bytes import eight_bytes
 from sortal.prefetching import prefetch
 
 ABSENT = -1
@@ -127,16 +126,6 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio.
 _ONE, _EIGHT, _HALF_WORD, _WORD = (np.uint64(number) for number in (1, 8, 32, 64))
 
 
-@instruction
-def _eight_bytes(_: Any, text: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(64).as_pointer())
-        return builder.load(address, align=1)
-
-    return types.uint64(text, types.uint64), generate
-
-
 @helper
 def _stir(state: np.uint64) -> np.uint64:
     state *= _ODD
@@ -150,9 +139,9 @@ def _hash(text: Array, starts: Array, ends: Array, keys: Array) -> None:
         at, end = np.uint64(starts[span]), np.uint64(ends[span])
         state = (end - at) * _ODD
         while at + _EIGHT < end:
-            state = _stir(state ^ _eight_bytes(text, at))
+            state = _stir(state ^ eight_bytes(text, at))
             at += _EIGHT
-        tail = _eight_bytes(text, at) << (_WORD - _EIGHT * (end - at)) % _WORD  # Little-endian.
+        tail = eight_bytes(text, at) << (_WORD - _EIGHT * (end - at)) % _WORD  # Little-endian.
         keys[span] = max(_stir(state ^ tail), _ONE)
 
 

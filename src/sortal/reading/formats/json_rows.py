@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from sortal.errors import InputError, listed, unknown_choice
 from sortal.reading.raw.cells import encodable, excerpt
 from sortal.reading.raw.limits import past_limit, refuse_too_wide, too_long
 from sortal.reading.raw.names import is_customary, named, refuse_repeats
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
 
@@ -56,29 +58,52 @@ def _line_values(stream: Stream, request: Request) -> Iterator[tuple[int, Any, i
     """Each line's number, value and length.
 
     msgspec is quick but strict. What it declines goes to `json`, which takes NaN, raw tabs and half an emoji, and
-    says where a fault is. So does the first row: only `json` shows a key that the file's writer repeats.
+    says where a fault is. So does the first line: only `json` shows a key that the file's writer repeats.
     """
-    decode, deepest, is_first = msgspec.json.Decoder().decode, request.options.max_depth, True
-    for number, line in enumerate(stream.lines(), 1):
-        try:
-            row = decode(line)
-            # Most rows have no object inside, and looking for one is quicker than counting.
-            may_nest = "[" in line or line.rfind("{") > 0
-            is_settled = not is_first and not (may_nest and _is_too_deep(row, line, deepest))
-        except (msgspec.DecodeError, RecursionError):
-            is_settled = False
-        if not is_settled:
-            if not (text := line.lstrip("\ufeff \t").rstrip()):
-                continue
-            try:
-                row, end = _decoded(text, 0, stream.source, number, request)
-                if end < len(text):
-                    raise json.JSONDecodeError("Extra data", text, end)
-            except json.JSONDecodeError as error:
-                where = f"{stream.source}, line {number}, character {error.pos + 1}"
-                raise _not_json(where, error, "Each line must hold one whole object.") from None
-            is_first = False
-        yield number, row, len(line)
+    blocks, number = stream.blocks(), 1
+    for block in chain(_first_line_apart(next(blocks, b"")), blocks):
+        if number > 1 and (read := _plain_lines(block, request.options)):
+            yield from zip(count(number), *read)
+            number += len(read[0])
+            continue
+        for line in map(bytes.decode, block.splitlines(keepends=True)):
+            if len(line) > request.options.max_document:
+                raise too_long(f"{stream.source}, line {number}", request.options.max_document)
+            if text := line.lstrip("\ufeff \t").rstrip():
+                yield number, _line_value(text, stream.source, number, request), len(line)
+            number += 1
+
+
+def _first_line_apart(block: bytes) -> tuple[bytes, bytes]:
+    cut = block.find(b"\n", len(block) - len(block.lstrip())) + 1
+    return block[:cut], block[cut:]
+
+
+def _plain_lines(block: bytes, options: ReadOptions) -> tuple[list[Any], list[int]] | None:
+    """The lines' values and lengths, if each holds one value in strict JSON and is within the limits."""
+    try:
+        rows = msgspec.json.Decoder().decode_lines(block)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    codes = np.frombuffer(block, np.uint8)
+    edges = np.concatenate([[0], np.flatnonzero(codes[:-1] == ord("\n")) + 1, [len(codes)]])
+    if len(rows) != len(edges) - 1 or np.diff(edges).max() > options.max_document:
+        return None
+    brackets = np.diff(np.searchsorted(np.flatnonzero((codes == ord("[")) | (codes == ord("{"))), edges))
+    if any(_is_too_deep(rows[row], options.max_depth) for row in np.flatnonzero(brackets > options.max_depth)):
+        return None
+    return rows, np.diff(edges).tolist()
+
+
+def _line_value(text: str, source: str, number: int, request: Request) -> Any:
+    try:
+        row, end = _decoded(text, 0, source, number, request)
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
+    except json.JSONDecodeError as error:
+        where = f"{source}, line {number}, character {error.pos + 1}"
+        raise _not_json(where, error, "Each line must hold one whole object.") from None
+    return row
 
 
 def read(stream: Stream, request: Request) -> Iterator[RawTable]:
@@ -266,7 +291,7 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     deepest = request.options.max_depth
     try:
         value, end = _DECODER.raw_decode(text, start)
-        if _is_too_deep(value, text[start:end], deepest):
+        if text.count("[", start, end) + text.count("{", start, end) > deepest and _is_too_deep(value, deepest):
             raise RecursionError
         if _ESCAPED_SURROGATE.search(text, start, end):
             value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
@@ -284,9 +309,7 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     return value, end
 
 
-def _is_too_deep(value: Any, text: str, limit: int) -> bool:
-    if text.count("[") + text.count("{") <= limit:
-        return False
+def _is_too_deep(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit):
         level = [

@@ -66,7 +66,7 @@ def as_text(cell: Any) -> str:
 
 
 def as_texts(cells: Iterable[Any]) -> list[str]:
-    return [as_text(cell) for cell in cells]
+    return [cell if type(cell) is str and cell.isascii() else as_text(cell) for cell in cells]
 
 
 def excerpt(cell: Any) -> str:

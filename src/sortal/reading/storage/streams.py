@@ -14,6 +14,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from sortal.errors import InputError
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.limits import check_unpacked, too_long, unpacked_limit
@@ -99,11 +101,6 @@ class Stream:
 
     def pieces(self, longest: int, may_cut: bool = True) -> Iterator[str]:
         """The lines. Any that is longer is cut up, or else refused."""
-        if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
-            raise InputError(
-                f"{self.source} is not {self._codec.upper()} text: it is full of NUL bytes. "
-                "If it is text, name its encoding with --encoding."
-            )
         text = io.TextIOWrapper(io.BufferedReader(_Joined(self._as_utf8())), "utf-8", newline="")
         for line, piece in enumerate(iter(partial(text.readline, longest), ""), 1):
             if len(piece) == longest and not may_cut:
@@ -111,7 +108,24 @@ class Stream:
             # Files that were appended to, or joined end to end, have a mark at the start of each part.
             yield piece.lstrip("\ufeff") if self._is_marked else piece
 
+    def blocks(self) -> Iterator[bytes]:
+        """Runs of whole lines, in UTF-8. A line that is surely longer than the limit is cut, so as not to be held."""
+        held, most = bytearray(), 4 * (self._request.options.max_document + 1)
+        for block in self._as_utf8():
+            cut = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1 or len(block) * (len(held) > most)
+            if cut:
+                yield b"".join([held, memoryview(block)[:cut]])
+                held.clear()
+            held += block[cut:]
+        if held:
+            yield bytes(held)
+
     def _as_utf8(self) -> Iterator[bytes]:
+        if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
+            raise InputError(
+                f"{self.source} is not {self._codec.upper()} text: it is full of NUL bytes. "
+                "If it is text, name its encoding with --encoding."
+            )
         decoder, line = codecs.getincrementaldecoder(self._codec)(), 1
         try:
             while block := self.content.read(_BUFFER_BYTES):
@@ -119,9 +133,8 @@ class Stream:
                     block += self.content.read(_BUFFER_BYTES) + self.content.readline(_BUFFER_BYTES)
                     self._detect(block)
                     decoder = codecs.getincrementaldecoder(self.encoding)()
-                text = decoder.decode(block)
-                yield text.encode()
-                line += text.count("\n") or text.count("\r")
+                yield (block := decoder.decode(block).encode())
+                line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
             yield decoder.decode(b"", True).encode()
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from sortal.arrays import Array, Sparse
-from sortal.solvers.linear.rows import Rows, add_column_squares, square_row_lengths
+from sortal.solvers.linear.rows import Rows, add_column_squares, count_columns, square_row_lengths
 
 _VISITING_ORDERS = 8
+_MOST_COUNTS_KEPT = 16
 
 
 class Design:
@@ -22,6 +23,7 @@ class Design:
         random = np.random.default_rng(seed)
         rows = np.arange(self.rows.height, dtype=np.uint32)
         self.orders = np.stack([random.permutation(rows) for _ in range(_VISITING_ORDERS)])
+        self._counts: dict[bytes, Array] = {}
 
     @cached_property
     def column_squares(self) -> Array:
@@ -29,6 +31,16 @@ class Design:
         sums = np.zeros(self.rows.features + 1)
         add_column_squares(self.rows, sums)
         return sums
+
+    def column_counts(self, used: Array) -> Array:
+        """How many of the rows in a mask have each column, and last their total. Every label of a fold asks again."""
+        key = np.packbits(used).tobytes()
+        if (counts := self._counts.get(key)) is None:
+            counts = np.zeros(self.rows.features + 1, np.float32)
+            count_columns(self.rows, used, counts)
+            if len(self._counts) < _MOST_COUNTS_KEPT:
+                self._counts[key] = counts
+        return counts
 
 
 @dataclass

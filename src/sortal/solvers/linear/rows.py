@@ -131,3 +131,14 @@ def add_column_squares(rows: Rows, sums: Array) -> None:
     for entry in range(rows.starts[-1]):
         sums[rows.columns[entry]] += rows.values[entry] * rows.values[entry]
     sums[rows.features] += rows.constant**2 * (len(rows.starts) - 1)
+
+
+@kernel
+def count_columns(rows: Rows, used: Array, counts: Array) -> None:
+    total = np.uint64(0)
+    for row in range(len(used)):
+        if used[row]:
+            total += rows.starts[row + 1] - rows.starts[row]
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                counts[rows.columns[entry]] += np.float32(1)
+    counts[rows.features] = total
