@@ -243,3 +243,40 @@ def test_drift_of_a_weighted_model_expects_a_weighted_score():
 def test_a_batch_of_one_class_among_many_has_drifted():
     model = sortal.train(*single_label(800, "abcdefgh"), **QUICK)
     assert "The mix of labels has changed" in model.drift(single_label(200, "a", seed=1)[0]).warnings[0].message
+
+
+def test_a_release_check_judges_the_cost_where_there_is_one(cli, tmp_path):
+    sortal.train(churn(800), method="logistic", cost={("yes", "no"): 8}).save("priced.sortal")
+    sortal.train(churn(800), method="logistic").save("plain.sortal")
+    check = ("compare", "--json", "--test", write_csv(tmp_path / "test.csv", **churn(2000, seed=1)), "--model")
+    truth, costs = churn(2000, seed=1)["label"], {}
+    for name in ("priced", "plain"):
+        wrong = np.array(sortal.load(f"{name}.sortal").predict("test.csv")) != truth
+        costs[name] = np.mean(wrong * np.where(truth == "yes", 8, 1))
+    failed = cli(*check, "plain.sortal", "--baseline", "priced.sortal")
+    release = json.loads(failed.out)["release"]
+    assert (failed.status, release["metric"]) == (3, "mean_cost")
+    assert release["difference"] == pytest.approx(costs["priced"] - costs["plain"])
+    assert cli(*check, "priced.sortal", "--baseline", "plain.sortal").status == 0
+    assert cli(*check, "priced.sortal", "--baseline", "plain.sortal", "--metric", "accuracy").status == 3
+
+
+def test_a_refusal_says_that_an_option_came_from_like():
+    old = sortal.train(churn(200) | {"shop": np.arange(200) // 4}, method="lda", group="shop")
+    with pytest.raises(sortal.InputError, match=r"group= comes from the model in like="):
+        sortal.train(churn(200), like=old)
+
+
+def test_one_file_may_join_the_labels_that_another_lists(tmp_path):
+    texts, labels = multi_label()
+    half = len(texts) // 2
+    joined = write_csv(tmp_path / "a.csv", text=texts[:half], labels=["|".join(row) for row in labels[:half]])
+    listed = write_jsonl(tmp_path / "b.jsonl", text=texts[half:], labels=labels[half:])
+    expected = sortal.train(texts, labels, **QUICK).training.label_counts
+    assert sortal.train([joined, listed], **QUICK).training.label_counts == expected
+
+
+def test_files_that_differ_in_their_order_of_dates_say_so(cli, tmp_path):
+    first = write_csv(tmp_path / "a.csv", **churn(40), when=["25/03/2024"] * 40)
+    second = write_csv(tmp_path / "b.csv", **churn(40), when=["03/26/2024"] * 40)
+    assert "rows or files differ in their order" in cli("train", first, second, "--date", "when").err

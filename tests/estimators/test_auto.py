@@ -85,3 +85,23 @@ def test_a_feature_named_label_is_a_feature_even_if_it_equals_y():
     frame = pd.DataFrame({"label": y, "noise": np.random.default_rng(0).normal(size=100)})
     with warnings.catch_warnings(action="ignore"):
         assert AutoClassifier("logistic").fit(frame, y).score(frame, y) == 1
+
+
+@pytest.mark.parametrize("rule", [{"min_accuracy": 0.97}, {"reject_unfamiliar": 0.2}])
+def test_an_abstention_is_none(rule):
+    (texts, labels), (new, _) = single_label(400, noise=0.2), single_label(seed=1, noise=0.2)
+    answers = AutoClassifier("logistic", **rule).fit(texts, labels).predict(new).tolist()
+    assert None in answers
+    assert answers == sortal.train(texts, labels, method="logistic", **rule).predict(new)
+
+
+def test_like_stands_in_for_the_parameters_at_their_defaults():
+    texts, labels = single_label()
+    old = AutoClassifier("nb", folds=3, seed=7).fit(texts, labels).model_
+    new = AutoClassifier(like=old, folds=4).fit(texts, labels).model_
+    assert (new.method, new.training.seed, new.estimate.scheme[:6]) == ("nb", 7, "4-fold")
+
+
+def test_a_target_for_two_classes_is_refused_for_more_in_its_own_terms():
+    with pytest.raises(sortal.InputError, match="need two classes or a label matrix"):
+        AutoClassifier(min_recall=0.8).fit(*single_label())

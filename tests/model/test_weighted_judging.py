@@ -3,7 +3,7 @@ import pytest
 
 import sortal
 from sortal.cli.main import run
-from tests.made_up import write_csv
+from tests.made_up import single_label, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
 
@@ -65,3 +65,15 @@ def test_an_explanation_says_that_a_row_is_unfamiliar_or_that_nothing_favours_a_
     assert "unfamiliar" in str(model.explain({"a": 1000}))
     assert "unfamiliar" not in str(model.explain({"a": 0.5}))
     assert model.explain({"a": -1}, for_label="Yes", favouring=True).summary() == "Yes: nothing that favours it"
+
+
+@pytest.mark.parametrize("method", ["auto", "trees"])
+def test_unfamiliar_rows_of_text_beside_columns_with_missing_cells(tmp_path, method):
+    random, (texts, _) = np.random.default_rng(0), single_label(300)
+    size = random.normal(size=300)
+    rows = {"text": texts, "size": np.where(random.random(300) < 0.2, np.nan, size)}
+    labels = np.where(np.isnan(rows["size"]) | (abs(size) > 1), "odd", "even")
+    sortal.train(rows | {"label": labels}, method=method, reject_unfamiliar=0.1).save(tmp_path / "model")
+    model = sortal.load(tmp_path / "model")
+    assert model.predict({"text": ["zzz qqq xxx"], "size": [0.0]}) == [None]
+    assert model.predict(rows).count(None) < 45

@@ -282,3 +282,18 @@ def test_label_studio_with_two_questions_asks_which(reader):
         reader.training(rows)
     dataset = reader.training(rows, label="annotations.0.result.team.value.choices")[0]
     assert reader.labels(dataset) == [row[:1] for row in SEVERAL]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"annotations": [{"by": "x"}], "data": {"source": "web"}},
+        {"annotations": [], "data": {"source": "web"}},
+        {"accept": ["en", "fr"]},
+    ],
+)
+def test_a_key_that_a_tool_also_uses_does_not_make_a_file_that_tools(reader, others):
+    texts, labels = single_label(60)
+    rows = [{"text": text, "team": label, **others} for text, label in zip(texts, labels, strict=True)]
+    _, schema = reader.training(reader.file(as_lines(rows), "data.jsonl"))
+    assert (schema.columns("label"), schema.text_columns[0]) == (("team",), "text")

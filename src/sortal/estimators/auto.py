@@ -25,7 +25,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `X` is a list of texts, a pandas or Polars frame, or a dense or sparse matrix. `y` holds classes, or is a 0/1
     matrix of labels. The parameters are those of `sortal.train`. The fitted `sortal.Model` is `model_`, and it
-    names each label by its position in `classes_`. `threshold` and the targets are about `classes_[1]`.
+    names each label by its position in `classes_`. `threshold` and the targets are about `classes_[1]`. Where the model
+    abstains, `predict` gives None. `like` is a model that an `AutoClassifier` made, or its path.
     """
 
     def __init__(
@@ -39,10 +40,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = None,
         cost: Mapping[tuple[Any, Any], float] | None = None,
         threshold: float | None = None,
+        min_accuracy: float | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
         confidence: float | None = None,
+        reject_unfamiliar: float | None = None,
         learning_curve: bool = False,
+        like: Any = None,
         date: Any = None,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -55,10 +59,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.cost = cost
         self.threshold = threshold
+        self.min_accuracy = min_accuracy
         self.min_precision = min_precision
         self.min_recall = min_recall
         self.confidence = confidence
+        self.reject_unfamiliar = reject_unfamiliar
         self.learning_curve = learning_curve
+        self.like = like
         self.date = date
         self.seed = seed
         self.n_jobs = n_jobs
@@ -75,15 +82,17 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             y = y if issparse(y) else np.asarray(y)
             check_consistent_length(X, y)
         self.multi_label_ = y.ndim == 2 and y.shape[1] > 1
+        cuts = any(rule is not None for rule in (self.threshold, self.min_precision, self.min_recall))
         if self.multi_label_:
             self.classes_, truth, self._label_dtype = np.arange(y.shape[1]), label_matrix(y), y.dtype
         else:
             self.classes_, truth = class_matrix(y)
             if len(self.classes_) < 2:
                 raise InputError(f"y holds only one class, {self.classes_.tolist()[0]!r}. At least two are needed.")
-            if self.threshold is not None and len(self.classes_) > 2:
+            if cuts and len(self.classes_) > 2:
                 raise InputError(
-                    "With more than two classes a threshold would abstain, which predict cannot. Use cost."
+                    "threshold, min_precision and min_recall need two classes or a label matrix. For more classes, "
+                    "use cost or min_accuracy."
                 )
         names = np.array(position_names(len(self.classes_)))
         labels: Any = truth if self.multi_label_ else names[truth.indices].tolist()
@@ -91,27 +100,14 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         name_of = dict(zip(self.classes_.tolist(), names.tolist(), strict=True))
         for unknown in (one for pair in self.cost or () for one in pair if one not in name_of):
             raise unknown_choice("class in cost", unknown, map(str, name_of))
-        cuts = any(rule is not None for rule in (self.threshold, self.min_precision, self.min_recall))
         self.model_ = train(
             X,
             labels if sample_weight is None else WeightedLabels(labels, checked_weights(sample_weight, truth.shape[0])),
             cost={(name_of[true], name_of[answer]): cost for (true, answer), cost in (self.cost or {}).items()},
-            threshold=self.threshold,
-            min_precision=self.min_precision,
-            min_recall=self.min_recall,
-            confidence=self.confidence,
-            learning_curve=self.learning_curve,
-            date=self.date,
             positive=names[1] if cuts and len(names) == 2 and not self.multi_label_ else None,
-            method=self.method,
-            metric=self.metric,
-            features=self.features,
-            encoder=self.encoder,
-            folds=self.folds,
-            time_limit=self.time_limit,
-            seed=self.seed,
             threads=runner_for(self.n_jobs).threads,
             task="multi-label" if self.multi_label_ else "single-label",
+            **self._keywords(),
         )
         return self
 
@@ -119,7 +115,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = self._new_data(X)
         answers = self.model_.predict(X, threads=runner_for(self.n_jobs).threads)
         if not self.multi_label_:
-            return np.asarray(self.classes_[np.array(answers, int)])
+            classes = np.array([*self.classes_.tolist(), None], object) if None in answers else self.classes_
+            return np.asarray(classes[[-1 if answer is None else int(answer) for answer in answers]])
         assigned = np.zeros((len(answers), len(self.classes_)), self._label_dtype)
         for row, names in enumerate(answers):
             assigned[row, np.array(names, int)] = 1
@@ -138,6 +135,12 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """Each label's log-odds, after a fit on a label matrix. `predict` cuts at tuned thresholds, and not at 0."""
         return np.asarray(logit(np.clip(self.predict_proba(X), _LEAST_CHANCE, 1 - _LEAST_CHANCE)))
+
+    def _keywords(self) -> dict[str, Any]:
+        """Those for `train`. One that is at its default is left out, so that `like` may stand in for it."""
+        usual = vars(AutoClassifier())
+        own = {name: getattr(self, name) for name in usual if name not in ("cost", "n_jobs")}
+        return {name: value for name, value in own.items() if repr(value) != repr(usual[name])}
 
     def _new_data(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -37,7 +37,7 @@ class Familiarity:
     """The usual score of a label that a row lacks."""
     rows: Matrix | None = None
     table: View | None = None
-    """For a table, the view that `rows` are in. Otherwise they are in the member's."""
+    """The view that `rows` are in, if not the member's: a table's, or one beside trees that read raw cells."""
 
     @staticmethod
     def goes_by_scores(data: LabelledData) -> bool:
@@ -79,7 +79,7 @@ class Familiarity:
         """Each row's largest kernel with the rows that are kept, leaving out those of its own group."""
         assert self.rows is not None
         kernel, like = (
-            Kernel("linear" if self.table is None else "rbf"),
+            Kernel("linear" if self.table is None or "words" in self.table.name else "rbf"),
             dense if isinstance(self.rows, np.ndarray) else sparse,
         )
         kept, found = Points.of(self.rows), np.empty(matrix.shape[0], np.float32)

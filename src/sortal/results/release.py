@@ -24,7 +24,7 @@ class ReleaseCheck:
     baseline: str
     metric: str
     difference: float
-    """The model's value less the baseline's."""
+    """The model's value less the baseline's. For a cost it is the saving, so that more is always better."""
     lower_bound: float
     """Of the difference, with 95% confidence."""
     no_worse_than: float
@@ -36,9 +36,10 @@ class ReleaseCheck:
         return self.lower_bound >= -self.no_worse_than - 1e-12
 
     def sentence(self) -> str:
+        sign = -1 if self.metric == "mean_cost" else 1
         figures = (
-            f"{TITLES[self.metric]} changes by {self.difference:+.3f}, "
-            f"and by {self.lower_bound:+.3f} at worst with 95% confidence."
+            f"{TITLES[self.metric]} changes by {sign * self.difference:+.3f}, "
+            f"and by {sign * self.lower_bound:+.3f} at worst with 95% confidence."
         )
         within = f"within {self.no_worse_than:g} of {self.baseline}"
         if self.passed:

@@ -9,7 +9,7 @@ from sortal.tuning.traits import LONGEST_MEAN_TEXT_FOR_CHARS
 
 _CELLS_LOOKED_AT = 200
 _BYTES_A_CELL, _BYTES_AN_ENTRY = 64, 40
-_BYTES_TO_READ_A_CELL, _BYTES_A_COLUMN = 30, 160
+_BYTES_TO_READ_A_CELL, _BYTES_A_COLUMN = 30, 260
 _FEWEST_ROWS_IN_A_SAMPLE = 200
 _LONGEST_CODE = 12
 # A character's share of the tokens, the counts and the matrix. Short texts get character n-grams too.

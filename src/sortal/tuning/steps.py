@@ -100,7 +100,8 @@ class RicherFeatures:
         for features in wanted:
             grid: Grid = context.leader.grid | {"features": (features,)}
             for setting in method.settings:
-                if setting.name == "lam" and "lam" not in context.given:  # More features bear a lighter penalty.
+                # More features bear a lighter penalty.
+                if setting.name == "lam" and setting.step and "lam" not in context.given:
                     grid["lam"] += (setting.stepped(grid["lam"][0], up=False),)
             yield Proposal(method, grid)
 

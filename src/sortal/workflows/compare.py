@@ -173,7 +173,17 @@ def compare_with(
     comparison = judge(contest, metric, recipe.seed, runner)
     if outsiders.release is None:
         return comparison
-    return replace(comparison, release=release_check(comparison, contest, *outsiders.release, recipe.seed))
+    costs = [] if recipe.metric else _costs_of(outsiders.release[:2], outsiders.models, contest)
+    return replace(comparison, release=release_check(comparison, contest, *outsiders.release, recipe.seed, costs))
+
+
+def _costs_of(names: Sequence[str], models: Mapping[str, Model], contest: Contest) -> list[tuple[str, str, float]]:
+    """The costs of the first of these models that has any, with the classes spelled as the contest has them."""
+    for name in names:
+        if costs := models[name].pipeline.decider.costs:
+            labels = next(entry.labels for entry in contest.entries if entry.name == name)
+            return [(labels[truth], labels[answer], cost) for truth, answer, cost in costs.listed]
+    return []
 
 
 def _saved_model(
@@ -182,8 +192,10 @@ def _saved_model(
     if model.pipeline.schema.multi_label != contest.schema.multi_label:
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
     if _merges_otherwise(model, contest, reading):
+        merged = model.pipeline.schema.positive_labels
+        own = f"with --positive, for {listed(merged)}" if merged else "without --positive"
         raise InputError(
-            f"{name} and the rest differ in what counts as positive. Give the --positive that it was trained with."
+            f"{name} and the rest differ in what counts as positive: it was trained {own}. Train them all alike."
         )
     dataset = contest.dataset
     if model.pipeline.schema != contest.schema:

@@ -11,6 +11,7 @@ from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.schema import Schema, positive_class
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
+from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
@@ -60,9 +61,7 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
         raise InputError(f"No method could be run. {reasons}")
     runner.progress.start("Testing the differences")
     labels = contest.dataset.labels
-    known = list(contest.counts)
-    others = {name for entry in contest.entries for name in entry.labels} | set(labels.names)
-    names = [*known, *sorted(others - set(known))]
+    known, names = list(contest.counts), _label_names(contest)
     if unknown := sorted(set(labels.names) - set(known)):
         runner.progress.notice(unknown_labels_notice(unknown, known))
     truth, positive = in_columns(labels, names)[contest.order], positive_class(contest.counts, contest.schema)
@@ -113,15 +112,37 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
     )
 
 
+def _label_names(contest: Contest) -> list[str]:
+    """Those of training, and then any others that the rows or a system have."""
+    others = {name for entry in contest.entries for name in entry.labels} | set(contest.dataset.labels.names)
+    return [*contest.counts, *sorted(others - set(contest.counts))]
+
+
 def release_check(
-    comparison: Comparison, contest: Contest, model: str, baseline: str, margin: float, seed: int
+    comparison: Comparison,
+    contest: Contest,
+    model: str,
+    baseline: str,
+    margin: float,
+    seed: int,
+    costs: Sequence[tuple[str, str, float]] = (),
 ) -> ReleaseCheck:
     """The check, in which an abstention is a mistake, so that a model cannot pass by answering less.
 
-    A metric of the ranking is blind to the answers, so beside it a metric of those must pass too.
+    A metric of the ranking is blind to the answers, so beside it a metric of those must pass too. With `costs`, only
+    the mean cost counts.
     """
     found = {system.method: system.evaluation for system in comparison.results}
     new, old, checks = found[model].judged.card, found[baseline].judged.card, []
+    if costs:
+        names, worse = _label_names(contest), worse_labels(found[model], found[baseline])
+        priced = Costs(tuple((names.index(truth), names.index(answer), cost) for truth, answer, cost in costs))
+        new, old = replace(new, costs=priced), replace(old, costs=priced)
+        saving, bound = (
+            old.value("mean_cost") - new.value("mean_cost"),
+            lower_bound(old, new, "mean_cost", contest.groups, seed),
+        )
+        return ReleaseCheck(model, baseline, "mean_cost", saving, bound, margin, worse)
     of_answers = "micro_f1" if new.multi_label else "balanced_accuracy"
     for metric in (comparison.metric, *[of_answers] * (comparison.metric in RANKING)):
         bound, worse = lower_bound(new, old, metric, contest.groups, seed), worse_labels(found[model], found[baseline])

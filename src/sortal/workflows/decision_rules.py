@@ -93,7 +93,11 @@ def _by_rule(
 def _familiarity(search: Search, choice: Choice, members: Sequence[Member], share: float) -> tuple[Familiarity, Array]:
     """The check, and a mask of the held-out rows that it refuses. An encoder tells the unfamiliar best."""
     task, runner = search.task, search.runner
-    member = next((at for at, one in enumerate(members) if one.view.name.startswith("encoder")), 0)
+    views = [one.view for one in members]
+    # The raw cells that trees read are unscaled and may be missing, so no nearness can be measured among them.
+    member = min(
+        range(len(views)), key=lambda at: (not views[at].name.startswith("encoder"), views[at].levels is not None)
+    )
     if Familiarity.goes_by_scores(task.data):
         check, refused = Familiarity.of_scores(member, search.log.scores(choice.trials[member]), share)
         # In shards, the task has only the withheld rows, and they are many.
@@ -102,8 +106,8 @@ def _familiarity(search: Search, choice: Choice, members: Sequence[Member], shar
             check, cut=_cut_for_new_rows(search, choice.trials[member], check, share)
         ), refused
     table, matrix = None, None
-    if not task.data.texts:
-        table, matrix = ViewFitter(task.data, runner).fit({}, Representation.TF_IDF)
+    if not task.data.texts or views[member].levels is not None:
+        table, matrix = ViewFitter(task.data, runner).fit({"features": "words"}, Representation.TF_IDF)
     matrix = members[member].view.transform(task.data, runner) if matrix is None else matrix
     check, refused = Familiarity.of_rows(member, matrix, task.folds.groups, table, share, task.seed)
     return check, refused[task.folds.order]

@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Set
+import re
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from typing import Any
 
 from sortal.data.schema import FEATURE_ROLES
+from sortal.errors import InputError
 from sortal.model.model import Model, load
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.options import IfPresent, ReadOptions, columns_of
+from sortal.remedies import in_callers_terms
 
 _NOT_KEPT = ("dev", "learning_curve")
 _TARGETS = ("min_accuracy", "min_precision", "min_recall")
@@ -68,6 +72,20 @@ def starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -
     merged = old | {name: value for name, value in given.items() if name not in (*FEATURE_ROLES, "ignore")}
     merged["set"] = old.get("set", {}) | given.get("set", {})
     return {name: value for name, value in merged.items() if value not in ([], {})}
+
+
+@contextmanager
+def naming_like(inherited: Iterable[str]) -> Iterator[None]:
+    """Add to a refusal that an option in it came from the old model, since the user never typed that."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        flags = [f"--{name.replace('_', '-')}" for name in inherited]
+        if named := [flag for flag in flags if re.search(rf"(?<!\w){in_callers_terms(flag)}(?![a-z-])", message)]:
+            remedy = "Pass --encoder none" if named[0] == "--encoder" else "Give it anew, or drop --like"
+            error.args = (f"{message} {named[0]} comes from the model in --like. {remedy}.",)
+        raise
 
 
 def _settled(model: Model) -> dict[str, Any]:

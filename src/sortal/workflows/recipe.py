@@ -82,7 +82,7 @@ class Recipe:
     ) -> "Recipe":
         methods = [method_named(name) for name in dict.fromkeys(names) if name != "auto"] or None
         with_auto = methods is None or "auto" in names
-        given = dict(settings)
+        given, encoder = dict(settings), None if encoder == "none" else encoder
         if encoder is None and (
             needs_one := [name for name in given if name in ("layers", "label_names", "label-names")]
         ):
@@ -201,7 +201,7 @@ def _plans(recipe: Recipe, task: Task) -> list[SearchPlan]:
 
 def why_unsuited(method: Method, task: Task) -> str | None:
     if task.encoder is not None and method.representation == Representation.COUNTS:
-        return "it counts terms, and cannot use an encoder's vectors"
+        return "it counts terms, and cannot use the vectors of --encoder"
     if task.data.weights is not None and not method.takes_weights:
         return "it cannot weigh rows. Drop --weight, or choose another method"
     return method.unsuited_to(task.data)

@@ -31,7 +31,7 @@ from sortal.tuning.search import Search
 from sortal.workflows.checks import training_warnings
 from sortal.workflows.finish import finish
 from sortal.workflows.importance import held_out_importance
-from sortal.workflows.like import kept_options, starting_from
+from sortal.workflows.like import kept_options, naming_like, starting_from
 from sortal.workflows.noise import without_noise
 from sortal.workflows.recipe import (
     Recipe,
@@ -144,8 +144,14 @@ def train_as_asked(
     data: Any, labels: Any, given: Mapping[str, Any], like: Any, runner: Runner, cluster: Any = None
 ) -> Model:
     """The model, from those of `train`'s keywords that were given."""
-    if like is not None:
-        given = starting_from(like, given, has_label_column=labels is None)
+    if like is None:
+        return _train_from_keywords(data, labels, given, runner, cluster)
+    merged = starting_from(like, given, has_label_column=labels is None)
+    with naming_like([name for name in merged if name not in given]):
+        return _train_from_keywords(data, labels, merged, runner, cluster)
+
+
+def _train_from_keywords(data: Any, labels: Any, given: Mapping[str, Any], runner: Runner, cluster: Any) -> Model:
     reading = ReadOptions.of(**{name: value for name, value in given.items() if name in vars(ReadOptions())})
     get: Callable[[str], Any] = {**_DEFAULTS, **given}.get
     recipe = Recipe.of([get("method")], *map(get, ("metric", "features", "set", "folds", "seed", "dev", "encoder")))

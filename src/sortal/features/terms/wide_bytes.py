@@ -25,7 +25,7 @@ def _within(builder: Any, vector: Any, low: int, high: int) -> Any:
 @instruction
 def eight_bytes(_: Any, text: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, text, *values, _WORD), align=1)
+        return builder.load(_address(context, builder, text, values[0], values[1], _WORD), align=1)
 
     return types.uint64(text, types.uint64), generate
 
@@ -35,7 +35,9 @@ def bytes_within(*ranges: str) -> Any:
 
     def typing(_: Any, text: Any, at: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            window = builder.load(_address(context, builder, text, *values, ir.VectorType(_BYTE, WINDOW)), align=1)
+            window = builder.load(
+                _address(context, builder, text, values[0], values[1], ir.VectorType(_BYTE, WINDOW)), align=1
+            )
             found = (_within(builder, window, ord(low), ord(high)) for low, high in map(tuple, ranges))
             return builder.bitcast(reduce(builder.or_, found), _WORD)
 
@@ -50,10 +52,10 @@ def copy_lowered(_: Any, source: Any, at: Any, target: Any, to: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector = ir.VectorType(_BYTE, STRIDE)
-        found = builder.load(_address(context, builder, source, *values[:2], vector), align=1)
+        found = builder.load(_address(context, builder, source, values[0], values[1], vector), align=1)
         small = builder.or_(found, vector([ord("a") - ord("A")] * STRIDE))
         lowered = builder.select(_within(builder, found, ord("A"), ord("Z")), small, found)
-        builder.store(lowered, _address(context, builder, target, *values[2:], vector), align=1)
+        builder.store(lowered, _address(context, builder, target, values[2], values[3], vector), align=1)
 
     return types.none(source, types.uint64, target, types.uint64), generate
 

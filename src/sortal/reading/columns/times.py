@@ -42,6 +42,7 @@ _ZONES = (
     | {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9}
     | {"AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 )
+_OTHER_ORDER = {"dmy": "mdy", "mdy": "dmy"}
 _DAYS_ACROSS_A_MONTH = 27
 _SECONDS_A_DAY = 86_400
 # A date that gives different years from these two lacks its own.
@@ -110,6 +111,12 @@ def _moments(
                 f"{table.place(texts.index(text), column)}: the zone {error} in {excerpt(text)} is unknown, or has "
                 "several meanings. Replace it with its offset, such as +05:30."
             ) from None
+        if moment is None and order in _OTHER_ORDER and _moment(text, _OTHER_ORDER[order]):
+            raise InputError(
+                f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date in the order {order}, as "
+                f"the column is read. If all its dates are like this one, pass --date-order {_OTHER_ORDER[order]}. If "
+                "its rows or files differ in their order, write every date as 2024-03-31."
+            )
         if moment is None:
             raise InputError(
                 f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date like the others. "

@@ -10,7 +10,7 @@ from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name
 from sortal.reading.raw.nesting import branches, paths_under, with_paths
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import LABEL_COLUMN, RawTable, Request
+from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request
 
 _CHOICES = "annotations.result.value.choices"
 """Label Studio's. The row's own columns are then under `data`."""
@@ -34,9 +34,17 @@ def with_nested_columns(table: RawTable, request: Request) -> RawTable:
     table = with_paths(unescaped(table), [path for paths in request.options.columns.values() for path in paths])
     if request.schema is not None:
         table = with_paths(table, request.schema.roles)
-    if "annotations" in table.columns and (own := paths_under(table, "data")):
+    if _is_label_studio(table) and (own := paths_under(table, "data")):
         table = with_paths(with_paths(table, own), [_CHOICES], always=True)
     return table
+
+
+def _is_label_studio(table: RawTable) -> bool:
+    """Whether the annotations have results, and no text or label stands beside them."""
+    if "annotations" not in table.columns or any(folded(name) in (*LABEL_NAMES, TEXT_COLUMN) for name in table.columns):
+        return False
+    notes = [note for cell in table.cells("annotations") if isinstance(cell, list) for note in cell]
+    return not notes or any(isinstance(note, dict) and "result" in note for note in notes)
 
 
 def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
@@ -45,7 +53,9 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
     for place in () if has_label else _LABEL_PLACES:
         if place == _CHOICES and any(table.cells(place)):
             _refuse_several_answers(table)
-        elif not any(isinstance(cell, dict if place == "cats" else list) for cell in table.cells(place)):
+        elif not any(isinstance(cell, dict if place == "cats" else list) for cell in table.cells(place)) or (
+            place == "accept" and verdicts(table, [place]) is None
+        ):
             continue
         options = replace(options, label=(place,))
         break

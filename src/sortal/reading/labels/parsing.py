@@ -61,7 +61,10 @@ def parse_labels(
         if lists is False:
             parsed = RowLabels(_marked([[cell] if isinstance(cell, str) else cell for cell in cells]), False)
         else:
-            parsed = _from_cells(cells, f"{table.source}, column {column!r}", notify, lists, separators, sum(skipped))
+            where = f"{table.source}, column {column!r}"
+            if table.files is not None and lists is None and not separators:
+                separators = _separators_beside_lists(cells, where, notify)
+            parsed = _from_cells(cells, where, notify, lists, separators, sum(skipped))
     rows = [sorted(set(filter(None, row))) if len(row) != 1 or not row[0] else row for row in parsed.rows]
     if lists is False:
         for row, found in enumerate(rows):
@@ -100,6 +103,22 @@ def _are_indicators(table: RawTable, columns: Sequence[str]) -> bool:
     """Whether most filled cells are marks such as 0 and 1. Otherwise the columns hold names."""
     filled = [text for name in columns for cell in table.cells(name) if (text := as_text(cell).strip().lower())]
     return 2 * sum(text in _MARKS for text in filled) >= len(filled)
+
+
+def _separators_beside_lists(cells: Sequence[str | list[str]], where: str, notify: Notify) -> tuple[str, ...]:
+    """The marks that join labels in one file's plain cells, where another file has real lists."""
+    texts = {cell for cell in cells if isinstance(cell, str) and cell}
+    lists = [cell for cell in cells if isinstance(cell, list)] + [
+        split(text, ()) for text in texts if is_written_list(text)
+    ]
+    names = set(chain.from_iterable(lists))
+    if not lists or not (plain := {text for text in texts - names if not is_written_list(text)}):
+        return ()
+    # A mark that stands inside a listed label joins nothing.
+    found = find_separators(plain | names, where, must_be_lists=True)
+    if found := tuple(mark for mark in found if not any(mark in name for name in names)):
+        notify(f"{where} has lists of labels, so its plain cells are split at {listed(found)}.")
+    return found
 
 
 def _from_cells(
