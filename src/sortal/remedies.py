@@ -17,17 +17,24 @@ _CHOICES = "single-label|multi-label|dmy|mdy|ymd|point|comma|label-first|lines|n
 _NAMING_A_COLUMN = ("group", "ignore", "label", "sheet")
 _PHRASES = {
     "--cost TRUTH ANSWER V": "cost={(truth, answer): v}",
+    "repeat --label for each column": "give label= a list of the columns",
+    "class for --cost": "cost class",
+    "--positive label": "positive label",
+    "Give DATA to train": "Give data to train",
+    "there is no DATA": "there is no data",
+    "rows as DATA too": "rows as data too",
+    "`sortal train`": "sortal.train",
     "`sortal drift`": "model.drift",
     "`sortal label`": "sortal.Labeller",
     "`sortal audit`": "sortal.audit",
     "`sortal predict`": "model.predict",
     "`sortal evaluate`": "model.evaluate",
 }
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # What stands in quotes is the user's own, and is passed over.
 _PARTS = (
-    rf"(?<!\w)(?:{_QUOTED})|{'|'.join(_PHRASES)}|(?<![^\s(])--(?P<flag>[a-z-]+)\b(?![.-]\w)"
-    rf"(?:=(?P<number>-?\d+)| (?P<quoted>{_QUOTED})| (?P<choice>{_CHOICES}|[\d.]+ ?[kMGT]B)\b"
+    rf"(?<!\w)(?:{QUOTED})|{'|'.join(_PHRASES)}|(?<![^\s(])--(?P<flag>[a-z-]+)\b(?![.-]\w)"
+    rf"(?:=(?P<number>-?\d+)| (?P<quoted>{QUOTED})| (?P<choice>{_CHOICES}|[\d.]+ ?[kMGT]B)\b"
     r"|(?= (?P<last>\S+?)\.?(?:$|(?<=\.) )))?"
 )
 _commands_running = 0
@@ -45,7 +52,7 @@ def on_the_command_line() -> Iterator[None]:
 
 
 def in_callers_terms(message: str) -> str:
-    if _commands_running or not ("--" in message or "`" in message):
+    if _commands_running or not ("--" in message or "`" in message or "DATA" in message):
         return message
     said, at = [], 0
     for found in re.finditer(_PARTS, message):

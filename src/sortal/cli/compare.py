@@ -31,6 +31,7 @@ _NOT_RELEASABLE = 3
 @click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
 @click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
 @click.option("--dev", metavar="DATA", help="Tune on this file instead of folds.")
+@click.option("-v", "--verbose", is_flag=True, help="Also show each system's settings.")
 @search_options
 @cluster_option
 @role_options
@@ -45,6 +46,7 @@ def command(
     no_worse_than: float | None,
     predictions: tuple[str, ...],
     report: str | None,
+    verbose: bool,
     metric: str | None,
     features: str,
     encoder: str | None,
@@ -62,7 +64,7 @@ def command(
 
     A file of predictions has an id column and a column named predicted, as `sortal predict` writes.
     """
-    from sortal.cli.terminal import check_report, reporting, show
+    from sortal.cli.terminal import check_report, reporting, show, show_parts
     from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
     from sortal.workflows.compare import Outsiders, compare_with, named_models
@@ -80,7 +82,10 @@ def command(
         if report is not None:
             progress.start("Drawing the report")
             comparison.to_html(report)
-    show(comparison, as_json)
+    if verbose and not as_json:
+        show_parts([*comparison.parts(), *comparison.details()])
+    else:
+        show(comparison, as_json)
     if comparison.release is not None and not comparison.release.passed:
         raise click.exceptions.Exit(_NOT_RELEASABLE)
 

@@ -1,5 +1,6 @@
 """Results to standard output; progress and notices to standard error."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -49,8 +50,16 @@ class _TerminalProgress(Progress):
 
     def warn(self, warning: DataWarning) -> None:
         # On a terminal, the result shows it beside the score. In a pipe, nobody may see that.
-        if not sys.stdout.isatty():
+        if not (sys.stdout.isatty() or _streams_are_one()):
             super().warn(warning)
+
+
+def _streams_are_one() -> bool:
+    """Whether notices go where results do, as with 2>&1."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except (OSError, ValueError):  # A stream need not be a file.
+        return False
 
 
 @contextmanager

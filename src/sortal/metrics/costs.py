@@ -22,6 +22,12 @@ class Costs:
             costs[:, answer] += probabilities[:, truth] * (cost - (truth != answer))
         return costs
 
+    def break_even(self, label: int) -> float | None:
+        """The probability above which this one of two classes is the cheaper answer, if there is one."""
+        table, other = self.expected(np.eye(2)), 1 - label
+        alarm, miss = table[other, label] - table[other, other], table[label, other] - table[label, label]
+        return float(alarm / (alarm + miss)) if alarm > 0 and miss > 0 else None
+
     def cheapest(self, probabilities: Array) -> Sparse:
         """Rows by classes: each row's answer of least expected cost."""
         answers = self.expected(probabilities).argmin(axis=1)

@@ -38,7 +38,10 @@ _NO_SUMMARY = (
 class DriftMonitor:
     """Holds sums and a bounded random sample, so that it can follow any number of rows."""
 
-    def __init__(self, pipeline: Pipeline, training: Training, with_every_answer: bool = True) -> None:
+    def __init__(
+        self, pipeline: Pipeline, training: Training, with_every_answer: bool = True, name: str | None = None
+    ) -> None:
+        self._trained_on = "the training data" if name is None else f"the training data of {name}"
         self._pipeline, self._training, self._with_every_answer = pipeline, training, with_every_answer
         positive, schema = positive_class(training.label_counts, pipeline.schema), pipeline.schema
         self._expectation = Expectation(len(pipeline.labels), schema.multi_label, training.estimate.metric, positive)
@@ -101,6 +104,7 @@ class DriftMonitor:
             if self.rows < FEWEST_ROWS
             else self._drift_warnings(sample.source, columns, before, now, label_shift),
             [] if pipeline.summary else [_NO_SUMMARY],
+            training.estimate.metrics.get("accuracy_when_answered") if abstains else None,
         )
 
     def _input_shifts(self, summary: Summary, sample: Dataset) -> tuple[list[ColumnShift], list[WordShift]]:
@@ -146,7 +150,9 @@ class DriftMonitor:
             reasons.append(f"{listed(others)} moved too.")
         # Few rows cannot spread over many labels as training's did.
         if label_shift >= _LEAST_LABEL_SHIFT + (len(self._pipeline.labels) / (2 * np.pi * now["rows"])) ** 0.5:
-            reasons.append(f"The mix of labels has changed: {label_shift:.0%} of the answers would have to move back.")
+            reasons.append(
+                f"The mix of labels has changed: {label_shift:.0%} of the answers have shifted to other labels."
+            )
         # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
         plain = not self._pipeline.schema.multi_label and self._training.estimate.metrics.get("coverage") is None
         usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)
@@ -157,7 +163,7 @@ class DriftMonitor:
                 f"The model is less sure of them: its likeliest label has {now['sureness']:.0%} on average, "
                 f"against {usual:.0%} in training."
             )
-        message = " ".join([f"The rows of {source} are unlike the training data.", *reasons])
+        message = " ".join([f"The rows of {source} are unlike {self._trained_on}.", *reasons])
         return [DataWarning("drift", tuple(column.name for column in moved), message)] if reasons else []
 
 

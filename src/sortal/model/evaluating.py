@@ -73,7 +73,8 @@ def evaluate_data(
     for warning in warnings:
         runner.progress.warn(warning)
     whole = evaluation(card, groups=related, target=target)
-    return replace(whole, by=parts, by_column=next(iter(dataset.kept), None), warnings=warnings)
+    by_column = next(iter(dataset.kept), None)
+    return replace(whole, by=parts, by_column=by_column, warnings=warnings, positive_labels=schema.positive_labels)
 
 
 def cut_at(pipeline: Pipeline, training: Training, threshold: float | None, notify: Notify) -> Pipeline:

@@ -13,6 +13,7 @@ from sortal.data.dataset import Dataset, Labels
 from sortal.errors import InputError, unknown_choice
 from sortal.features.view import View
 from sortal.model.pipeline import Member, Pipeline
+from sortal.model.verdicts import verdict_on
 from sortal.results.explanation import Explanation, Reasons, StrongestTerms, Term, TrainingRow
 from sortal.results.predictions import Predictions
 from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Query
@@ -91,6 +92,9 @@ def explain_rows(
         if is_long:
             reasons = [replace(one, approximation=f"{one.approximation or ''} {_CUT}".lstrip()) for one in reasons]
         unfamiliar = answers.unfamiliar is not None and bool(answers.unfamiliar[index])
+        if not unfamiliar:
+            verdicts = (verdict_on(pipeline.decider, chances, label, label in assigned) for label in labels)
+            reasons = [replace(one, cut=cut, why=why) for one, (cut, why) in zip(reasons, verdicts, strict=True)]
         explanations.append(Explanation({name: cells[0] for name, cells in row.texts.items()}, reasons, unfamiliar))
     return explanations
 

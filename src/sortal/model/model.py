@@ -201,5 +201,7 @@ def load(path: PathLike) -> Model:
         member = MemberReport(training.method, pipeline.members[0].view.name, 1.0, training.settings)
         training = replace(training, members=[member])
     if (positive := positive_class(training.label_counts, pipeline.schema)) is not None:  # Nor their positive class.
-        training = replace(training, positive=pipeline.labels[positive])
+        training = replace(
+            training, positive=pipeline.labels[positive], positive_labels=pipeline.schema.positive_labels
+        )
     return Model(pipeline, training)

@@ -12,7 +12,7 @@ from sortal.reports.figures import GREY, number_log_axes
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_GAP, _LINE = 7, 13  # In points.
+_GAP, _LINE, _CLEARANCE = 7, 15, 12  # In points.
 _LINES_AWAY = (0, -1, 1, -2, 2, *range(-3, -24, -1))
 _ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0}
 
@@ -33,7 +33,7 @@ def name_dots(figure: "Figure", named: Sequence[tuple[str, float, float]], dots:
         dot = axes.transData.transform((x, y))
         centred = np.clip(dot[0] - width / 2, frame.x0 + scale, frame.x1 - width - scale)
         lefts = {"left": dot[0] + _GAP * scale, "right": dot[0] - _GAP * scale - width, "center": centred}
-        places = []
+        places, others = [], centres[np.hypot(*(centres - dot).T) > scale]
         for lines, (side, left) in product(_LINES_AWAY, lefts.items()):
             box = Bbox.from_bounds(left, dot[1] + lines * _LINE * scale - height / 2, width, height)
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
@@ -42,7 +42,10 @@ def name_dots(figure: "Figure", named: Sequence[tuple[str, float, float]], dots:
                 anchor = np.array([left + _ANCHORS[side] * width, box.y0 + height / 2])
                 pointer = np.linspace(dot, anchor, 30)
                 crosses = box.count_contains(pointers) or any(other.count_contains(pointer) for other in taken)
-                places.append((bool(crosses), lines, side, box, pointer))
+                # With no pointer, a name is read as that of the nearest dot.
+                crowded = box.padded(_CLEARANCE * scale).count_contains(others)
+                if lines or not crowded:
+                    places.append(((bool(crosses), bool(crowded)), lines, side, box, pointer))
         if not places:
             continue
         _, lines, side, box, pointer = min(places, key=lambda place: place[0])

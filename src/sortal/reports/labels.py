@@ -10,10 +10,11 @@ from sortal.reports.layout import Block, Section
 from sortal.reports.mistakes import confusion_counts
 from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
+from sortal.results.weakest import FEWEST_ROWS_TO_BE_WEAK
 
 _MOST_LISTED = 5000
 _MOST_WEAK = 10
-_FEWEST_ROWS = 5
+_MOST_IN_A_SENTENCE = 3
 
 
 def labels_section(evaluation: EvaluationResult, title: str = "Labels") -> Section:
@@ -39,6 +40,18 @@ def labels_section(evaluation: EvaluationResult, title: str = "Labels") -> Secti
     )
 
 
+def weakest_sentence(evaluation: EvaluationResult) -> str | None:
+    """The few weakest by name. None with two classes, of which the lead speaks, or if rows are too few to tell."""
+    scores = evaluation.per_label
+    solid = [name for name, one in scores.items() if one.support >= FEWEST_ROWS_TO_BE_WEAK and one.f1 < 1]
+    if not solid or evaluation.positive is not None:
+        return None
+    weakest = sorted(solid, key=lambda name: (scores[name].f1, -scores[name].support))
+    named = [f"{name!r} ({scores[name].f1:.2f})" for name in weakest[: min(_MOST_IN_A_SENTENCE, len(scores) - 1)]]
+    lowered = " Rows with no answer lower it too." * bool(evaluation.misses)
+    return f"Weakest by F1, which is 1 at best: {', '.join(named)}.{lowered}"
+
+
 def _counts_sentence(evaluation: EvaluationResult) -> str:
     every, present = len(evaluation.per_label), evaluation.labels_averaged
     found = f"The {counted(evaluation.rows, 'row')} that it was tested on had {counted(present, 'label')}."
@@ -53,7 +66,7 @@ def _counts_sentence(evaluation: EvaluationResult) -> str:
 def _weakest(evaluation: EvaluationResult) -> list[str]:
     """Lowest F1 first. Labels with a row or two score 0 by chance, so they are left out where enough others remain."""
     present = {name: scores for name, scores in evaluation.per_label.items() if scores.support}
-    solid = [name for name, scores in present.items() if scores.support >= _FEWEST_ROWS]
+    solid = [name for name, scores in present.items() if scores.support >= FEWEST_ROWS_TO_BE_WEAK]
     flawed = [name for name in (solid if len(solid) >= _MOST_WEAK else present) if present[name].f1 < 1]
     return sorted(flawed, key=lambda name: (present[name].f1, -present[name].support))[:_MOST_WEAK]
 
@@ -64,14 +77,15 @@ def _weakest_blocks(evaluation: EvaluationResult, weakest: Sequence[str]) -> lis
         return []
     names, scores = list(evaluation.judged.names), evaluation.per_label
     confusions = confusion_counts(evaluation.judged.card)[[names.index(name) for name in weakest]].toarray()
-    rows = []
+    rows, misses = [], evaluation.misses
     for name, counts in zip(weakest, confusions, strict=True):
         other = int(np.argmax(counts))
         instead = f"{names[other]} ({counted(int(counts[other]), 'row')})" if counts[other] else None
-        rows.append((name, scores[name].f1, scores[name].support, instead))
+        rows.append((name, scores[name].f1, scores[name].support, *misses.get(name, ()), instead))
     title = "The weakest label by F1" if len(rows) == 1 else f"The {len(rows)} weakest labels by F1"
-    if any(0 < one.support < _FEWEST_ROWS and name not in weakest for name, one in scores.items()):
-        title += f", among those with {_FEWEST_ROWS} rows or more" * all(
-            scores[name].support >= _FEWEST_ROWS for name in weakest
+    if any(0 < one.support < FEWEST_ROWS_TO_BE_WEAK and name not in weakest for name, one in scores.items()):
+        title += f", among those with {FEWEST_ROWS_TO_BE_WEAK} rows or more" * all(
+            scores[name].support >= FEWEST_ROWS_TO_BE_WEAK for name in weakest
         )
-    return [Table(title, ("label", "F1", "rows", "most often taken for"), rows)]
+    apart = ("wrong", "not answered") if misses else ()
+    return [Table(title, ("label", "F1", "rows", *apart, "most often taken for"), rows)]

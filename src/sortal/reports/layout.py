@@ -1,5 +1,6 @@
 """One HTML file from sections of prose, tables and charts. It needs nothing outside itself."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +10,13 @@ from itertools import groupby
 from typing import TypeAlias
 
 from sortal.data.warnings import DataWarning
+from sortal.remedies import QUOTED
 from sortal.reports.figures import HALF, Chart
 from sortal.results.display import Caution, Table, cautions, printable, shown
 from sortal.results.files import PathLike, check_writable, replacing
+
+# What stands in quotes is the user's own, and is passed over.
+_CODE = rf"(?<!\w)(?:{QUOTED})|`(?P<command>sortal [a-z]+)`|(?<![^\s(])(?P<flag>--[a-z][a-z-]{{1,20}})"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ def page(title: str, lead: str, sections: Sequence[Section], warnings: Sequence[
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"printable": printable, "shown": shown, "runs": _runs}
+    environment.filters |= {"printable": printable, "shown": shown, "runs": _runs, "pieces": _pieces}
     environment.tests["quantity"] = lambda cell: isinstance(cell, int | float)
     script = _asset("page.js")
     return environment.from_string(_asset("page.html.jinja")).render(
@@ -66,6 +71,16 @@ def _runs(blocks: Sequence[Block | None]) -> list[tuple[str, list[Block]]]:
     Warnings are left out, as they stand under the lead.
     """
     return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), type) if kind is not Caution]
+
+
+def _pieces(text: str) -> list[tuple[str, str]]:
+    """The text as pairs of prose and the command or flag that follows it, which must not be broken across lines."""
+    pieces, at = [], 0
+    for found in re.finditer(_CODE, text):
+        if code := found["command"] or found["flag"]:
+            pieces.append((text[at : found.start()], code))
+            at = found.end()
+    return [*pieces, (text[at:], "")]
 
 
 def _asset(name: str) -> str:

@@ -1,12 +1,14 @@
 """What more labelled rows would add."""
 
+from collections.abc import Sequence
+
 from sortal.metrics.names import TITLES
 from sortal.reports.figures import BLUE, Chart, drawing
 from sortal.reports.layout import Section
 from sortal.results.learning_curve import LearningCurve
 
 
-def learning_section(curve: LearningCurve | None) -> Section:
+def learning_section(curve: LearningCurve | None, notes: Sequence[str] = ()) -> Section:
     if curve is None:
         return Section("More labelled rows", [])
     with drawing() as figure:
@@ -22,4 +24,4 @@ def learning_section(curve: LearningCurve | None) -> Section:
             f"Filled dots were measured on held-out rows. The open ones are forecasts: {scores[0]:.3f} with all "
             f"{curve.rows:,} rows, and {scores[1]:.3f} with twice as many.",
         )
-    return Section("More labelled rows", [curve.sentence(), chart])
+    return Section("More labelled rows", [curve.sentence(), *notes, chart])

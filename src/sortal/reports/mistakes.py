@@ -31,10 +31,17 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
     if not wrong:
         return Section(title, ["Every row was answered correctly."])
     (missed, extra), support = _missed_and_extra(card), _row_counts(card)
-    fault = "a label missing or wrongly assigned" if card.multi_label else "a wrong answer or none"
+    unanswered = 0 if card.multi_label else int((np.diff(card.answers.assigned.indptr) == 0).sum())
+    fault = "a label missing or wrongly assigned" if card.multi_label else "a wrong answer"
+    fault += f", and {unanswered:,} got no answer" * (unanswered > 0)
+    wrong -= unanswered
     blocks: list[Block | None] = [
         f"{wrong:,} of {counted(len(card.exact), 'row')} got {fault}. "
-        + ("" if judged.dataset is None else "The examples are the surest mistakes, so some may be mislabelled rows."),
+        + (
+            ""
+            if judged.dataset is None or not wrong
+            else "The examples are the surest mistakes, so some may be mislabelled rows."
+        ),
         _matrix_chart(judged),
     ]
 
@@ -52,6 +59,8 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
         blocks.append(Folded("Examples of the other confusions", examples[3:]) if examples[3:] else None)
 
     misses = "The commonest misses with nothing assigned instead"
+    if not card.multi_label:
+        misses = "The classes that most often got no answer"
     blocks += _plain_mistakes(judged, misses, missed, extra, assigned=False)
     blocks += _plain_mistakes(judged, "The commonest false alarms with nothing missed", extra, missed, assigned=True)
     return Section(title, blocks)
@@ -104,7 +113,8 @@ def _plain_mistakes(judged: Judged, title: str, mistakes: Sparse, opposite: Spar
         return []
     examples: list[Table] = []
     for label in labels:
-        heading = f"“{judged.names[label]}” {'wrongly assigned' if assigned else 'missed'}"
+        fault = "wrongly assigned" if assigned else "missed" if judged.card.multi_label else "not answered"
+        heading = f"“{judged.names[label]}” {fault}"
         examples += _examples(judged, heading, unpaired[_rows_with(alone, label)], label, assigned)
     table = Table(title, ("label", "rows"), [(judged.names[label], int(counts[label])) for label in labels])
     return [table, Folded("Examples of these", examples)] if examples else [table]

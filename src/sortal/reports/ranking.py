@@ -15,13 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_CELLS_WITH_FIGURES = 4  # Across a phone.
-_TESTS = {
-    "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
-    "micro-sign": "Counts the decisions on which just one of the two is right.",
-    "macro-sign": "Counts the labels on which each has the higher F1.",
-    "macro-t": "A paired t-test of the labels' F1.",
-    "macro-rank-t": "The same t-test, on the ranks of those F1 values.",
-}
 
 
 def metric_title(metric: str, multi_label: bool) -> str:
@@ -36,8 +29,7 @@ def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Sec
         title,
         [
             ranking_chart(comparison),
-            comparison.ranking_table(),
-            *comparison.coverage_tables(),
+            *comparison.score_tables(),
             f"On the training data alone, the choice among the methods is {chosen}." if differs else None,
             *(Table(name, (), list(reasons.items())) for name, reasons in absent if reasons),
         ],
@@ -47,7 +39,6 @@ def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Sec
 def significance_section(comparison: ComparisonResult, title: str = "Which differences are real") -> Section:
     if not comparison.tests:
         return Section(title, [])
-    made = dict.fromkeys(test.test for test in comparison.tests)
     headers = ("first", "second", "test", "of", "difference", "95% interval", "p", "corrected p")
     rows = [
         (t.a, t.b, t.test, t.metric, t.difference, interval_text(t.interval), p_text(t.p_value), p_text(t.p_holm))
@@ -60,26 +51,25 @@ def significance_section(comparison: ComparisonResult, title: str = "Which diffe
             "intervals: two can overlap although one system is reliably ahead.",
             significance_chart(comparison),
             comparison.leader_table(),
-            Folded("What each test does", [Table("", (), [fact for fact in _TESTS.items() if fact[0] in made])]),
+            comparison.tests_table(),
             Folded("Every test of every pair", [Table("", headers, rows)]),
         ],
     )
 
 
 def ranking_chart(comparison: ComparisonResult) -> Chart:
-    systems, metric = comparison.results, comparison.metric
+    systems, (title, figures) = comparison.results, comparison.ranked_by()
     with drawing(FULL, 0.8 + 0.3 * len(systems)) as figure:
         axes = figure.subplots()
-        values = [system.evaluation.metrics[metric] for system in systems]
-        for place, (system, value) in enumerate(zip(systems, values, strict=True)):
+        for place, (system, (value, ends)) in enumerate(zip(systems, figures, strict=True)):
             test = comparison.test(systems[0].method, system.method)
             behind = test is not None and test.p_holm < LEVEL
             colour = GREY if behind else BLUE
-            axes.plot(system.evaluation.intervals.get(metric, (value, value)), (place, place), color=colour, lw=2)
+            axes.plot(ends or (value, value), (place, place), color=colour, lw=2)
             axes.plot(value, place, "o", color=colour, markersize=7, markerfacecolor="white" if behind else colour)
             axes.text(1.02, place, f"{value:.3f}", transform=axes.get_yaxis_transform(), va="center")
         axes.set_yticks(range(len(systems)), [plain(system.method) for system in systems])
-        axes.set(ylim=(len(systems) - 0.4, -0.6), xlabel=metric_title(metric, systems[0].evaluation.multi_label))
+        axes.set(ylim=(len(systems) - 0.4, -0.6), xlabel=title)
         axes.set_xlim(max(axes.get_xlim()[0], -0.005), min(axes.get_xlim()[1], 1.005))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from sortal.errors import counted
 from sortal.reports.columns import columns_section
-from sortal.reports.labels import labels_section
+from sortal.reports.labels import labels_section, weakest_sentence
 from sortal.reports.layout import Section, page
 from sortal.reports.learning_curve import learning_section
 from sortal.reports.mistakes import mistakes_section
@@ -31,29 +31,33 @@ def training_report(training: TrainingResult) -> str:
         training.search_table(),
         *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
     ]
-    sections = [
-        Section("Summary", summary),
-        columns_section(training.importance),
-        learning_section(training.learning_curve),
-        Section("Tuning", tuning),
-    ]
+    columns = columns_section(training.importance)
     if held_out is None:
         note = "A saved model keeps no rows. For curves and mistakes, ask for a report when training or evaluating."
         counts = sorted(training.label_counts.items(), key=lambda item: -item[1])
-        sections.append(Section("Labels", [note, Table("Every label", ("label", "training rows"), counts)]))
+        labels = Section("Labels", [note, Table("Every label", ("label", "training rows"), counts)])
+        sections = [Section("Summary", summary), columns, labels]
     else:
-        sections.insert(1, target_section(held_out, training.target))
-        sections += [probabilities_section({"": held_out}), labels_section(held_out), mistakes_section(held_out.judged)]
+        sections = [
+            Section("Summary", [weakest_sentence(held_out), *summary]),
+            target_section(held_out, training.target),
+            columns,
+            labels_section(held_out),
+            mistakes_section(held_out.judged),
+            probabilities_section({"": held_out}),
+        ]
+    sections += [learning_section(training.learning_curve, training.curve_notes()), Section("Tuning", tuning)]
     return page(_title("A classifier", "for", held_out), training.headline(), sections, training.warnings)
 
 
 def evaluation_report(evaluation: EvaluationResult) -> str:
+    summary = [part for part in evaluation.parts()[1:] if not _lists_labels(part)]
     sections = [
-        Section("Summary", [part for part in evaluation.parts()[1:] if not _lists_labels(part)]),
+        Section("Summary", [weakest_sentence(evaluation), *summary]),
         target_section(evaluation, evaluation.target),
-        probabilities_section({"": evaluation}),
         labels_section(evaluation),
         mistakes_section(evaluation.judged),
+        probabilities_section({"": evaluation}),
     ]
     return page(_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
 
@@ -66,10 +70,10 @@ def comparison_report(comparison: ComparisonResult) -> str:
         Section("Release check", comparison.release.parts()[:-1] if comparison.release else []),
         ranking_section(comparison),
         significance_section(comparison),
-        Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
-        probabilities_section({system.method: system.evaluation for system in comparison.results}),
         labels_section(leader.evaluation, f"Labels, for {leader.method}"),
         mistakes_section(leader.evaluation.judged, f"Mistakes of {leader.method}"),
+        probabilities_section({system.method: system.evaluation for system in comparison.results}),
+        Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
     ]
     return page(
         _title(counted(len(comparison.results), "system"), "on", leader.evaluation),

@@ -11,9 +11,18 @@ from sortal.metrics.significance import LEVEL, PairTest
 from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.fits import Candidate
+from sortal.results.headline import guess_sentence
 from sortal.results.release import ReleaseCheck
 from sortal.results.scores import interval_text
 from sortal.results.training import settings_text
+
+TESTS = {
+    "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
+    "micro-sign": "Counts the decisions on which just one of the two is right.",
+    "macro-sign": "Counts the labels on which each has the higher F1.",
+    "macro-t": "A paired t-test of the labels' F1.",
+    "macro-rank-t": "The same t-test, on the ranks of those F1 values.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class System:
     evaluation: EvaluationResult
     candidates: Sequence[Candidate] = ()
     accuracy_at_equal_coverage: float | None = None
+    interval_at_equal_coverage: tuple[float, float] | None = None
 
     def __getattr__(self, name: str) -> Any:
         if "evaluation" not in vars(self):
@@ -69,17 +79,23 @@ class ComparisonResult(Displayed):
 
     @property
     def lead(self) -> str:
-        """The scores of the best two, with the verdict or the outcome of the release check."""
-        scores = self._scores_sentence()
-        return f"{scores} {self.verdict}" if self.release is None else f"{self.release.sentence()} {scores}"
+        """The scores of the best two, the verdict or the outcome of the release check, and what guessing gives."""
+        scores, found = self._scores_sentence(), self.results[0].evaluation
+        said = f"{scores} {self.verdict}" if self.release is None else f"{self.release.sentence()} {scores}"
+        return f"{said} {guess_sentence(found.guess, found.multi_label)}"
+
+    def ranked_by(self) -> tuple[str, list[tuple[float, tuple[float, float] | None]]]:
+        """The title of the figure that the systems are ranked by, and each one's value and interval."""
+        if self.equal_coverage is not None:
+            held = [(one.accuracy_at_equal_coverage or 0.0, one.interval_at_equal_coverage) for one in self.results]
+            return "Accuracy at equal coverage", held
+        found = [one.evaluation for one in self.results]
+        title = "Exact match" if found[0].multi_label and self.metric == "accuracy" else TITLES[self.metric]
+        return title, [(one.metrics[self.metric], one.intervals.get(self.metric)) for one in found]
 
     def _scores_sentence(self) -> str:
-        best, found = self.results[:2], self.results[0].evaluation
-        title = "Exact match" if found.multi_label and self.metric == "accuracy" else TITLES[self.metric]
-        values, ends = [one.evaluation.metrics[self.metric] for one in best], found.intervals.get(self.metric)
-        if self.equal_coverage is not None:
-            title, ends = "Accuracy at equal coverage", None
-            values = [one.accuracy_at_equal_coverage for one in best]
+        title, figures = self.ranked_by()
+        best, values, ends = self.results[:2], [value for value, _ in figures[:2]], figures[0][1]
         scores = [f"{value:.3f} for {one.method}" for value, one in zip(values, best, strict=True)]
         scores[0] += f" (95% interval {interval_text(ends)})" if ends else ""
         return f"{title} is {', and '.join(scores)}{', the next best' * (len(self.results) > 2)}."
@@ -117,9 +133,9 @@ class ComparisonResult(Displayed):
         }
 
     def parts(self) -> list[Part]:
-        parts: list[Part] = [self.lead, *cautions(self.warnings), self.ranking_table(), *self.coverage_tables()]
+        parts: list[Part] = [self.lead, *cautions(self.warnings), *self.score_tables(with_settings=False)]
         if self.tests:
-            parts.append(self.leader_table())
+            parts += [self.leader_table(), self.tests_table()]
         for title, reasons in (("Failed", self.failures), ("Not run", self.skipped)):
             if reasons:
                 parts.append(Table(title, (), list(reasons.items())))
@@ -127,29 +143,46 @@ class ComparisonResult(Displayed):
             parts.append(f"On the training data alone, the choice among the methods is {self.chosen}.")
         return parts + (self.release.parts()[:-1] if self.release else [])
 
+    def details(self) -> list[Part]:
+        """Each system's settings."""
+        rows = [(one.method, text) for one in self.results if (text := _settings_text(one.settings))]
+        return [Table("Settings", (), rows)] if rows else []
+
     def _frame_rows(self) -> list[dict[str, Any]]:
         return [
             {name: cell for name, cell in one.to_dict().items() if not isinstance(cell, dict)} for one in self.results
         ]
 
+    def score_tables(self, with_settings: bool = True) -> list[Table]:
+        """The systems' scores. The first table leads with the figure that they are ranked by."""
+        tables = [self.ranking_table(with_settings), *self.coverage_tables()]
+        return tables if self.equal_coverage is None else tables[::-1]
+
     def coverage_tables(self) -> list[Table]:
         """One, if some systems abstain."""
-        names = ("coverage", "accuracy_when_answered")
+        names, is_held = ("coverage", "accuracy_when_answered"), self.equal_coverage is not None
         if names[0] not in self.results[0].evaluation.metrics:
             return []
         rows = [
             (
                 one.method,
+                *(one.accuracy_at_equal_coverage, interval_text(one.interval_at_equal_coverage)) * is_held,
                 *(one.evaluation.metrics[name] for name in names),
-                interval_text(one.evaluation.intervals.get(names[1])),
-                one.accuracy_at_equal_coverage,
+                *(interval_text(one.evaluation.intervals.get(names[1])),) * (not is_held),
             )
             for one in self.results
         ]
-        headers = ("method", "rows answered", "accuracy when answered", "95% interval", "at equal coverage")
-        return [Table("Above, an abstention counts as a mistake. Here it does not", headers, rows)]
+        own = ("rows answered", "accuracy when answered")
+        if not is_held:
+            return [
+                Table(
+                    "Above, an abstention counts as a mistake. Here it does not", ("method", *own, "95% interval"), rows
+                )
+            ]
+        title = f"On the {self.equal_coverage:.1%} of rows that each is surest of, and then as each answers by itself"
+        return [Table(title, ("method", "accuracy at equal coverage", "95% interval", *own), rows)]
 
-    def ranking_table(self) -> Table:
+    def ranking_table(self, with_settings: bool = True) -> Table:
         first = self.results[0].evaluation
         others = [name for name in ("micro_f1" if first.multi_label else "accuracy", "macro_f1") if name != self.metric]
         rows = [
@@ -159,12 +192,19 @@ class ComparisonResult(Displayed):
                 interval_text(system.evaluation.intervals.get(self.metric)),
                 *(system.evaluation.metrics[name] for name in others),
                 None if system.seconds is None else f"{system.seconds:7.1f}",
-                settings_text({name: value for name, value in system.settings.items() if value != "auto"}),
+                *[_settings_text(system.settings)] * with_settings,
             )
             for system in self.results
         ]
         headers = ("method", TITLES[self.metric], "95% interval", *(TITLES[name] for name in others))
-        return Table(f"{counted(first.rows, 'row')} ({self.scheme})", (*headers, "seconds", "settings"), rows)
+        title = f"{counted(first.rows, 'row')} ({self.scheme})"
+        title += ", with an abstention as a mistake" * (self.equal_coverage is not None)
+        return Table(title, (*headers, "seconds", *["settings"] * with_settings), rows)
+
+    def tests_table(self) -> Table:
+        made = {test.test for test in self.tests}
+        title = f"Each test gives a p-value. Below {LEVEL:g}, the gap is more than chance would explain"
+        return Table(title, (), [fact for fact in TESTS.items() if fact[0] in made])
 
     def leader_table(self) -> Table:
         leader, *others = (system.method for system in self.results)
@@ -177,6 +217,12 @@ class ComparisonResult(Displayed):
         held = " at equal coverage" * (self.equal_coverage is not None)
         title = f"How far each is behind {leader}{held}, with p-values corrected for all pairs"
         return Table(title, ("method", "behind", "95% interval", *names), rows)
+
+
+def _settings_text(settings: dict[str, Any]) -> str:
+    """Of a blend, only its members, since the other settings are those of one member."""
+    names = ("method", "members") if "members" in settings else settings
+    return settings_text({name: settings[name] for name in names if settings.get(name, "auto") != "auto"})
 
 
 def p_text(p_value: float) -> str:

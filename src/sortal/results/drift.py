@@ -7,6 +7,7 @@ from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics.names import TITLES
 from sortal.results.display import Displayed, Part, Table, cautions
+from sortal.results.headline import percent
 
 _MOST_SHOWN = 12
 _BLIND_SPOT = (
@@ -62,6 +63,7 @@ class DriftResult(Displayed):
     warnings: list[DataWarning]
     notes: list[str]
     """What could not be checked."""
+    accuracy_when_answered_before: float | None = None
 
     @property
     def drifted(self) -> bool:
@@ -69,11 +71,29 @@ class DriftResult(Displayed):
 
     @property
     def verdict(self) -> str:
-        against = "" if self.estimate is None else f", against {self.estimate:.3f} in training"
-        figure = f"{TITLES[self.metric]} should be about {self.expected:.3f} on them{against}"
+        forecast = self._forecast()
+        if any(warning.kind == "few-examples" for warning in self.warnings):
+            return f"There are too few rows in {self.source} to tell whether they have drifted. {forecast}."
         if self.drifted:
-            return f"The rows of {self.source} have drifted. {figure}, but drift can make that far too hopeful."
-        return f"The rows of {self.source} show no drift. {figure}."
+            doubt = ", but drift can make that far too hopeful" * (
+                self.accuracy_when_answered is None or self.answered > 0
+            )
+            return f"The rows of {self.source} have drifted. {forecast}{doubt}."
+        return f"The rows of {self.source} show no drift. {forecast}."
+
+    def _forecast(self) -> str:
+        if self.accuracy_when_answered is None:
+            against = "" if self.estimate is None else f", against {self.estimate:.3f} in training"
+            return f"{TITLES[self.metric]} should be about {self.expected:.3f} on them{against}"
+
+        def before(share: float | None) -> str:
+            return "" if share is None else f", against {percent(share)} in training"
+
+        said = f"The model answers {percent(self.answered)} of them{before(self.answered_before)}"
+        if not self.answered:
+            return said
+        right = f"{percent(self.accuracy_when_answered)} of its answers should be right"
+        return f"{said}. About {right}{before(self.accuracy_when_answered_before)}"
 
     def to_dict(self) -> dict[str, Any]:
         return {"drifted": self.drifted, **asdict(self), "warnings": [warning.to_dict() for warning in self.warnings]}
@@ -85,12 +105,18 @@ class DriftResult(Displayed):
         return [asdict(column) for column in self.columns]
 
     def details(self) -> list[Part]:
-        figures: list[tuple[str, float | None, float]] = [
+        figures: list[tuple[str, float | None, float | None]] = [
             (f"{TITLES[self.metric]}, expected", self.estimate, self.expected),
             ("Rows given a label", self.answered_before, self.answered),
         ]
         if self.accuracy_when_answered is not None:
-            figures.append(("Accuracy when answered, expected", None, self.accuracy_when_answered))
+            now = self.accuracy_when_answered if self.answered else None
+            title = "Right, of all rows" if self.metric == "accuracy" else TITLES[self.metric]
+            figures = [
+                ("Rows answered", self.answered_before, self.answered),
+                ("Accuracy when answered, expected", self.accuracy_when_answered_before, now),
+                (f"{title}, expected", self.estimate, self.expected),
+            ]
         columns = [(one.name, one.shift, "yes" if one.drifted else "no", one.change) for one in self.columns]
         words = [(one.word, one.before or "rare", one.after) for one in self.words]
         tables = [

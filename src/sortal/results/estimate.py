@@ -13,6 +13,7 @@ _REACHED_AND_COST = {
     "precision": ("precision", "recall"),
     "recall": ("recall", "precision"),
 }
+_NEXT_TO_NONE = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,12 +52,39 @@ class TargetReport:
         sure = "" if self.confidence is None else f" with {100 * self.confidence:g}% confidence"
         return f"{self.rate:.1%} {self.kind}{sure}"
 
-    def sentence(self, estimate: Estimate) -> str:
+    def sentence(self, estimate: Estimate, positive: str | None = None) -> str:
         reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
         if self.kind == "accuracy":
             outcome = f"it answers {cost:.1%} of rows, and {reached:.1%} of its answers are right"
         else:
             outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
         if not self.reachable:
-            return f"The target of {self.wording} is out of reach. At the closest cut, {outcome}."
-        return f"For {self.wording}, the model cuts at probability {self.cut:.3g}: {outcome}."
+            said = f"The target of {self.wording} is out of reach. At the closest cut, {outcome}."
+        else:
+            said = f"For {self.wording}, the model cuts at probability {self.cut:.3g}: {outcome}."
+            if self.is_missed(estimate):
+                said += " That misses the target: the cut met it on the rows that chose it, and not on others."
+            elif round(reached, 3) < round(self.rate, 3):
+                said += " That is short of the target, by no more than chance would explain."
+        fault = self.fault(estimate, positive)
+        return f"{said} At this target the model is of little use: it {fault}." if fault else said
+
+    def is_missed(self, estimate: Estimate) -> bool:
+        """Whether the rate is out of reach, or the estimate is short of it by more than chance."""
+        ends = estimate.intervals.get(_REACHED_AND_COST[self.kind][0])
+        return not self.reachable or (ends is not None and ends[1] < self.rate)
+
+    def fault(self, estimate: Estimate, positive: str | None) -> str | None:
+        """What the model does that makes it useless at this target, if anything."""
+
+        def scarce(name: str) -> str | None:
+            share = estimate.metrics.get(name)
+            return f"only {share:.1%}" if share is not None and share < _NEXT_TO_NONE else None
+
+        if few := scarce("coverage"):
+            return f"answers {few} of rows"
+        if few := scarce("sensitivity"):
+            return f"finds {few} of the {positive!r} rows"
+        if few := scarce("specificity"):
+            return f"recognises {few} of the rows that are not {positive!r}"
+        return f"finds {few} of the labels" if (few := scarce("recall")) else None

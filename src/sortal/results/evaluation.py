@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -11,14 +11,16 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import Dataset
 from sortal.data.warnings import DataWarning
-from sortal.errors import counted
+from sortal.errors import counted, unknown_choice
 from sortal.metrics import curves
 from sortal.metrics.bootstrap import intervals, label_intervals
 from sortal.metrics.scorecard import Scorecard
-from sortal.results.display import Part, Table, cautions
+from sortal.results.display import Part, Table, as_frame, cautions
 from sortal.results.estimate import TargetReport
-from sortal.results.headline import MOST_WEAKEST, Guess, headline, weakest_table
+from sortal.results.guesses import CheapestGuess, Guess
+from sortal.results.headline import Headline
 from sortal.results.scores import METRIC_TITLES, Scores, interval_text
+from sortal.results.weakest import MOST_WEAKEST, Misses, Recall, weakest_labels
 
 _MOST_LABELS_SHOWN, _MOST_CLASSES_IN_A_MATRIX = 30, 10
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -64,6 +66,8 @@ class EvaluationResult(Scores):
     """The same for each value of a column, the commonest first."""
     by_column: str | None = None
     warnings: list[DataWarning] = field(default_factory=list)
+    positive_labels: tuple[str, ...] = ()
+    """Those that were merged into the positive class."""
 
     @classmethod
     def of(
@@ -84,11 +88,17 @@ class EvaluationResult(Scores):
         columns = (tally.precision, tally.recall, tally.f1, np.bincount(card.truth.indices, minlength=len(names)))
         groups = np.arange(rows) if groups is None else groups
         cells = *(column.tolist() for column in columns), *label_intervals(card, groups)
-        scores = (LabelScores(*row) for row in zip(*cells, strict=True))
+        scores = [LabelScores(*row) for row in zip(*cells, strict=True)]
+        ends = intervals(card, metric, groups, seed, cross_validated)
+        if card.positive is not None:  # These are metrics too, and one figure must have one interval.
+            for label, name in ((card.positive, "sensitivity"), (1 - card.positive, "specificity")):
+                scores[label] = replace(scores[label], recall_interval=ends.get(name))
+            if "precision" in ends:
+                scores[card.positive] = replace(scores[card.positive], precision_interval=ends["precision"])
         return cls(
             metric,
             card.metrics(metric),
-            intervals(card, metric, groups, seed, cross_validated),
+            ends,
             rows,
             card.multi_label,
             dict(sorted(zip(names, scores, strict=True))),
@@ -121,6 +131,26 @@ class EvaluationResult(Scores):
         return Guess.of(dict(zip(self.judged.names, tally.support.tolist(), strict=True)), float(tally.rows))
 
     @property
+    def cheapest_guess(self) -> CheapestGuess | None:
+        """What the best fixed answer would cost on these rows, if the model has costs."""
+        card, names = self.judged.card, self.judged.names
+        if card.costs is None:
+            return None
+        counts = dict(zip(names, card.tally.support.tolist(), strict=True))
+        return CheapestGuess.of(
+            counts, [(names[truth], names[answer], cost) for truth, answer, cost in card.costs.listed]
+        )
+
+    @property
+    def misses(self) -> dict[str, Misses]:
+        """By true class, the wrong answers and the abstentions. Empty unless the model can abstain."""
+        counts = self.confusion_matrix if "coverage" in self.metrics else None
+        return {
+            truth: Misses(sum(count for answer, count in row.items() if answer not in (truth, "")), row.get("", 0))
+            for truth, row in (counts or {}).items()
+        }
+
+    @property
     def confusion_matrix(self) -> dict[str, dict[str, int]] | None:
         """With one label a row: by true class, how many rows got each answer. An abstention's answer is ""."""
         card, names = self.judged.card, [*self.judged.names, ""]
@@ -137,7 +167,24 @@ class EvaluationResult(Scores):
 
     def headline(self) -> str:
         """How good it was, beside always guessing the commonest label."""
-        return headline(self, self.guess, self.positive, self.multi_label, f"these {counted(self.rows, 'row')}")
+        positive, rows = (self.positive, self.positive_labels), f"these {counted(self.rows, 'row')}"
+        return Headline(self, self.guess, self.cheapest_guess, *positive, self.multi_label, rows).text()
+
+    def to_frame(self, library: str = "polars", *, table: str = "labels") -> Any:
+        """A Polars or pandas frame of the `labels`, `metrics`, `confusion_matrix`, `by` or `gains`.
+
+        It is empty if this evaluation has no such table.
+        """
+        tables = {
+            "labels": self._frame_rows,
+            "metrics": super()._frame_rows,
+            "confusion_matrix": self._confusion_rows,
+            "by": self._by_rows,
+            "gains": lambda: self.gains,
+        }
+        if table not in tables:
+            raise unknown_choice("table", table, tables)
+        return as_frame(tables[table](), library)
 
     def to_dict(self) -> dict[str, Any]:
         by = {value: {"rows": own.rows, **Scores.to_dict(own)} for value, own in self.by.items()}
@@ -148,6 +195,7 @@ class EvaluationResult(Scores):
             **({"by": by} if by else {}),
             **({} if self.multi_label else {"confusion_matrix": self.confusion_matrix}),
             "baseline": self.guess._asdict(),
+            **({} if (cheapest := self.cheapest_guess) is None else {"cost_baseline": cheapest._asdict()}),
             "labels_averaged": self.labels_averaged,
             "unknown_labels": list(self.unknown_labels),
             "per_label": {name: scores.to_dict() for name, scores in self.per_label.items()},
@@ -157,9 +205,13 @@ class EvaluationResult(Scores):
     def parts(self) -> list[Part]:
         title = f"{counted(self.rows, 'row')}, {counted(self.labels_averaged, 'label')}"
         recalls = {
-            name: (one.recall, one.support, one.recall_interval) for name, one in self.per_label.items() if one.support
+            name: Recall(one.recall, one.support, one.recall_interval)
+            for name, one in self.per_label.items()
+            if one.support
         }
-        weakest = [weakest_table(recalls)] if len(recalls) > MOST_WEAKEST else []
+        weakest = (
+            [weakest_labels(recalls, self.misses, "coverage" in self.metrics)] if len(recalls) > MOST_WEAKEST else []
+        )
         parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, self.table(title, self.multi_label)]
         if self.positive is not None:
             counts = self.metrics["confusion"]
@@ -202,7 +254,9 @@ class EvaluationResult(Scores):
             )
             for name, one in ranked[:_MOST_LABELS_SHOWN]
         ]
-        title = "Labels"
+        title, blank = "Labels", len(shown) - self.labels_averaged
+        if blank > 0:
+            title += f" (the last {'has' if blank == 1 else f'{blank} have'} no rows here, and so no scores)"
         if self.labels_averaged > len(shown):
             title = (
                 f"The {len(shown)} commonest of the {self.labels_averaged:,} labels in these rows (the JSON has all)"
@@ -238,17 +292,33 @@ class EvaluationResult(Scores):
             for name, one in sorted(self.per_label.items(), key=lambda item: -item[1].support)
         ]
 
-    def _by_table(self) -> Table:
-        names = [
-            self.metric,
-            *(name for name in ("roc_auc", "sensitivity", "mean_cost") if name in self.metrics and name != self.metric),
+    def _confusion_rows(self) -> list[dict[str, Any]]:
+        """A row for each true class, with a column for each answer."""
+        counts = self.confusion_matrix or {}
+        names = sorted({*counts, *(name for row in counts.values() for name in row)}, key=lambda name: (not name, name))
+        truth, none = "truth", "(none)"
+        while truth in names or none in names:  # A label may have either name.
+            truth, none = f"_{truth}", f"_{none}"
+        return [{truth: true} | {name or none: row.get(name, 0) for name in names} for true, row in counts.items()]
+
+    def _by_rows(self) -> list[dict[str, Any]]:
+        names = [name for name in self.metrics if name in METRIC_TITLES]
+        return [
+            {"value": value, "rows": own.rows} | {name: own.metrics[name] for name in names}
+            for value, own in self.by.items()
         ]
+
+    def _by_table(self) -> Table:
+        lead = [self.metric]
+        if "coverage" in self.metrics:  # The accuracy of all rows would count abstentions as mistakes.
+            lead = ["accuracy_when_answered", "coverage", *lead * (self.metric not in ("accuracy", "micro_f1"))]
+        names = [name for name in dict.fromkeys([*lead, "roc_auc", "sensitivity", "mean_cost"]) if name in self.metrics]
         rows = [
             (
                 value,
                 own.rows,
-                own.metrics[self.metric],
-                interval_text(own.intervals.get(self.metric)),
+                own.metrics[names[0]],
+                interval_text(own.intervals.get(names[0])),
                 *(own.metrics[name] for name in names[1:]),
             )
             for value, own in self.by.items()

@@ -40,6 +40,10 @@ class Reasons:
     contributions: list[Contribution]
     training_rows: list[TrainingRow]
     """Both lists have the largest first, whether for the label or against it. They split the same score."""
+    cut: float | None = None
+    """The probability that the label must pass, if there is one."""
+    why: str | None = None
+    """Why the model's rule gave it or not, unless the likeliest label simply wins."""
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -107,7 +111,8 @@ class Explanation(Displayed):
         parts: list[Part] = ["The row is unfamiliar, unlike any class, so it gets no label."] if self.unfamiliar else []
         for reasons in self.reasons:
             verdict = "assigned" if reasons.assigned else "not assigned"
-            parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}")
+            why = f". {reasons.why}" if reasons.why else ""
+            parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}{why}")
             parts += [reasons.highlighted(column, text) for column, text in self.texts.items() if text.strip()]
             parts += reasons.tables()
         return parts + list(dict.fromkeys(reasons.approximation for reasons in self.reasons if reasons.approximation))

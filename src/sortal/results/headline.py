@@ -1,81 +1,110 @@
 """How good a model is, in a sentence that needs no training to read."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sortal.results.display import Table
-from sortal.results.scores import METRIC_TITLES, Scores, interval_text
-
-MOST_WEAKEST = 5
-
-
-class Guess(NamedTuple):
-    """Always giving the commonest label, whatever the row."""
-
-    label: str
-    right: float
-    """The share of rows that have it."""
-    found: float
-    """Its share of all the labels that rows have."""
-
-    @classmethod
-    def of(cls, counts: Mapping[str, float], rows: float) -> "Guess":
-        label = max(counts, key=counts.__getitem__)
-        return cls(label, counts[label] / rows, counts[label] / (sum(counts.values()) or 1))
+from sortal.errors import listed
+from sortal.results.guesses import CheapestGuess, Guess
+from sortal.results.scores import METRIC_TITLES, Scores
 
 
-def headline(
-    scores: Scores, guess: Guess, positive: str | None, multi_label: bool, tested_on: str | None = None
-) -> str:
-    """The sentences, as a forecast for new rows, or for the rows that it was `tested_on`."""
-    metrics, opening = (
-        scores.metrics,
-        "On new rows, expect this model to" if tested_on is None else f"On {tested_on}, the model",
-    )
+@dataclass(frozen=True)
+class Headline:
+    """It leads with the measure that the model's rule serves, beside a fixed answer on the same measure."""
 
-    def verb(plain: str, past: str) -> str:
-        return plain if tested_on is None else past
+    scores: Scores
+    guess: Guess
+    cheapest: CheapestGuess | None
+    positive: str | None
+    positive_labels: Sequence[str]
+    """The user's labels that were merged into the positive class."""
+    multi_label: bool
+    tested_on: str | None = None
+    """None makes it a forecast for new rows."""
 
-    def share(name: str) -> str:
-        value, ends = percent(metrics[name] or 0), scores.intervals.get(name)
+    def text(self) -> str:
+        metric, metrics = self.scores.metric, self.scores.metrics
+        opening = "On new rows, expect this model to" if self.tested_on is None else f"On {self.tested_on}, the model"
+        if self.multi_label:
+            said, rest = self._of_lists(), [guess_sentence(self.guess, multi_label=True)]
+        elif self.positive is not None and metrics.get("recall") is not None:
+            everything = f"Always answering {self.positive!r} finds them all"
+            said = self._of_positives()
+            rest = [f"{everything}, and is right for {percent(self.guess.share_of(self.positive))}.", self._answered()]
+        elif self.cheapest is not None and metrics.get("mean_cost") is not None:
+            fixed = (
+                f"Always answering {self.cheapest.label!r}, the cheapest guess, costs {self.cheapest.mean_cost:.3g}."
+            )
+            said, rest = self._of_costs(), [fixed, self._answered(), self._about_positives()]
+        else:
+            said, rest = self._of_classes(), [guess_sentence(self.guess, multi_label=False), self._about_positives()]
+        if self.positive_labels:
+            rest.append(f"Here 'positive' stands for {listed(self.positive_labels)}, and 'negative' for the rest.")
+        if (self.multi_label or metric not in ("accuracy", "micro_f1")) and metrics[metric] is not None:
+            rest.append(f"It is tuned for {METRIC_TITLES[metric]}, which is {metrics[metric]:.3f}.")
+        return " ".join(filter(None, [f"{opening} {said}.", *rest]))
+
+    def _of_lists(self) -> str:
+        if "recall" not in self.scores.metrics:
+            return f"{self._verb('reach', 'reached')} a micro-F1 of {self.scores.micro_f1:.2f} out of 1"
+        return (
+            f"{self._verb('find', 'found')} {self._share('recall')} of the labels, and {self._verb('to be', 'was')} "
+            f"right in {self._share('precision')} of those that it {self._verb('gives', 'gave')}"
+        )
+
+    def _of_positives(self) -> str:
+        whose = listed(self.positive_labels, most=3) if len(self.positive_labels) == 1 else repr(self.positive)
+        said = f"{self._verb('find', 'found')} {self._share('recall')} of the {whose} rows"
+        if self.scores.metrics["precision"] is None:
+            return said
+        right = f"{self._verb('to be', 'was')} right in {self._share('precision')}"
+        return f"{said}, and {right} of its {self.positive!r} answers"
+
+    def _of_costs(self) -> str:
+        ends = self.scores.intervals.get("mean_cost")
+        cost = f"{self.scores.mean_cost:.3g}" + ("" if ends is None else f" ({ends[0]:.3g} to {ends[1]:.3g})")
+        return f"{self._verb('have', 'had')} a mean cost of {cost} a row, where a usual mistake costs 1"
+
+    def _of_classes(self) -> str:
+        if "coverage" not in self.scores.metrics:
+            return f"{self._verb('be', 'was')} right {self._share('accuracy')} of the time"
+        said = f"{self._verb('answer', 'answered')} {self._share('coverage')} of them"
+        if self.scores.metrics["accuracy_when_answered"] is None:
+            return said
+        return (
+            f"{said}, and {self._verb('to be', 'was')} right in {self._share('accuracy_when_answered')} of its answers"
+        )
+
+    def _answered(self) -> str:
+        coverage = self.scores.metrics.get("coverage")
+        return "" if coverage is None else f"The model {self._verb('answers', 'answered')} {percent(coverage)} of rows."
+
+    def _about_positives(self) -> str:
+        metrics, opening = self.scores.metrics, f"The positive class is {self.positive!r}"
+        if self.positive is None:
+            return ""
+        if metrics.get("sensitivity") is None:
+            return f"{opening}, and too few rows have it to say how well it is found."
+        hits, false = (metrics["confusion"][name] for name in ("true_positives", "false_positives"))
+        right = (
+            f", and {percent(hits / (hits + false))} of its {self.positive!r} answers are right" if hits + false else ""
+        )
+        return f"{opening}: it finds {percent(metrics['sensitivity'])} of those rows{right}."
+
+    def _verb(self, plain: str, past: str) -> str:
+        return plain if self.tested_on is None else past
+
+    def _share(self, name: str) -> str:
+        value, ends = percent(self.scores.metrics[name] or 0), self.scores.intervals.get(name)
         places = int("." in value or any(0 < min(end, 1 - end) < 0.005 for end in ends or ()))
         return value if ends is None else f"{value} ({ends[0]:.{places}%} to {ends[1]:.{places}%})"
 
-    told, against = (
-        {"accuracy", "micro_f1"},
-        f"Always guessing the commonest class, {guess.label!r}, is right for {percent(guess.right)}.",
-    )
+
+def guess_sentence(guess: Guess, multi_label: bool) -> str:
+    right = f"is right for {percent(guess.right)}"
     if multi_label:
-        against = f"Always giving the commonest label, {guess.label!r}, finds {percent(guess.found)}"
-        against += f" and is right for {percent(guess.right)}."
-        told, said = set(), f"{verb('reach', 'reached')} a micro-F1 of {scores.micro_f1:.2f} out of 1"
-        if "recall" in metrics:
-            said = f"{verb('find', 'found')} {share('recall')} of the labels, and {verb('to be', 'was')} right"
-            said += f" in {share('precision')} of those that it {verb('gives', 'gave')}"
-    elif "coverage" in metrics:
-        said = f"{verb('answer', 'answered')} {share('coverage')} of them"
-        if metrics["accuracy_when_answered"] is not None:
-            said += f", and {verb('to be', 'was')} right in {share('accuracy_when_answered')} of its answers"
-    else:
-        said = f"{verb('be', 'was')} right {share('accuracy')} of the time"
-    sentences = [f"{opening} {said}.", against, _about_positives(scores, positive)]
-    if scores.metric not in told and metrics[scores.metric] is not None:
-        sentences.append(f"It is tuned for {METRIC_TITLES[scores.metric]}, which is {metrics[scores.metric]:.3f}.")
-    return " ".join(filter(None, sentences))
-
-
-def _about_positives(scores: Scores, positive: str | None) -> str:
-    if positive is None:
-        return ""
-    if scores.metrics.get("sensitivity") is None:
-        return f"The positive class is {positive!r}, and too few rows have it to say how well it is found."
-    hits, false = (scores.metrics["confusion"][name] for name in ("true_positives", "false_positives"))
-    found = f"The positive class is {positive!r}: it finds {percent(scores.metrics['sensitivity'])} of those rows"
-    return (
-        f"{found}, and {percent(hits / (hits + false))} of the rows that it calls so are."
-        if hits + false
-        else f"{found}."
-    )
+        return f"Always giving the commonest label, {guess.label!r}, finds {percent(guess.found)} and {right}."
+    return f"Always guessing the commonest class, {guess.label!r}, {right}."
 
 
 def percent(share: float) -> str:
@@ -83,19 +112,3 @@ def percent(share: float) -> str:
     if share in (0, 1) or 0.05 <= share < 0.95:
         return f"{share:.0%}"
     return f"{min(max(share, 0.001), 0.999):.1%}"
-
-
-def weakest_table(recalls: Mapping[str, tuple[float, int | None, tuple[float, float] | None]]) -> Table:
-    """The labels that are missed most, from each one's recall, the rows that it was measured on, and its interval.
-
-    They go by the top of the interval, so that a label with one unlucky row does not head the list.
-    """
-    ranked = sorted(recalls.items(), key=lambda item: (item[1][2] or (0, item[1][0]))[1])[:MOST_WEAKEST]
-    rows = [
-        (name, rows, recall, interval_text(ends))
-        for name, (recall, rows, ends) in sorted(ranked, key=lambda item: item[1][0])
-    ]
-    title = "The weakest labels" if len(recalls) > len(rows) else "Each label, the weakest first"
-    return Table(
-        f"{title} (recall is the share of its rows that were found)", ("label", "rows", "recall", "95% interval"), rows
-    )

@@ -47,7 +47,15 @@ class ColumnImportance(Displayed):
         return {"columns": [asdict(column) for column in self.columns]}
 
     def _frame_rows(self) -> list[dict[str, Any]]:
-        return [{"name": one.name, "importance": one.importance, "effect": one.described()} for one in self.columns]
+        return [
+            {
+                "name": one.name,
+                "importance": one.importance,
+                "effect": one.described(),
+                "correlated_with": ", ".join(one.correlated_with),
+            }
+            for one in self.columns
+        ]
 
     def parts(self) -> list[Part]:
         rows = [

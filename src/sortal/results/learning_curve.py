@@ -8,7 +8,7 @@ import numpy as np
 
 from sortal.arrays import require
 from sortal.metrics.names import TITLES
-from sortal.results.display import Part, Table
+from sortal.results.display import Displayed, Part, Table
 
 _WORTH_LABELLING = 0.005
 _POINTS_FITTED = 3
@@ -16,8 +16,8 @@ _STEEPEST_POWER = 0.6
 _FLATTENING = 0.85  # Some errors stay however many rows there are, so the power shrinks.
 
 
-@dataclass(frozen=True)
-class LearningCurve:
+@dataclass(frozen=True, repr=False)
+class LearningCurve(Displayed):
     metric: str
     sizes: list[int]
     """The training rows behind each score, fewest first."""
@@ -50,6 +50,9 @@ class LearningCurve:
     def parts(self) -> list[Part]:
         rows = list(zip(self.sizes, self.scores, strict=True))
         return [Table("Learning curve", ("training rows", TITLES[self.metric]), rows), self.sentence()]
+
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [{"rows": size, self.metric: score} for size, score in zip(self.sizes, self.scores, strict=True)]
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

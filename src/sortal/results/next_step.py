@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sortal.data.warnings import DataWarning
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.few_examples import FEWEST_ROWS_OF_A_LABEL
-from sortal.results.headline import Guess
+from sortal.results.guesses import Guess
+from sortal.results.headline import percent
 from sortal.results.learning_curve import LearningCurve
 
 _UNBALANCED = 4
@@ -28,6 +29,8 @@ class Standing(NamedTuple):
     has_own_cut: bool
     could_use_an_encoder: bool
     curve: LearningCurve | None
+    positive: str | None
+    has_texts: bool
 
     def next_step(self) -> str:
         estimate, largest = self.estimate, max(self.label_counts.values())
@@ -40,10 +43,21 @@ class Standing(NamedTuple):
         ]
         if {warning.kind for warning in self.warnings} & {"leak", "repeats", "overlap"}:
             return "deal with the warning above, since the figures may not hold until you do."
-        if self.rows < _FEW_ROWS or (self.target is not None and not self.target.reachable):
+        if self.rows < _FEW_ROWS:
             return _LABEL_MORE
+        if self.target is not None and self.target.fault(estimate, self.positive):
+            other = f" To find more {self.positive!r} rows, use --min-recall in its place."
+            return "ask for a lower target." + other * (self.positive is not None and self.target.kind != "recall")
+        if self.target is not None and self.target.is_missed(estimate):
+            return "ask for a lower target, since more rows would add little." if self._is_flat() else _LABEL_MORE
         if is_plain and self._is_at_chance():
             return "check that the right columns were read, since it does no better than guessing."
+        found = estimate.metrics.get("sensitivity")
+        if found is not None and found < _POOR_RECALL and not (self.target or self.has_own_cut):
+            return (
+                f"it misses {percent(1 - found)} of the {self.positive!r} rows. If a miss is worse than a false alarm, "
+                "say so with --cost TRUTH ANSWER V or --min-recall."
+            )
         if (
             is_plain
             and estimate.accuracy - estimate.macro_f1 > _NOTABLE
@@ -58,11 +72,21 @@ class Standing(NamedTuple):
             return "short texts with few examples gain most from a pretrained encoder. Try --encoder auto."
         if self.curve is None and are_few:
             return "see whether more labelled rows would help, with --learning-curve."
+        if self.curve is not None and not self._is_flat():
+            return _LABEL_MORE
+        if self.has_texts:
+            return "look for wrong labels with `sortal audit`."
+        # A table's label is often an outcome, which is uncertain and not mislabelled.
         return (
-            "look for wrong labels with `sortal audit`."
-            if self.curve is None or self.curve.has_levelled_off
-            else _LABEL_MORE
+            "look for a new column that tells the classes apart, since rows that look alike here have different labels."
         )
+
+    def _is_flat(self) -> bool:
+        """Whether the curve has levelled off, or rose over all its sizes by less than the estimate's own doubt."""
+        if self.curve is None:
+            return False
+        low, high = self.estimate.intervals.get(self.curve.metric, (0, 0))
+        return self.curve.has_levelled_off or self.curve.scores[-1] - self.curve.scores[0] < (high - low) / 2
 
     def _is_at_chance(self) -> bool:
         """With one class in the great majority, a useful ranking can still leave the accuracy where guessing has it."""

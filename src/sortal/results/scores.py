@@ -65,6 +65,8 @@ class Scores(Displayed):
             titles["accuracy"] = "Right, of all rows"
         if not multi_label and self.metric != "micro_f1":
             names.remove("micro_f1")  # It equals the accuracy.
+        if "recall" in names and "sensitivity" in names:
+            names.remove("sensitivity")  # It is the same figure.
         rows = [(titles[name], self.metrics[name], interval_text(self.intervals.get(name))) for name in names]
         rows = [(name, value, "undefined on these rows" if value is None else ends) for name, value, ends in rows]
         return Table(title, ("metric", "value", "95% interval"), rows)

@@ -16,11 +16,13 @@ from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
-from sortal.results.headline import Guess, headline, weakest_table
+from sortal.results.guesses import CheapestGuess, Guess
+from sortal.results.headline import Headline
 from sortal.results.importance import ColumnEffect
 from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
 from sortal.results.next_step import Standing
+from sortal.results.weakest import Misses, Recall, weakest_labels
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +64,12 @@ class TrainingResult(Displayed):
     """On the rows behind the estimate."""
     judged_counts: dict[str, int] = field(default_factory=dict)
     """The rows behind each of `recalls`."""
+    misses: dict[str, Misses] = field(default_factory=dict)
+    """Among those rows, if the model abstains."""
+    cheapest_guess: CheapestGuess | None = None
+    """On the rows behind the estimate, if the model has costs."""
+    positive_labels: tuple[str, ...] = ()
+    """Those that were merged into the positive class. The file holds them in its schema."""
     held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
@@ -98,7 +106,9 @@ class TrainingResult(Displayed):
             "options": self.options,
             "positive": self.positive,
             "baseline": self.guess and self.guess._asdict(),
+            "cost_baseline": (cheapest := self._cheapest_guess()) and cheapest._asdict(),
             "judged_counts": self.judged_counts,
+            "misses": {name: counts._asdict() for name, counts in self.misses.items()},
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
 
@@ -142,6 +152,12 @@ class TrainingResult(Displayed):
                 lambda label, right, found: Guess(str(label), float(right), float(found)), saved.get("baseline")
             ),
             judged_counts={name: int(count) for name, count in saved.get("judged_counts", {}).items()},
+            misses={
+                name: Misses(int(own["wrong"]), int(own["unanswered"])) for name, own in saved.get("misses", {}).items()
+            },
+            cheapest_guess=_optional(
+                lambda label, mean_cost: CheapestGuess(str(label), float(mean_cost)), saved.get("cost_baseline")
+            ),
             options=_optional(dict, saved.get("options")),
             beside_text=_optional(BesideText, saved["beside_text"]),
             members=[MemberReport(**member) for member in saved.get("members", ())],
@@ -157,20 +173,36 @@ class TrainingResult(Displayed):
 
     def headline(self) -> str:
         """How good it should be, beside always guessing the commonest label."""
-        return headline(self.estimate, self._standing().guess, self.positive, self.estimate.multi_label)
+        guesses = self._standing().guess, self._cheapest_guess()
+        return Headline(self.estimate, *guesses, self.positive, self.positive_labels, self.estimate.multi_label).text()
+
+    def curve_notes(self) -> list[str]:
+        """A sentence, if the learning curve was measured without a rule that the estimate has."""
+        costs = self.decision is not None and bool(self.decision.costs)
+        rules = {
+            "target": self.target is not None,
+            "costs": costs,
+            "threshold": self.decision is not None and not costs,
+            "refusal of unfamiliar rows": self.reject_unfamiliar is not None,
+        }
+        names = " and ".join(name for name, applies in rules.items() if applies)
+        if self.learning_curve is None or not names:
+            return []
+        return [f"The curve is measured without the model's {names}, so its figures can differ from the estimate."]
 
     def parts(self) -> list[Part]:
         recalls = {
-            name: (recall, self.judged_counts.get(name), self.recall_intervals.get(name))
+            name: Recall(recall, self.judged_counts.get(name), self._recall_interval(name))
             for name, recall in self.recalls.items()
         }
         return [
             self.headline(),
             *cautions(self.warnings),
             *self._remarks(),
-            *([weakest_table(recalls)] if recalls else []),
+            *([weakest_labels(recalls, self.misses, "coverage" in self.estimate.metrics)] if recalls else []),
             *self.estimate.parts(),
             *(self.learning_curve.parts() if self.learning_curve else ()),
+            *self.curve_notes(),
             self._origin(),
             in_callers_terms(f"Next: {self._standing().next_step()}"),
         ]
@@ -206,7 +238,23 @@ class TrainingResult(Displayed):
             self.decision is not None,
             self.encoder is None and are_short and all(one.view == "words" for one in self.members),
             self.learning_curve,
+            self.positive,
+            "text" in self.columns.values(),
         )
+
+    def _cheapest_guess(self) -> CheapestGuess | None:
+        if self.cheapest_guess is not None or self.decision is None or not self.decision.costs:
+            return self.cheapest_guess
+        # An older file does not hold it.
+        counts: dict[str, float] = dict(self.label_counts)
+        if self.guess is not None and len(counts) == 2:
+            counts = {name: self.guess.share_of(name) for name in counts}
+        return CheapestGuess.of(counts, self.decision.costs)
+
+    def _recall_interval(self, label: str) -> tuple[float, float] | None:
+        """The estimate's own, with two classes. An older file holds a second one for the same figure."""
+        name = "sensitivity" if label == self.positive else "specificity"
+        return self.estimate.intervals.get(name, self.recall_intervals.get(label))
 
     def _origin(self) -> str:
         label = [name for name, role in self.columns.items() if role == "label"]
@@ -220,8 +268,10 @@ class TrainingResult(Displayed):
 
     def _fit_facts(self) -> list[tuple[str, str]]:
         settings = {name: value for name, value in self.settings.items() if name != "features"}
-        kind = "dimensions" if "layers" in settings else self.settings.get("features", "columns")
-        facts = [("Features", f"{self.features:,} {kind}"), ("Settings", settings_text(settings))]
+        kind = "dimensions" if "layers" in settings else self.settings.get("features")
+        inputs = sum(role in FEATURE_ROLES for role in self.columns.values())
+        made = f" {kind}" if kind else f", made from {counted(inputs, 'column')}" * (inputs > 0)
+        facts = [("Features", f"{self.features:,}{made}"), ("Settings", settings_text(settings))]
         facts += [(name.replace("_", " ").capitalize(), _number_text(value)) for name, value in self.facts.items()]
         if self.solver is not None:
             ended = f"optimality {self.solver.optimality:.1e} (tolerance {self.solver.tolerance:g})"
@@ -231,7 +281,7 @@ class TrainingResult(Displayed):
     def _remarks(self) -> list[Part]:
         remarks: list[Part] = []
         if self.target is not None:
-            remarks.append(self.target.sentence(self.estimate))
+            remarks.append(self.target.sentence(self.estimate, self.positive))
         if self.decision is not None:
             remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.multi_label))
         if self.beside_text is not None:
@@ -297,4 +347,4 @@ def _columns_text(roles: dict[str, str]) -> str:
     if len(roles) <= 8:
         return ", ".join(f"{name} ({role})" for name, role in roles.items())
     names_of = {role: [name for name in roles if roles[name] == role] for role in roles.values()}
-    return "; ".join(f"{role}: {listed(names, most=12)}" for role, names in names_of.items())
+    return "; ".join(f"{role}: {listed(names, most=len(names))}" for role, names in names_of.items())

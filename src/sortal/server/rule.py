@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from sortal.data.schema import positive_class
-from sortal.metrics.costs import Costs
 from sortal.model.model import Model
 
 
@@ -19,7 +18,8 @@ def _choice(model: Model) -> dict[str, Any]:
     cuts, positive = decider.cuts, positive_class(training.label_counts, model.pipeline.schema)
     if decider.costs is not None:
         costs = [[names[truth], names[answer], cost] for truth, answer, cost in decider.costs.listed]
-        even = {} if positive is None else _break_even(decider.costs, positive, names[positive])
+        cut = None if positive is None else decider.costs.break_even(positive)
+        even = {} if positive is None or cut is None else {names[positive]: cut}
         return {"kind": "costs", "costs": costs, "cuts": even}
     if decider.multi_label and cuts.top is not None:
         return {"kind": "top", "top": cuts.top}
@@ -33,11 +33,3 @@ def _choice(model: Model) -> dict[str, Any]:
     if is_even:
         return {"kind": "likeliest"}
     return {"kind": "weights", "weights": dict(zip(names, (cuts.values.max() / cuts.values).tolist(), strict=True))}
-
-
-def _break_even(costs: Costs, positive: int, name: str) -> dict[str, float]:
-    """The probability above which the positive one of two classes is the cheaper answer, if there is one."""
-    table, negative = costs.expected(np.eye(2)), 1 - positive
-    alarm = table[negative, positive] - table[negative, negative]
-    miss = table[positive, negative] - table[positive, positive]
-    return {name: float(alarm / (alarm + miss))} if alarm > 0 and miss > 0 else {}

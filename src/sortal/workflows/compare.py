@@ -194,13 +194,15 @@ def _saved_model(
         dataset = read_test(*judged, replace(model.pipeline.schema, roles=roles), reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
-    started, monitor = time.perf_counter(), DriftMonitor(model.pipeline, model.training, with_every_answer=False)
+    started = time.perf_counter()
+    monitor = DriftMonitor(model.pipeline, model.training, with_every_answer=False, name=name)
     answers = answers_of(model.pipeline, dataset, runner, monitor=monitor)
     leaks = [warning for warning in model.training.warnings if warning.kind == "leak"]
     contest.warnings += [*overlap_warnings(model.pipeline.trained_on, dataset, name), *leaks]
-    if all(warning.kind != "drift" for warning in contest.warnings):
-        contest.warnings += monitor.warnings()
+    contest.warnings += monitor.warnings()
     settings = {"method": model.method, **model.settings}
+    if len(members := model.training.members) > 1:
+        settings["members"] = " + ".join(f"{one.method} on {one.view}" for one in members)
     spellings = known_spellings(model.labels, [label for label in contest.counts if label not in model.labels])
     return Entry(
         name, [spellings.get(label, label) for label in model.labels], answers, settings, time.perf_counter() - started

@@ -11,6 +11,7 @@ from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.schema import Schema, positive_class
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
+from sortal.metrics.bootstrap import interval, resampling
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
@@ -91,7 +92,15 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
     if some_abstain and can_be_held and min(answered) and metric not in RANKING and len(systems) > 1:
         cards = {name: at_coverage(card, min(answered)) for name, card in cards.items()}
         ranked_by, coverage = "accuracy_when_answered", min(answered) / len(contest.order)
-        systems = [replace(one, accuracy_at_equal_coverage=cards[one.method].value(ranked_by)) for one in systems]
+        resamples = resampling(contest.groups, seed)
+        systems = [
+            replace(
+                one,
+                accuracy_at_equal_coverage=cards[one.method].value(ranked_by),
+                interval_at_equal_coverage=interval(cards[one.method], ranked_by, resamples),
+            )
+            for one in systems
+        ]
     systems.sort(key=lambda system: -cards[system.method].value(ranked_by))
     tests = pair_tests({one.method: cards[one.method] for one in systems}, ranked_by, contest.groups, seed)
     few = few_examples_warnings(labels.counts, len(contest.order), contest.schema.multi_label)

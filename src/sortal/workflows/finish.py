@@ -150,6 +150,9 @@ def assemble(
         positive=held_out.positive,
         guess=held_out.guess,
         judged_counts={name: scores.support for name, scores in measured.items()},
+        misses=held_out.misses,
+        cheapest_guess=held_out.cheapest_guess,
+        positive_labels=schema.positive_labels,
         held_out=held_out,
     )
     expectation = Expectation(len(names), card.multi_label, task.metric, task.positive)

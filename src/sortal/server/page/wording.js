@@ -15,8 +15,14 @@ export function listed(items) {
   return new Intl.ListFormat("en-GB").format(shown);
 }
 
-function quality({ estimate, rule, task }) {
+function quality({ estimate, rule, task, positive, cost_baseline: cheapest }) {
   const { metric, coverage, accuracy_when_answered: right, recall, precision } = estimate;
+  if (estimate.mean_cost != null) {
+    const figure = (cost) => Number(cost.toPrecision(3));
+    const guess = cheapest ? `, against ${figure(cheapest.mean_cost)} for always answering ${quoted(cheapest.label)}` : "";
+    const finds = estimate.sensitivity == null ? "" : ` It should find ${percent(estimate.sensitivity)} of the ${quoted(positive)} rows.`;
+    return `Expect a mean cost of ${figure(estimate.mean_cost)} a row${guess}. A usual mistake costs 1.${finds}`;
+  }
   if (coverage != null && right != null) {
     return `Expect it to answer ${percent(coverage)} of new rows, and ${percent(right)} of those answers to be right.`;
   }
