@@ -19,7 +19,6 @@ _PHRASES = {
     "--cost TRUTH ANSWER V": "cost={(truth, answer): v}",
     "repeat --label for each column": "give label= a list of the columns",
     "class for --cost": "cost class",
-    "--positive label": "positive label",
     "Give DATA to train": "Give data to train",
     "there is no DATA": "there is no data",
     "rows as DATA too": "rows as data too",
@@ -61,6 +60,8 @@ def in_callers_terms(message: str) -> str:
             continue
         if keyword is None:
             keyword = _PHRASES[found[0]]
+        elif message.endswith("Unknown ", 0, found.start()):  # As in "Unknown --label column".
+            keyword, end = keyword.partition("=")[0], found.end("flag")
         elif not keyword.endswith("="):
             end = found.end("flag")
         elif found["last"] and found["flag"] in _NAMING_A_COLUMN:

@@ -147,7 +147,9 @@ def test_a_comparison_leads_with_its_scores(screen, pages, comparison):
     screen.get(pages["comparison"])
     (lead,), (first, second, *_) = visible_texts(screen, ".lead"), comparison.results
     assert lead.startswith(f"Accuracy is {first.accuracy:.3f} for {first.method} (95% interval ")
-    assert lead.endswith(f"{second.accuracy:.3f} for {second.method}, the next best. {comparison.to_dict()['verdict']}")
+    guess = f"Always guessing the commonest class, 'travel', is right for {first.guess.right:.0%}."
+    verdict = comparison.to_dict()["verdict"]
+    assert lead.endswith(f"{second.accuracy:.3f} for {second.method}, the next best. {verdict} {guess}")
 
 
 def test_at_equal_coverage_the_lead_gives_the_scores_that_were_ranked(comparison):

@@ -51,6 +51,14 @@ def test_an_abstention_shows_the_cut_and_its_target(page, ruled):
     assert (heading, f"%, above the cut of {cut}" in reason) == ("well", True)
 
 
+@pytest.mark.parametrize("name", ["cost", "costs"])
+def test_a_model_with_costs_is_described_by_its_mean_cost(page, name):
+    page.open(name)
+    said, known = page.one("#about").text, page.stage.description
+    assert said.startswith(f"Expect a mean cost of {known['estimate']['mean_cost']:.3g} a row, against ")
+    assert f"for always answering “{known['cost_baseline']['label']}”" in said
+
+
 def test_a_threshold_on_many_classes_is_a_floor(page, ruled):
     page.open("floor")
     heading, reason = page.ask(odd_age(ruled / "floor.sortal")[0])

@@ -26,7 +26,7 @@ def name_dots(figure: "Figure", named: Sequence[tuple[str, float, float]], dots:
     figure.draw_without_rendering()
     scale, frame = figure.dpi / 72, axes.get_window_extent()
     centres, taken, pointers = axes.transData.transform(dots), list[Bbox](), np.empty((0, 2))
-    for name, x, y in named:
+    for name, x, y in sorted(named, key=lambda one: -one[2]):  # Pointers run down, so high dots have least room.
         probe = axes.text(x, y, name, size=9)
         width, height = probe.get_window_extent().size
         probe.remove()

@@ -15,8 +15,9 @@ from sortal.reports.figures import HALF, Chart
 from sortal.results.display import Caution, Table, cautions, printable, shown
 from sortal.results.files import PathLike, check_writable, replacing
 
+_VALUE = r" (?:auto|macro-f1|TRUTH ANSWER V)\b"
 # What stands in quotes is the user's own, and is passed over.
-_CODE = rf"(?<!\w)(?:{QUOTED})|`(?P<command>sortal [a-z]+)`|(?<![^\s(])(?P<flag>--[a-z][a-z-]{{1,20}})"
+_CODE = rf"(?<!\w)(?:{QUOTED})|`(?P<command>sortal [a-z]+)`|(?<![^\s(])(?P<flag>--[a-z][a-z-]{{1,20}}(?:{_VALUE})?)"
 
 
 @dataclass(frozen=True)

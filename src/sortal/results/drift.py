@@ -75,9 +75,8 @@ class DriftResult(Displayed):
         if any(warning.kind == "few-examples" for warning in self.warnings):
             return f"There are too few rows in {self.source} to tell whether they have drifted. {forecast}."
         if self.drifted:
-            doubt = ", but drift can make that far too hopeful" * (
-                self.accuracy_when_answered is None or self.answered > 0
-            )
+            is_silent = self.accuracy_when_answered is not None and not self.answered
+            doubt = "" if is_silent else ", but drift can make that far too hopeful"
             return f"The rows of {self.source} have drifted. {forecast}{doubt}."
         return f"The rows of {self.source} show no drift. {forecast}."
 

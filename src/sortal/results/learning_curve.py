@@ -40,7 +40,8 @@ class LearningCurve(Displayed):
 
     @property
     def has_levelled_off(self) -> bool:
-        return self.gain < _WORTH_LABELLING
+        # A curve that ends where it began can still slope over its last points, by chance.
+        return min(self.gain, self.scores[-1] - self.scores[0]) < _WORTH_LABELLING
 
     def sentence(self) -> str:
         if self.has_levelled_off:
@@ -59,5 +60,5 @@ class LearningCurve(Displayed):
 
     @classmethod
     def restore(cls, metric: str, sizes: Any, scores: Any, rows: Any, forecast: Any, gain: Any) -> "LearningCurve":
-        require(metric in TITLES and len(sizes) == len(scores), "the learning curve is in doubt")
+        require(metric in TITLES and len(sizes) == len(scores) > 0, "the learning curve is in doubt")
         return cls(metric, list(map(int, sizes)), list(map(float, scores)), int(rows), float(forecast), float(gain))

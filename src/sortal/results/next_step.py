@@ -82,11 +82,7 @@ class Standing(NamedTuple):
         )
 
     def _is_flat(self) -> bool:
-        """Whether the curve has levelled off, or rose over all its sizes by less than the estimate's own doubt."""
-        if self.curve is None:
-            return False
-        low, high = self.estimate.intervals.get(self.curve.metric, (0, 0))
-        return self.curve.has_levelled_off or self.curve.scores[-1] - self.curve.scores[0] < (high - low) / 2
+        return self.curve is not None and self.curve.has_levelled_off
 
     def _is_at_chance(self) -> bool:
         """With one class in the great majority, a useful ranking can still leave the accuracy where guessing has it."""
