@@ -1,7 +1,7 @@
 """How a model did on labelled rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, Self
@@ -175,7 +175,7 @@ class EvaluationResult(Scores):
 
         It is empty if this evaluation has no such table.
         """
-        tables = {
+        tables: dict[str, Callable[[], list[dict[str, Any]]]] = {
             "labels": self._frame_rows,
             "metrics": super()._frame_rows,
             "confusion_matrix": self._confusion_rows,
