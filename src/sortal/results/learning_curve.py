@@ -8,7 +8,7 @@ import numpy as np
 
 from sortal.arrays import require
 from sortal.metrics.names import TITLES
-from sortal.results.display import Part, Table
+from sortal.results.display import Displayed, Part, Table
 
 _WORTH_LABELLING = 0.005
 _POINTS_FITTED = 3
@@ -16,8 +16,8 @@ _STEEPEST_POWER = 0.6
 _FLATTENING = 0.85  # Some errors stay however many rows there are, so the power shrinks.
 
 
-@dataclass(frozen=True)
-class LearningCurve:
+@dataclass(frozen=True, repr=False)
+class LearningCurve(Displayed):
     metric: str
     sizes: list[int]
     """The training rows behind each score, fewest first."""
@@ -40,7 +40,8 @@ class LearningCurve:
 
     @property
     def has_levelled_off(self) -> bool:
-        return self.gain < _WORTH_LABELLING
+        # A curve that ends where it began can still slope over its last points, by chance.
+        return min(self.gain, self.scores[-1] - self.scores[0]) < _WORTH_LABELLING
 
     def sentence(self) -> str:
         if self.has_levelled_off:
@@ -51,10 +52,13 @@ class LearningCurve:
         rows = list(zip(self.sizes, self.scores, strict=True))
         return [Table("Learning curve", ("training rows", TITLES[self.metric]), rows), self.sentence()]
 
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [{"rows": size, self.metric: score} for size, score in zip(self.sizes, self.scores, strict=True)]
+
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
     @classmethod
     def restore(cls, metric: str, sizes: Any, scores: Any, rows: Any, forecast: Any, gain: Any) -> "LearningCurve":
-        require(metric in TITLES and len(sizes) == len(scores), "the learning curve is in doubt")
+        require(metric in TITLES and len(sizes) == len(scores) > 0, "the learning curve is in doubt")
         return cls(metric, list(map(int, sizes)), list(map(float, scores)), int(rows), float(forecast), float(gain))
