@@ -57,3 +57,13 @@ def test_a_large_weight_matrix_keeps_each_labels_most_telling_weights(monkeypatc
     manifest, arrays = scorer.save()
     with pytest.raises(ValueError, match="no label"):
         LinearScorer.restore(manifest, {**arrays, "labels": arrays["labels"] + 1}, 20, 3)
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_large_batch_gets_the_very_scores_that_scipy_gives_its_rows_alone(precision):
+    random = np.random.default_rng(0)
+    matrix = random_array((600, 900), density=0.2, format="csr", dtype=precision, rng=random)
+    scorer = LinearScorer(random.normal(size=(900, 37)).astype(np.float32), random.normal(size=37).astype(np.float32))
+    assert matrix.nnz >= weights._MANY_ENTRIES
+    np.testing.assert_array_equal(scorer.scores(matrix), matrix @ scorer.weights + scorer.intercepts)
+    np.testing.assert_array_equal(scorer.scores(matrix)[:1], scorer.scores(matrix[:1]))

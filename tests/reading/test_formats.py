@@ -173,3 +173,16 @@ def test_published_single_quotes_give_a_row_a_line(reader, shared):
     path = shared / "samples/de-10kgnad/test.csv"
     dataset, _ = reader.training(path)
     assert (dataset.size, len(dataset.labels.names)) == (path.read_bytes().count(b"\n"), 9)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [16, 100, 1 << 18])
+def test_json_lines_give_the_same_rows_and_line_numbers_wherever_a_block_ends(reader, monkeypatch, ending, block):
+    monkeypatch.setattr("sortal.reading.storage.streams._BUFFER_BYTES", block)
+    texts = [f"row {row} says 体育 {'and more ' * (row % 5)}".strip() for row in range(40)]
+    lines = [f'{{"text": "{text}", "label": "{"ab"[row % 2]}"}}' for row, text in enumerate(texts)]
+    lines[20:20] = ["", "  "]
+    assert list(reader.training(reader.file(ending.join(lines), "rows.jsonl")).texts["text"]) == texts
+    lines[34] = lines[34][:-1]
+    with pytest.raises(InputError, match="line 35, character"):
+        reader.training(reader.file(ending.join(lines), "rows.jsonl"))

@@ -55,6 +55,15 @@ def test_a_dear_search_scouts_on_the_first_folds_and_confirms_its_winner_on_all(
     assert (set(seen[:-1]), seen[-1]) == ({splits}, 5)
 
 
+@pytest.mark.parametrize(
+    ("given", "is_scouted"), [({}, True), ({"lam": [0.1, 1]}, False), ({"nb_weight": [0, 0.5]}, False)]
+)
+def test_a_dear_named_loss_is_scouted_unless_the_user_gave_its_grid(monkeypatch, given, is_scouted):
+    monkeypatch.setattr(Linear, "work", lambda *_: 1e8 / 12)
+    candidates = sortal.train(*single_label(), method="logistic", features="words", set=given).training.candidates
+    assert [candidate.scouted for candidate in candidates] == [is_scouted] * (len(candidates) - 1) + [False]
+
+
 def test_a_dear_kernel_gets_one_hold_out_and_chooses_its_settings_on_a_sample(monkeypatch):
     monkeypatch.setattr(budget, "_FEWEST_ROWS_FOR_A_HOLD_OUT", 0)
     monkeypatch.setattr(budget, "WORK_FOR_A_GRID", 4e5)

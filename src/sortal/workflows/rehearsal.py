@@ -23,6 +23,7 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Request
 from sortal.runners.threads import Runner
 from sortal.scaling.on_disk import on_disk
+from sortal.scorers.linear import LinearScorer
 from sortal.solvers.kernel.cache import GramCache
 from sortal.solvers.kernel.smo import Box, improve
 from sortal.solvers.linear.engine import Stopping
@@ -118,10 +119,12 @@ def _as_in_a_large_kernel_svm() -> None:
 
 
 def _as_in_a_large_linear_fit() -> None:
-    """Only much text has its identical columns merged, or a lone problem kept in one lane."""
+    """Only much text has its identical columns merged, a lone problem kept in one lane, or its scores compiled."""
     matrix = sparse(np.random.default_rng(0).random((400, 300)), np.float32)
     problems = [Problem(np.arange(100))]
     list(OneVsRest(Design(Merged.of(matrix).matrix), SQUARED_HINGE, 100, problems, Stopping()).blocks(Runner.of(1)))
+    scorer = LinearScorer(np.zeros((300, 2), np.float32), np.zeros(2, np.float32))
+    scorer.scores(matrix)
 
 
 def _use(trained: Model, columns: Columns, folder: Path) -> None:
