@@ -182,7 +182,8 @@ def test_json_lines_give_the_same_rows_and_line_numbers_wherever_a_block_ends(re
     texts = [f"row {row} says 体育 {'and more ' * (row % 5)}".strip() for row in range(40)]
     lines = [f'{{"text": "{text}", "label": "{"ab"[row % 2]}"}}' for row, text in enumerate(texts)]
     lines[20:20] = ["", "  "]
-    assert list(reader.training(reader.file(ending.join(lines), "rows.jsonl")).texts["text"]) == texts
+    dataset, _ = reader.training(reader.file(ending.join(lines), "rows.jsonl"))
+    assert dataset.texts["text"] == texts
     lines[34] = lines[34][:-1]
     with pytest.raises(InputError, match="line 35, character"):
         reader.training(reader.file(ending.join(lines), "rows.jsonl"))

@@ -81,6 +81,8 @@ def _first_line_apart(block: bytes) -> tuple[bytes, bytes]:
 
 def _plain_lines(block: bytes, options: ReadOptions) -> tuple[list[Any], list[int]] | None:
     """The lines' values and lengths, if each holds one value in strict JSON and is within the limits."""
+    if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):  # Lines are counted here by LF alone.
+        return None
     try:
         rows = msgspec.json.Decoder().decode_lines(block)
     except (msgspec.DecodeError, RecursionError):
