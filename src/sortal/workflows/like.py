@@ -82,10 +82,15 @@ def naming_like(inherited: Iterable[str]) -> Iterator[None]:
     except InputError as error:
         message = str(error)
         flags = [f"--{name.replace('_', '-')}" for name in inherited]
-        if named := [flag for flag in flags if re.search(rf"(?<!\w){in_callers_terms(flag)}(?![a-z-])", message)]:
+        if named := [flag for flag in flags if _mentions(message, flag)]:
             remedy = "Pass --encoder none" if named[0] == "--encoder" else "Give it anew, or drop --like"
             error.args = (f"{message} {named[0]} comes from the model in --like. {remedy}.",)
         raise
+
+
+def _mentions(message: str, flag: str) -> bool:
+    forms = "|".join(in_callers_terms(form) for form in (flag, f"Unknown {flag}"))
+    return bool(re.search(rf"(?<!\w)(?:{forms})(?![a-z-])", message))
 
 
 def _settled(model: Model) -> dict[str, Any]:
