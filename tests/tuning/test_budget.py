@@ -112,12 +112,13 @@ def test_only_lists_of_labels_vary_the_positive_weight_and_a_given_setting_is_ne
     assert (tried(model, "positive_weight"), tried(model, "opening")) == ({1}, {0.3})
 
 
-def test_a_named_method_gets_richer_features_only_if_it_can_afford_them(monkeypatch):
+@pytest.mark.parametrize(("method", "preset"), [("llsf", "FOR_A_NAMED_LOSS"), ("nb", "FOR_A_NAMED_METHOD")])
+def test_a_named_method_gets_richer_features_only_if_it_can_afford_them(monkeypatch, method, preset):
     richer = {"words", "words+bigrams"}
-    assert tried(sortal.train(*single_label(90), method="llsf"), "features") == richer | {"words+bigrams+chars"}
-    assert tried(sortal.train(*long_texts("abc"), method="llsf"), "features") == richer
-    with_last_step(monkeypatch, "FOR_A_NAMED_METHOD", work=0)
-    assert tried(sortal.train(*single_label(90), method="llsf"), "features") == {"words"}
+    assert tried(sortal.train(*single_label(90), method=method), "features") == richer | {"words+bigrams+chars"}
+    assert tried(sortal.train(*long_texts("abc"), method=method), "features") == richer
+    with_last_step(monkeypatch, preset, work=0)
+    assert tried(sortal.train(*single_label(90), method=method), "features") == {"words"}
 
 
 @pytest.mark.parametrize("data", [single_label(), table()])

@@ -81,7 +81,15 @@ def test_rows_that_training_also_had_are_counted(tmp_path):
         sortal.compare(texts, labels, test=test, **QUICK)
 
 
-def test_unbalanced_classes_show_their_recall_and_point_to_macro_f1():
-    data = single_label(names=("ham", "spam"), priors=(0.9, 0.1), noise=0.4)
-    assert all(said in repr(sortal.train(*data, **QUICK)) for said in ("the weakest first", "metric='macro-f1'"))
-    assert "macro-f1" not in repr(sortal.train(*single_label(), **QUICK))
+@pytest.mark.parametrize(
+    ("names", "priors", "noise", "advice"),
+    [
+        (("ham", "spam"), (0.9, 0.1), 0.4, "min_recall="),
+        (("ham", "news", "spam"), (0.8, 0.1, 0.1), 0.2, "metric='macro-f1'"),
+    ],
+)
+def test_unbalanced_classes_show_their_recall_and_point_to_a_remedy(names, priors, noise, advice):
+    said = repr(sortal.train(*single_label(names=names, priors=priors, noise=noise), **QUICK))
+    assert "the weakest first" in said
+    assert advice in said
+    assert advice not in repr(sortal.train(*single_label(), **QUICK))
