@@ -92,4 +92,6 @@ def test_unbalanced_classes_show_their_recall_and_point_to_a_remedy(names, prior
     said = repr(sortal.train(*single_label(names=names, priors=priors, noise=noise), **QUICK))
     assert "the weakest first" in said
     assert advice in said
-    assert advice not in repr(sortal.train(*single_label(), **QUICK))
+    balanced = repr(sortal.train(*single_label(names=names), **QUICK))
+    assert "macro-f1" not in balanced
+    assert "min_recall" not in balanced
