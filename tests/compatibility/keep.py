@@ -19,6 +19,7 @@ from sortal import estimators
 from sortal.cli.main import sortal as commands
 from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
+from sortal.model.file import FORMAT_VERSION
 from sortal.tuning.space import LAYERS, RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
 from tests.made_up import QUICK, multi_label, single_label
 from tests.tiny_encoder import write_encoder
@@ -134,7 +135,7 @@ def main():
             for constant, value in constants.items():
                 stack.enter_context(patch(constant, value))
             model = sortal.train(as_data(rows), labels, folds=2, **options)
-        path = HERE / f"format-{model.pipeline.format_version}" / f"{name}.sortal"
+        path = HERE / f"format-{FORMAT_VERSION}" / f"{name}.sortal"
         path.parent.mkdir(exist_ok=True)
         model.save(path)
         inputs = as_data(rows[:6])

@@ -53,7 +53,7 @@ def test_an_encoder_that_adds_nothing_is_left_out_of_the_file(tiny, tmp_path):
     assert [member.view for member in model.training.left_out] == ["encoder"]
     assert np.allclose(model.predict_proba(texts), sortal.train(texts, labels).predict_proba(texts))
     model.save(tmp_path / "m.sortal")
-    assert b'"format_version\\": 1' in (tmp_path / "m.sortal").read_bytes()
+    assert b'"format_version\\": 3' in (tmp_path / "m.sortal").read_bytes()
 
 
 def test_on_shuffled_labels_a_blends_estimate_is_at_chance(tiny):

@@ -55,6 +55,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
     help="Answering ANSWER for a row of class TRUTH costs V. Other mistakes cost 1.",
 )
 @threshold_option
+@click.option("--store-rows", is_flag=True, help="Let auto keep training rows in the model, for a little accuracy.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
 @click.option("--learning-curve", is_flag=True, help="Also say what twice the labelled rows would probably add.")
 @click.option("--like", metavar="MODEL", help="Start from the options that this model was trained with.")

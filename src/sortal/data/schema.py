@@ -64,11 +64,6 @@ class Schema:
         """The class that one of the data's labels was merged into, or else the label itself."""
         return "positive" if label in self.positive_labels else "negative" if label in self.negative_labels else label
 
-    @property
-    def format_version(self) -> int:
-        """The first model format that can hold it."""
-        return 2 if self.columns("date") or self.columns("weight") else 1
-
     def columns(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its_role in self.roles.items() if its_role == role)
 

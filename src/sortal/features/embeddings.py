@@ -37,10 +37,6 @@ class EmbeddingView(View):
         return _BY_LEAVING_WORDS_OUT
 
     @property
-    def format_version(self) -> int:
-        return 2
-
-    @property
     def rows_a_chunk(self) -> int:
         return 1024
 

@@ -36,10 +36,6 @@ class JoinedView(View):
         return self.parts[0].approximation
 
     @property
-    def format_version(self) -> int:
-        return max(part.format_version for part in self.parts)
-
-    @property
     def rows_a_chunk(self) -> int | None:
         return self.parts[0].rows_a_chunk
 
@@ -47,11 +43,8 @@ class JoinedView(View):
         return side_by_side([part.transform(dataset, runner) for part in self.parts])
 
     def save(self) -> tuple[Manifest, Arrays]:
-        if self.format_version > 1:
-            manifest, arrays = saved_parts(**{f"part{at}": part for at, part in enumerate(self.parts)})
-            return manifest | {"parts": len(self.parts)}, arrays
-        (text, its_arrays), (table, table_arrays) = (part.save() for part in self.parts)
-        return {**text, **table}, {**its_arrays, **table_arrays}
+        manifest, arrays = saved_parts(**{f"part{at}": part for at, part in enumerate(self.parts)})
+        return manifest | {"parts": len(self.parts)}, arrays
 
     def feature_names(self) -> list[str]:
         return [name for part in self.parts for name in part.feature_names()]

@@ -31,11 +31,6 @@ class View(ABC):
         return None
 
     @property
-    def format_version(self) -> int:
-        """The first model format that can hold it."""
-        return 1
-
-    @property
     def rows_a_chunk(self) -> int | None:
         """The most rows to transform between two reports of progress, if it is slow."""
         return None

@@ -182,8 +182,6 @@ class Method(ABC):
     takes_weights = True
     for_tables = False
     """If so, it can take terms, but on any real amount of text it is slow and no better."""
-    format_version = 1
-    """The first model format that can hold it."""
 
     def family(self, settings: Settings) -> str:
         """The name of a candidate's family. A blend takes at most one member from each family on each view."""

@@ -33,7 +33,7 @@ class KernelLLSF(Method):
     settings = (LAM, GAMMA, LANDMARKS, Setting("label_names", number("label_names", 0, 1e6)))
     scorer = KernelSum
     statement = Statement("(1 − m)²", "lam·‖f‖²")
-    pairwise, for_tables, format_version = True, True, 2
+    pairwise, for_tables = True, True
 
     def grid(self, examples: Examples) -> Grid:
         """The default grid, for rows of about unit length."""

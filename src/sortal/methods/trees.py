@@ -60,7 +60,7 @@ class BoostedTrees(Method):
     settings = SETTINGS
     scorer, representation = Forest, Representation.RAW
     statement = Statement("−log of the true class's probability", "(lam/2)·Σ leaf²")
-    for_tables, format_version = True, 2
+    for_tables = True
 
     def family(self, settings: Settings) -> str:
         if settings.get("symmetric"):

@@ -13,7 +13,7 @@ from sortal.arrays import Arrays, Manifest
 from sortal.errors import InputError
 from sortal.results.files import PathLike, check_writable, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "sortal"
 _SIGNATURE = b'{"__metadata__":{"sortal":'
 _LENGTH_BYTES = 8
@@ -21,15 +21,15 @@ _LONGEST_IN_HEADER = 45_000_000  # safetensors allows a header 100 MB, and quoti
 _MANIFEST_ARRAY = "manifest"
 
 
-def write_model(path: PathLike, manifest: Manifest, arrays: Arrays, version: int = 1) -> None:
+def write_model(path: PathLike, manifest: Manifest, arrays: Arrays) -> None:
     check_writable(path)
     # safetensors writes an array's memory as it lies, whatever its order.
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    envelope = {"format_version": version, "checksum": _checksum(manifest, contiguous), "model": manifest}
+    envelope = {"format_version": FORMAT_VERSION, "checksum": _checksum(manifest, contiguous), "model": manifest}
     header = json.dumps(envelope, allow_nan=False)
     if len(header) > _LONGEST_IN_HEADER:
         contiguous[_MANIFEST_ARRAY] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
-        header = json.dumps({"format_version": max(version, 2), "checksum": envelope["checksum"]})
+        header = json.dumps({"format_version": FORMAT_VERSION, "checksum": envelope["checksum"]})
     content = safetensors.numpy.save(contiguous, {_KEY: header})
     with replacing(path) as stream:
         stream.write(content)

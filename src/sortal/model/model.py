@@ -162,7 +162,7 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model. If this fails, whatever was at `path` is untouched."""
         manifest, arrays = self.pipeline.save()
-        write_model(path, {"training": self.training.save(), **manifest}, arrays, self.pipeline.format_version)
+        write_model(path, {"training": self.training.save(), **manifest}, arrays)
 
     def _chunks(
         self, data: Any, threshold: float | None, threads: int | None, cluster: Any, reading: Any

@@ -75,14 +75,6 @@ class Pipeline:
     known_rows: KnownRows | None = None
 
     @property
-    def format_version(self) -> int:
-        """The first model format that can hold it."""
-        (first, *others) = self.members
-        if others or self.familiarity or self.decider.costs or self.known_rows:
-            return 2
-        return max(part.format_version for part in (self.schema, first.view, method_named(first.method)))
-
-    @property
     def categories(self) -> dict[str, Categories]:
         """The categories that training saw, by column."""
         return {name: known for member in self.members for name, known in member.view.categories.items()}
@@ -111,24 +103,12 @@ class Pipeline:
         return without_rows(assigned, unfamiliar), probabilities, unfamiliar
 
     def save(self) -> tuple[Manifest, Arrays]:
-        parts: dict[str, Saveable] = {"decider": self.decider}
-        parts |= {} if self.summary is None else {"summary": self.summary}
-        if self.format_version == 1:
-            manifest, arrays = self.members[0].save()
-        else:
-            manifest, arrays = (
-                {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)},
-                {},
-            )
-            parts |= {f"member{number}": member for number, member in enumerate(self.members)}
-            parts |= {} if self.familiarity is None else {"familiarity": self.familiarity}
-            parts |= {} if self.known_rows is None else {"known_rows": self.known_rows}
-        rest, its_arrays = saved_parts(**parts)
-        return {"schema": self.schema.save(), **manifest, **rest}, {
-            "trained_on": self.trained_on,
-            **arrays,
-            **its_arrays,
-        }
+        optional = {"summary": self.summary, "familiarity": self.familiarity, "known_rows": self.known_rows}
+        parts: dict[str, Saveable] = {f"member{number}": member for number, member in enumerate(self.members)}
+        parts |= {name: part for name, part in optional.items() if part is not None}
+        manifest, arrays = saved_parts(decider=self.decider, **parts)
+        blend = {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)}
+        return {"schema": self.schema.save(), **blend, **manifest}, {"trained_on": self.trained_on, **arrays}
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, method: str, labels: tuple[str, ...]) -> Self:

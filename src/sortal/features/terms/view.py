@@ -27,10 +27,6 @@ class TermView(View):
     length: float = 1.0
     """Of a row."""
 
-    @property
-    def format_version(self) -> int:
-        return 1 if self.columns is None else 2
-
     def own(self, dataset: Dataset) -> Dataset:
         """The data set with only its columns."""
         return dataset if self.columns is None else dataset.select(self.columns)

@@ -34,10 +34,6 @@ class TextScoresView(View):
         return self.table.width + self._scores_kept
 
     @property
-    def format_version(self) -> int:
-        return 2
-
-    @property
     def levels(self) -> Array:
         return np.pad(self.table.columns.levels, (0, self._scores_kept))
 
