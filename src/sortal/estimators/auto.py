@@ -45,6 +45,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         min_recall: float | None = None,
         confidence: float | None = None,
         reject_unfamiliar: float | None = None,
+        store_rows: bool | None = None,
         learning_curve: bool = False,
         like: Any = None,
         date: Any = None,
@@ -64,6 +65,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.min_recall = min_recall
         self.confidence = confidence
         self.reject_unfamiliar = reject_unfamiliar
+        self.store_rows = store_rows
         self.learning_curve = learning_curve
         self.like = like
         self.date = date

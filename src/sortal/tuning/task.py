@@ -27,6 +27,8 @@ class Task:
     deep_lists: bool = False
     """Whether labels far down a row's ranking matter, as they do for a target of recall."""
     encoder: SentenceEncoder | None = None
+    store_rows: bool = False
+    """Whether the model may hold training rows although no named method needs them."""
 
     @property
     def labels(self) -> Labels:

@@ -71,10 +71,10 @@ def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, besid
 
 
 def _known_rows(search: Search, choice: Choice, recipe: Recipe) -> KnownRows | None:
-    """For `auto` on a plain table. A group, a time or a dev set says that new rows will be other rows."""
+    """For `auto` on a plain table, if rows may be stored. A group, a time or a dev set says that none comes again."""
     data, folds = search.task.data, search.task.folds
     asked = (recipe.methods, recipe.dev, data.groups, data.times, data.weights)
-    if data.texts or data.labels.multi_label or any(one is not None for one in asked):
+    if not recipe.store_rows or data.texts or data.labels.multi_label or any(one is not None for one in asked):
         return None
     chances = choice.card.answers.probabilities.multiply(choice.card.truth).sum(axis=1)
     known = KnownRows.of(data, folds.order, folds.groups, chances)

@@ -67,6 +67,7 @@ class Recipe:
     learning_curve: bool = False
     with_auto: bool = True
     """Whether a comparison includes the default search."""
+    store_rows: bool = False
 
     @classmethod
     def of(
@@ -269,7 +270,8 @@ def make_task(dataset: LabelledData, schema: Schema, reading: ReadOptions, recip
     deep_lists = recipe.costs_among(labels) is not None or (
         recipe.target is not None and recipe.target.kind == "recall"
     )
-    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, encoder_for(recipe, dataset, runner))
+    encoder = encoder_for(recipe, dataset, runner)
+    return Task(dataset, folds, metric, positive, recipe.seed, deep_lists, encoder, recipe.store_rows)
 
 
 def start_search(dataset: LabelledData, schema: Schema, reading: ReadOptions, recipe: Recipe, runner: Runner) -> Search:

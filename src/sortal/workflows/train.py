@@ -68,6 +68,7 @@ _DEFAULTS: dict[str, Any] = {
     "folds": 5,
     "seed": 0,
     "learning_curve": False,
+    "store_rows": False,
 }
 
 
@@ -91,6 +92,7 @@ def train(
     reject_unfamiliar: float | None = None,
     cost: Mapping[tuple[Any, Any], float] | None = None,
     threshold: float | None = None,
+    store_rows: bool | None = None,
     learning_curve: bool = False,
     like: Any = None,
     seed: int = _ZERO,
@@ -104,6 +106,7 @@ def train(
     `data` is a path, a list of paths, or a pandas or Polars frame; or texts, an array or a sparse matrix, with their
     `labels`. Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
+    `store_rows=True` lets `auto` keep training rows in the model, for a little accuracy.
     `like` is a model or its path, whose options stand in for the keywords that are left out.
     `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     """
@@ -119,6 +122,7 @@ def train(
     named |= {"min_accuracy": min_accuracy, "min_precision": min_precision, "min_recall": min_recall}
     named |= {"confidence": confidence, "reject_unfamiliar": reject_unfamiliar, "cost": cost, "threshold": threshold}
     given = {name: value for name, value in named.items() if not _is_left_out(value)}
+    given |= {} if store_rows is None else {"store_rows": store_rows}  # False overrides `like`.
     given |= {name: value for name, value in vars(reading).items() if value != getattr(ReadOptions, name)}
     if (
         labels is None
@@ -159,9 +163,10 @@ def _train_from_keywords(data: Any, labels: Any, given: Mapping[str, Any], runne
     recipe = recipe.within(get("time_limit"), target, get("reject_unfamiliar")).deciding_by(
         get("cost"), get("threshold")
     )
-    model = train_with(
-        data, labels, reading, replace(recipe, learning_curve=bool(get("learning_curve"))), runner, cluster
-    )
+    if get("store_rows") not in (True, False):  # The string "no" must not count as consent.
+        raise InputError(f"store_rows takes True or False, not {get('store_rows')!r}.")
+    recipe = replace(recipe, learning_curve=bool(get("learning_curve")), store_rows=bool(get("store_rows")))
+    model = train_with(data, labels, reading, recipe, runner, cluster)
     model.training = replace(
         model.training, options=kept_options({**given, **({"cost": recipe.costs} if recipe.costs else {})})
     )
