@@ -18,7 +18,6 @@ from benchmarks.scoring import scores, shown
 from benchmarks.timing import timed
 from sortal.encoders.hub import ENGLISH, MULTILINGUAL
 from sortal.estimators import TextEncoder
-from sortal.features.terms.language import is_english
 from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import ReadOptions
 from sortal.runners.cache import VectorCache
@@ -75,7 +74,7 @@ def _peer_vectors(name, texts):
 def script(texts, labels, new):
     from sklearn.linear_model import LogisticRegressionCV
 
-    name = MINILM if is_english(texts) else MULTILINGUAL
+    name = MINILM if TextEncoder().fit(texts).encoder_ == ENGLISH else MULTILINGUAL
     fitted = LogisticRegressionCV(Cs=[1, 10, 100], cv=3, max_iter=300).fit(_peer_vectors(name, tuple(texts)), labels)
     return fitted.predict(_peer_vectors(name, tuple(new))).tolist()
 
@@ -170,6 +169,7 @@ def speed() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("SORTAL_CACHE", str(scratch() / "vectors"))  # Several models meet the same rows.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="of few, whole, others, unfamiliar, estimates, agreement and speed")
     parser.add_argument("--only", default="", help="score the sets whose name holds this")

@@ -1,31 +1,34 @@
+import hashlib
 import json
 import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from ml_dtypes import bfloat16
+from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 from tokenizers import Tokenizer
 
 import sortal
 from sortal.encoders.encoder import unit_length
+from sortal.encoders.hub import ENGLISH, PINNED
 from sortal.encoders.network import Network
 from sortal.estimators import TextEncoder
-from sortal.features.terms.language import is_english
 from tests.made_up import single_label
 from tests.tiny_encoder import HEADS, LAYERS, write_encoder
 
 TEXTS = [*single_label(40)[0], "", "T1X1", "w1 " * 500, "half an emoji \ud83d", "w2\0w3"]
 
 
-def slow_bert(folder, text, length):
+def slow_bert(folder, ids):
     """Each token's output, by the formulas of Devlin et al. in float64."""
     weights = {name: array.astype(float) for name, array in load_file(folder / "model.safetensors").items()}
-    ids = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
-    ids = ids[:-1][: length - 1] + ids[-1:]
 
     def linear(x, name):
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -55,12 +58,17 @@ def slow_bert(folder, text, length):
         ("e5-tiny", "max_tokens", 9, None, "query: "),
     ],
 )
-def test_vectors_are_those_of_the_formulas_with_the_encoders_pooling_length_and_prefix(
+def test_vectors_are_those_of_the_formulas_with_the_encoders_pooling_windows_and_prefix(
     tmp_path, name, pooling, length, prompt, prefix
 ):
     folder, texts = write_encoder(tmp_path / name, pooling, length, prompt), TEXTS[35:43]
     pool = {"mean_tokens": lambda x: x.mean(axis=0), "cls_token": lambda x: x[0], "max_tokens": lambda x: x.max(axis=0)}
-    expected = [pool[pooling](slow_bert(folder, prefix + text, length)) for text in texts]
+    tokenizer, expected = Tokenizer.from_file(str(folder / "tokenizer.json")), []
+    *opening, closing = tokenizer.encode(prefix).ids
+    for text in texts:
+        body, room = tokenizer.encode(text, add_special_tokens=False).ids, length - len(opening) - 1
+        windows = [[*opening, *body[first : first + room], closing] for first in range(0, len(body) or 1, room)]
+        expected.append(sum(len(ids) * unit_length(pool[pooling](slow_bert(folder, ids))) for ids in windows))
     assert np.allclose(TextEncoder(folder).fit_transform(texts), unit_length(np.array(expected)), atol=2e-3)
 
 
@@ -117,6 +125,64 @@ def test_a_damaged_cache_costs_one_notice(tiny, tmp_path, monkeypatch):
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize(
+    "damage", ["zeroblob(length(vector))", "(SELECT vector FROM vectors WHERE rowid = 9)", "NULL", "7"]
+)
+def test_a_damaged_vector_is_encoded_again(tiny, tmp_path, monkeypatch, encoded, damage):
+    monkeypatch.setenv("SORTAL_CACHE", str(tmp_path))
+    expected = TextEncoder(tiny).fit_transform(TEXTS[:10])
+    with closing(sqlite3.connect(tmp_path / "vectors.sqlite")) as database, database:
+        database.execute(f"UPDATE vectors SET vector = {damage} WHERE rowid <= 2")
+    encoded.clear()
+    for _ in range(2):
+        assert np.array_equal(TextEncoder(tiny).fit_transform(TEXTS[:10]), expected)
+    assert sum(encoded) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it looks at POSIX modes")
+def test_only_its_owner_can_read_the_cache(tiny, tmp_path, monkeypatch):
+    (tmp_path / "vectors.sqlite").touch(0o644)
+    for folder in (tmp_path, tmp_path / "new"):
+        monkeypatch.setenv("SORTAL_CACHE", str(folder))
+        TextEncoder(tiny).fit_transform(TEXTS[:3])
+        assert (folder / "vectors.sqlite").stat().st_mode & 0o077 == 0
+    assert (tmp_path / "new").stat().st_mode & 0o077 == 0
+
+
+def test_by_default_nothing_is_left_in_the_home_folder(tiny, tmp_path):
+    own = ("SORTAL_CACHE", "ORT_", "XDG_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    program = "import sys, sortal.estimators as e; e.TextEncoder(sys.argv[1]).fit_transform(['w1 w2'])"
+    subprocess.run([sys.executable, "-c", program, tiny], env=environment | {"HOME": str(tmp_path)}, check=True)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def _save_as(folder, dtype):
+    weights = load_file(folder / "model.safetensors")
+    save_file({name: array.astype(dtype) for name, array in weights.items()}, folder / "model.safetensors")
+    return folder
+
+
+def test_bfloat16_weights_are_read(tmp_path):
+    folder = _save_as(write_encoder(tmp_path / "half"), bfloat16)
+    program = "import sys, sortal.estimators as e; print(e.TextEncoder(sys.argv[1]).fit_transform(['w1']).tolist())"
+    ran = subprocess.run([sys.executable, "-c", program, folder], capture_output=True, check=True)
+    assert np.array_equal(json.loads(ran.stdout), TextEncoder(_save_as(folder, np.float32)).fit_transform(["w1"]))
+
+
+@pytest.mark.parametrize("sign", ["card", "origin", "weights", None])
+def test_e5_keeps_its_prefix_in_a_folder_of_another_name(tmp_path, monkeypatch, sign):
+    expected, folder = TextEncoder(write_encoder(tmp_path / "e5-tiny")).fit_transform(TEXTS), tmp_path / "mine"
+    card = "---\nlicense: mit\n---\n## Multilingual-E5-tiny" if sign == "card" else "# Mine\n## Beside E5-tiny"
+    (write_encoder(folder) / "README.md").write_text(card)
+    if sign == "origin":
+        _edit(_name_or_path="intfloat/e5-tiny")(folder / "config.json")
+    if sign == "weights":
+        signs = load_file(folder / "model.safetensors")["encoder.layer.0.attention.output.dense.weight"].T < 0
+        monkeypatch.setattr("sortal.encoders.folder._E5_SIGNS", {hashlib.sha256(signs.tobytes()).hexdigest()[:16]})
+    assert np.array_equal(TextEncoder(folder).fit_transform(TEXTS), expected) == (sign is not None)
+
+
 def test_a_long_job_says_what_it_will_cost(tiny, monkeypatch):
     monkeypatch.setattr("sortal.encoders.encoder._SECONDS_TO_TIME", 0)
     monkeypatch.setattr("sortal.encoders.encoder._SECONDS_WORTH_A_NOTICE", 0)
@@ -158,20 +224,6 @@ def test_a_missing_extra_is_named_before_the_data_is_read(monkeypatch):
         sortal.train("absent.csv", encoder="auto")
 
 
-@pytest.mark.parametrize(
-    ("texts", "expected"),
-    [
-        (["where is my card", "reset the alarm", "pin blocked"], True),
-        (["Meine Karte ist seit zwei Wochen nicht angekommen", "Was kostet eine Überweisung in die Schweiz?"], False),
-        (["kartu saya belum sampai sejak dua minggu yang lalu"], False),
-        (["我的卡还没有到", "the 密码忘记了怎么办呢请帮我"], False),
-        (["I have not had any of the cards that you sent", "la tarjeta que pedí hace dos semanas nunca llegó"], False),
-    ],
-)
-def test_auto_goes_by_the_language(texts, expected):
-    assert is_english(texts) == expected
-
-
 @pytest.mark.skipif(not os.environ.get("SORTAL_TEST_HUB"), reason="it downloads an encoder: set SORTAL_TEST_HUB=1")
 def test_a_real_encoder_knows_words_that_training_never_saw(tmp_path):
     examples = {
@@ -189,3 +241,17 @@ def test_a_real_encoder_knows_words_that_training_never_saw(tmp_path):
     assert sortal.load(tmp_path / "real.sortal").predict(["rabbits and goats", "bank loans", "heavy snow"]) == list(
         examples
     )
+
+
+@pytest.mark.skipif(not os.environ.get("SORTAL_TEST_HUB"), reason="it downloads an encoder: set SORTAL_TEST_HUB=1")
+def test_real_e5_is_known_by_its_weights_alone(tmp_path):
+    from huggingface_hub import snapshot_download
+
+    titles = ["Senior Accountant", "Forklift Driver", "Nurse Practitioner", "Data Engineer"]
+    by_name = TextEncoder().fit(titles)
+    assert by_name.encoder_ == ENGLISH
+    cached = snapshot_download(ENGLISH, revision=PINNED[ENGLISH][0], allow_patterns=[], local_files_only=True)
+    folder = shutil.copytree(cached, tmp_path / "mine", ignore=shutil.ignore_patterns("*.md"))
+    assert np.array_equal(TextEncoder(folder).fit_transform(titles), by_name.transform(titles))
+    rounded = TextEncoder(_save_as(folder, bfloat16)).fit_transform(titles)
+    assert np.allclose(rounded, by_name.transform(titles), atol=2e-3)

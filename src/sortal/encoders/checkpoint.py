@@ -26,8 +26,10 @@ class EncoderSettings:
     prefix: str
     """Put before every text."""
     length: int
-    """The most tokens that are read of a text."""
+    """The most tokens in a window, with the prefix and the special tokens."""
     lower_case: bool
+    windows: int = 1
+    """The most windows that are read of a text."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Checkpoint:
     def check(self) -> None:
         """Raise `ValueError` unless the settings and the weights make one network."""
         settings, weights = self.settings, self.weights
-        counts = settings.layers, settings.heads, settings.length
+        counts = settings.layers, settings.heads, settings.length, settings.windows
         require(all(type(count) is int and count >= 1 for count in counts), "a count is not a whole number")
         require(settings.pooling in POOLINGS and 0 < settings.epsilon < 1, "the pooling or epsilon is unknown")
         require(isinstance(settings.prefix, str) and isinstance(settings.name, str), "the prefix is not text")

@@ -11,14 +11,14 @@ import numpy as np
 from sortal.arrays import Array, require
 from sortal.encoders.checkpoint import Checkpoint
 from sortal.encoders.network import Network
+from sortal.encoders.windows import Windows
 from sortal.errors import InputError, counted, require_extra
-from sortal.reading.raw.cells import encodable
 from sortal.runners.once import Once
+from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner, checkpoint
 
 _TOKENS_A_BATCH = 512
-_TEXTS_A_TOKENISING = 2048
-_CHARACTERS_A_TOKEN = 40  # No token is nearly so long, so a text can be cut before it is tokenised.
+_MOST_TOKENS_A_CHARACTER = 5  # One for each byte, and room for the prefix.
 _SECONDS_TO_TIME, _SECONDS_WORTH_A_NOTICE = 1.5, 20
 
 
@@ -41,52 +41,71 @@ class SentenceEncoder:
                 for text in distinct
             ]
             missing = np.flatnonzero(~runner.cache.fill(keys, vectors))
-        for batch, found in self._encoded([distinct[place] for place in missing.tolist()], runner):
-            vectors[missing[batch]] = found
+        for at, vector in self._encoded([distinct[place] for place in missing.tolist()], runner):
+            vectors[missing[at]] = vector
             if runner.cache is not None:
-                runner.cache.add([keys[place] for place in missing[batch]], found)
+                runner.cache.add(keys[missing[at]], vector)
         if runner.cache is not None:
             runner.cache.flush()
         return vectors if len(distinct) == len(texts) else vectors[[places[text] for text in texts]]
 
-    def tokens(self, texts: Sequence[str]) -> list[Array]:
-        """Each text's token numbers."""
-        tokenizer, found = self._tokenizer(), list[Array]()
-        for first in range(0, len(texts), _TEXTS_A_TOKENISING):
-            checkpoint()
-            prepared = map(self._prepared, texts[first : first + _TEXTS_A_TOKENISING])
-            found += [np.array(tokenizer.encode(text).ids or [0], np.int32) for text in prepared]
-        return found
+    def encode_without(self, text: str, spans: Sequence[tuple[int, int]]) -> Array:
+        """The text's vector, and then its vector without each span of characters. The windows stay where they are."""
+        whole = self.windows(text)
+        versions = [whole.tokens(), *(whole.tokens(without=span) for span in spans)]
+        distinct = {window.tobytes(): window for version in versions for window in version}
+        vectors = {key: self._pooled(self._network(), window[None])[0] for key, window in distinct.items()}
+        return np.stack([_joined([vectors[window.tobytes()] for window in its], its) for its in versions])
 
-    def characters_read(self, text: str) -> int:
-        """About how much of a text comes within the encoder's length."""
-        encoding = self._tokenizer().encode(self._prepared(text))
-        if len(encoding.ids) < self.checkpoint.settings.length:
-            return len(text)
-        return int(max(end for _, end in encoding.offsets)) - len(self.checkpoint.settings.prefix)
+    def windows(self, text: str) -> Windows:
+        return Windows.of(text, self._tokenizer(), self.checkpoint.settings)
 
-    def _prepared(self, text: str) -> str:
-        settings = self.checkpoint.settings
-        text = (settings.prefix + encodable(text.strip()[: _CHARACTERS_A_TOKEN * settings.length])).strip()
-        return text.lower() if settings.lower_case else text
+    def cut_texts(self, texts: Sequence[str]) -> Array:
+        """A mask of the texts that go on past the last window."""
+        surely_whole = self.token_limit // _MOST_TOKENS_A_CHARACTER
+        return np.array([len(text) > surely_whole and self.windows(text).is_cut for text in texts], bool)
 
-    def _encoded(self, texts: Sequence[str], runner: Runner) -> Iterator[tuple[Array, Array]]:
-        """Batches of places among the texts, with their vectors."""
+    @property
+    def token_limit(self) -> int:
+        return self.checkpoint.settings.length * self.checkpoint.settings.windows
+
+    def mention_cut_texts(self, texts: Sequence[str], progress: Progress) -> None:
+        if count := int(self.cut_texts(texts).sum()):
+            progress.notice(
+                f"The encoder reads up to {self.token_limit:,} tokens of a text, "
+                f"so it misses the end of {counted(count, 'text')}."
+            )
+
+    def _encoded(self, texts: Sequence[str], runner: Runner) -> Iterator[tuple[int, Array]]:
+        """Each text's place and its vector, as soon as all its windows are read."""
         if not texts:
             return
-        tokens, network = self.tokens(texts), self._network()
-        lengths = np.array(list(map(len, tokens)))
-        batches = []
+        tokens = []
+        for text in texts:
+            checkpoint()
+            tokens.append(self.windows(text).tokens())
+        # In random order, the first texts foretell the time of all.
+        order = np.random.default_rng(0).permutation(len(texts)).tolist()
+        owners = [(place, number) for place in order for number in range(len(tokens[place]))]
+        windows, waiting = [tokens[place][number] for place, number in owners], dict[int, dict[int, Array]]()
+        for at, vector in self._read(windows, f"Encoding {counted(len(texts), 'text')}", runner):
+            place, number = owners[at]
+            waiting.setdefault(place, {})[number] = vector
+            if len(waiting[place]) == len(tokens[place]):
+                yield place, _joined([vector for _, vector in sorted(waiting.pop(place).items())], tokens[place])
+
+    def _read(self, windows: Sequence[Array], stage: str, runner: Runner) -> Iterator[tuple[int, Array]]:
+        """Each window's place and its vector, roughly in order."""
+        network, lengths, batches = self._network(), np.array(list(map(len, windows))), []
         for length in np.unique(lengths).tolist():
             alike, size = np.flatnonzero(lengths == length), max(1, _TOKENS_A_BATCH // length)
             batches += np.split(alike, range(size, len(alike), size))
-        # In random order, the first batches foretell the time of all.
-        batches = [batches[place] for place in np.random.default_rng(0).permutation(len(batches))]
-        tasks = (partial(self._pooled, network, np.stack([tokens[place] for place in batch])) for batch in batches)
+        batches.sort(key=lambda batch: batch[0])
+        tasks = (partial(self._pooled, network, np.stack([windows[place] for place in batch])) for batch in batches)
         total, done, started, said = int(lengths.sum()), 0, time.monotonic(), False
-        runner.progress.start(stage := f"Encoding {counted(len(texts), 'text')}", total)
+        runner.progress.start(stage, total)
         for batch, vectors in zip(batches, (runner if len(batches) > 1 else Runner(1)).run(tasks), strict=True):
-            yield batch, vectors
+            yield from zip(batch.tolist(), vectors, strict=True)
             runner.progress.advance(step := int(lengths[batch].sum()))
             done, spent = done + step, time.monotonic() - started
             if not said and spent > _SECONDS_TO_TIME and (seconds := spent * total / done) > _SECONDS_WORTH_A_NOTICE:
@@ -106,6 +125,13 @@ _POOLS = {
 }
 
 
+def _joined(vectors: Sequence[Array], windows: Sequence[Array]) -> Array:
+    """A text's vector: the mean of its windows' vectors, each weighted by its tokens."""
+    if len(vectors) == 1:
+        return vectors[0]
+    return unit_length(np.sum([vector * len(window) for vector, window in zip(vectors, windows, strict=True)], axis=0))
+
+
 def unit_length(vectors: Array) -> Array:
     """The vectors along the last axis, each scaled to length 1 unless it is zero."""
     return np.asarray(vectors / np.maximum(np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True)), 1e-12))
@@ -118,7 +144,7 @@ def _tokenizer(checkpoint: Checkpoint) -> Any:
     try:
         tokenizer = Tokenizer.from_str(checkpoint.tokenizer)
         tokenizer.no_padding()
-        tokenizer.enable_truncation(checkpoint.settings.length)
+        tokenizer.no_truncation()
         added = tokenizer.encode("").ids
         highest = max([*tokenizer.get_vocab().values(), *added])
         require(highest < len(checkpoint.weights["words"]), "it has tokens that the weights lack")

@@ -1,9 +1,12 @@
-"""Read an encoder from a folder in the layout of sentence-transformers. Only JSON and safetensors are opened."""
+"""Read an encoder from a folder in the layout of sentence-transformers. Nothing in it is run as code."""
 
+import hashlib
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,8 @@ from sortal.encoders.checkpoint import POOLINGS, Checkpoint, EncoderSettings
 from sortal.errors import InputError, listed
 
 WEIGHTS_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
+TOKENS_READ = 4096
+"""Of one text, in as many windows as that takes."""
 _BERT = {
     "qkv": "attention.self.query attention.self.key attention.self.value",
     "mix": "attention.output.dense",
@@ -44,12 +49,20 @@ _FAMILIES = dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), _BERT
 }
 """For each `model_type`, the publisher's names for the parts of a layer."""
 _OLD_POOLINGS = {"mean_tokens": "mean", "mean_sqrt_len_tokens": "mean", "cls_token": "cls", "max_tokens": "max"}
-_E5 = re.compile(r"(^|[-_/])e5[-_]", re.IGNORECASE)  # Its prefix is given only in its README.
+# E5's prefix is in none of its settings. So it is known by its name, by its model card's title, or by its weights.
+_E5_PREFIX = "query: "
+_E5 = re.compile(r"(^|[-_/ ])e5[-_]", re.IGNORECASE)
+_E5_SIGNS = {
+    "c3135421fde2f8d2",  # e5-small-v2
+    "e2a319e03c2c3b21",  # e5-base-v2
+    "e6adec03f227fd95",  # e5-large-v2
+}
+"""A hash of the signs in one matrix. Training alters them, and a change of precision does not."""
 
 
 def read_settings(folder: Path, name: str) -> EncoderSettings:
     """The encoder's settings. They show whether it can be run, before its weights are fetched."""
-    with _reading(name):
+    with _reading(folder, name):
         config = json.loads((folder / "config.json").read_bytes())
         if config.get("model_type") not in _FAMILIES:
             raise _unsupported(name, f"its architecture is {config.get('model_type')!r}")
@@ -69,25 +82,45 @@ def read_settings(folder: Path, name: str) -> EncoderSettings:
             heads=config.get("num_attention_heads") or config["n_heads"],
             epsilon=config.get("layer_norm_eps", 1e-12),
             pooling=_pooling(folder, name),
-            prefix=prefix or ("query: " if _E5.search(name) else ""),
+            prefix=prefix or (_E5_PREFIX if any(map(_E5.search, _names(folder, name, config))) else ""),
             length=int(min(length, most)),
             lower_case=bool(own.get("do_lower_case")),
+            windows=math.ceil(TOKENS_READ / min(length, most)),
         )
 
 
 def read_checkpoint(folder: Path, name: str) -> Checkpoint:
+    import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
+
     settings = read_settings(folder, name)
     if not (folder / WEIGHTS_FILE).is_file() or not (folder / TOKENIZER_FILE).is_file():
         raise InputError(
             f"The encoder {name} lacks {WEIGHTS_FILE} or {TOKENIZER_FILE}. Sortal opens no pickled weights. "
             "Load it in sentence-transformers and save it to a folder, which writes both."
         )
-    with _reading(name):
+    with _reading(folder, name):
         config = json.loads((folder / "config.json").read_bytes())
         weights = _renamed(safetensors.numpy.load_file(folder / WEIGHTS_FILE), config, settings)
+        if hashlib.sha256(np.signbit(weights["0.mix.weight"]).tobytes()).hexdigest()[:16] in _E5_SIGNS:
+            settings = replace(settings, prefix=settings.prefix or _E5_PREFIX)
         checkpoint = Checkpoint(settings, (folder / TOKENIZER_FILE).read_text(encoding="utf-8"), weights)
         checkpoint.check()
         return checkpoint
+
+
+def read_tokenizer(folder: Path, name: str) -> Any:
+    from tokenizers import Tokenizer
+
+    with _reading(folder, name):
+        tokenizer = Tokenizer.from_buffer((folder / TOKENIZER_FILE).read_bytes())
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _names(folder: Path, name: str, config: Manifest) -> list[str]:
+    """What the encoder is called: here, where it was loaded from, and in its model card's title."""
+    card = (folder / "README.md").read_text("utf-8", "replace") if (folder / "README.md").is_file() else ""
+    return [name, Path(config.get("_name_or_path") or "").name, *re.findall(r"(?m)^#+ (.*)", card)[:1]]
 
 
 def _renamed(published: Mapping[str, Array], config: Manifest, settings: EncoderSettings) -> dict[str, Array]:
@@ -98,7 +131,7 @@ def _renamed(published: Mapping[str, Array], config: Manifest, settings: Encoder
         found[key.replace(".gamma", ".weight").replace(".beta", ".bias")] = array
     positions = found["embeddings.position_embeddings.weight"][_first_position(config) :][: settings.length]
     if "embeddings.token_type_embeddings.weight" in found:  # Every token is of the first type.
-        positions = positions + found["embeddings.token_type_embeddings.weight"][0]
+        positions = np.add(positions, found["embeddings.token_type_embeddings.weight"][0], dtype=np.float32)
     weights = {"words": found["embeddings.word_embeddings.weight"], "positions": positions}
     if config["model_type"] == "mpnet":
         weights["relative"] = found["relative_attention_bias.weight"]
@@ -148,7 +181,7 @@ def _unsupported(name: str, why: str) -> InputError:
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _reading(folder: Path, name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -157,4 +190,7 @@ def _reading(name: str) -> Iterator[None]:
         why = str(error).rstrip(".")
         if isinstance(error, KeyError | FileNotFoundError):
             why = f"it lacks {error if isinstance(error, KeyError) else Path(error.filename).name}"
-        raise InputError(f"The encoder {name} is damaged: {why}. Delete its folder, and fetch it again.") from None
+        # Only the hub's cache is safe to delete. A user's folder may be their only copy.
+        is_cached = folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--")
+        remedy = f"Delete {folder.parent.parent}, and run again" if is_cached else "Save or copy it there again"
+        raise InputError(f"The encoder {name} is damaged: {why}. {remedy}.") from None

@@ -3,6 +3,7 @@
 Texts go in batches of one exact length. So there is no padding, and a text's vector never depends on its batch.
 """
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,13 +19,14 @@ LAYERS_KEPT = 4
 
 class Network:
     def __init__(self, checkpoint: Checkpoint) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read once, as the runtime starts.
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A runner's threads take a batch each, which is faster.
         options.log_severity_level = 3
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # It is fused already.
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # For a runtime that the caller has started already.
         self._weights = checkpoint.weights
         self._session = onnxruntime.InferenceSession(_graph(checkpoint), options, providers=["CPUExecutionProvider"])
 

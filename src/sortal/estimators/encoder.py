@@ -12,13 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from sortal.arrays import Array
 from sortal.encoders.hub import load_encoder
 from sortal.estimators.conventions import checked_texts, runner_for
-from sortal.features.terms.language import is_english
 from sortal.runners.cache import VectorCache
 from sortal.runners.progress import Progress
 
 
 class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Texts to dense float32 vectors of unit length, as sentence-transformers gives them.
+
+    A text that is longer than the encoder's window gets the mean of its windows' vectors.
 
     Parameters
     ----------
@@ -38,19 +39,21 @@ class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
-        self._encoder = load_encoder(os.fspath(self.encoder), is_english(checked_texts(X)), Progress())
+        self._encoder = load_encoder(os.fspath(self.encoder), checked_texts(X), Progress())
         self.encoder_ = self._encoder.checkpoint.settings.name
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> Array:
-        """The vectors. Unlike `transform` it uses the cache, so a cross-validation encodes a training text once."""
+        """The vectors. Unlike `transform` it uses any `SORTAL_CACHE`, so that folds share their training texts."""
         texts, runner = checked_texts(X), runner_for(self.n_jobs)
         self.fit(texts)
         return self._encoder.encode(texts, replace(runner, cache=VectorCache.of_user(runner.progress)))[:, 0].copy()
 
     def transform(self, X: Iterable[str]) -> Array:
         check_is_fitted(self)
-        return self._encoder.encode(checked_texts(X), runner_for(self.n_jobs))[:, 0].copy()
+        texts, runner = checked_texts(X), runner_for(self.n_jobs)
+        self._encoder.mention_cut_texts(texts, runner.progress)
+        return self._encoder.encode(texts, runner)[:, 0].copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

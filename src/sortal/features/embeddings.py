@@ -87,13 +87,18 @@ class EmbeddingView(View):
 
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
         (text,) = row.documents()
-        spellings, starts, ends = written_words(text[: self.encoder.characters_read(text)])
-        if not spellings:
+        windows = self.encoder.windows(text)
+        edges = windows.ends()
+        spellings, starts, ends = written_words(text[: max([0, *edges])] if windows.is_cut else text)
+        if not spellings or not edges:
             return []
-        count = min(len(spellings), max(_FEWEST_SPANS, _TOKENS_TO_EXPLAIN // len(self.encoder.tokens([text])[0])))
-        spans = np.array_split(np.arange(len(spellings)), count)
-        without = [text[: starts[span[0]]] + text[ends[span[-1]] :] for span in spans]
-        whole, *others = self.of_pooled(self.encoder.encode([text, *without], Runner(1)))[:, features]
+        spans = list[Array]()
+        by_window = np.split(np.arange(len(spellings)), np.searchsorted(starts, edges[:-1]))
+        for words, tokens in zip(by_window, windows.tokens(), strict=True):
+            count = max(_FEWEST_SPANS, _TOKENS_TO_EXPLAIN // (len(edges) * len(tokens)))
+            spans += np.array_split(words, min(len(words), count)) if len(words) else []
+        without = [(starts[span[0]], ends[span[-1]]) for span in spans]
+        whole, *others = self.of_pooled(self.encoder.encode_without(text, without))[:, features]
         slopes = np.divide(amounts, whole, out=np.zeros(len(whole)), where=whole != 0)
         sizes = np.array(list(map(len, spans)))
         shares = np.repeat((whole - np.array(others)) @ slopes / sizes, sizes)

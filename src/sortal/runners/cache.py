@@ -1,15 +1,15 @@
-"""Vectors that were dear to compute, kept for this run and, within a size, for later ones."""
+"""Vectors that were dear to compute, kept for this run and, if the user names a folder, for later ones."""
 
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from sortal.arrays import Array
 from sortal.runners.memory import Memory
@@ -18,6 +18,7 @@ from sortal.runners.progress import Progress
 _USUAL_SIZE = "1GB"
 _ROWS_A_WRITE, _KEYS_A_QUERY = 1000, 500
 _BYTES_BESIDE_A_VECTOR = 1024  # Its key, its indexes and the rest of its page.
+_CHECKSUM_BYTES = 4
 
 
 class VectorCache:
@@ -30,10 +31,10 @@ class VectorCache:
 
     @classmethod
     def of_user(cls, progress: Progress) -> "VectorCache":
-        """The cache that `SORTAL_CACHE` and `SORTAL_CACHE_SIZE` describe."""
+        """The cache that `SORTAL_CACHE` and `SORTAL_CACHE_SIZE` describe. With no folder, it is only in memory."""
         folder, size = os.environ.get("SORTAL_CACHE"), Memory.parse(os.environ.get("SORTAL_CACHE_SIZE") or _USUAL_SIZE)
-        path = Path(folder or user_cache_path("sortal", appauthor=False)) / "vectors.sqlite"
-        return cls(None if (folder or "").lower() == "off" else path, size.limit, progress)
+        path = Path(folder, "vectors.sqlite").expanduser() if folder and folder.lower() != "off" else None
+        return cls(path, size.limit, progress)
 
     def fill(self, keys: Sequence[bytes], vectors: Array) -> Array:
         """A mask of the keys that are known, whose rows of `vectors` are filled in."""
@@ -43,9 +44,9 @@ class VectorCache:
             vectors[place] = np.frombuffer(self._held[keys[place]], vectors.dtype).reshape(vectors.shape[1:])
         return known
 
-    def add(self, keys: Sequence[bytes], vectors: Array) -> None:
-        self._held.update(zip(keys, (vector.tobytes() for vector in vectors), strict=True))
-        self._unwritten += keys
+    def add(self, key: bytes, vector: Array) -> None:
+        self._held[key] = vector.tobytes()
+        self._unwritten.append(key)
         if len(self._unwritten) >= _ROWS_A_WRITE:  # So that a run that is stopped keeps most of its work.
             self.flush()
 
@@ -58,12 +59,14 @@ class VectorCache:
         for first in range(0, len(keys), _KEYS_A_QUERY):
             some = keys[first : first + _KEYS_A_QUERY]
             among = f"key IN ({','.join('?' * len(some))})"
-            self._held.update(database.execute(f"SELECT key, vector FROM vectors WHERE {among}", some))
+            for key, stored in database.execute(f"SELECT key, CAST(vector AS BLOB) FROM vectors WHERE {among}", some):
+                if stored and stored == _with_checksum(key, vector := stored[:-_CHECKSUM_BYTES]):
+                    self._held[key] = vector
             database.execute(f"UPDATE vectors SET used = ? WHERE {among}", [time.time(), *some])
 
     def _write(self, database: sqlite3.Connection) -> None:
         rows = [
-            (key, time.time(), len(self._held[key]) + _BYTES_BESIDE_A_VECTOR, self._held[key])
+            (key, time.time(), len(self._held[key]) + _BYTES_BESIDE_A_VECTOR, _with_checksum(key, self._held[key]))
             for key in self._unwritten
         ]
         database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
@@ -77,6 +80,8 @@ class VectorCache:
             return
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # A vector can give its text away.
+            self._path.touch(mode=0o600)
+            self._path.chmod(0o600)  # It may be older. SQLite gives its journal the same mode.
             with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
                 database.execute("PRAGMA auto_vacuum = FULL")
                 database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, used, size, vector)")
@@ -85,6 +90,11 @@ class VectorCache:
         except (OSError, sqlite3.Error) as error:
             self._progress.notice(
                 f"Going on without the cache {self._path}: {getattr(error, 'strerror', error)}. Delete it if it is "
-                "damaged, or set SORTAL_CACHE to another folder or to off."
+                "damaged, or set SORTAL_CACHE to another folder."
             )
             self._path = None
+
+
+def _with_checksum(key: bytes, vector: bytes) -> bytes:
+    """The vector as it is stored. SQLite itself does not notice a damaged value."""
+    return vector + zlib.crc32(key + vector).to_bytes(_CHECKSUM_BYTES)

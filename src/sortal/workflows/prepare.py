@@ -29,7 +29,7 @@ def prepare(encoder: str | None, progress: Progress) -> Prepared:
         )
     encoders = [] if encoder is None else [ENGLISH, MULTILINGUAL] if encoder == "auto" else [encoder]
     for name in encoders:
-        load_encoder(name, True, progress)
+        load_encoder(name, [], progress)
     with tempfile.TemporaryDirectory(prefix="sortal-") as scratch:
         jobs = rehearsals(Path(scratch))
         progress.start("Compiling", len(jobs))
