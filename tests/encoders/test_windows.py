@@ -67,6 +67,10 @@ def test_leaving_out_a_span_is_deleting_it(encoder):
     assert np.array_equal(encoder.encode_without("  w1 t1x1, w2", [(2, 4), (5, 9)]), expected)
 
 
+def test_known_pieces_leave_out_the_unknown(encoder):
+    assert encoder.known_pieces("w1 zebra t1x1") == [(0, 2), (9, 13)]
+
+
 def test_texts_past_the_limit_are_counted(tiny):
     texts = ["w1 " * 5000, "w2 " * 6000, "w3 " * 3000]
     with pytest.warns(sortal.SortalWarning, match="up to 4,128 tokens of a text, so it misses the end of 2 texts"):

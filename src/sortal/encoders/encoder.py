@@ -13,6 +13,7 @@ from sortal.encoders.checkpoint import Checkpoint
 from sortal.encoders.network import Network
 from sortal.encoders.windows import Windows
 from sortal.errors import InputError, counted, require_extra
+from sortal.reading.raw.cells import encodable
 from sortal.runners.once import Once
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner, checkpoint
@@ -59,6 +60,13 @@ class SentenceEncoder:
 
     def windows(self, text: str) -> Windows:
         return Windows.of(text, self._tokenizer(), self.checkpoint.settings)
+
+    def known_pieces(self, text: str) -> list[tuple[int, int]]:
+        """Where each piece that the tokenizer knows starts and ends in a short text."""
+        tokenizer = self._tokenizer()
+        unknown = set(map(tokenizer.token_to_id, ("[UNK]", "<unk>")))
+        found = tokenizer.encode(encodable(text), add_special_tokens=False)
+        return [span for token, span in zip(found.ids, found.offsets, strict=True) if token not in unknown]
 
     def cut_texts(self, texts: Sequence[str]) -> Array:
         """A mask of the texts that go on past the last window."""
