@@ -10,8 +10,9 @@ id ignore input-format label label-separator like max-columns max-depth max-docu
 metric min-accuracy min-precision min-recall missing model no-worse-than numeric categorical positive predictions
 quote reject-unfamiliar seed set sheet task test text threads threshold time time-limit use weight
 """
+_SWITCHES = "class-names columns header learning-curve overwrite quote-rows store-rows"
 _KEYWORDS = {flag: f"{flag.replace('-', '_')}=" for flag in _WITH_VALUES.split()}
-_KEYWORDS |= {flag: f"{flag.replace('-', '_')}=True" for flag in ("header", "class-names", "learning-curve", "columns")}
+_KEYWORDS |= {flag: f"{flag.replace('-', '_')}=True" for flag in _SWITCHES.split()}
 _KEYWORDS |= {"no-header": "header=False", "from": "labelled="}
 _CHOICES = "single-label|multi-label|dmy|mdy|ymd|point|comma|label-first|lines|none|auto|newline|words|macro-f1"
 _NAMING_A_COLUMN = ("group", "ignore", "label", "sheet")

@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import METHOD_NAMES, output_options, parse_assignments, role_options, search_options
+from sortal.cli.options import (
+    METHOD_NAMES,
+    output_options,
+    overwrite_option,
+    parse_assignments,
+    role_options,
+    search_options,
+)
 from sortal.errors import counted
 
 
@@ -15,17 +22,22 @@ from sortal.errors import counted
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, metavar="K", help="Lines in a table.")
 @click.option("--method", default="auto", metavar="M", help=f"auto (the default), {METHOD_NAMES}.")
 @click.option("--dev", metavar="DATA", help="Choose the settings on this file. Its own rows are not audited.")
+@overwrite_option
 @search_options
 @role_options
 @output_options
-def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool, **options: Any) -> None:
+def command(
+    data: str, output: str | None, top: int, overwrite: bool, as_json: bool, quiet: bool, **options: Any
+) -> None:
     """List the rows of DATA whose labels a model that did not see them doubts, with the labels that it suggests.
 
     Also list copies of a text whose labels conflict, and pairs of labels that the data cannot tell apart.
     """
     from sortal.cli.terminal import reporting, show_parts
     from sortal.reading.raw.options import ReadOptions
-    from sortal.results.files import check_writable
+    from sortal.results.access import Sources
+    from sortal.results.files import Output
+    from sortal.results.kinds import SUSPECTS
     from sortal.results.writing import text_format_for, text_output
     from sortal.runners.threads import Runner
     from sortal.workflows.audit import audit_with
@@ -33,8 +45,9 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
 
     output = None if output == "-" else output
     output_format = text_format_for(output, as_json)
-    if output is not None:
-        check_writable(output, inputs=[data, options["dev"]])
+    file = None if output is None else Output(output, SUSPECTS, Sources.of(data, options["dev"]), overwrite)
+    if file is not None:
+        file.check()
     methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))
     search = {name: options.pop(name) for name in ("metric", "features", "folds", "seed", "dev", "encoder")}
     with reporting(quiet) as progress:
@@ -48,8 +61,8 @@ def command(data: str, output: str | None, top: int, as_json: bool, quiet: bool,
                 f"Without --json, this also lists {counted(len(found.conflicts), 'conflict')} between copies "
                 f"and {counted(len(found.pairs), 'pair')} of labels that cannot be told apart."
             )
-    if output is not None:
-        with text_output(output) as stream:
+    if file is not None:
+        with text_output(file) as stream:
             found.write(stream, output_format)
     elif as_json:
         found.write(sys.stdout, output_format)

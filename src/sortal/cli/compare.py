@@ -9,6 +9,7 @@ from sortal.cli.options import (
     cluster_option,
     output_options,
     parse_assignments,
+    report_options,
     role_options,
     search_options,
 )
@@ -29,7 +30,7 @@ _NOT_RELEASABLE = 3
 )
 @click.option("--no-worse-than", type=float, metavar="D", help="How far under the baseline it may be.  [default: 0.01]")
 @click.option("--predictions", multiple=True, metavar="NAME=FILE", help="Also judge another system's answers.")
-@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@report_options
 @click.option("--dev", metavar="DATA", help="Tune on this file instead of folds.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show each system's settings.")
 @search_options
@@ -46,6 +47,8 @@ def command(
     no_worse_than: float | None,
     predictions: tuple[str, ...],
     report: str | None,
+    quote_rows: bool,
+    overwrite: bool,
     verbose: bool,
     metric: str | None,
     features: str,
@@ -72,7 +75,7 @@ def command(
 
     files = _named_files(predictions)
     if report is not None:
-        check_report(report, [data, test, dev, baseline, *models, *files.values()])
+        check_report(report, [data, test, dev, baseline, *models, *files.values()], overwrite)
     with reporting(quiet) as progress:
         recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
         outsiders = Outsiders(named_models(models), files).against(baseline, no_worse_than)
@@ -81,7 +84,7 @@ def command(
             comparison = compare_with(data, None, test, outsiders, options, recipe, runner)
         if report is not None:
             progress.start("Drawing the report")
-            comparison.to_html(report)
+            comparison.to_html(report, quote_rows=quote_rows, overwrite=overwrite)
     if verbose and not as_json:
         show_parts([*comparison.parts(), *comparison.details()])
     else:

@@ -4,18 +4,26 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import dialect_options, output_options, threads_option
+from sortal.cli.options import dialect_options, output_options, report_options, threads_option
 
 
 @click.command("drift", short_help="Check, with no labels, whether new rows are like the training data.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
-@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@report_options
 @threads_option
 @dialect_options
 @output_options
 def command(
-    model_path: str, data: str, report: str | None, threads: int | None, as_json: bool, quiet: bool, **reading: Any
+    model_path: str,
+    data: str,
+    report: str | None,
+    quote_rows: bool,
+    overwrite: bool,
+    threads: int | None,
+    as_json: bool,
+    quiet: bool,
+    **reading: Any,
 ) -> None:
     """Say how good MODEL should be on the rows of DATA, and which columns, words and labels have moved.
 
@@ -28,11 +36,11 @@ def command(
     from sortal.runners.threads import Runner
 
     if report is not None:
-        check_report(report, [model_path, data])
+        check_report(report, [model_path, data], overwrite)
     with reporting(quiet) as progress:
         runner, model = Runner.of(threads, progress=progress), load(model_path)
         drift = drift_of(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)
         if report is not None:
             progress.start("Drawing the report")
-            drift.to_html(report)
+            drift.made_from(model_path, data).to_html(report, quote_rows=quote_rows, overwrite=overwrite)
     show(drift, as_json)

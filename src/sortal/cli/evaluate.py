@@ -8,6 +8,7 @@ from sortal.cli.options import (
     dialect_options,
     label_options,
     output_options,
+    report_options,
     threads_option,
     threshold_option,
     weight_option,
@@ -17,7 +18,7 @@ from sortal.cli.options import (
 @click.command("evaluate", short_help="Score a model on labelled data.")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
-@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@report_options
 @click.option("--by", metavar="COL", help="Also score the rows of each value of this column.")
 @threshold_option
 @weight_option
@@ -29,6 +30,8 @@ def command(
     model_path: str,
     data: str,
     report: str | None,
+    quote_rows: bool,
+    overwrite: bool,
     by: str | None,
     threshold: float | None,
     threads: int | None,
@@ -44,7 +47,7 @@ def command(
     from sortal.runners.threads import Runner
 
     if report is not None:
-        check_report(report, [model_path, data])
+        check_report(report, [model_path, data], overwrite)
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
         model = load(model_path)
@@ -53,5 +56,5 @@ def command(
         )
         if report is not None:
             progress.start("Drawing the report")
-            evaluation.to_html(report)
+            evaluation.made_from(model_path, data).to_html(report, quote_rows=quote_rows, overwrite=overwrite)
     show(evaluation, as_json)

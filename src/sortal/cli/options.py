@@ -30,6 +30,15 @@ output_options = _together(
     click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables."),
     click.option("-q", "--quiet", is_flag=True, help="Print no progress and no notices."),
 )
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace a file that is not an earlier output of the same kind."
+)
+quote_rows_option = click.option("--quote-rows", is_flag=True, help="Let the report quote rows, such as its mistakes.")
+report_options = _together(
+    click.option("--report", metavar="FILE.html", help="Also write a self-contained report."),
+    quote_rows_option,
+    overwrite_option,
+)
 threads_option = click.option("--threads", type=int, metavar="N", help="[default: all usable cores]")
 cluster_option = click.option(
     "--cluster", metavar="local|ADDRESS", help="Run on Dask: on local processes, or through a scheduler."

@@ -4,6 +4,7 @@ import shlex
 import sys
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +14,7 @@ from sortal.cli.options import (
     dialect_options,
     favouring_option,
     output_options,
+    overwrite_option,
     threads_option,
     threshold_option,
 )
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 @click.option("--probabilities", is_flag=True, help="Also give each label's probability, in a column of its own.")
 @click.option("--rank", metavar="LABEL", help="Sort the rows by this label's probability, highest first.")
 @click.option("--abstentions", is_flag=True, help="Also give the reason and the best guess where there is no answer.")
+@overwrite_option
 @threshold_option
 @threads_option
 @cluster_option
@@ -54,6 +57,7 @@ def command(
     probabilities: bool,
     rank: str | None,
     abstentions: bool,
+    overwrite: bool,
     threshold: float | None,
     threads: int | None,
     cluster: str | None,
@@ -79,15 +83,19 @@ def command(
     from sortal.model.model import load
     from sortal.model.predicting import predict_data
     from sortal.reading.raw.options import ReadOptions
-    from sortal.results.files import check_writable
+    from sortal.results import kinds
+    from sortal.results.access import Sources
+    from sortal.results.files import Output
     from sortal.results.predictions import ranked
     from sortal.results.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.runners.threads import Runner
 
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
+    file = None
     if output is not None:
-        check_writable(output, inputs=[model_path, None if strings else data or "-"])
+        file = Output(output, kinds.answers(), Sources.of(model_path, None if strings else data or "-"), overwrite)
+        file.check()
     # A bar would be drawn over the rows if both went to the terminal.
     with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress, ExitStack() as stack:
         model = load(model_path)
@@ -104,12 +112,17 @@ def command(
         shows_others = bool(layout.labels or layout.top or explain or abstentions or output_format.startswith("json"))
         source, options = list(strings) or data or "-", ReadOptions.of(**reading)
         chunks = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
+        if file is not None:  # The first rows show which columns an earlier file of answers could have kept.
+            first = list(islice(chunks, 1))
+            known = [name for name, role in pipeline.schema.roles.items() if role != "label"]
+            known += [name for chunk in first for name in chunk.columns(layout)]
+            file, chunks = replace(file, kind=kinds.answers(known)), chain(first, chunks)
         chunks = watched(chunks, pipeline, model.training, progress)
         chunks = chunks if rank is None else ranked(chunks, rank)
-        if output is not None and output_format in BINARY_FORMATS:
-            write_binary(chunks, output, output_format, layout, model.task == "multi-label")
+        if file is not None and output_format in BINARY_FORMATS:
+            write_binary(chunks, file, output_format, layout, model.task == "multi-label")
         else:
-            with nullcontext(sys.stdout) if output is None else text_output(output) as stream:
+            with nullcontext(sys.stdout) if file is None else text_output(file) as stream:
                 write_predictions(chunks, stream, output_format, layout)
         positive = positive_class(model.training.label_counts, pipeline.schema)
         if positive is not None and not (strings or layout.labels or layout.top or output_format.startswith("json")):

@@ -2,7 +2,7 @@
 
 import click
 
-from sortal.cli.options import output_options, threads_option
+from sortal.cli.options import output_options, overwrite_option, quote_rows_option, threads_option
 from sortal.studies.catalogue import STUDIES
 
 _LIST = "\b\nStudies:\n" + "\n".join(f"  {name:<13} {study.subject}" for name, study in STUDIES.items())
@@ -13,6 +13,8 @@ _LIST = "\b\nStudies:\n" + "\n".join(f"  {name:<13} {study.subject}" for name, s
 @click.option("--data", metavar="PATH", help="The study's data, unpacked. Only reuters can download its own.")
 @click.option("-o", "--output", metavar="FOLDER", help="[default: sortal-study-NAME]")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, metavar="N")
+@quote_rows_option
+@overwrite_option
 @threads_option
 @click.option("--memory", metavar="SIZE", help="The most to use, such as 2GB.  [default: the machine's]")
 @output_options
@@ -21,6 +23,8 @@ def command(
     data: str | None,
     output: str | None,
     seed: int,
+    quote_rows: bool,
+    overwrite: bool,
     threads: int | None,
     memory: str | None,
     as_json: bool,
@@ -32,5 +36,5 @@ def command(
     from sortal.studies.running import run_study
 
     with reporting(quiet) as progress:
-        findings = run_study(name, data, output, Runner.of(threads, memory, progress), seed)
+        findings = run_study(name, data, output, Runner.of(threads, memory, progress), seed, overwrite, quote_rows)
     show(findings, as_json)

@@ -1,22 +1,25 @@
 """sortal suggest"""
 
 import sys
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from sortal.cli.options import labeller_keywords, output_options, pool_options
-from sortal.errors import InputError, counted
+from sortal.cli.options import labeller_keywords, output_options, overwrite_option, pool_options
+from sortal.errors import counted
 
 
 @click.command("suggest", short_help="Choose rows to label in a spreadsheet or another tool.")
 @click.argument("pool")
 @click.option("-n", "count", type=click.IntRange(1), default=50, show_default=True, metavar="N", help="How many rows.")
 @click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json, .xlsx or .parquet.")
+@overwrite_option
 @pool_options
 @output_options
-def command(pool: str, count: int, output: str | None, as_json: bool, quiet: bool, **options: Any) -> None:
+def command(
+    pool: str, count: int, output: str | None, overwrite: bool, as_json: bool, quiet: bool, **options: Any
+) -> None:
     """List the rows of POOL that would teach most, given the labelled rows of --from.
 
     Fill in the empty column of labels, and give the file back as one more --from, or to `sortal train`.
@@ -24,21 +27,23 @@ def command(pool: str, count: int, output: str | None, as_json: bool, quiet: boo
     from sortal.cli.terminal import reporting
     from sortal.labelling.labeller import Labeller
     from sortal.labelling.suggestions import label_column, save_suggestions, suggestions, write_suggestions
-    from sortal.results.files import check_writable
+    from sortal.results import kinds
+    from sortal.results.access import Sources
+    from sortal.results.files import Output
     from sortal.results.writing import format_for
 
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
-    if output is not None:
-        check_writable(output, [pool, *options["labelled"]])
-        if Path(output).is_file():
-            raise InputError(f"{output} exists, and may hold someone's labels. Give the output another name.")
+    sources = Sources.of(pool, *options["labelled"])
+    file = None if output is None else Output(output, kinds.suggestions(), sources, overwrite)
+    if file is not None:
+        file.check()
     with reporting(quiet) as progress:
         labeller = Labeller(pool, progress=progress, **labeller_keywords(options))
         columns, status = suggestions(labeller, count), labeller.last_status()
         progress.notice(f"{status.progress()} {status.verdict() if status.find else ''}".strip())
-        if output is not None:
-            save_suggestions(columns, output, output_format)
+        if file is not None:
+            save_suggestions(columns, replace(file, kind=kinds.suggestions(columns)), output_format)
             rows, label = counted(len(columns[label_column(labeller)]), "row"), label_column(labeller)
             progress.notice(f"Wrote {rows}. Fill in the column {label!r}, and then add --from {output}.")
     if output is None:

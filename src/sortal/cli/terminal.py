@@ -13,8 +13,10 @@ from rich.text import Text
 from sortal.compiling import can_keep_code, on_first_compile
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, SortalWarning
+from sortal.results.access import Sources
 from sortal.results.display import Displayed, Part, draw, printable
-from sortal.results.files import check_writable
+from sortal.results.files import Output
+from sortal.results.kinds import REPORT
 from sortal.results.writing import to_json
 from sortal.runners.progress import Progress
 
@@ -91,10 +93,10 @@ def _why_compiling() -> str:
     )
 
 
-def check_report(path: str, inputs: Sequence[str | None], model: str | None = None) -> None:
-    check_writable(path, inputs)
+def check_report(path: str, inputs: Sequence[Any], overwrite: bool, model: str | None = None) -> None:
     if model is not None and Path(path).resolve() == Path(model).resolve():
         raise InputError(f"The model and the report are both named {path}. Give one another name.")
+    Output(path, REPORT, Sources.of(*inputs), overwrite).check()
 
 
 def show(result: Displayed, as_json: bool) -> None:

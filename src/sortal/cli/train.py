@@ -12,13 +12,11 @@ from sortal.cli.options import (
     name_after,
     output_options,
     parse_assignments,
+    report_options,
     role_options,
     search_options,
     threshold_option,
 )
-from sortal.errors import InputError
-
-_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xlsx", ".parquet")
 
 
 @click.command("train", short_help="Tune a classifier on labelled data, and save it.")
@@ -30,7 +28,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".zip", ".xl
     metavar="M",
     help=f"auto (the default), {METHOD_NAMES}.",
 )
-@click.option("--report", metavar="FILE.html", help="Also write a self-contained report.")
+@report_options
 @click.option("--dev", metavar="DATA", help="Tune on this file instead of folds. The final fit leaves it out.")
 @click.option(
     "--min-accuracy", type=float, metavar="P", help="Abstain on unsure rows, so that answers are this accurate."
@@ -68,6 +66,8 @@ def command(
     data: tuple[str, ...],
     output: str | None,
     report: str | None,
+    quote_rows: bool,
+    overwrite: bool,
     like: str | None,
     threads: int | None,
     memory: str | None,
@@ -84,30 +84,30 @@ def command(
     """
     started = time.perf_counter()
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts
-    from sortal.model.file import looks_like_model
+    from sortal.model.file import model_output
     from sortal.reading.sources.paths import Paths
-    from sortal.results.files import check_writable
+    from sortal.results.access import Sources
     from sortal.runners.memory import readable_size
     from sortal.runners.threads import Runner
     from sortal.workflows.train import train_as_asked
 
     path = output or f"{name_after(data[0], 'model')}.sortal"
-    check_writable(path, inputs=[*data, options["dev"]])
-    if Path(path).suffix.lower() in _DATA_SUFFIXES and Path(path).exists() and not looks_like_model(path):
-        raise InputError(f"Cannot write {path}: it holds data, not a model. End the name with .sortal.")
+    sources = Sources.of(*data, options["dev"], like)
+    model_output(path, sources, overwrite).check()
     if report is not None:
-        check_report(report, [*data, options["dev"], like], model=path)
+        check_report(report, [sources], overwrite, model=path)
     with reporting(quiet) as progress:
         source = data[0] if len(data) == 1 else Paths(data)
         model = train_as_asked(source, None, _given(options), like, Runner.of(threads, memory, progress), cluster)
         progress.start("Saving")
         replaced = Path(path).is_file()
-        model.save(path)
+        model.training = model.training.made_from(sources)
+        model.save(path, overwrite=overwrite)
         if replaced:
             progress.notice(f"Replaced the earlier {path}.")
         if report is not None:
             progress.start("Drawing the report")
-            model.training.to_html(report)
+            model.training.to_html(report, quote_rows=quote_rows, overwrite=overwrite)
     seconds = time.perf_counter() - started
     if as_json:
         show_json({"model": path, **model.training.to_dict(), "seconds": round(seconds, 3)})

@@ -35,10 +35,13 @@ from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, Request, joined
-from sortal.results.files import PathLike, check_writable, replacing
+from sortal.results.access import Sources
+from sortal.results.files import Kind, Output, PathLike, state_of
 
 FORMAT = 1
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
+# Both files are read first, which refuses any that is not Sortal's. What they hold is then written again, and not lost.
+_CONTINUED = Kind("file of labels", lambda _: True, is_editable=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +82,18 @@ class Notes:
     format: int = FORMAT
 
 
+def labels_output(path: PathLike, sources: Sources) -> Output:
+    return Output(path, _CONTINUED, sources)
+
+
 class AnswerFile:
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, sources: Sources) -> None:
         """Takes the file's lock, which the system frees when the process ends."""
         self.name, self._path = os.fspath(path), Path(path).resolve()
         if self._path.suffix.lower() not in _DELIMITERS:
             raise InputError(f"Cannot keep labels in {self.name}. End the name with one of {', '.join(_DELIMITERS)}.")
-        check_writable(path)
+        # The caller has checked that it is no input, which takes long for a folder.
+        self._sources = replace(sources, names=())
         self._notes_path = self._path.with_name(f".{self._path.name}.json")
         self._lock = FileLock(self._notes_path.with_suffix(".lock"), thread_local=False, is_singleton=True)
         try:
@@ -95,7 +103,7 @@ class AnswerFile:
         for name in (self._path.name, self._notes_path.name):  # What a killed process was writing.
             for unfinished in self._path.parent.glob(f".{glob.escape(name[:40])}.{'?' * 8}.part"):
                 unfinished.unlink()
-        self._seen, self._columns, self._lines = self._state(), list[str](), dict[Answer, bytes]()
+        self._seen, self._columns, self._lines = state_of(self._path), list[str](), dict[Answer, bytes]()
 
     def close(self) -> None:
         self._lock.release()
@@ -123,7 +131,7 @@ class AnswerFile:
 
     def write(self, answers: Sequence[Answer], pool_columns: Sequence[str], multi_label: bool) -> None:
         """Returns once the answers are on disk. If it raises, the file is as it was."""
-        if self._state() != self._seen:
+        if state_of(self._path) != self._seen:
             raise InputError(f"Something else has changed {self.name}. Start again, to go on from what it holds now.")
         delimiter = _DELIMITERS[self._path.suffix.lower()]
         if not self._columns:
@@ -133,9 +141,8 @@ class AnswerFile:
         lines = {one: self._lines.get(one) or self._line(one, delimiter, multi_label) for one in answers}
         # Without the mark, Excel would take UTF-8 for the local code page.
         header = b"" if delimiter is None else "\ufeff".encode() + _delimited(self._columns, delimiter)
-        with replacing(self._path) as stream:
-            stream.write(header + b"".join(lines.values()))
-        self._seen, self._lines = self._state(), lines
+        labels_output(self._path, self._sources).write(header + b"".join(lines.values()))
+        self._seen, self._lines = state_of(self._path), lines
         with suppress(OSError):  # So that the new name outlives a power cut. Windows cannot open a folder.
             folder = os.open(self._path.parent, os.O_RDONLY)
             try:
@@ -144,8 +151,7 @@ class AnswerFile:
                 os.close(folder)
 
     def write_notes(self, notes: Notes) -> None:
-        with replacing(self._notes_path) as stream:
-            stream.write(json.dumps(asdict(notes)).encode())
+        labels_output(self._notes_path, Sources.of(self._sources, self._path)).write(json.dumps(asdict(notes)).encode())
 
     def read_notes(self) -> Notes:
         if not self._notes_path.exists():
@@ -165,12 +171,6 @@ class AnswerFile:
         if delimiter is None:
             return f"{json.dumps(cells)}\n".encode()
         return _delimited(list(map(cell_text, cells.values())), delimiter)
-
-    def _state(self) -> tuple[int, int, int] | None:
-        with suppress(FileNotFoundError):
-            found = self._path.stat()
-            return found.st_ino, found.st_size, found.st_mtime_ns
-        return None
 
 
 def _delimited(cells: Sequence[str], delimiter: str) -> bytes:

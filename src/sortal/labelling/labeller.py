@@ -11,7 +11,7 @@ import numpy as np
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
-from sortal.labelling.answer_file import AnswerFile
+from sortal.labelling.answer_file import AnswerFile, labels_output
 from sortal.labelling.chooser import Chooser
 from sortal.labelling.given import read_given
 from sortal.labelling.ledger import Ledger, class_name
@@ -19,13 +19,12 @@ from sortal.labelling.pool import Pool
 from sortal.labelling.stopping import chance_of_missing
 from sortal.methods.settings import number
 from sortal.model.model import Model
-from sortal.reading.labelled import is_path
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.reports.public import Training
-from sortal.results.files import check_writable
+from sortal.results.access import Sources
 from sortal.results.labelling import LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
@@ -75,10 +74,11 @@ class Labeller:
             raise InputError(f"--{unsuited[0].replace('_', '-')} plays no part in labelling. Give it to training.")
         if isinstance(classes, str):
             raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.")
+        self._sources = Sources.of(pool, labelled)
         if path is not None:
-            check_writable(path, [data for data in (pool, labelled) if is_path(data)])
+            labels_output(path, self._sources).check()
         runner.progress.start("Reading")
-        given, file = read_given(labelled, options, notify), None if path is None else AnswerFile(path)
+        given, file = read_given(labelled, options, notify), None if path is None else AnswerFile(path, self._sources)
         self._recipe, self._runner = recipe, with_cache(runner, recipe)
         try:
             earlier = [] if file is None else file.read_notes().label_columns
@@ -217,7 +217,9 @@ class Labeller:
             Runner.of(own["threads"] or self._runner.threads, own["memory"], self._runner.progress),
             cache=self._runner.cache,
         )
-        return self._trained(options | ({"set": {**options.get("set", {}), **settings}} if settings else {}), runner)
+        model = self._trained(options | ({"set": {**options.get("set", {}), **settings}} if settings else {}), runner)
+        model.training = model.training.made_from(self._sources, self.ledger.file and self.ledger.file.name)
+        return model
 
     def _trained(self, options: dict[str, Any], runner: Runner) -> Model:
         pool, answers, notes = self.pool, self.ledger.labelled, self.ledger.notes

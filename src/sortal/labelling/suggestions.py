@@ -9,7 +9,7 @@ from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, TURN, escaped
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.results.binary_tables import write_parquet, write_workbook
 from sortal.results.display import printable
-from sortal.results.files import replacing
+from sortal.results.files import Output
 from sortal.results.writing import BINARY_FORMATS, text_output, to_json
 
 
@@ -38,13 +38,13 @@ def suggestions(labeller: Labeller, count: int) -> dict[str, list[Any]]:
     }
 
 
-def save_suggestions(columns: dict[str, list[Any]], path: str, output_format: str) -> None:
+def save_suggestions(columns: dict[str, list[Any]], output: Output, output_format: str) -> None:
     if output_format not in BINARY_FORMATS:
-        with text_output(path) as text:
+        with text_output(output) as text:
             text.write("\ufeff" * (output_format in ("csv", "tsv")))  # For Excel.
             write_suggestions(columns, text, output_format)
         return
-    with replacing(path) as stream:
+    with output.open() as stream:
         write_workbook([columns], stream) if output_format == "xlsx" else write_parquet(
             [columns], stream, {ROW: int, TURN: int}
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,27 @@ from safetensors import SafetensorError
 
 from sortal.arrays import Arrays, Manifest
 from sortal.errors import InputError
-from sortal.results.files import PathLike, check_writable, replacing
+from sortal.results.access import Sources
+from sortal.results.files import Output, PathLike
+from sortal.results.kinds import MODEL
 
 FORMAT_VERSION = 3
 _KEY = "sortal"
-_SIGNATURE = b'{"__metadata__":{"sortal":'
 _LENGTH_BYTES = 8
 _LONGEST_IN_HEADER = 45_000_000  # safetensors allows a header 100 MB, and quoting may double a manifest.
 _MANIFEST_ARRAY = "manifest"
 
 
-def write_model(path: PathLike, manifest: Manifest, arrays: Arrays) -> None:
-    check_writable(path)
+def model_output(path: PathLike, sources: Sources, overwrite: bool = False) -> Output:
+    """Where a model goes. It may succeed a model that it was loaded from, or was trained like."""
+    if _has_signature(path):
+        sources = replace(sources, names=())
+    return Output(path, MODEL, sources, overwrite)
+
+
+def write_model(
+    path: PathLike, manifest: Manifest, arrays: Arrays, *, sources: Sources | None = None, overwrite: bool = False
+) -> None:
     # safetensors writes an array's memory as it lies, whatever its order.
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     envelope = {"format_version": FORMAT_VERSION, "checksum": _checksum(manifest, contiguous), "model": manifest}
@@ -30,15 +40,13 @@ def write_model(path: PathLike, manifest: Manifest, arrays: Arrays) -> None:
     if len(header) > _LONGEST_IN_HEADER:
         contiguous[_MANIFEST_ARRAY] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
         header = json.dumps({"format_version": FORMAT_VERSION, "checksum": envelope["checksum"]})
-    content = safetensors.numpy.save(contiguous, {_KEY: header})
-    with replacing(path) as stream:
-        stream.write(content)
+    model_output(path, sources or Sources(), overwrite).write(safetensors.numpy.save(contiguous, {_KEY: header}))
 
 
 def read_model(path: PathLike) -> tuple[Manifest, Arrays]:
     try:
         with Path(path).open("rb") as stream:
-            content = stream.read(_LENGTH_BYTES + len(_SIGNATURE))
+            content = stream.read(_LENGTH_BYTES + 1)
             if content[_LENGTH_BYTES : _LENGTH_BYTES + 1] != b"{":
                 raise _not_a_model(path)
             content += stream.read()
@@ -69,13 +77,12 @@ def looks_like_model(path: PathLike) -> bool:
     """Whether a file is meant as a model: by its first bytes or its name, so that a damaged model is still refused as
     one.
     """
-    if Path(path).suffix == ".sortal":
-        return True
+    return Path(path).suffix == ".sortal" or _has_signature(path)
+
+
+def _has_signature(path: PathLike) -> bool:
     try:
-        if not Path(path).is_file():  # A pipe must not be read twice.
-            return False
-        with Path(path).open("rb") as stream:
-            return stream.read(_LENGTH_BYTES + len(_SIGNATURE))[_LENGTH_BYTES:] == _SIGNATURE
+        return Path(path).is_file() and MODEL.recognises(Path(path))  # A pipe must not be read twice.
     except OSError:
         return False
 

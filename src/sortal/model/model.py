@@ -153,16 +153,21 @@ class Model:
         """The model's scores on labelled data, or on texts and their `labels`; with `by`, for each value too."""
         return evaluate_data(
             self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold
-        )
+        ).made_from(self.training.sources, data)
 
     def drift(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Drift:
         """How good the model should be on `data`, which needs no labels, and what has moved since training."""
-        return drift_of(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
+        drift = drift_of(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
+        return drift.made_from(self.training.sources, data)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model. If this fails, whatever was at `path` is untouched."""
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the model, for those who may read its data. If this fails, whatever was at `path` is untouched.
+
+        A file that is not a model is replaced only with `overwrite`.
+        """
         manifest, arrays = self.pipeline.save()
-        write_model(path, {"training": self.training.save(), **manifest}, arrays)
+        manifest = {"training": self.training.save(), **manifest}
+        write_model(path, manifest, arrays, sources=self.training.sources, overwrite=overwrite)
 
     def _chunks(
         self, data: Any, threshold: float | None, threads: int | None, cluster: Any, reading: Any
@@ -204,4 +209,4 @@ def load(path: PathLike) -> Model:
         training = replace(
             training, positive=pipeline.labels[positive], positive_labels=pipeline.schema.positive_labels
         )
-    return Model(pipeline, training)
+    return Model(pipeline, training.made_from(path))

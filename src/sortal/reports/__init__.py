@@ -3,12 +3,12 @@
 with drawing() as figure:
     figure.subplots().plot(lams, scores, label=plain(name), **series(0))
     chart = Chart.of(figure, "A caption.")
-written(page("A title", "The finding.", [Section("A heading", ["Prose.", table, chart])]), path)
+html = page("A title", "The finding.", [Section("A heading", ["Prose.", table, chart])])
 """
 
 from sortal.reports.figures import BLUE, FULL, GREY, HALF, PALETTE, RED, Chart, drawing, plain, series
 from sortal.reports.labels import labels_section
-from sortal.reports.layout import Folded, Section, page, written
+from sortal.reports.layout import Folded, Section, page
 from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
 from sortal.reports.ranking import ranking_chart, ranking_section, significance_chart, significance_section
@@ -38,5 +38,4 @@ __all__ = [
     "significance_chart",
     "significance_section",
     "training_report",
-    "written",
 ]

@@ -13,7 +13,6 @@ from sortal.data.warnings import DataWarning
 from sortal.remedies import QUOTED
 from sortal.reports.figures import HALF, Chart
 from sortal.results.display import Caution, Table, cautions, printable, shown
-from sortal.results.files import PathLike, check_writable, replacing
 
 _VALUE = r" (?:auto|macro-f1|TRUTH ANSWER V)\b"
 # What stands in quotes is the user's own, and is passed over.
@@ -56,14 +55,6 @@ def page(title: str, lead: str, sections: Sequence[Section], warnings: Sequence[
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-
-
-def written(html: str, path: PathLike | None) -> str:
-    if path is not None:
-        check_writable(path)
-        with replacing(path) as stream:
-            stream.write(html.encode())
-    return html
 
 
 def _runs(blocks: Sequence[Block | None]) -> list[tuple[str, list[Block]]]:

@@ -10,6 +10,7 @@ from sortal.arrays import Array, Sparse, sparse
 from sortal.data.dataset import Dataset
 from sortal.errors import counted
 from sortal.metrics.scorecard import Scorecard
+from sortal.remedies import in_callers_terms
 from sortal.reports.figures import HALF, INK, NARROW, Chart, drawing, plain
 from sortal.reports.layout import Block, Folded, Section
 from sortal.results.display import Table
@@ -23,9 +24,11 @@ _EXAMPLES = 3
 _MOST_CLASSES_DRAWN = 12
 _MOST_CHARACTERS = 300
 _MOST_CELLS = 12
+_SUREST = "The examples are the surest mistakes, so some may be mislabelled rows. "
+_NOT_QUOTED = "This report gives only the numbers of rows, counted from 1. To quote them, add --quote-rows."
 
 
-def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
+def mistakes_section(judged: Judged, quote_rows: bool, title: str = "Mistakes") -> Section:
     card, names = judged.card, judged.names
     wrong = int((~card.exact).sum())
     if not wrong:
@@ -37,11 +40,8 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
     wrong -= unanswered
     blocks: list[Block | None] = [
         f"{wrong:,} of {counted(len(card.exact), 'row')} got {fault}. "
-        + (
-            ""
-            if judged.dataset is None or not wrong
-            else "The examples are the surest mistakes, so some may be mislabelled rows."
-        ),
+        + ("" if judged.dataset is None or not wrong else _SUREST)
+        + ("" if judged.dataset is None or quote_rows else in_callers_terms(_NOT_QUOTED)),
         _matrix_chart(judged),
     ]
 
@@ -50,19 +50,23 @@ def mistakes_section(judged: Judged, title: str = "Mistakes") -> Section:
     examples: list[Table] = []
     for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_MOST_KINDS]:
         true, given, count = int(pairs.row[at]), int(pairs.col[at]), int(pairs.data[at])
-        confusions.append((names[true], names[given], count, count / float(support[true])))
         rows = np.intersect1d(_rows_with(missed, true), _rows_with(extra, given))
-        examples += _examples(judged, f"“{names[true]}” taken for “{names[given]}”", rows, given, assigned=True)
+        surest = _surest(judged, rows, given, assigned=True)
+        confusions.append((names[true], names[given], count, count / float(support[true]), _numbers(judged, surest)))
+        if quote_rows:
+            examples += _quoted(judged, f"“{names[true]}” taken for “{names[given]}”", len(rows), surest, given)
     if confusions:
         sides = ("missed", "assigned instead") if card.multi_label else ("truth", "answer")
-        blocks += [Table("The commonest confusions", (*sides, "rows", "share of the label"), confusions), *examples[:3]]
+        headers = (*sides, "rows", "share of the label", "examples")
+        blocks += [Table("The commonest confusions", headers, confusions), *examples[:3]]
         blocks.append(Folded("Examples of the other confusions", examples[3:]) if examples[3:] else None)
 
     misses = "The commonest misses with nothing assigned instead"
     if not card.multi_label:
         misses = "The classes that most often got no answer"
-    blocks += _plain_mistakes(judged, misses, missed, extra, assigned=False)
-    blocks += _plain_mistakes(judged, "The commonest false alarms with nothing missed", extra, missed, assigned=True)
+    blocks += _plain_mistakes(judged, misses, missed, extra, quote_rows, assigned=False)
+    alarms = "The commonest false alarms with nothing missed"
+    blocks += _plain_mistakes(judged, alarms, extra, missed, quote_rows, assigned=True)
     return Section(title, blocks)
 
 
@@ -103,7 +107,9 @@ def _start(text: str, most: int) -> str:
     return flowed if len(flowed) <= most else f"{flowed[:most].rstrip()}…"
 
 
-def _plain_mistakes(judged: Judged, title: str, mistakes: Sparse, opposite: Sparse, assigned: bool) -> list[Block]:
+def _plain_mistakes(
+    judged: Judged, title: str, mistakes: Sparse, opposite: Sparse, quote_rows: bool, assigned: bool
+) -> list[Block]:
     """Blocks that list mistakes: those in rows that have no mistake of the opposite kind to pair them with."""
     unpaired = np.flatnonzero(np.diff(opposite.indptr) == 0)
     alone = mistakes[unpaired]
@@ -111,12 +117,14 @@ def _plain_mistakes(judged: Judged, title: str, mistakes: Sparse, opposite: Spar
     labels = [int(label) for label in np.argsort(-counts, kind="stable")[:_MOST_KINDS] if counts[label]]
     if not labels:
         return []
-    examples: list[Table] = []
+    listed, examples = [], list[Table]()
     for label in labels:
         fault = "wrongly assigned" if assigned else "missed" if judged.card.multi_label else "not answered"
-        heading = f"“{judged.names[label]}” {fault}"
-        examples += _examples(judged, heading, unpaired[_rows_with(alone, label)], label, assigned)
-    table = Table(title, ("label", "rows"), [(judged.names[label], int(counts[label])) for label in labels])
+        surest = _surest(judged, unpaired[_rows_with(alone, label)], label, assigned)
+        listed.append((judged.names[label], int(counts[label]), _numbers(judged, surest)))
+        if quote_rows:
+            examples += _quoted(judged, f"“{judged.names[label]}” {fault}", int(counts[label]), surest, label)
+    table = Table(title, ("label", "rows", "examples"), listed)
     return [table, Folded("Examples of these", examples)] if examples else [table]
 
 
@@ -124,24 +132,36 @@ def _rows_with(matrix: Sparse, label: int) -> Array:
     return np.asarray(matrix[:, [label]].nonzero()[0])
 
 
-def _examples(judged: Judged, title: str, rows: Array, label: int, assigned: bool) -> Iterator[Table]:
-    """The rows where the system was surest of its mistake about `label`. Nothing, if the data is not at hand."""
+def _surest(judged: Judged, rows: Array, label: int, assigned: bool) -> list[int]:
+    """Those of the scorecard's rows where the system was surest of its mistake about `label`."""
+    chances = np.asarray(judged.card.answers.probabilities[rows, np.full(len(rows), label)], float)
+    return [int(rows[at]) for at in np.lexsort((judged.rows[rows], -chances if assigned else chances))[:_EXAMPLES]]
+
+
+def _place(dataset: Dataset, row: int) -> int:
+    return row + 1 if dataset.places is None else int(dataset.places[row])
+
+
+def _numbers(judged: Judged, surest: list[int]) -> str:
+    if judged.dataset is None:
+        return ""
+    places = [str(_place(judged.dataset, int(judged.rows[at]))) for at in surest]
+    return f"row{'s' * (len(places) > 1)} {', '.join(places)}"
+
+
+def _quoted(judged: Judged, title: str, count: int, surest: list[int], label: int) -> Iterator[Table]:
+    """A table of these rows' ids and contents. Nothing, if the data is not at hand."""
     dataset, card = judged.dataset, judged.card
     if dataset is None:
         return
-    chances = np.asarray(card.answers.probabilities[rows, np.full(len(rows), label)], float)
     shown = []
-    for at in np.lexsort((judged.rows[rows], -chances if assigned else chances))[:_EXAMPLES]:
-        row = int(judged.rows[rows[at]])
-        truth = (
-            [", ".join(judged.names[true] for true in card.truth[[rows[at]]].indices.tolist())]
-            if card.multi_label
-            else []
-        )
-        name = row + 1 if dataset.ids is None else dataset.ids[row]
-        shown.append((name, float(chances[at]), *truth, row_text(dataset, row)))
+    for at in surest:
+        row, truth = int(judged.rows[at]), ", ".join(judged.names[true] for true in card.truth[[at]].indices.tolist())
+        name = _place(dataset, row) if dataset.ids is None else dataset.ids[row]
+        chance = float(card.answers.probabilities[at, label])
+        shown.append((name, chance, *[truth] * card.multi_label, row_text(dataset, row)))
     headers = ("row" if dataset.ids is None else "id", "probability", *["true labels"] * card.multi_label, "content")
-    yield Table(f"{title} ({counted(len(rows), 'row')})", headers, shown)
+    yield Table(f"{title} ({counted(count, 'row')})", headers, shown)
 
 
 def _matrix_chart(judged: Judged) -> Chart | None:

@@ -1,8 +1,10 @@
 """The reports of `train`, `evaluate` and `compare`."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from sortal.errors import counted
+from sortal.remedies import in_callers_terms
 from sortal.reports.columns import columns_section
 from sortal.reports.labels import labels_section, weakest_sentence
 from sortal.reports.layout import Section, page
@@ -17,8 +19,10 @@ from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.training import TrainingResult
 
+_FEWEST_ROWS_NAMED = 5
 
-def training_report(training: TrainingResult) -> str:
+
+def training_report(training: TrainingResult, quote_rows: bool) -> str:
     estimate, held_out = training.estimate, training.held_out
     summary = [part for part in training.parts()[1:] if held_out is None or not _lists_labels(part)]
     chosen = (training.members[0].method, training.settings)
@@ -43,26 +47,34 @@ def training_report(training: TrainingResult) -> str:
             target_section(held_out, training.target),
             columns,
             labels_section(held_out),
-            mistakes_section(held_out.judged),
+            mistakes_section(held_out.judged, quote_rows),
             probabilities_section({"": held_out}),
         ]
     sections += [learning_section(training.learning_curve, training.curve_notes()), Section("Tuning", tuning)]
     return page(_title("A classifier", "for", held_out), training.headline(), sections, training.warnings)
 
 
-def evaluation_report(evaluation: EvaluationResult) -> str:
-    summary = [part for part in evaluation.parts()[1:] if not _lists_labels(part)]
+def evaluation_report(evaluation: EvaluationResult, quote_rows: bool) -> str:
+    shown = {value: own for value, own in evaluation.by.items() if quote_rows or own.rows >= _FEWEST_ROWS_NAMED}
+    summary = [part for part in replace(evaluation, by=shown).parts()[1:] if not _lists_labels(part)]
+    if hidden := len(evaluation.by) - len(shown):
+        summary.append(
+            in_callers_terms(
+                f"Not shown: {counted(hidden, 'value')} of {evaluation.by_column!r} with under {_FEWEST_ROWS_NAMED} "
+                "rows, as a value so rare may give a row away. To see them, add --quote-rows."
+            )
+        )
     sections = [
         Section("Summary", [weakest_sentence(evaluation), *summary]),
         target_section(evaluation, evaluation.target),
         labels_section(evaluation),
-        mistakes_section(evaluation.judged),
+        mistakes_section(evaluation.judged, quote_rows),
         probabilities_section({"": evaluation}),
     ]
     return page(_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
 
 
-def comparison_report(comparison: ComparisonResult) -> str:
+def comparison_report(comparison: ComparisonResult, quote_rows: bool) -> str:
     leader = comparison.results[0]
     candidates = [candidate for system in comparison.results for candidate in system.candidates]
     title = metric_title(comparison.metric, leader.evaluation.multi_label)
@@ -71,7 +83,7 @@ def comparison_report(comparison: ComparisonResult) -> str:
         ranking_section(comparison),
         significance_section(comparison),
         labels_section(leader.evaluation, f"Labels, for {leader.method}"),
-        mistakes_section(leader.evaluation.judged, f"Mistakes of {leader.method}"),
+        mistakes_section(leader.evaluation.judged, quote_rows, f"Mistakes of {leader.method}"),
         probabilities_section({system.method: system.evaluation for system in comparison.results}),
         Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
     ]

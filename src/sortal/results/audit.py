@@ -2,12 +2,14 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TextIO
 
 from sortal.errors import counted
+from sortal.results.access import Sources
 from sortal.results.display import Displayed, Part, Table
-from sortal.results.files import PathLike, check_writable
+from sortal.results.files import Output, PathLike
+from sortal.results.kinds import SUSPECTS
 from sortal.results.writing import inert, text_format_for, text_output, to_json
 
 _SHOWN = 20
@@ -83,6 +85,7 @@ class Audit(Displayed):
     suspects: list[Suspect]
     conflicts: list[Conflict]
     pairs: list[LabelPair]
+    sources: Sources = field(default_factory=Sources, compare=False)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The suspect rows, as `audit --json` prints them."""
@@ -90,13 +93,16 @@ class Audit(Displayed):
             yield {name: value for name, value in suspect.cells().items() if value is not None}
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"suspects": list(self.records())}
+        own = {name: value for name, value in asdict(self).items() if name != "sources"}
+        return own | {"suspects": list(self.records())}
 
-    def save(self, path: PathLike) -> None:
-        """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched."""
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched.
+
+        A file that is not an earlier list of suspects is replaced only with `overwrite`.
+        """
         output_format = text_format_for(str(path), as_json=False)
-        check_writable(path)
-        with text_output(str(path)) as stream:
+        with text_output(Output(path, SUSPECTS, self.sources, overwrite)) as stream:
             self.write(stream, output_format)
 
     def write(self, stream: TextIO, output_format: str) -> None:

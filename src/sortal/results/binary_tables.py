@@ -40,15 +40,21 @@ def _write_row(sheet: Any, row: int, cells: Sequence[Any]) -> None:
     for column, cell in enumerate(cells):
         if isinstance(cell, int | float):
             sheet.write_number(row, column, cell)
-        elif cell and len(cell) > _LONGEST_CELL:
+        elif cell and len(cell) > _LONGEST_CELL // 2 and (length := _length_in_excel(cell)) > _LONGEST_CELL:
             raise InputError(
-                f"Row {row} has a cell of {len(cell):,} characters, and a sheet's hold {_LONGEST_CELL:,} at most. "
+                f"{f'Row {row}' if row else 'The header'} has a cell of {length:,} characters"
+                f"{', as Excel counts them' * (length > len(cell))}, and a sheet's hold {_LONGEST_CELL:,} at most. "
                 "Write .csv or .parquet, or keep fewer columns."
             )
         elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
             sheet.write_rich_string(row, column, "<", "r", encodable(cell[2:]))  # RawData, it would be taken for XML.
         elif cell:
             sheet.write_string(row, column, encodable(cell))
+
+
+def _length_in_excel(cell: str) -> int:
+    """In units of UTF-16, of which an emoji takes two."""
+    return len(cell.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def write_parquet(chunks: Iterable[Columns], stream: BinaryIO, types: Mapping[str, Any]) -> None:

@@ -17,7 +17,7 @@ from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.numbers import is_no_number
 from sortal.results.binary_tables import Columns, write_parquet, write_workbook
 from sortal.results.display import printable
-from sortal.results.files import replacing
+from sortal.results.files import Output
 from sortal.results.predictions import Layout, Predictions
 
 _FORMATS = {
@@ -57,10 +57,10 @@ def text_format_for(path: str | None, as_json: bool) -> str:
 
 
 @contextmanager
-def text_output(path: str) -> Iterator[TextIO]:
+def text_output(output: Output) -> Iterator[TextIO]:
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(replacing(path))
-        if path.lower().endswith(".gz"):
+        stream: Any = stack.enter_context(output.open())
+        if str(output.path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
         try:
@@ -87,7 +87,7 @@ def write_predictions(chunks: Iterable[Predictions], stream: TextIO, output_form
 
 
 def write_binary(
-    chunks: Iterable[Predictions], path: str, output_format: str, layout: Layout, multi_label: bool
+    chunks: Iterable[Predictions], output: Output, output_format: str, layout: Layout, multi_label: bool
 ) -> None:
     """Row numbers and probabilities are stored as numbers, except the lists that go with lists of labels."""
     types: dict[str, type] = {
@@ -113,7 +113,7 @@ def write_binary(
         if not table["predicted"]:
             yield table
 
-    with replacing(path) as stream:
+    with output.open() as stream:
         if output_format == "xlsx":
             write_workbook(tables(), stream)
         else:

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response, Security
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from sortal.errors import InputError
 from sortal.labelling.desk import ConflictError, Desk
-from sortal.server.plumbing import BearerToken, add_page, json_reply, read_body
+from sortal.server.plumbing import BearerToken, OwnSiteOnly, add_page, json_reply, read_body
 
 _MOST_BYTES = 1_000_000
 _State = list[str] | Literal["skipped"] | None
@@ -36,8 +35,7 @@ _Parsed = TypeVar("_Parsed", bound=_Body)
 
 def make_labelling_app(desk: Desk, token: str | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    # Another site could point its own name at this address, and so pass for the same origin.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    app.add_middleware(OwnSiteOnly)
     routes = APIRouter(dependencies=[Security(BearerToken(token))] if token else [])
 
     @routes.get("/view")
@@ -68,9 +66,8 @@ def make_labelling_app(desk: Desk, token: str | None) -> FastAPI:
 
 
 async def _from_own_page(request: Request, kind: type[_Parsed]) -> _Parsed:
-    """The body of a write. A browser lets another site send a form, but not JSON, and names that site."""
-    own = f"http://{request.headers.get('host')}"
-    if request.headers.get("origin", own) != own or request.headers.get("content-type") != "application/json":
+    """The body of a write. A browser lets another site send a form, but not JSON."""
+    if request.headers.get("content-type") != "application/json":
         raise HTTPException(403, "Only the labelling page itself may write, and only as application/json.")
     try:
         return kind.model_validate_json(await read_body(request, _MOST_BYTES))

@@ -1,12 +1,16 @@
-"""What both servers need: the token, a bounded body, JSON replies and the page's files."""
+"""What both servers need: the token, a guard against other sites, a bounded body, JSON replies and the page's files."""
 
+import re
 import secrets
+from collections.abc import Collection
 from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPBearer
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sortal.results.writing import to_json
 
@@ -25,6 +29,32 @@ def add_page(app: FastAPI, html: str, *others: str) -> None:
         page = Response(content, 200, _PAGE_HEADERS, _KINDS[name.rpartition(".")[2]])
         # A response is itself an application.
         app.router.add_route(route, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
+
+
+class OwnSiteOnly:
+    """Keeps a server on the loopback from the pages of other sites, which the user's browser would let reach it."""
+
+    def __init__(self, app: ASGIApp, names: Collection[str] = (), advice: str = "") -> None:
+        self._app, self._advice = app, advice
+        self._names = {"localhost", "127.0.0.1", "::1", *map(str.lower, names)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, headers: Headers) -> Response | None:
+        host = headers.get("host", "localhost").lower()  # A browser always names one.
+        # Another site could point its own name at this address, and so pass for the same origin.
+        if re.sub(r"^\[(.*)\](?::\d*)?$|:\d*$", r"\1", host) not in self._names:
+            detail = f"This server answers only under its own names, such as localhost. {self._advice}"
+            return json_reply({"detail": detail.strip()}, 400)
+        # An image or a script is asked for with no Origin. A link from elsewhere may still open the page.
+        is_embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        is_embedded &= headers.get("sec-fetch-dest") != "document"
+        if is_embedded or headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+            detail = f"This server takes no request from another site's page. {self._advice}"
+            return json_reply({"detail": detail.strip()}, 403)
+        return None
 
 
 class BearerToken(HTTPBearer):

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from sortal.errors import InputError
 from sortal.server.app import Limits, make_app
+from sortal.server.plumbing import OwnSiteOnly
 from sortal.server.stalls import Connection, Turns
 from sortal.server.watching import WatchedModel
 
@@ -27,9 +28,12 @@ def serve(
     """`announce` gets the address once the model is ready. Requests that come from then on are answered."""
     watched = WatchedModel(path, notify)
     with listening(host, port) as listener, watched.following():
-        if not token and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        app, address = make_app(watched, limits, token), listener.getsockname()[0]
+        if not token and ipaddress.ip_address(address).is_loopback:
+            app.add_middleware(OwnSiteOnly, names=(host, address), advice="To allow others, set SORTAL_TOKEN.")
+        elif not token:
             notify("Anyone who can reach this address can use the model. Set SORTAL_TOKEN to require a token.")
-        run(make_app(watched, limits, token), listener, announce)
+        run(app, listener, announce)
 
 
 def run(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) -> None:

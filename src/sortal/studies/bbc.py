@@ -54,7 +54,9 @@ def run(lab: Lab, rows: Rows) -> Findings:
     sections = [
         Section("Terms", [chart, _NOTE, table, gains_table("All terms against the fewest", gains)]),
         ranking_section(ranking, "With all terms"),
-        mistakes_section(ranking.results[0].evaluation.judged, f"Mistakes of {ranking.results[0].method}"),
+        mistakes_section(
+            ranking.results[0].evaluation.judged, lab.quote_rows, f"Mistakes of {ranking.results[0].method}"
+        ),
     ]
     record = {**ranking.to_dict(), "curves": curves_record(points), "gains": gains_record(gains)}
     return Findings("BBC news: how many terms are enough", " ".join(sentences), [table], sections, record)

@@ -45,8 +45,8 @@ class _Named(Progress):
 class Lab:
     """Keywords are those of `sortal.train`."""
 
-    def __init__(self, runner: Runner, seed: int) -> None:
-        self.runner, self.seed = runner, seed
+    def __init__(self, runner: Runner, seed: int, quote_rows: bool = False) -> None:
+        self.runner, self.seed, self.quote_rows = runner, seed, quote_rows
         self.notices: list[tuple[str, str]] = []
 
     def validated(self, name: str, rows: Rows, **keywords: Any) -> System:

@@ -5,9 +5,11 @@ from importlib import import_module
 from pathlib import Path
 
 from sortal.errors import InputError, unknown_choice
-from sortal.reports import Folded, Section, page, written
+from sortal.reports import Folded, Section, page
+from sortal.results.access import Sources
 from sortal.results.display import Table
-from sortal.results.files import check_writable, replacing
+from sortal.results.files import Output
+from sortal.results.kinds import REPORT, STUDY
 from sortal.results.writing import to_json
 from sortal.runners.threads import Runner
 from sortal.studies.catalogue import STUDIES, Study
@@ -17,7 +19,15 @@ from sortal.studies.lab import Lab
 from sortal.studies.sources import NoDataError
 
 
-def run_study(name: str, data: str | None, output: str | None, runner: Runner, seed: int = 0) -> Findings:
+def run_study(
+    name: str,
+    data: str | None,
+    output: str | None,
+    runner: Runner,
+    seed: int = 0,
+    overwrite: bool = False,
+    quote_rows: bool = False,
+) -> Findings:
     if name not in STUDIES:
         raise unknown_choice("study", name, STUDIES)
     study = STUDIES[name]
@@ -28,18 +38,17 @@ def run_study(name: str, data: str | None, output: str | None, runner: Runner, s
         inputs = () if study.address is None else module.read(_data_path(name, study, data, runner))
     except NoDataError as error:
         raise InputError(f"{error} {_directions(study)}") from None
-    results, report = _outputs(Path(output or f"sortal-study-{name}"))
+    results, report = _outputs(Path(output or f"sortal-study-{name}"), Sources.of(data), overwrite)
 
-    lab = Lab(runner, seed)
+    lab = Lab(runner, seed, quote_rows)
     findings: Findings = module.run(lab, *inputs)
     record = {"study": name, "seed": seed, "answer": findings.answer, **findings.record, "notices": lab.notices}
-    with replacing(results) as stream:
-        stream.write(f"{to_json(record)}\n".encode())
+    results.write(f"{to_json(record)}\n".encode())
     facts = [("Data", study.credit or "Simulated"), ("Seed", str(seed))]
     notices = Folded("What the fits remarked on", [Table("", ("fit", "notice"), lab.notices)]) if lab.notices else None
     sections = [*findings.sections, Section("About this run", [Table("", (), facts), notices])]
-    written(page(findings.title, findings.lead, sections), report)
-    return replace(findings, record=record, files=(report, results))
+    report.write(page(findings.title, findings.lead, sections).encode())
+    return replace(findings, record=record, files=(Path(report.path), Path(results.path)))
 
 
 def _data_path(name: str, study: Study, data: str | None, runner: Runner) -> Path:
@@ -56,12 +65,13 @@ def _directions(study: Study) -> str:
     return f"Download it from {study.address} and unpack it. Then pass --data with {study.layout}."
 
 
-def _outputs(folder: Path) -> tuple[Path, Path]:
+def _outputs(folder: Path, sources: Sources, overwrite: bool) -> tuple[Output, Output]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o.") from None
-    results, report = folder / "results.json", folder / "report.html"
-    check_writable(results)
-    check_writable(report)
+    results = Output(folder / "results.json", STUDY, sources, overwrite)
+    report = Output(folder / "report.html", REPORT, sources, overwrite)
+    results.check()
+    report.check()
     return results, report

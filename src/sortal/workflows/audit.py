@@ -11,6 +11,7 @@ from sortal.data.dataset import Dataset, LabelledData
 from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
+from sortal.results.access import Sources
 from sortal.results.audit import Audit, Conflict, Copies, Suspect
 from sortal.runners.threads import Runner
 from sortal.tuning.choice import choose
@@ -68,7 +69,7 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
         for trial in chosen:
             search.try_grid(trial.method, trial.grid)
     runner.progress.start("Auditing")
-    return _findings(search)
+    return replace(_findings(search), sources=Sources.of(data, recipe.dev))
 
 
 def _findings(search: Search) -> Audit:

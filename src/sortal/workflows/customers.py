@@ -4,12 +4,15 @@ import csv
 
 import numpy as np
 
+from sortal.results.files import Output
+from sortal.results.kinds import opening_with
 from sortal.results.writing import text_output
 
+CUSTOMERS = opening_with("table of the demo", rb"id,months,plan,fee,calls,region,left\r\n1,")
 _ROWS = 2000
 
 
-def write_customers(path: str) -> int:
+def write_customers(output: Output) -> int:
     """How many rows were written. New customers leave most, above all on a monthly plan or after many calls."""
     random = np.random.default_rng(0)
     months, calls = random.integers(1, 73, _ROWS), random.poisson(1.5, _ROWS)
@@ -18,7 +21,7 @@ def write_customers(path: str) -> int:
     log_odds = 2.2 * (plan == "monthly") - 0.06 * months + 1.8 * (calls > 2) + 0.02 * fee - 2
     left = np.where(random.logistic(size=_ROWS) < log_odds, "yes", "no")
     columns = {"months": months, "plan": plan, "fee": fee, "calls": calls, "region": region, "left": left}
-    with text_output(path) as stream:
+    with text_output(output) as stream:
         csv.writer(stream).writerows(
             [["id", *columns], *zip(range(1, _ROWS + 1), *(its.tolist() for its in columns.values()), strict=True)]
         )

@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sortal.errors import InputError
+from sortal.results.files import Output
+from sortal.results.kinds import opening_with
 from sortal.results.writing import inert, text_output
 
 PACKAGES = ("asyncio", "email", "http", "importlib", "logging", "multiprocessing", "unittest", "xml")
+DOCSTRINGS = opening_with("file of the demo", rf"text,label\r\n[^\n]*,({'|'.join(PACKAGES)})\r\n".encode())
 _FEWEST_WORDS = 6
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def write_demo_files(train_path: Path, test_path: Path) -> tuple[int, int]:
+def write_demo_files(train: Output, test: Output) -> tuple[int, int]:
     """Four docstrings in five for training, and the rest for testing. Returns how many each file has."""
     library = Path(sysconfig.get_path("stdlib"))
     package_of = {text: package for package in PACKAGES for text in _docstrings(library / package)}
@@ -24,8 +27,8 @@ def write_demo_files(train_path: Path, test_path: Path) -> tuple[int, int]:
     rows = list(package_of.items())
     random.Random(0).shuffle(rows)
     cut = len(rows) // 5
-    for path, part in ((train_path, rows[cut:]), (test_path, rows[:cut])):
-        with text_output(str(path)) as stream:
+    for output, part in ((train, rows[cut:]), (test, rows[:cut])):
+        with text_output(output) as stream:
             csv.writer(stream).writerows([("text", "label"), *((inert(text), label) for text, label in part)])
     return len(rows) - cut, cut
 
