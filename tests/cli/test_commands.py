@@ -99,7 +99,7 @@ def test_users_text_stays_text(cli, tmp_path):
         ("train tickets.csv --colour", "--colour"),
         ("train tickets.csv -o tickets.csv", "also an input"),
         ("train tickets.csv -o absent/m.sortal", "folder does not exist"),
-        ("train tickets.csv -o ragged.csv", "holds data"),
+        ("train tickets.csv -o ragged.csv", "not an earlier model"),
         ("train tickets.csv --features words --set features=chars", "given twice"),
         ("predict tickets.sortal tickets.csv --json -o out.csv", "--json"),
         ("train tickets.csv -o .", "is a folder"),
