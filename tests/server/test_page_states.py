@@ -148,7 +148,7 @@ def test_on_a_long_form_the_bad_field_and_the_answer_come_into_view(page, field,
     assert page.each(INVALID, "id") == [f"field-{field}"]
     page.fill(1, field)
     page.one(f"#field-{field}").send_keys("\n")
-    assert page.seen("#answer h2", ".chances", "#answer .note")[2].startswith("Treated as unknown: 60 missing cells")
+    assert page.seen("#answer h2", ".chances", "#answer .note")[2].endswith("52 more are empty, unlike in training.")
     assert page.each(INVALID) == []
 
 

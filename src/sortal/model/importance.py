@@ -1,35 +1,33 @@
-"""Each input column's importance by permutation, and its effect by accumulated local effects (Apley and Zhu 2020).
+"""Each input column's importance: how much the log loss of held-out rows rises when the column is shuffled.
 
-Both stay near real rows. Strongly correlated columns are shuffled together, and share the result by the size of their
-effects. An effect adds up small moves of a number, and never sets it to a value that its row could not have.
+Strongly correlated columns are shuffled together, which keeps the rows realistic, and share the rise.
 """
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial, reduce
-from itertools import filterfalse, pairwise, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
+from scipy.special import stdtrit
 
-from sortal.arrays import Array, dense
+from sortal.arrays import Array
 from sortal.data.dataset import LabelledData
 from sortal.data.schema import Schema, date_part
 from sortal.encoders.encoder import unit_length
 from sortal.features.tables.columns import numbered
+from sortal.model.effects import Probe, cells_of, with_effect
 from sortal.model.pipeline import Pipeline
 from sortal.results.importance import ColumnEffect
 from sortal.runners.threads import Runner
 
 MOST_COLUMNS = 300
 _STRONG_CORRELATION = 0.8
-_STEPS, _MOST_LEVELS, _MOST_EFFECTS = 8, 12, 16
-_LARGEST_SHARE_AGAINST = 0.2  # Of a curve's movement, if it is still to be called rising or falling.
-_LEAST_EFFECT = 0.005
-_MOST_REPEATS, _FEWEST_ROWS = 4, 250
+_STEPS, _MOST_EFFECTS = 8, 16
+_FEWEST_ROWS, _FEWEST_ROWS_A_CURVE = 250, 100
+_BUDGET_TO_CURVE_ROWS = 100  # So the curves of five columns take about half as long as the shuffles.
 
 
 class InputColumn(NamedTuple):
@@ -54,81 +52,116 @@ def input_columns(schema: Schema) -> list[InputColumn]:
 
 
 def column_effects(
-    judged: Sequence[tuple[Pipeline, LabelledData]], positive: int | None, budget: int, runner: Runner, seed: int = 0
+    judged: Sequence[tuple[Pipeline, LabelledData]],
+    positive: int | None,
+    budget: int,
+    runner: Runner,
+    seed: int = 0,
+    final: Pipeline | None = None,
 ) -> list[ColumnEffect]:
     """The columns, most important first. Each pipeline comes with rows that it did not see.
 
-    `budget` is about how many rows may be predicted in all.
+    `budget` is about how many shuffled rows may be predicted in all. The curves are the `final` pipeline's, if given.
     """
     columns, random = input_columns(judged[0][0].schema), np.random.default_rng(seed)
-    affordable = max(_FEWEST_ROWS, budget // (len(columns) + min(len(columns), _MOST_EFFECTS) + 1))
-    probe = _Probe(
-        [(one, data.take(random.permutation(data.size)[: affordable // len(judged)])) for one, data in judged], runner
-    )
-    groups, repeats = _correlated_groups(probe, columns), min(max(affordable // probe.size, 1), _MOST_REPEATS)
-    orders = [random.permutation(probe.size) for _ in range(repeats)]
-    rises = list(runner.run([partial(probe.rise_in_loss, group, orders) for group in groups]))
 
-    found: list[ColumnEffect] = []
-    for rise, group in sorted(zip(rises, groups, strict=True), key=lambda pair: -pair[0]):
-        wanted = rise > 0 and len(found) < _MOST_EFFECTS
-        effects = [
-            _effect(probe, column, positive) if wanted else (ColumnEffect(column.name, 0.0), 0.0) for column in group
-        ]
-        sizes = np.array([size for _, size in effects]) + 1e-12
-        for (effect, _), share in zip(effects, sizes / sizes.sum(), strict=True):
-            others = [column.name for column in group if column.name != effect.name]
-            found.append(replace(effect, importance=float(max(rise, 0) * share), correlated_with=others))
-    return sorted(found, key=lambda effect: -effect.importance)
+    def sample(count: int) -> list[tuple[Pipeline, LabelledData]]:
+        share = count / sum(data.size for _, data in judged)
+        return [(one, data.take(random.permutation(data.size)[: math.ceil(share * data.size)])) for one, data in judged]
+
+    affordable = max(_FEWEST_ROWS, budget // len(columns))
+    shuffler = _Shuffler(sample(affordable), affordable, runner, random)
+    groups = _correlated_groups(shuffler.probe, columns)
+    shares = runner.run([partial(_importances, shuffler, group) for group in groups])
+    found = sorted((one for share in shares for one in share), key=lambda one: (one.noise, -one.importance))
+
+    wanted, features = [one for one in found[:_MOST_EFFECTS] if not one.noise], dict(columns)
+    few = sample(max(_FEWEST_ROWS_A_CURVE, 5 * budget // (_BUDGET_TO_CURVE_ROWS * max(len(wanted), 5))))
+    probe = Probe(few if final is None else [(final, _joined(few))], runner)
+    cells = cells_of(_joined(sample(budget // 4)))
+    drawn = runner.run([partial(with_effect, one, features[one.name], probe, cells, positive) for one in wanted])
+    return sorted([*drawn, *found[len(wanted) :]], key=lambda one: -one.importance)
 
 
-class _Probe:
-    """Predicts some held-out rows again, with cells changed."""
+def _joined(judged: Sequence[tuple[Pipeline, LabelledData]]) -> LabelledData:
+    return reduce(LabelledData.concat, (data for _, data in judged))
 
-    def __init__(self, judged: Sequence[tuple[Pipeline, LabelledData]], runner: Runner) -> None:
-        self._pipelines, self._sizes = [pipeline for pipeline, _ in judged], [data.size for _, data in judged]
-        self._runner, self.names = Runner(1, cache=runner.cache), judged[0][0].labels
-        data = reduce(LabelledData.concat, (data for _, data in judged))
-        self._data, self.size = data, data.size
-        self.cells: dict[str, Any] = {**data.texts, **data.categories, **data.numbers}
-        if data.matrix is not None:
-            self.cells = dict(zip(numbered(data.matrix.shape[1]), dense(data.matrix).T, strict=True))
-        self.probabilities = self.with_cells({})
 
-    def with_cells(self, changed: Mapping[str, Any]) -> Array:
-        """[rows, labels]: the probabilities."""
-        data, cells = self._data, {**self.cells, **changed}
-        if data.matrix is not None:
-            data = replace(data, matrix=np.column_stack(list(cells.values())))
-        else:
-            kinds: dict[str, Any] = {
-                kind: {name: cells[name] for name in getattr(data, kind)} for kind in ("texts", "numbers", "categories")
-            }
-            data = replace(data, **kinds)
-        edges = pairwise(np.cumsum([0, *self._sizes]).tolist())
-        parts = zip(self._pipelines, (data.take(slice(*ends)) for ends in edges), strict=True)
-        return np.vstack([pipeline.decider.decide(pipeline.scores(rows, self._runner))[1] for pipeline, rows in parts])
+class _Rise(NamedTuple):
+    mean: float
+    margin: float
+    """Half the width of its 95% interval."""
 
-    def rise_in_loss(self, group: Sequence[InputColumn], orders: Sequence[Array]) -> float:
+    @property
+    def is_clear(self) -> bool:
+        return self.mean > self.margin
+
+
+class _Shuffler:
+    def __init__(
+        self, judged: Sequence[tuple[Pipeline, LabelledData]], rows: int, runner: Runner, random: np.random.Generator
+    ) -> None:
+        """`rows` is how many may be predicted for each column."""
+        self.probe, data = Probe(judged, runner), _joined(judged)
+        self._truth, self._multi_label = data.labels.matrix.toarray(), data.labels.multi_label
+        self._groups = np.unique(np.arange(data.size) if data.groups is None else data.groups, return_inverse=True)[1]
+        self._before = self._losses(self.probe.with_cells({}))
+        # A row gets the cell of a random rank, and next that of the opposite rank, so that most of the luck cancels.
+        first = random.permutation(data.size)
+        turned = (first + data.size // 2) % data.size
+        repeats = 4 if rows >= 4 * data.size else 2 if rows >= 2 * data.size else 1
+        self._ranks = [first, data.size - 1 - first, turned, data.size - 1 - turned][:repeats]
+
+    def rise(self, columns: Sequence[InputColumn]) -> _Rise:
+        """The rise in log loss when these columns are shuffled together."""
+
         def shuffled(cells: Any, order: Array) -> Any:
             return [cells[row] for row in order.tolist()] if isinstance(cells, list) else cells[order]
 
-        names = [name for column in group for name in column.features]
+        own = {name: self.probe.cells[name] for column in columns for name in column.features}
+        keys = next(iter(own.values()))
+        by_rank = np.argsort(np.array(list(map(str, keys)), object) if isinstance(keys, list) else keys, kind="stable")
         losses = [
-            self._loss(self.with_cells({name: shuffled(self.cells[name], order) for name in names})) for order in orders
+            self._losses(self.probe.with_cells({name: shuffled(cells, by_rank[ranks]) for name, cells in own.items()}))
+            for ranks in self._ranks
         ]
-        return float(np.mean(losses)) - self._loss(self.probabilities)
+        rises, weights = np.mean([after - self._before for after in losses], axis=0), self.probe.weights
+        mean = float(np.average(rises, weights=weights))
+        # Rows of one group are not independent, so each group counts once.
+        errors = np.bincount(self._groups, (rises - mean) * weights / weights.sum())
+        if len(errors) < 2:
+            return _Rise(mean, abs(mean))
+        variance = np.square(errors).sum() * len(errors) / (len(errors) - 1)
+        return _Rise(mean, float(stdtrit(len(errors) - 1, 0.975) * np.sqrt(variance)))
 
-    def is_text(self, name: str) -> bool:
-        return name in self._data.texts
-
-    def _loss(self, probabilities: Array) -> float:
-        truth = self._data.labels.matrix.toarray()
-        chances = np.where(truth, probabilities, 1 - probabilities if self._data.labels.multi_label else 1)
-        return float(np.average(-np.log(chances.clip(1e-6)).sum(axis=1), weights=self._data.weights))
+    def _losses(self, probabilities: Array) -> Array:
+        chances = np.where(self._truth, probabilities, 1 - probabilities if self._multi_label else 1)
+        return np.asarray(-np.log(chances.astype(float).clip(1e-6)).sum(axis=1))
 
 
-def _correlated_groups(probe: _Probe, columns: Sequence[InputColumn]) -> list[list[InputColumn]]:
+def _importances(shuffler: _Shuffler, group: Sequence[InputColumn]) -> list[ColumnEffect]:
+    """The group's rise, shared among its columns by what each does when it is shuffled alone."""
+    whole = shuffler.rise(group)
+    alone = [shuffler.rise([column]) for column in group] if len(group) > 1 and whole.is_clear else [whole] * len(group)
+    total, found = sum(max(one.mean, 0) for one in alone), []
+    for column, own in zip(group, alone, strict=True):
+        share = max(own.mean, 0) / total if total else 1 / len(group)
+        rise = _Rise(share * whole.mean, share * whole.margin)
+        if not own.is_clear and any(one.is_clear for one in alone):  # It may only be keeping the others company.
+            rise = rise._replace(margin=own.margin * whole.mean / total)
+        found.append(
+            ColumnEffect(
+                column.name,
+                max(rise.mean, 0.0),
+                correlated_with=[other.name for other in group if other != column],
+                interval=(rise.mean - rise.margin, max(rise.mean + rise.margin, 0.0)),
+                noise=not rise.is_clear,
+            )
+        )
+    return found
+
+
+def _correlated_groups(probe: Probe, columns: Sequence[InputColumn]) -> list[list[InputColumn]]:
     """The columns in groups. Each joins the first group with all of whose members it is strongly correlated."""
     ranks, levels = {}, {}
     for name, (feature, *others) in columns:
@@ -167,66 +200,3 @@ def _cramers_v(a: Array, b: Array) -> float:
         return 0.0
     excess = (counts.data**2 / (rows[counts.row] * columns[counts.col])).sum() - 1 - math.prod(freedoms) / (len(a) - 1)
     return math.sqrt(max(excess, 0) / min(freedoms))
-
-
-def _effect(probe: _Probe, column: InputColumn, positive: int | None) -> tuple[ColumnEffect, float]:
-    """The column's effect, and its variance over the rows. A date gets that of its strongest part."""
-    found = [(ColumnEffect(column.name, 0.0), 0.0)]
-    for feature in filterfalse(probe.is_text, column.features):
-        cells = probe.cells[feature]
-        is_number = isinstance(cells, np.ndarray)
-        values, shares, curves = (_accumulated if is_number else _by_level)(probe, feature)
-        if len(values) < 2:
-            continue
-        curves -= shares @ curves
-        variances = shares @ np.square(curves)
-        label = int(variances.argmax()) if positive is None else positive
-        curve, moves = curves[:, label], np.diff(curves[:, label])
-        against = min(moves.clip(0).sum(), -moves.clip(None, 0).sum()) / max(np.abs(moves).sum(), 1e-12)
-        direction = "mixed" if against > _LARGEST_SHARE_AGAINST else "rises" if moves.sum() > 0 else "falls"
-        effect = ColumnEffect(
-            column.name, 0.0, direction if is_number else "varies", probe.names[label], values, curve.tolist()
-        )
-        found.append((effect if np.ptp(curve) >= _LEAST_EFFECT else found[0][0], float(variances.sum())))
-    return max(found, key=lambda pair: pair[1])
-
-
-def _accumulated(probe: _Probe, name: str) -> tuple[list[Any], Array, Array]:
-    """Some quantiles of a number, the share of rows at each, and the [quantiles, labels] effect."""
-    cells = probe.cells[name]
-    known = ~np.isnan(cells)
-    edges = (
-        np.unique(np.quantile(cells[known], np.linspace(0.02, 0.98, _STEPS + 1), method="nearest"))
-        if known.any()
-        else cells[:0]
-    )
-    if len(edges) < 2:
-        return [], edges, edges
-    # A row that lies on an edge, as whole numbers do, speaks for the step above it or the one below by turns.
-    below, above = (np.searchsorted(edges, np.nan_to_num(cells), side) for side in ("left", "right"))
-    steps = np.where(np.arange(len(cells)) % 2, below, above).clip(1, len(edges) - 1)
-    lower, upper = (probe.with_cells({name: np.where(known, edges[steps - down], np.nan)}) for down in (1, 0))
-    moves = [
-        (upper - lower)[own].sum(axis=0) / max(own.sum(), 1)
-        for own in (known & (steps == step) for step in range(len(edges)))
-    ]
-    sizes = np.bincount(np.r_[steps[known], steps[known] - 1], minlength=len(edges))
-    return edges.tolist(), sizes / sizes.sum(), np.cumsum(moves, axis=0)
-
-
-def _by_level(probe: _Probe, name: str) -> tuple[list[Any], Array, Array]:
-    """The commonest categories, their shares, and for each the mean change from giving its rows the commonest one."""
-    cells = probe.cells[name]
-    common = Counter(filter(None, cells)).most_common(_MOST_LEVELS)
-    if len(common) < 2:
-        return [], np.zeros(0), np.zeros(0)
-    changes, cells = (
-        probe.probabilities - probe.with_cells({name: [common[0][0]] * len(cells)}),
-        np.array(cells, object),
-    )
-    sizes = np.array([size for _, size in common])
-    return (
-        [level for level, _ in common],
-        sizes / sizes.sum(),
-        np.array([changes[cells == level].mean(axis=0) for level, _ in common]),
-    )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sortal.data.dataset import Dataset
 from sortal.model.explainer import Scope, explain_rows
+from sortal.model.notes import row_notes
 from sortal.model.pipeline import Pipeline
 from sortal.model.unknowns import Unknowns
 from sortal.reading.raw.options import Column, ReadOptions
@@ -77,6 +78,9 @@ def _predict_part(
     matrices = pipeline.transform(part, Runner(threads, cache=cache))
     assigned, probabilities, unfamiliar = pipeline.decide(part, matrices, listed_only)
     answers = Predictions(pipeline.labels, part, row, assigned, probabilities, pipeline.schema.multi_label, unfamiliar)
+    unknowns = Unknowns.of(pipeline, part, matrices)
+    answers = replace(answers, notes=(notes := row_notes(pipeline, part, unknowns)))
     if explain is not None:
-        answers = replace(answers, explanations=explain_rows(pipeline, answers, matrices, explain))
-    return answers, Unknowns.of(pipeline, part, matrices)
+        found = enumerate(explain_rows(pipeline, answers, matrices, explain))
+        answers = replace(answers, explanations=[replace(one, notes=notes.get(at, [])) for at, one in found])
+    return answers, unknowns

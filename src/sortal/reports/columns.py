@@ -26,17 +26,26 @@ def columns_section(columns: Sequence[ColumnEffect]) -> Section:
 def _importance_chart(columns: Sequence[ColumnEffect]) -> Chart:
     with drawing(FULL, 1.1 + 0.24 * len(columns)) as figure:
         axes = figure.subplots()
-        axes.barh(range(len(columns)), [column.importance for column in columns], color=BLUE)
+        colours = [GREY if column.noise else BLUE for column in columns]
+        axes.barh(range(len(columns)), [column.importance for column in columns], color=colours)
+        for place, column in enumerate(columns):
+            if column.interval is not None:
+                axes.plot(column.interval, [place, place], "|-", color="black", lw=1, ms=5)
+            if column.interval is not None and column.noise:
+                end = column.interval[1], place
+                axes.annotate(column.described(), end, (6, 0), textcoords="offset points", va="center", color=GREY)
+        axes.axvline(0, color=GREY, lw=1)
         axes.set_yticks(range(len(columns)), [plain(column.name) for column in columns])
         axes.set(title="What the model relies on", xlabel="Rise in log loss when the column is shuffled")
         axes.invert_yaxis()
         axes.grid(False, axis="y")
-        return Chart.of(figure, "Strongly correlated columns are shuffled together, and share the rise.")
+        lines = "Each line is a 95% interval. " if columns[0].interval else ""
+        return Chart.of(figure, lines + "Strongly correlated columns are shuffled together, and share the rise.")
 
 
 def _effect_chart(column: ColumnEffect) -> Chart:
     points, change = 100 * np.array(column.effects), f"Change in the chance of {plain(column.label, 14)}, in points"
-    with drawing(HALF, 3.0) as figure:
+    with drawing(HALF, max(3.0, 0.9 + 0.17 * len(points))) as figure:
         axes = figure.subplots()
         if column.direction == "varies":
             order = np.argsort(points)

@@ -1,10 +1,10 @@
 """Why a model scored a row as it did, and what marks each of its labels."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from sortal.data.contributions import Contribution
-from sortal.results.display import Displayed, Part, Table, part_html
+from sortal.results.display import Caution, Displayed, Part, Table, part_html
 from sortal.results.highlight import Highlighted
 
 _MOST_IN_A_CELL = 5
@@ -97,11 +97,12 @@ class Explanation(Displayed):
     reasons: list[Reasons]
     unfamiliar: bool = False
     """Whether the row was refused as unlike any class."""
+    notes: list[str] = field(default_factory=list)
+    """Why this answer deserves less trust, if it does."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"reasons": [reasons.to_dict() for reasons in self.reasons]} | (
-            {"unfamiliar": True} if self.unfamiliar else {}
-        )
+        doubts = {name: doubt for name, doubt in (("unfamiliar", self.unfamiliar), ("notes", self.notes)) if doubt}
+        return {"reasons": [reasons.to_dict() for reasons in self.reasons], **doubts}
 
     def summary(self) -> str:
         """Short enough for a cell of a spreadsheet."""
@@ -109,6 +110,7 @@ class Explanation(Displayed):
 
     def parts(self) -> list[Part]:
         parts: list[Part] = ["The row is unfamiliar, unlike any class, so it gets no label."] if self.unfamiliar else []
+        parts += map(Caution, self.notes)
         for reasons in self.reasons:
             verdict = "assigned" if reasons.assigned else "not assigned"
             why = f". {reasons.why}" if reasons.why else ""

@@ -1,8 +1,8 @@
 """A model's answers for some rows, as records and as the cells of a table."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -45,6 +45,8 @@ class Predictions:
     explanations: Sequence[Explanation] | None = None
     ranked_rows: Array | None = None
     """If the rows are ranked, their numbers in the input. `first_row` is then the first one's rank."""
+    notes: Mapping[int, list[str]] = field(default_factory=dict)
+    """Why an answer deserves less trust, by the row's place here, from 0. Most rows have none."""
 
     @property
     def rows(self) -> Sequence[int]:
@@ -83,6 +85,8 @@ class Predictions:
                 record["best_guess"] = names[int(self.probabilities[index].argmax())]
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
             record["probabilities"] |= {names[label]: float(self.probabilities[index, label]) for label in wanted}
+            if index in self.notes:
+                record["notes"] = self.notes[index]
             if kept:
                 record["kept"] = {name: cells[index] for name, cells in kept.items()}
             if self.explanations is not None:
@@ -170,12 +174,15 @@ def ranked(chunks: Iterable[Predictions], label: str) -> Iterator[Predictions]:
     unfamiliar = np.concatenate(
         [np.zeros(part.inputs.size, bool) if part.unfamiliar is None else part.unfamiliar for part in parts]
     )
+    starts = np.cumsum([0, *(part.inputs.size for part in parts[:-1])]).tolist()
+    notes = {start + at: said for start, part in zip(starts, parts, strict=True) for at, said in part.notes.items()}
     order = np.argsort(-probabilities[:, first.names.index(label)], kind="stable")
     for start in range(0, len(order), CHUNK_ROWS):
         rows = order[start : start + CHUNK_ROWS]
         reasons = [explanations[row] for row in rows] if explanations else None
         answers = assigned[rows], probabilities[rows], first.multi_label, unfamiliar[rows]
-        yield Predictions(first.names, inputs.take(rows), start + 1, *answers, reasons, rows + 1)
+        noted = {at: notes[row] for at, row in enumerate(rows.tolist()) if row in notes}
+        yield Predictions(first.names, inputs.take(rows), start + 1, *answers, reasons, rows + 1, noted)
 
 
 def _joiner(names: Sequence[str]) -> Any:

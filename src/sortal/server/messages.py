@@ -57,6 +57,7 @@ class Prediction(BaseModel):
     reason: Literal["unsure", "unfamiliar"] | None = Field(None, description="Present only on an abstention.")
     best_guess: str | None = Field(None, description="The likeliest label. Present only on an abstention.")
     probabilities: dict[str, float] = Field(description="Of the assigned labels, and of the `top` likeliest.")
+    notes: list[str] = Field([], description="Why this answer deserves less trust. Present only if there are any.")
     explanation: dict[str, Any] | None = Field(None, description="Present only with `explain`.")
 
 

@@ -14,9 +14,9 @@ from sortal.runners.threads import Runner
 from sortal.tuning.choice import Choice
 from sortal.tuning.search import Search
 
-_ROWS_WANTED, _ROWS_BEFORE_HALVING = 250, 3000
+_ROWS_WANTED, _ROWS_WANTED_WITH_TEXT, _ROWS_BEFORE_HALVING = 1500, 600, 3000
 _MOST_ROWS_TO_FIT = 25_000
-_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 10_000, 5000
+_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 40_000, 5000
 
 
 def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> list[ColumnEffect]:
@@ -24,8 +24,8 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
     task, runner, count = search.task, search.runner, len(input_columns(pipeline.schema))
     if not 1 <= count <= MOST_COLUMNS or (count == 1 and task.data.texts):
         return []
-    folds = task.folds.splits[::-1]
-    folds = folds[: np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), _ROWS_WANTED) + 1]
+    folds, wanted = task.folds.splits[::-1], _ROWS_WANTED_WITH_TEXT if task.data.texts else _ROWS_WANTED
+    folds = folds[: np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted) + 1]
     members: list[list[Member]] = [[] for _ in folds]
     for trial in choice.trials:
         view, examples = search.examples.get(trial.method, trial.settings)
@@ -43,14 +43,15 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
             own.append(
                 Member(trial.method.name, search.examples.unseen_by(view, trial.settings, fold.training), fit.scorer)
             )
+    data = replace(task.data, groups=task.folds.groups)
     judged = [
-        (replace(pipeline, members=tuple(own)), task.data.take(fold.held_out))
+        (replace(pipeline, members=tuple(own)), data.take(fold.held_out))
         for own, fold in zip(members, folds, strict=True)
     ]
     budget = _ROWS_TO_PREDICT_WITH_TEXT if task.data.texts else _ROWS_TO_PREDICT
-    return column_effects(
-        judged, task.positive, budget, runner if runner.cache is None else replace(runner, threads=1), task.seed
-    )
+    runner = runner if runner.cache is None else replace(runner, threads=1)
+    # The final model is too sure of texts that it was fitted on, which would flatten the other columns' curves.
+    return column_effects(judged, task.positive, budget, runner, task.seed, None if task.data.texts else pipeline)
 
 
 def _at_most(rows: Array, count: int, seed: int) -> Array:

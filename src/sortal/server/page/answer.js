@@ -5,6 +5,8 @@ import { cutOf, digitsFor, expectedCost, favourite, percent, quoted, reason } fr
 
 const FAINTEST_MARK = 0.1; // Of the largest contribution, as in the terminal.
 const LIKELIEST_SHOWN = 5;
+// Of one row, these notices only count what its notes say better.
+const COUNTS = /^Treated as unknown: |^The model knows none of the |is empty in every row of the data\.$/;
 const REFUSALS = { unsure: "Too unsure to answer", unfamiliar: "None of these: it is unlike any class" };
 
 function key(entries) {
@@ -102,8 +104,7 @@ export function answer(model, row, { predictions: [found], notices = [] }) {
   const named = found.reason === "unsure" ? [favourite(rule, all)] : found.labels;
   const chances = all.filter(([label], rank) => rank < LIKELIEST_SHOWN || named.includes(label));
   const digits = digitsFor(rule, chances);
-  // Of one row, this notice only repeats those on missing cells and empty text.
-  const notes = notices.filter((notice) => !notice.endsWith("is empty in every row of the data."));
+  const notes = [...(found.notes ?? []), ...notices.filter((notice) => !COUNTS.test(notice))];
   return [
     element("h2", { dir: "auto" }, found.labels.join(", ") || REFUSALS[found.reason] || "No label"),
     element("p", { id: "reason" }, reason(model, found, chances, digits)),
