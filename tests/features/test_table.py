@@ -48,7 +48,7 @@ def mixed(rows=240, text=True):
 
 def test_a_small_table_by_hand():
     view, matrix = encode(SMALL)
-    names = ["age", "same", "plan = basic", "plan = gold", "age is missing", "plan is missing"]
+    names = ["age", "same", "plan = basic", "plan = (rare)", "age is missing", "plan is missing"]
     assert view.feature_names() == names
     assert [column for _, column in view.features.described()] == ["age", "same", "plan", "plan", "age", "plan"]
     z = np.sqrt(1.5)
@@ -61,11 +61,13 @@ def test_raw_columns_keep_their_values_and_unknown_cells_are_nan():
     view, matrix = encode(SMALL, "raw")
     assert view.levels.tolist() == [0, 0, 2]
     np.testing.assert_array_equal(matrix, [[20, 0.1, 1], [40, 0.1, 0], [np.nan, 0.1, 0], [30, 0.1, np.nan]])
+    np.testing.assert_array_equal(view.transform(LATER, RUNNER)[:, 2], [1, np.nan, 1])
+    view, _ = encode(SMALL.concat(SMALL), "raw")  # With no rare category, there is no level for a new one.
     np.testing.assert_array_equal(view.transform(LATER, RUNNER)[:, 2], [np.nan, np.nan, 1])
 
 
 def test_unknown_cells_are_counted_in_one_notice_and_wild_ones_are_bounded():
-    view, _ = encode(SMALL)
+    view, _ = encode(SMALL.concat(SMALL))
     matrix = view.transform(LATER, RUNNER)
     assert np.abs(matrix.toarray()).max() < 10
     assert np.array_equal(matrix.toarray()[0, 2:4], [0, 0])
@@ -81,10 +83,10 @@ def test_a_wild_training_value_does_not_flatten_its_column():
     assert encode(Dataset("wild", 300, numbers={"x": values}))[1].toarray()[:-1].std() > 0.5
 
 
-def test_rare_categories_share_a_level_and_are_not_unseen():
+def test_rare_categories_share_a_level_and_have_no_name():
     view, matrix = encode(mixed(text=False))
     assert matrix[:, [view.feature_names().index("plan = (rare)")]].nonzero()[0].tolist() == [0, 1]
-    assert not unknowns_of(view, mixed(text=False)).unseen
+    assert "alone" not in json.dumps(view.save()[0])
     assert np.square(matrix.data).sum() / 240 == pytest.approx(1)
 
 
@@ -127,7 +129,7 @@ def test_a_view_comes_back_whole(text, weighting):
     np.testing.assert_array_equal(dense(restored.transform(dataset, RUNNER)), dense(matrix))
     assert restored.feature_names() == view.feature_names()
     assert len(restored.feature_names()) == restored.width == matrix.shape[1]
-    for name, array in arrays.items():
+    for name, array in ((name, array) for name, array in arrays.items() if len(array)):
         with pytest.raises(ValueError, match=r"shape|order"):
             restore_view(manifest, {**arrays, name: array[:-1]}, Schema(roles))
 

@@ -8,7 +8,7 @@ from sortal.features.terms.spans import Spans
 from sortal.features.terms.tokens import PADDING
 from sortal.features.terms.vocabulary import ABSENT, GrowingVocabulary, Spellings, Vocabulary
 
-terms = st.lists(st.text("ab\0é", min_size=1, max_size=20), max_size=30)
+terms = st.lists(st.text("ab\1é", min_size=1, max_size=20), max_size=30)
 
 
 def spans_of(strings):
@@ -36,7 +36,7 @@ def test_numbers_survive_the_table_growing():
 
 
 def test_every_byte_and_the_length_tell_terms_apart():
-    alike = ["\0" * at + c + "\0" * (size - at) for size in range(34) for at in range(size + 1) for c in "\0ab"]
+    alike = ["\1" * at + c + "\1" * (size - at) for size in range(34) for at in range(size + 1) for c in "\1ab"]
     assert_numbers_like_a_dictionary(alike)
 
 

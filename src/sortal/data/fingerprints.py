@@ -1,22 +1,27 @@
 """Recognise rows that a model was trained on, without keeping them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from sortal.arrays import Array, sparse
 from sortal.data.dataset import Dataset
+from sortal.data.identifiers import without_identifiers
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 
 _MOST_KEPT = 500_000  # 4 MB.
 
 
-def fingerprints(dataset: Dataset) -> Array:
-    """64 bits for each row's features. Model files hold them, so the recipe may not change."""
-    return np.fromiter((zlib.crc32(row) << 32 | zlib.adler32(row) for row in _rows(dataset)), np.uint64, dataset.size)
+def fingerprints(dataset: Dataset, private: bool = False) -> Array:
+    """64 bits for each row's features. Model files hold them, so the recipe may not change.
+
+    `private` ones leave out addresses and long numbers, which could otherwise be solved for.
+    """
+    rows = _rows(dataset, without_identifiers if private else bytes)
+    return np.fromiter((zlib.crc32(row) << 32 | zlib.adler32(row) for row in rows), np.uint64, dataset.size)
 
 
 def to_keep(prints: Array) -> Array:
@@ -26,8 +31,8 @@ def to_keep(prints: Array) -> Array:
 
 
 def overlap_warnings(kept: Array, test: Dataset, model: str = "") -> list[DataWarning]:
-    """A warning if some test rows are among the training rows. Empty rows do not count."""
-    found = test.take(np.flatnonzero(np.isin(fingerprints(test), kept)))
+    """A warning if some test rows are among the training rows, by either kind of print. Empty rows do not count."""
+    found = test.take(np.flatnonzero(np.isin([fingerprints(test), fingerprints(test, private=True)], kept).any(axis=0)))
     shared = int(found.filled_rows().sum())
     if not shared:
         return []
@@ -39,16 +44,20 @@ def overlap_warnings(kept: Array, test: Dataset, model: str = "") -> list[DataWa
     return [DataWarning("overlap", (), message)]
 
 
-def _rows(dataset: Dataset) -> Iterator[bytes]:
+def _rows(dataset: Dataset, kept_of: Callable[[bytes], bytes]) -> Iterator[bytes]:
     if dataset.matrix is not None:
         matrix = sparse(dataset.matrix, np.float64, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         entries = np.column_stack([matrix.indices, matrix.data]).astype("<f8")
         return (entries[start:end].tobytes() for start, end in pairwise(matrix.indptr.tolist()))
+
+    def encoded(cells: Iterable[str | None]) -> Iterator[bytes]:
+        return (kept_of((cell or "").encode("utf-8", "surrogatepass")) for cell in cells)
+
     columns = [
-        *dataset.texts.values(),
-        *(map(repr, cells.tolist()) for cells in dataset.numbers.values()),
-        *((cell or "" for cell in cells) for cells in dataset.categories.values()),
+        *map(encoded, dataset.texts.values()),
+        *(map(str.encode, map(repr, cells.tolist())) for cells in dataset.numbers.values()),
+        *map(encoded, dataset.categories.values()),
     ]
-    return ("\0".join(row).encode("utf-8", "surrogatepass") for row in zip(*columns, strict=True))
+    return map(b"\0".join, zip(*columns, strict=True))

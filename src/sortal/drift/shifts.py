@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.drift.summary import Histogram, Summary
+from sortal.drift.summary import FEWEST_ROWS, Histogram, Summary
+from sortal.features.categories import Categories
 from sortal.results.drift import ColumnShift, WordShift
 
 LEAST_SHIFT = 0.2
@@ -58,10 +59,16 @@ def _numbers_change(known: Histogram, numbers: Array, shares: Array, what: str) 
 
 
 def _categories_change(known: Histogram, cells: Sequence[str | None], rises: Array) -> str:
-    usual, seen = dict(zip(known.names, known.shares, strict=False)), Counter(filter(None, cells))
+    usual, seen = (
+        dict(zip(known.names, known.shares, strict=False)),
+        Counter(filter(None, Categories(tuple(known.names)).as_known(cells))),
+    )
     if not seen:
         return "all its cells are empty"
     risen = max(seen, key=lambda name: seen[name] / len(cells) - usual.get(name, 0))
+    if seen[risen] < FEWEST_ROWS and risen not in usual:  # So rare a value could give its row away.
+        share = sum(count for name, count in seen.items() if name not in usual) / len(cells)
+        return f"{share:.0%} of its cells have values that were rare or unseen in training"
     was = f"{usual[risen]:.0%}" if risen in usual else "few or none"
     change = f"{risen[:60]!r} is in {seen[risen] / len(cells):.0%} of rows, against {was} in training"
     if risen not in usual and known.names and known.names[int(rises[:-2].argmin())] not in seen:

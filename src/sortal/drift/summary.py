@@ -13,14 +13,16 @@ import numpy as np
 
 from sortal.arrays import Array, Arrays, Manifest, dense, require
 from sortal.data.dataset import Dataset
+from sortal.features.categories import Categories
 from sortal.features.tables.columns import numbered
 from sortal.features.tables.numbers import LARGEST
 from sortal.features.terms.frequencies import DocumentFrequencies
+from sortal.features.terms.identifiers import identifier_bytes
 from sortal.features.terms.spans import words
 from sortal.features.terms.tokens import batches, tokenise
 
 MOST_COLUMNS = 500
-_FEWEST_ROWS = 5
+FEWEST_ROWS = 5
 _MOST_RANGES, _MOST_CATEGORIES, _MOST_WORDS = 10, 50, 1000
 _MOST_ROWS, _MOST_TEXTS = 20_000, 2000
 _MOST_CHARACTERS = 500
@@ -39,24 +41,23 @@ class Histogram:
     @classmethod
     def of_numbers(cls, numbers: Array) -> Self:
         known = np.sort(numbers[~np.isnan(numbers)])
-        count = min(_MOST_RANGES, len(known) // _FEWEST_ROWS)
+        count = min(_MOST_RANGES, len(known) // FEWEST_ROWS)
         if count < 2:
             return cls([len(known) / len(numbers), 1 - len(known) / len(numbers)])
         # An edge lies midway between two values, so that a common value is never split by rounding.
         inner = known[np.arange(1, count) * len(known) // count]
         places = np.concatenate([np.searchsorted(known, inner), np.searchsorted(known, inner, "right")])
-        places = np.unique(places[(places >= _FEWEST_ROWS) & (places <= len(known) - _FEWEST_ROWS)])
-        places = places[np.diff(places, prepend=0) >= _FEWEST_ROWS]
+        places = np.unique(places[(places >= FEWEST_ROWS) & (places <= len(known) - FEWEST_ROWS)])
+        places = places[np.diff(places, prepend=0) >= FEWEST_ROWS]
         # Two outer edges tell a value that training never came near.
-        reach = known[-_FEWEST_ROWS] - known[_FEWEST_ROWS - 1] or abs(known[_FEWEST_ROWS]) / 10 or 0.5
+        reach = known[-FEWEST_ROWS] - known[FEWEST_ROWS - 1] or abs(known[FEWEST_ROWS]) / 10 or 0.5
         middles = (known[places - 1] + known[places]) / 2
-        edges = np.unique([known[_FEWEST_ROWS - 1] - reach / 3, *middles, known[-_FEWEST_ROWS] + reach / 3]).tolist()
+        edges = np.unique([known[FEWEST_ROWS - 1] - reach / 3, *middles, known[-FEWEST_ROWS] + reach / 3]).tolist()
         return cls((cls([], edges).counts(numbers) / len(numbers)).tolist(), edges, centre=float(f"{known.mean():.3g}"))
 
     @classmethod
     def of_categories(cls, cells: Sequence[str | None]) -> Self:
-        common = Counter(filter(None, cells)).most_common(_MOST_CATEGORIES)
-        names = [name for name, count in common if count >= _FEWEST_ROWS]
+        names = list(Categories.fit(cells, FEWEST_ROWS).common[:_MOST_CATEGORIES])
         return cls((cls([], names=names).counts(cells) / len(cells)).tolist(), names=names)
 
     def counts(self, cells: Array | Sequence[str | None]) -> Array:
@@ -64,7 +65,7 @@ class Histogram:
         if isinstance(cells, np.ndarray):
             places = np.where(np.isnan(cells), len(self.edges) + 1, np.searchsorted(self.edges, cells))
             return np.bincount(places, minlength=len(self.edges) + 2)
-        seen = Counter(cells)
+        seen = Counter(Categories(tuple(self.names)).as_known(cells))
         listed = [seen[name] for name in self.names]
         return np.array([*listed, len(cells) - sum(listed) - seen[None], seen[None]])
 
@@ -97,7 +98,7 @@ class Summary:
             for name, cells in summarised_columns(data).items()
         }
         texts = sample_of(data, _MOST_TEXTS).documents() if data.texts else []
-        common = [(word, count) for word, count in word_counts(texts).most_common(_MOST_WORDS) if count >= _FEWEST_ROWS]
+        common = [(word, count) for word, count in word_counts(texts).most_common(_MOST_WORDS) if count >= FEWEST_ROWS]
         return cls(
             data.size,
             columns,
@@ -144,8 +145,9 @@ def summarised_columns(data: Dataset) -> dict[str, Array | Sequence[str | None]]
 
 
 def word_counts(texts: Sequence[str], most_characters: int | None = _MOST_CHARACTERS) -> Counter[str]:
-    """How many of the texts have each word near their start."""
+    """How many of the texts have each word near their start, outside addresses and long numbers."""
     tally = DocumentFrequencies()
-    for batch in batches([text[:most_characters] for text in texts]) if texts else ():
-        tally.add_documents(words(tokenise(batch)))
-    return Counter(dict(zip(tally.spellings().strings(), tally.frequencies.tolist(), strict=True)))
+    for batch in batches([text[:most_characters] for text in texts]):
+        tally.add_documents(words(tokens := tokenise(batch)), identifier_bytes(tokens))
+    kept = tally.commonest(1)
+    return Counter(dict(zip(tally.spellings().take(kept).strings(), tally.frequencies[kept].tolist(), strict=True)))

@@ -13,12 +13,11 @@ from sortal.features.joined import JoinedView, side_by_side
 from sortal.features.tables.columns import Columns, TableFeatures, restore_table
 from sortal.features.tables.numbers import SparseFeatures, mostly_full
 from sortal.features.tables.view import SparseMatrixView, TableView
-from sortal.features.terms.text import Corpus, Emphasis, Tokeniser, parse_kinds
+from sortal.features.terms.text import Corpus, Emphasis, Tokeniser, fewest_to_keep, parse_kinds
 from sortal.features.terms.view import TermView
 from sortal.features.view import Representation, View
 from sortal.runners.threads import Runner
 
-_ROWS_TO_EXPECT_REPEATS = 200
 _MOST_WORDS_IN_A_NAME = 6
 _LENGTH_BESIDE_TEXT = 0.5  # A text spreads its unit length over many terms, so a column still outweighs any one.
 
@@ -61,7 +60,7 @@ class ViewFitter:
         for place, (columns, length) in enumerate(self._fields):
             if (tokeniser, columns) not in self._corpora:
                 texts = self._dataset if columns is None else self._dataset.select(columns)
-                self._corpora[tokeniser, columns] = Corpus(texts.documents(), tokeniser, self._runner)
+                self._corpora[tokeniser, columns] = Corpus(texts.documents(), tokeniser, self._runner, private=True)
             corpus = self._corpora[tokeniser, columns]
             try:
                 features, matrix = corpus.fit(
@@ -81,7 +80,7 @@ class ViewFitter:
         return view, view.of_pooled(pooled)
 
     def _fit_table(self, representation: Representation) -> tuple[View, Matrix]:
-        columns = Columns.fit(self._dataset, _fewest(self._dataset.size))
+        columns = Columns.fit(self._dataset)
         cells = columns.transform(self._dataset)
         if representation == Representation.RAW:
             return TableView(columns), cells
@@ -134,12 +133,7 @@ def restore_view(manifest: Manifest, arrays: Arrays, schema: Schema) -> View:
     return text if table is None else JoinedView((text, table))
 
 
-def _fewest(rows: int) -> int:
-    """The rows that an n-gram or a category needs. Most occur once, and those add bulk and no accuracy."""
-    return 2 if rows >= _ROWS_TO_EXPECT_REPEATS else 1
-
-
 def least_frequencies(settings: Mapping[str, Any], rows: int) -> dict[str, int]:
     """For each kind of term that the settings name, how many of the rows must hold a term for it to be kept."""
     kinds = parse_kinds(settings["features"])
-    return {kind: settings.get("min_df") or (1 if kind == "words" else _fewest(rows)) for kind in kinds}
+    return {kind: settings.get("min_df") or (1 if kind == "words" else fewest_to_keep(rows)) for kind in kinds}

@@ -68,10 +68,6 @@ class JoinedView(View):
     def known_shares(self, dataset: Dataset) -> Array:
         return self.parts[0].known_shares(dataset)
 
-    def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int | None:
-        terms = sum(part.width for part in self.parts if part.name != "columns")
-        return self.parts[0].unreadable_texts(dataset, matrix[:, :terms])
-
     def _split(self, features: Array) -> Iterator[tuple[View, Array, Array]]:
         """Each part, a mask of its own among the features, and their places within it."""
         first = 0

@@ -83,7 +83,3 @@ class View(ABC):
     def known_shares(self, dataset: Dataset) -> Array:
         """For each row, how much of its text the view knows, from 0 to 1."""
         return np.ones(dataset.size)
-
-    def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int | None:
-        """How many texts, though not empty, gave no feature. None if the view reads no text."""
-        return None

@@ -73,6 +73,8 @@ class Pipeline:
     summary: Summary | None = None
     """Of the training data, if the file is new enough to hold one."""
     known_rows: KnownRows | None = None
+    private: bool = True
+    """Whether training kept rare values, addresses and long numbers out, as it did not for formats 1 and 2."""
 
     @property
     def categories(self) -> dict[str, Categories]:
@@ -107,8 +109,11 @@ class Pipeline:
         parts: dict[str, Saveable] = {f"member{number}": member for number, member in enumerate(self.members)}
         parts |= {name: part for name, part in optional.items() if part is not None}
         manifest, arrays = saved_parts(decider=self.decider, **parts)
-        blend = {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)}
-        return {"schema": self.schema.save(), **blend, **manifest}, {"trained_on": self.trained_on, **arrays}
+        manifest |= {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)}
+        return {"schema": self.schema.save(), "private": self.private, **manifest}, {
+            "trained_on": self.trained_on,
+            **arrays,
+        }
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, method: str, labels: tuple[str, ...]) -> Self:
@@ -133,5 +138,5 @@ class Pipeline:
         known_rows = None
         if "known_rows" in manifest:
             known_rows = KnownRows.restore(manifest["known_rows"], under("known_rows", arrays), len(labels))
-        trained_on = stored(arrays, "trained_on", np.uint64, None)
-        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows)
+        trained_on, private = stored(arrays, "trained_on", np.uint64, None), bool(manifest.get("private"))
+        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows, private)

@@ -1,6 +1,6 @@
 """What `inspect` says about a data file or a model file."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sortal.reading.description import DataDescription
@@ -55,14 +55,49 @@ class DataInspection(Displayed):
         )
 
 
+@dataclass(frozen=True)
+class Holdings:
+    """How much of the training data a model file holds."""
+
+    readable_terms: int
+    hashed_terms: int
+    categories: int
+    training_rows: int
+    """Held whole, as features or as an encoder's vectors."""
+    row_labels: int
+    row_hashes: int
+    rare_values_hidden: bool
+
+    def parts(self) -> list[Part]:
+        counts = [
+            ("Terms, spelled out", self.readable_terms),
+            ("Rarer terms, as hashes", self.hashed_terms),
+            ("Categories", self.categories),
+            ("Hashes of whole rows", self.row_hashes),
+            ("Labels of single rows", self.row_labels),
+        ]
+        lines = [*(line for line in counts if line[1]), ("Training rows", self.training_rows or "none")]
+        if not self.rare_values_hidden:
+            verdict = (
+                "It was trained by an older Sortal, so it spells out every term and category, addresses and long "
+                "numbers too. Train it again before you share it."
+            )
+        elif self.training_rows or self.row_labels:
+            verdict = "It holds training rows, so give it only to those who may see the data."
+        else:
+            verdict = "It holds no training row, address or long number, and spells out nothing that one row alone has."
+        return [Table("What the file holds of the training data", (), lines), verdict]
+
+
 @dataclass(frozen=True, repr=False)
 class ModelInspection(Displayed):
     path: str
     size: int
     training: TrainingResult
+    holds: Holdings
 
     def to_dict(self) -> dict[str, Any]:
-        return {"model": self.path, "bytes": self.size, **self.training.to_dict()}
+        return {"model": self.path, "bytes": self.size, "holds": asdict(self.holds), **self.training.to_dict()}
 
     def parts(self) -> list[Part]:
         training = self.training
@@ -73,6 +108,7 @@ class ModelInspection(Displayed):
             *training.objective_parts(),
             training.search_table(),
             labels,
+            *self.holds.parts(),
             f"{self.path} ({readable_size(self.size)})",
         ]
 

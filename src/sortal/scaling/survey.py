@@ -156,7 +156,7 @@ def _draw(
     )
     np.maximum.at(own_rates, marks.row, np.array(list(rates.values()))[marks.col])
     sampled = ~withheld & (_chances(np.array(table.places, np.uint64), withholding.seed, 0) < own_rates)
-    return table.only(sampled.tolist()), table.only(withheld.tolist()), to_keep(fingerprints(dataset))
+    return table.only(sampled.tolist()), table.only(withheld.tolist()), to_keep(fingerprints(dataset, private=True))
 
 
 def _chances(keys: Array, seed: int, purpose: int) -> Array:

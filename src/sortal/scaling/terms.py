@@ -7,6 +7,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.features.terms.frequencies import DocumentFrequencies
+from sortal.features.terms.identifiers import identifier_bytes
 from sortal.features.terms.spans import TERM_KINDS
 from sortal.features.terms.text import Terms, TextFeatures, Tokeniser
 from sortal.features.terms.tokens import batches
@@ -21,8 +22,9 @@ _SLACK = 3  # Terms counted for each one kept, since a term that is rare so far 
 def frequencies_in(texts: Sequence[str], tokeniser: Tokeniser, kinds: Iterable[str]) -> Frequencies:
     tallies = {kind: DocumentFrequencies() for kind in kinds}
     for tokens in map(tokeniser, batches(texts)):
+        identifiers = identifier_bytes(tokens)
         for kind, tally in tallies.items():
-            tally.add_documents(TERM_KINDS[kind](tokens))
+            tally.add_documents(TERM_KINDS[kind](tokens), identifiers)
     return {kind: (tally.spellings(), tally.frequencies) for kind, tally in tallies.items()}
 
 

@@ -27,10 +27,9 @@ class Columns:
     categorical: dict[str, Categories]
 
     @classmethod
-    def fit(cls, dataset: Dataset, fewest: int) -> "Columns":
-        """Categories with fewer than `fewest` rows are pooled."""
+    def fit(cls, dataset: Dataset) -> "Columns":
         numeric = tuple(dataset.numbers) if dataset.matrix is None else numbered(dataset.matrix.shape[1])
-        return cls(numeric, {name: Categories.fit(cells, fewest) for name, cells in dataset.categories.items()})
+        return cls(numeric, {name: Categories.fit(cells) for name, cells in dataset.categories.items()})
 
     @property
     def width(self) -> int:

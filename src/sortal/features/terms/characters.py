@@ -61,13 +61,13 @@ def kind_of(character: str) -> int:
 
 
 # Filled as characters are met: looking up all of Unicode would take longer than most vectorising does.
-KINDS = np.zeros(0x110000, np.uint8)
+KINDS, DIGITS = np.zeros((2, 0x110000), np.uint8)
 
 
 def learn(text: str) -> None:
     met = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
     for code_point in np.unique(met[KINDS[met] == UNSEEN]).tolist():
-        KINDS[code_point] = kind_of(chr(code_point))
+        DIGITS[code_point], KINDS[code_point] = chr(code_point).isdecimal(), kind_of(chr(code_point))
 
 
 learn(_ASCII.decode())

@@ -4,8 +4,9 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.features.terms.counts import Counts, add_document_frequencies, count
+from sortal.features.terms.identifiers import drop_identifiers
 from sortal.features.terms.spans import Spans
-from sortal.features.terms.vocabulary import GrowingVocabulary, Spellings
+from sortal.features.terms.vocabulary import KEY_BITS, GrowingVocabulary, Spellings
 
 
 class DocumentFrequencies:
@@ -23,13 +24,16 @@ class DocumentFrequencies:
     def spellings(self) -> Spellings:
         return self._vocabulary.spellings()
 
-    def add_documents(self, spans: Spans) -> Counts:
-        """Each document's term counts, which are added to the frequencies."""
+    def add_documents(self, spans: Spans, identifiers: Array | None = None) -> Counts:
+        """Each document's term counts. They are added to the frequencies, but for those inside `identifier_bytes`."""
         terms = self._numbers(spans)
         if len(self._scratch) < len(self._frequencies):
             self._scratch = np.zeros(len(self._frequencies), np.uint32)
-        counts = count(terms, spans.documents, self._scratch)
-        add_document_frequencies(counts, self._frequencies)
+        counts = outside = count(terms, spans.documents, self._scratch)
+        if identifiers is not None:
+            drop_identifiers(spans, identifiers, terms)
+            outside = count(terms, spans.documents, self._scratch)
+        add_document_frequencies(outside, self._frequencies)
         return counts
 
     def add_counted(self, spellings: Spellings, frequencies: Array) -> None:
@@ -37,9 +41,13 @@ class DocumentFrequencies:
         self._frequencies[terms] += frequencies
 
     def commonest(self, min_df: int, most: int | None = None) -> Array:
-        """The numbers of the terms that at least `min_df` documents hold, commonest first."""
+        """The numbers of the terms that at least `min_df` documents hold, commonest first.
+
+        Ties go by key, since the order of first appearance would spell out the documents.
+        """
         kept = np.flatnonzero(self.frequencies >= min_df)
-        return kept[np.argsort(-self.frequencies[kept], kind="stable")][:most]
+        rarities = (~self.frequencies[kept]).astype(np.uint64) << np.uint64(32)
+        return kept[np.argsort(rarities | self.spellings().take(kept).keys() >> np.uint64(KEY_BITS - 32))][:most]
 
     def _numbers(self, spans: Spans) -> Array:
         terms = self._vocabulary.add(spans)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
+from itertools import zip_longest
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +12,7 @@ from sortal.arrays import Array, Arrays, Manifest, Sparse, require, stored, stor
 from sortal.errors import InputError, unknown_choice
 from sortal.features.terms.counts import Counts, count, keep_terms, write_rows
 from sortal.features.terms.frequencies import DocumentFrequencies
+from sortal.features.terms.identifiers import identifier_bytes
 from sortal.features.terms.rewriting import checked_stemmer, checked_stop_words, rewrite
 from sortal.features.terms.spans import TERM_KINDS
 from sortal.features.terms.stemmer_mark import stemmer_mark, warn_if_changed
@@ -20,6 +22,17 @@ from sortal.runners.threads import Runner
 
 WEIGHTINGS = ("ltc", "counts")
 _GRAMS_A_WORD = 14
+_ROWS_TO_EXPECT_REPEATS = 200
+
+
+def fewest_to_spell(documents: int) -> int:
+    """The documents that must have a term for a model to hold its spelling. Among many, some were entered twice."""
+    return 3 if documents >= _ROWS_TO_EXPECT_REPEATS else 2
+
+
+def fewest_to_keep(documents: int) -> int:
+    """The documents that must have an n-gram. Most occur once, and those add bulk and no accuracy."""
+    return fewest_to_spell(documents) - 1
 
 
 def parse_kinds(features: object) -> tuple[str, ...]:
@@ -74,9 +87,12 @@ class Terms:
     idf: Array
 
     @classmethod
-    def of(cls, kind: str, tally: DocumentFrequencies, kept: Array, documents: int) -> "Terms":
-        idf = np.log(documents / tally.frequencies[kept]).astype(np.float32)
-        return cls(kind, Vocabulary(tally.spellings().take(kept)), idf)
+    def of(cls, kind: str, tally: DocumentFrequencies, kept: Array, documents: int, private: bool = True) -> "Terms":
+        """The `kept` terms. If `private`, those that too few documents have are hidden."""
+        frequencies, spellings = tally.frequencies[kept], tally.spellings().take(kept)
+        hidden = frequencies < (fewest_to_spell(documents) if private else 0)
+        vocabulary = Vocabulary(spellings.blanked(hidden), spellings.keys()[hidden])
+        return cls(kind, vocabulary, np.log(documents / frequencies).astype(np.float32))
 
     def count(self, tokens: Tokens) -> Counts:
         spans = TERM_KINDS[self.kind](tokens)
@@ -104,9 +120,12 @@ class TextFeatures:
         return sum(len(block.idf) for block in self.blocks)
 
     def term_names(self) -> list[str]:
-        """A name for each column. Character n-grams stand in brackets, as one may be spelled like a word."""
+        """A name for each column. A hidden term's is empty.
+
+        Character n-grams stand in brackets, as one may be spelled like a word.
+        """
         return [
-            f"[{term}]" if block.kind == "chars" else term
+            f"[{term}]" if term and block.kind == "chars" else term
             for block in self.blocks
             for term in block.vocabulary.spellings.strings()
         ]
@@ -152,6 +171,7 @@ class TextFeatures:
             arrays |= {
                 f"{block.kind}.text": text,
                 f"{block.kind}.offsets": offsets,
+                f"{block.kind}.keys": block.vocabulary.hidden_keys,
                 f"{block.kind}.idf": block.idf,
             }
         stemmer, terms = self.tokeniser.stemmer, self.blocks[0].vocabulary.spellings
@@ -170,7 +190,11 @@ class TextFeatures:
             text = stored(arrays, f"{kind}.text", np.uint8, None)
             idf = stored(arrays, f"{kind}.idf", np.float32, None)
             offsets = stored_offsets(arrays, f"{kind}.offsets", len(idf), len(text))
-            blocks.append(Terms(kind, Vocabulary(Spellings(text, offsets)), idf))
+            hidden, keys = np.count_nonzero(np.diff(offsets) == 0), None
+            if hidden:
+                keys = stored(arrays, f"{kind}.keys", np.uint64, int(hidden))
+                require(keys.all(), "a term has no key")
+            blocks.append(Terms(kind, Vocabulary(Spellings(text, offsets), keys), idf))
         require(manifest["weighting"] in WEIGHTINGS, "the weighting is unknown")
         tokeniser = Tokeniser(tuple(map(str, manifest["stop_words"])), checked_stemmer(manifest["stemmer"]))
         if tokeniser.stemmer and "stemmer_mark" in manifest:
@@ -182,11 +206,15 @@ class TextFeatures:
 
 
 class Corpus:
-    """Training texts, tokenised once. Each kind of term is counted when it is first asked for."""
+    """Training texts, tokenised once. Each kind of term is counted when it is first asked for.
 
-    def __init__(self, texts: Sequence[str], tokeniser: Tokeniser, runner: Runner) -> None:
-        self._tokeniser, self._runner, self._size = tokeniser, runner, len(texts)
+    `private` features are fit to be shared: they hide rare terms, and take none from addresses or long numbers.
+    """
+
+    def __init__(self, texts: Sequence[str], tokeniser: Tokeniser, runner: Runner, private: bool = False) -> None:
+        self._tokeniser, self._runner, self._size, self._private = tokeniser, runner, len(texts), private
         self._batches = list(runner.run([partial(tokeniser, batch) for batch in batches(texts)]))
+        self._identifiers = list(runner.run([partial(identifier_bytes, one) for one in self._batches if private]))
         self._counted: dict[tuple[str, int], tuple[Terms, list[Counts]]] = {}
 
     @property
@@ -211,9 +239,12 @@ class Corpus:
 
     def _count(self, kind: str, min_df: int) -> tuple[Terms, list[Counts]]:
         tally = DocumentFrequencies()
-        counted = [tally.add_documents(TERM_KINDS[kind](tokens)) for tokens in self._batches]
+        counted = [
+            tally.add_documents(TERM_KINDS[kind](tokens), identifiers)
+            for tokens, identifiers in zip_longest(self._batches, self._identifiers)
+        ]
         kept, numbers = tally.commonest(min_df), np.full(len(tally.frequencies), ABSENT, np.int32)
         numbers[kept] = np.arange(len(kept))
         for counts in counted:
             keep_terms(counts, numbers)
-        return Terms.of(kind, tally, kept, self._size), counted
+        return Terms.of(kind, tally, kept, self._size, self._private), counted

@@ -68,7 +68,7 @@ _beyond_ascii, _visible, _letters = bytes_within("\x80\xff"), bytes_within("!~")
 
 
 @helper
-def _decode(source: Array, at: np.uint64) -> tuple[int, int]:
+def decode(source: Array, at: np.uint64) -> tuple[int, int]:
     """The code point beyond ASCII that starts here, and its length in bytes."""
     lead = int(source[at])
     length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
@@ -113,7 +113,7 @@ def _tokenise(source: Array, boundaries: Array, kind_of: Array, out: Tokens) -> 
                 at += size
                 open_kind = kind_of[source[at - _ONE]]
                 continue
-            code_point, length = _decode(source, at)
+            code_point, length = decode(source, at)
             kind = kind_of[code_point]
             if kind == UNSEEN:
                 return -1

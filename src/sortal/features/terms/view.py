@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, sparse
+from sortal.arrays import Array, Arrays, Manifest, Sparse, require
 from sortal.data.contributions import Contribution, word_contributions
 from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
@@ -63,7 +63,7 @@ class TermView(View):
 
     def feature_names(self) -> list[str]:
         names = self.features.term_names()
-        return names if self.length == 1 or not self.columns else [f"{self.columns[0]}: {name}" for name in names]
+        return names if self.length == 1 or not self.columns else [one and f"{self.columns[0]}: {one}" for one in names]
 
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
         row = self.own(row)
@@ -73,14 +73,12 @@ class TermView(View):
 
     def strengths(self, features: Array, weights: Array) -> Array:
         blocks = self.features.blocks
-        if len(blocks) == 1 or blocks[-1].kind != "chars":
-            return weights
-        return np.where(
-            features < self.width - len(blocks[-1].idf), weights, 0
-        )  # One n-gram of characters says little.
+        # One n-gram of characters says little.
+        named = [~one.vocabulary.hidden & (one.kind != "chars" or len(blocks) == 1) for one in blocks]
+        return np.where(np.concatenate(named)[features], weights, 0)
 
     def words_among(self, features: Array) -> list[str]:
-        return [self._words[feature] for feature in features[features < len(self._words)].tolist()]
+        return [word for feature in features[features < len(self._words)].tolist() if (word := self._words[feature])]
 
     def known_shares(self, dataset: Dataset) -> Array:
         """For each row, the share of its words that are in the vocabulary. Rare ones weigh more, and new ones most."""
@@ -94,10 +92,6 @@ class TermView(View):
                 ratio(np.bincount(owners, amounts * (terms >= 0), count), np.bincount(owners, amounts, count))
             )
         return np.concatenate(shares)
-
-    def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int:
-        empty = np.flatnonzero(np.diff(sparse(matrix).indptr) == 0)
-        return sum(any(cells[row].strip() for cells in dataset.texts.values()) for row in empty)
 
     @cached_property
     def _words(self) -> list[str]:

@@ -1,7 +1,8 @@
 """Number the distinct terms, and keep their spellings.
 
-A term is known by a 64-bit hash of its bytes, in an open-addressed table. Among ten million terms, the chance
-that any two are taken for one is about three in a million. Files hold spellings only, so the hash may change.
+A term is known by a 48-bit key: the top bits of Σ byteᵢ·BASE^(i+1) modulo 2⁶⁴, over its UTF-8. Model files hold keys,
+so the recipe may not change. It needs only sums and products of integers, so that other runtimes can compute it. Among
+a million terms, the chance that any two share a key is two in a thousand, and they then share a weight.
 """
 
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from sortal.features.terms.wide_bytes import eight_bytes
 from sortal.prefetching import prefetch
 
 ABSENT = -1
+BASE, KEY_BITS = 0x9E3779B97F4A7C15, 48  # 2⁶⁴ over the golden ratio.
 
 
 class Spellings(NamedTuple):
@@ -48,6 +50,13 @@ class Spellings(NamedTuple):
     def take(self, terms: Array) -> "Spellings":
         return self.cut_from(self.text, self.offsets[terms], self.offsets[terms + 1])
 
+    def blanked(self, hidden: Array) -> "Spellings":
+        """The same terms, but with no spelling where the mask is set."""
+        return self.cut_from(self.text, self.offsets[:-1], np.where(hidden, self.offsets[:-1], self.offsets[1:]))
+
+    def keys(self) -> Array:
+        return keys_of(self.spans())
+
     def spans(self) -> Spans:
         edges = self.offsets.astype(np.uint32)
         return Spans(np.append(self.text, np.zeros(PADDING, np.uint8)), edges[:-1], edges[1:], self.offsets)
@@ -58,26 +67,37 @@ class Spellings(NamedTuple):
 
 
 class Vocabulary:
-    """A fixed list of terms, safe to search from several threads."""
+    """A fixed list of terms, safe to search from several threads. A hidden term has a key and an empty spelling."""
 
-    def __init__(self, spellings: Spellings) -> None:
+    def __init__(self, spellings: Spellings, hidden_keys: Array | None = None) -> None:
         self.spellings = spellings
+        self.hidden_keys = np.zeros(0, np.uint64) if hidden_keys is None else hidden_keys
 
     def __len__(self) -> int:
         return len(self.spellings.offsets) - 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (self.spellings,)
+        return Vocabulary, (self.spellings, self.hidden_keys)
+
+    @cached_property
+    def hidden(self) -> Array:
+        """A mask of the terms."""
+        return np.asarray(np.diff(self.spellings.offsets) == 0)
+
+    @cached_property
+    def keys(self) -> Array:
+        keys = self.spellings.keys()
+        keys[self.hidden] = self.hidden_keys
+        return keys
 
     @cached_property
     def _table(self) -> Array:
-        keys = _keys(self.spellings.spans())
-        return _table_of(keys, np.arange(len(keys), dtype=np.uint64), room_for=len(keys))
+        return _table_of(self.keys, np.arange(len(self), dtype=np.uint64), room_for=len(self))
 
     def find(self, spans: Spans) -> Array:
         """Each span's term number, or `ABSENT`."""
         terms = np.empty(len(spans.starts), np.int32)
-        _find(self._table, _keys(spans), terms)
+        _find(self._table, keys_of(spans), terms)
         return terms
 
 
@@ -91,7 +111,7 @@ class GrowingVocabulary:
 
     def add(self, spans: Spans) -> Array:
         """Each span's term number."""
-        keys, known = _keys(spans), self.size
+        keys, known = keys_of(spans), self.size
         terms, first_seen = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
         done = 0
         while True:
@@ -105,10 +125,11 @@ class GrowingVocabulary:
         return terms
 
     def spellings(self) -> Spellings:
-        return Spellings.joined(self._spellings)
+        self._spellings = [Spellings.joined(self._spellings)] if len(self._spellings) > 1 else self._spellings
+        return self._spellings[0]
 
 
-def _keys(spans: Spans) -> Array:
+def keys_of(spans: Spans) -> Array:
     keys = np.empty(len(spans.starts), np.uint64)
     _hash(spans.text, spans.starts, spans.ends, keys)
     return keys
@@ -122,27 +143,29 @@ def _table_of(keys: Array, terms: Array, room_for: int) -> Array:
 
 
 _ROWS_THAT_STAY_IN_CACHE = 1 << 16
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio.
-_ONE, _EIGHT, _HALF_WORD, _WORD = (np.uint64(number) for number in (1, 8, 32, 64))
+_POWERS = np.array([pow(BASE, power, 2**64) for power in range(1, 9)], np.uint64)
+_ONE, _EIGHT, _BYTE, _WORD, _DROPPED = (np.uint64(number) for number in (1, 8, 255, 64, 64 - KEY_BITS))
 
 
 @helper
-def _stir(state: np.uint64) -> np.uint64:
-    state *= _ODD
-    state = (state ^ state >> _HALF_WORD) * _ODD
-    return state ^ state >> _HALF_WORD
+def _polynomial(eight: np.uint64) -> np.uint64:
+    total = np.uint64(0)
+    for place in range(8):  # Little-endian.
+        total += (eight >> np.uint64(8 * place) & _BYTE) * _POWERS[place]
+    return total
 
 
 @kernel
 def _hash(text: Array, starts: Array, ends: Array, keys: Array) -> None:
     for span in range(len(keys)):
         at, end = np.uint64(starts[span]), np.uint64(ends[span])
-        state = (end - at) * _ODD
+        total, factor = np.uint64(0), _ONE
         while at + _EIGHT < end:
-            state = _stir(state ^ eight_bytes(text, at))
-            at += _EIGHT
-        tail = eight_bytes(text, at) << (_WORD - _EIGHT * (end - at)) % _WORD  # Little-endian.
-        keys[span] = max(_stir(state ^ tail), _ONE)
+            total += factor * _polynomial(eight_bytes(text, at))
+            at, factor = at + _EIGHT, factor * _POWERS[7]
+        spare = (_WORD - _EIGHT * (end - at)) % _WORD
+        total += factor * _polynomial(eight_bytes(text, at) << spare >> spare)
+        keys[span] = max(total >> _DROPPED, _ONE)
 
 
 @helper

@@ -1,0 +1,30 @@
+"""What a model holds of its training data."""
+
+from sortal.features.joined import JoinedView
+from sortal.features.terms.view import TermView
+from sortal.features.view import View
+from sortal.methods.common.text_scores import TextScoresView
+from sortal.model.pipeline import Pipeline
+from sortal.results.inspection import Holdings
+
+
+def holdings_of(pipeline: Pipeline) -> Holdings:
+    views = [part for member in pipeline.members for part in _parts(member.view)]
+    hidden = [one.vocabulary.hidden for view in views if isinstance(view, TermView) for one in view.features.blocks]
+    rows = [member.scorer.training_rows for member in pipeline.members]
+    rows += [0 if pipeline.familiarity is None else getattr(pipeline.familiarity, "training_rows", 0)]
+    return Holdings(
+        readable_terms=sum(int((~mask).sum()) for mask in hidden),
+        hashed_terms=sum(int(mask.sum()) for mask in hidden),
+        categories=sum(len(known.common) + len(known.rare) for known in pipeline.categories.values()),
+        training_rows=max(rows),
+        row_labels=0 if pipeline.known_rows is None else len(pipeline.known_rows.prints),
+        row_hashes=len(pipeline.trained_on),
+        rare_values_hidden=pipeline.private,
+    )
+
+
+def _parts(view: View) -> list[View]:
+    if isinstance(view, TextScoresView):
+        return _parts(view.text)
+    return list(view.parts) if isinstance(view, JoinedView) else [view]
