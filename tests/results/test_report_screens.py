@@ -69,7 +69,7 @@ def pages(tmp_path_factory, many, comparison):
     written = {
         "many": many[0].to_html(),
         "few": evaluation_of(NAMES[:12], 12)[0].to_html(),
-        "comparison": comparison.to_html(),
+        "comparison": comparison.to_html(quote_rows=True),
         "table": model.training.to_html(),
         "drift": model.drift(folder / "new.csv").to_html(),
         "tuning": page("Tuning", "A lead.", [Section("Tuning", search_blocks(tried, "Accuracy"))]),

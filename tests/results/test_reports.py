@@ -44,7 +44,7 @@ def reports(folder):
         "compare": (train, "--test", test, *methods, *FLAGS),
     }
     for command, arguments in calls.items():
-        assert run([command, *map(str, arguments), "--report", str(folder / f"{command}.html")]) == 0
+        assert run([command, *map(str, arguments), "--quote-rows", "--report", str(folder / f"{command}.html")]) == 0
     return {command: folder / f"{command}.html" for command in calls}
 
 
@@ -54,7 +54,7 @@ def show(browser, tmp_path):
 
     def open_report(result):
         path = tmp_path / "report.html"
-        assert result.to_html(path) == path.read_text(encoding="utf-8")
+        assert result.to_html(path, quote_rows=True) == path.read_text(encoding="utf-8")
         assert visit(browser, path.as_uri()) == ([], [])
         return texts_of(browser, "body")[0]
 
@@ -172,7 +172,7 @@ def test_a_saved_model_reports_its_search_and_no_rows(show, reports, folder):
 
 def test_the_same_result_gives_the_same_file(reports, folder):
     evaluation = sortal.load(folder / "<i>.sortal").evaluate(folder / "<b>test.csv")
-    assert evaluation.to_html() == reports["evaluate"].read_text(encoding="utf-8")
+    assert evaluation.to_html(quote_rows=True) == reports["evaluate"].read_text(encoding="utf-8")
 
 
 def test_a_report_never_replaces_an_input(reports, folder, capsys):

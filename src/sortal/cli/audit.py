@@ -45,7 +45,8 @@ def command(
 
     output = None if output == "-" else output
     output_format = text_format_for(output, as_json)
-    file = None if output is None else Output(output, SUSPECTS, Sources.of(data, options["dev"]), overwrite)
+    sources = Sources.of(data, options["dev"], options["encoder"])
+    file = None if output is None else Output(output, SUSPECTS, sources, overwrite)
     if file is not None:
         file.check()
     methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))

@@ -75,7 +75,7 @@ def command(
 
     files = _named_files(predictions)
     if report is not None:
-        check_report(report, [data, test, dev, baseline, *models, *files.values()], overwrite)
+        check_report(report, [data, test, dev, encoder, baseline, *models, *files.values()], overwrite)
     with reporting(quiet) as progress:
         recipe = Recipe.of(methods, metric, features, parse_assignments(assignments), folds, seed, dev, encoder)
         outsiders = Outsiders(named_models(models), files).against(baseline, no_worse_than)

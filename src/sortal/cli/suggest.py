@@ -34,7 +34,7 @@ def command(
 
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
-    sources = Sources.of(pool, *options["labelled"])
+    sources = Sources.of(pool, options["encoder"], *options["labelled"])
     file = None if output is None else Output(output, kinds.suggestions(), sources, overwrite)
     if file is not None:
         file.check()

@@ -92,7 +92,7 @@ def command(
     from sortal.workflows.train import train_as_asked
 
     path = output or f"{name_after(data[0], 'model')}.sortal"
-    sources = Sources.of(*data, options["dev"], like)
+    sources = Sources.of(*data, options["dev"], options["encoder"], like)
     model_output(path, sources, overwrite).check()
     if report is not None:
         check_report(report, [sources], overwrite, model=path)

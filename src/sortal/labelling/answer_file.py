@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -35,7 +36,7 @@ from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, Request, joined
-from sortal.results.access import Sources
+from sortal.results.access import NOBODY, Sources
 from sortal.results.files import Kind, Output, PathLike, state_of
 
 FORMAT = 1
@@ -95,7 +96,8 @@ class AnswerFile:
         # The caller has checked that it is no input, which takes long for a folder.
         self._sources = replace(sources, names=())
         self._notes_path = self._path.with_name(f".{self._path.name}.json")
-        self._lock = FileLock(self._notes_path.with_suffix(".lock"), thread_local=False, is_singleton=True)
+        private: dict[str, Any] = {"mode": 0o600} if sources.readers == NOBODY else {}
+        self._lock = FileLock(self._notes_path.with_suffix(".lock"), thread_local=False, is_singleton=True, **private)
         try:
             self._lock.acquire(timeout=0)
         except Timeout:

@@ -74,7 +74,7 @@ class Labeller:
             raise InputError(f"--{unsuited[0].replace('_', '-')} plays no part in labelling. Give it to training.")
         if isinstance(classes, str):
             raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.")
-        self._sources = Sources.of(pool, labelled)
+        self._sources = Sources.of(pool, labelled, encoder)
         if path is not None:
             labels_output(path, self._sources).check()
         runner.progress.start("Reading")

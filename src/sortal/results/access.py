@@ -87,7 +87,7 @@ def _named(name: str) -> Sources:
 
 def _visitors(folder: Path) -> Readers:
     real = folder.resolve()
-    return common(readers_of(above, above.stat()) for above in (real, *real.parents) if above.exists())
+    return common(readers_of(above, above.stat()) for above in (real, *real.parents) if os.path.exists(above))  # noqa: PTH110
 
 
 def _entries(name: str) -> Iterator[tuple[str, os.stat_result]]:

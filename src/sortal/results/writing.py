@@ -33,6 +33,7 @@ _FORMATS = {
 BINARY_FORMATS = ("xlsx", "parquet")
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
 _LARGEST_EXACT_IN_A_SHEET = 10**15
+_MOST_DIGITS = 17
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _FORMULA_AFTER_NUL = re.compile(f"\0(?:{_FORMULA.pattern})")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
@@ -135,8 +136,9 @@ def _numeric_columns(columns: Columns, chunk: Predictions, layout: Layout) -> se
 
 
 def _as_number(cell: Any) -> Any:
-    """The number that a cell spells plainly, or else the cell."""
-    return float(cell) if isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) else cell
+    """The number that a cell spells plainly, or else the cell. A number with more digits than a float has stays text."""
+    is_plain = isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell)
+    return float(cell) if is_plain and len(cell.replace(".", "").strip("-0")) <= _MOST_DIGITS else cell
 
 
 def _sheet_cell(cell: Any) -> Any:

@@ -69,7 +69,7 @@ def audit_with(data: Any, labels: Any, reading: ReadOptions, recipe: Recipe, run
         for trial in chosen:
             search.try_grid(trial.method, trial.grid)
     runner.progress.start("Auditing")
-    return replace(_findings(search), sources=Sources.of(data, recipe.dev))
+    return replace(_findings(search), sources=Sources.of(data, recipe.dev, recipe.encoder))
 
 
 def _findings(search: Search) -> Audit:

@@ -171,7 +171,7 @@ def compare_with(
             contest.warnings += overlap_warnings(to_keep(fingerprints(search.task.data)), dataset)
         _run_methods(contest, search, recipe, on_test=test is not None)
     inputs = [*outsiders.predictions.values(), *(one.training.sources for one in outsiders.models.values())]
-    comparison = judge(contest, metric, recipe.seed, runner).made_from(data, test, recipe.dev, *inputs)
+    comparison = judge(contest, metric, recipe.seed, runner).made_from(data, test, recipe.dev, recipe.encoder, *inputs)
     if outsiders.release is None:
         return comparison
     costs = [] if recipe.metric else _costs_of(outsiders.release[:2], outsiders.models, contest)
