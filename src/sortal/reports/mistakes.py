@@ -1,7 +1,7 @@
 """The main confusions, with rows that show them."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -58,7 +58,7 @@ def mistakes_section(judged: Judged, quote_rows: bool, title: str = "Mistakes") 
     if confusions:
         sides = ("missed", "assigned instead") if card.multi_label else ("truth", "answer")
         headers = (*sides, "rows", "share of the label", "examples")
-        blocks += [Table("The commonest confusions", headers, confusions), *examples[:3]]
+        blocks += [_table("The commonest confusions", headers, confusions, quote_rows), *examples[:3]]
         blocks.append(Folded("Examples of the other confusions", examples[3:]) if examples[3:] else None)
 
     misses = "The commonest misses with nothing assigned instead"
@@ -124,8 +124,14 @@ def _plain_mistakes(
         listed.append((judged.names[label], int(counts[label]), _numbers(judged, surest)))
         if quote_rows:
             examples += _quoted(judged, f"“{judged.names[label]}” {fault}", int(counts[label]), surest, label)
-    table = Table(title, ("label", "rows", "examples"), listed)
+    table = _table(title, ("label", "rows", "examples"), listed, quote_rows)
     return [table, Folded("Examples of these", examples)] if examples else [table]
+
+
+def _table(title: str, headers: Sequence[str], rows: Sequence[Sequence[Any]], quote_rows: bool) -> Table:
+    """A table whose last column, of rows' numbers, gives way to the rows themselves if they are quoted."""
+    width = len(headers) - quote_rows
+    return Table(title, headers[:width], [row[:width] for row in rows])
 
 
 def _rows_with(matrix: Sparse, label: int) -> Array:

@@ -136,7 +136,7 @@ def _numeric_columns(columns: Columns, chunk: Predictions, layout: Layout) -> se
 
 
 def _as_number(cell: Any) -> Any:
-    """The number that a cell spells plainly, or else the cell. A number with more digits than a float has stays text."""
+    """The number that a cell spells plainly, or else the cell. One with more digits than a float stays text."""
     is_plain = isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell)
     return float(cell) if is_plain and len(cell.replace(".", "").strip("-0")) <= _MOST_DIGITS else cell
 
