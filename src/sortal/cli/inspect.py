@@ -16,14 +16,15 @@ def command(path: str, as_json: bool, quiet: bool, **reading: Any) -> None:
     """Show how DATA would be read for training, or how MODEL was trained."""
     from sortal.cli.terminal import reporting, show
     from sortal.model.file import looks_like_model
+    from sortal.model.holdings import holdings_of
     from sortal.model.model import load
     from sortal.reading.description import describe
     from sortal.reading.raw.options import ReadOptions
     from sortal.results.inspection import DataInspection, ModelInspection
 
     if looks_like_model(path):
-        training = load(path).training
-        show(ModelInspection(path, Path(path).stat().st_size, training), as_json)
+        model = load(path)
+        show(ModelInspection(path, Path(path).stat().st_size, model.training, holdings_of(model.pipeline)), as_json)
         return
     with reporting(quiet) as progress:
         progress.start("Reading")
