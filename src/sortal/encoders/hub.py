@@ -131,5 +131,5 @@ def _cause(error: BaseException) -> str:
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     if getattr(response, "status_code", None) in (401, 403, 404):
         return "it is not a folder here, and the hub has no such model or will not give it. Check the name."
-    reason = str(error.__cause__ or error).partition("\n")[0].rstrip(".")[:200]
+    reason = re.split(r"\n|\. ", str(error.__cause__ or error))[0].rstrip(".")[:300]
     return f"{reason}. Check the connection and run again, or give --encoder a folder that holds it."
