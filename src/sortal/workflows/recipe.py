@@ -11,7 +11,6 @@ from sortal.decisions.targets import Target, checked_threshold
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.encoders.hub import load_encoder, require_encoders_extra
 from sortal.errors import InputError, listed, unknown_choice
-from sortal.features.terms.language import is_english
 from sortal.features.view import Representation
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS, method_named
@@ -222,7 +221,7 @@ def encoder_for(recipe: Recipe, dataset: Dataset, runner: Runner) -> SentenceEnc
         return None
     if not dataset.texts:
         raise InputError(f"{dataset.source} holds no text, so drop --encoder, or name a column with --text.")
-    encoder = load_encoder(recipe.encoder, is_english(dataset.documents()), runner.progress)
+    encoder = load_encoder(recipe.encoder, dataset.documents(), runner.progress)
     weights = sum(array.nbytes for array in encoder.checkpoint.weights.values())
     runner.memory.require(
         "Encoding the texts", 4 * weights + _COPIES_OF_A_VECTOR * 8 * encoder.checkpoint.width * dataset.size

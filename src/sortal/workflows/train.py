@@ -149,10 +149,14 @@ def train_as_asked(
 ) -> Model:
     """The model, from those of `train`'s keywords that were given."""
     if like is None:
-        return _train_from_keywords(data, labels, given, runner, cluster)
-    merged = starting_from(like, given, has_label_column=labels is None)
-    with naming_like([name for name in merged if name not in given]):
-        return _train_from_keywords(data, labels, merged, runner, cluster)
+        model = _train_from_keywords(data, labels, given, runner, cluster)
+    else:
+        merged = starting_from(like, given, has_label_column=labels is None)
+        with naming_like([name for name in merged if name not in given]):
+            model = _train_from_keywords(data, labels, merged, runner, cluster)
+    earlier = like.training.sources if isinstance(like, Model) else like
+    model.training = model.training.made_from(data, given.get("dev"), given.get("encoder"), earlier)
+    return model
 
 
 def _train_from_keywords(data: Any, labels: Any, given: Mapping[str, Any], runner: Runner, cluster: Any) -> Model:
