@@ -42,8 +42,8 @@ def test_a_subject_after_a_long_greeting_is_learned_and_explained(tiny, tmp_path
     sortal.train(*after_a_greeting(90), encoder=tiny, method="kernel-llsf").save(tmp_path / "m.sortal")
     model = sortal.load(tmp_path / "m.sortal")
     assert model.evaluate(*after_a_greeting(60, seed=1)).accuracy > 0.85
-    (reasons,) = model.explain(" ".join(f"w{word}" for word in range(60)) + " t1x8 w2 w3 t1x7", top=2).reasons
-    assert {part.name for part in reasons.contributions} == {"t1x8", "t1x7"}
+    (reasons,) = model.explain("w1 w2 w3 " * 10 + "t1x8 " + "w4 w5 " * 30 + "t1x7 w6").reasons
+    assert {part.name for part in sorted(reasons.contributions, key=lambda part: -part.amount)[:2]} == {"t1x8", "t1x7"}
 
 
 @given(TEXTS)
@@ -63,8 +63,8 @@ def test_a_long_texts_vector_does_not_depend_on_its_batch(encoder, texts):
 
 
 def test_leaving_out_a_span_is_deleting_it(encoder):
-    expected = encoder.encode(["  w1 t1x1, w2", "t1x1, w2", "w1 , w2"], Runner(1))
-    assert np.array_equal(encoder.encode_without("  w1 t1x1, w2", [(2, 4), (5, 9)]), expected)
+    expected = encoder.encode(["t1x1, w2", "w1 , w2"], Runner(1))
+    assert np.array_equal(encoder.encode_without(encoder.windows("  w1 t1x1, w2"), [(2, 4), (5, 9)]), expected)
 
 
 def test_known_pieces_leave_out_the_unknown(encoder):

@@ -50,13 +50,18 @@ class SentenceEncoder:
             runner.cache.flush()
         return vectors if len(distinct) == len(texts) else vectors[[places[text] for text in texts]]
 
-    def encode_without(self, text: str, spans: Sequence[tuple[int, int]]) -> Array:
-        """The text's vector, and then its vector without each span of characters. The windows stay where they are."""
-        whole = self.windows(text)
-        versions = [whole.tokens(), *(whole.tokens(without=span) for span in spans)]
+    def encode_without(self, windows: Windows, spans: Sequence[tuple[int, int]]) -> Array:
+        """A text's vector without each span of characters. The windows stay put, so most are read only once."""
+        versions = [windows.tokens(without=span) for span in spans]
         distinct = {window.tobytes(): window for version in versions for window in version}
         vectors = {key: self._pooled(self._network(), window[None])[0] for key, window in distinct.items()}
         return np.stack([_joined([vectors[window.tobytes()] for window in its], its) for its in versions])
+
+    def token_vectors(self, windows: Windows) -> Array:
+        """[tokens, 2, width]: what `encode` would give for each token of the text, before the pooling."""
+        own = slice(len(windows.opening), -len(windows.closing) or None)
+        layers = (self._network().last_layers(window[None]) for window in windows.tokens())
+        return np.concatenate([_two_vectors([states[0, own] for states in its]) for its in layers])
 
     def windows(self, text: str) -> Windows:
         return Windows.of(text, self._tokenizer(), self.checkpoint.settings)
@@ -122,8 +127,7 @@ class SentenceEncoder:
 
     def _pooled(self, network: Network, tokens: Array) -> Array:
         pool: Callable[[Array], Array] = _POOLS[self.checkpoint.settings.pooling]
-        layers = unit_length(np.stack([pool(states) for states in network.last_layers(tokens)], axis=1))
-        return np.stack([layers[:, -1], unit_length(layers[:, :-1].sum(axis=1))], axis=1)
+        return _two_vectors([pool(states) for states in network.last_layers(tokens)])
 
 
 _POOLS = {
@@ -131,6 +135,12 @@ _POOLS = {
     "cls": lambda states: states[:, 0],
     "max": lambda states: states.max(axis=1),
 }
+
+
+def _two_vectors(last_layers: Sequence[Array]) -> Array:
+    """[rows, 2, width]: the last layer, and the mean of the others, at unit length."""
+    layers = unit_length(np.stack(last_layers, axis=1))
+    return np.stack([layers[:, -1], unit_length(layers[:, :-1].sum(axis=1))], axis=1)
 
 
 def _joined(vectors: Sequence[Array], windows: Sequence[Array]) -> Array:

@@ -55,7 +55,6 @@ class Windows:
             windows.append(np.array(self.opening + body + self.closing or [0], np.int32))
         return windows
 
-    def ends(self) -> list[int]:
-        """The place in the text at which each window ends."""
-        firsts = range(0, len(self.body), self.room)
-        return [self.origin + self.offsets[first : first + self.room][-1][1] for first in firsts]
+    def ends(self) -> Array:
+        """The place in the text at which each token of the body ends."""
+        return np.array([self.origin + end for _, end in self.offsets], int)

@@ -11,16 +11,17 @@ from sortal.data.contributions import Contribution, word_contributions
 from sortal.data.dataset import Dataset
 from sortal.encoders.checkpoint import Checkpoint
 from sortal.encoders.encoder import SentenceEncoder, unit_length
+from sortal.encoders.windows import Windows
 from sortal.features.terms.origins import written_words
 from sortal.features.view import View
 from sortal.runners.threads import Runner
 
 LAYER_COUNTS = (1, 4)
 _TOKENS_TO_EXPLAIN = 2000
-_FEWEST_SPANS = 4
+_FEWEST_WORDS = 8
 _BY_LEAVING_WORDS_OUT = (
     "The encoder reads a text as a whole, so a word's contribution is about what the score loses without that word. "
-    "In a long text, neighbouring words are left out together."
+    "In a long text, only the likeliest words are tried."
 )
 
 
@@ -88,18 +89,22 @@ class EmbeddingView(View):
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
         (text,) = row.documents()
         windows = self.encoder.windows(text)
-        edges = windows.ends()
-        spellings, starts, ends = written_words(text[: max([0, *edges])] if windows.is_cut else text)
-        if not spellings or not edges:
+        spellings, starts, ends = written_words(text[: windows.ends().max(initial=0)] if windows.is_cut else text)
+        if not spellings or not windows.body:
             return []
-        spans = list[Array]()
-        by_window = np.split(np.arange(len(spellings)), np.searchsorted(starts, edges[:-1]))
-        for words, tokens in zip(by_window, windows.tokens(), strict=True):
-            count = max(_FEWEST_SPANS, _TOKENS_TO_EXPLAIN // (len(edges) * len(tokens)))
-            spans += np.array_split(words, min(len(words), count)) if len(words) else []
-        without = [(starts[span[0]], ends[span[-1]]) for span in spans]
-        whole, *others = self.of_pooled(self.encoder.encode_without(text, without))[:, features]
-        slopes = np.divide(amounts, whole, out=np.zeros(len(whole)), where=whole != 0)
-        sizes = np.array(list(map(len, spans)))
-        shares = np.repeat((whole - np.array(others)) @ slopes / sizes, sizes)
-        return word_contributions(row, spellings, starts, ends, shares)
+        (whole,) = self.of_pooled(self.encoder.encode([text], Runner(1)))
+        slopes = np.zeros(self.width)
+        slopes[features] = np.divide(amounts, whole[features], out=slopes[features], where=whole[features] != 0)
+        count = max(_FEWEST_WORDS, _TOKENS_TO_EXPLAIN // len(windows.tokens()[0]))
+        tried = np.arange(len(spellings))
+        if count < len(tried):
+            tried = np.sort(np.argsort(-self._pulls(windows, slopes, starts), kind="stable")[:count])
+        starts, ends = starts[tried], ends[tried]
+        others = self.of_pooled(self.encoder.encode_without(windows, list(zip(starts, ends, strict=True))))
+        return word_contributions(row, [spellings[word] for word in tried], starts, ends, (whole - others) @ slopes)
+
+    def _pulls(self, windows: Windows, slopes: Array, starts: Array) -> Array:
+        """For each word, how far its own tokens lie from the others along the slopes. It costs one reading."""
+        along = self.encoder.token_vectors(windows)[:, : len(self.centres)].reshape(-1, self.width) @ slopes
+        words = np.maximum(np.searchsorted(starts, windows.ends()) - 1, 0)
+        return np.abs(np.bincount(words, along - np.median(along), len(starts)))
