@@ -35,8 +35,6 @@ def load_encoder(given: str, texts: Sequence[str], progress: Progress) -> Senten
     """The encoder for `auto`, a folder, or a repository on the hub. It says if it will miss the end of any text."""
     require_encoders_extra()
     progress.start("Loading the encoder")
-    if isinstance(texts, bool):
-        given, texts = given if given != "auto" else ENGLISH if texts else MULTILINGUAL, []
     name = given if given != "auto" else _suited_to(texts)
     folder = Path(name).expanduser()
     if given != "auto" and folder.is_dir():

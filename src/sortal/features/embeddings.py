@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, require, saved_parts, stored, under
+from sortal.arrays import Array, Arrays, Manifest, require, saved_parts, stored, under
 from sortal.data.contributions import Contribution, word_contributions
 from sortal.data.dataset import Dataset
 from sortal.encoders.checkpoint import Checkpoint
@@ -82,9 +82,6 @@ class EmbeddingView(View):
 
     def strengths(self, features: Array, weights: Array) -> Array:
         return np.zeros(len(weights))  # A dimension means nothing to a reader.
-
-    def unreadable_texts(self, dataset: Dataset, matrix: Matrix) -> int:
-        return 0
 
     def contributions(self, row: Dataset, features: Array, amounts: Array) -> list[Contribution]:
         (text,) = row.documents()
