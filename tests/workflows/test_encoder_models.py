@@ -80,7 +80,7 @@ def test_a_damaged_array_of_the_encoder_or_the_kernel_is_refused(tiny, tmp_path)
     sortal.train(*halves(30), encoder=tiny, method="kernel-llsf", reject_unfamiliar=0.1).save(tmp_path / "m.sortal")
     manifest, arrays = read_model(tmp_path / "m.sortal")
     for name in (name for name in arrays if name.startswith("member0") and "tokenizer" not in name):
-        write_model(tmp_path / "bad.sortal", manifest, {**arrays, name: arrays[name][..., :-1]}, 2)
+        write_model(tmp_path / "bad.sortal", manifest, {**arrays, name: arrays[name][..., :-1]})
         with pytest.raises(sortal.InputError, match="damaged"):
             sortal.load(tmp_path / "bad.sortal")
 
