@@ -149,12 +149,12 @@ def test_effects_are_the_partial_dependence_with_correlated_columns_and_rare_cat
 def test_the_stored_curves_give_away_no_row():
     random = np.random.default_rng(0)
     amount, account = random.lognormal(8, 1, 150), 4111_2222_3333_0000 + random.permutation(9000)[:150]
-    town = [*["north", "south"] * 73, *(f"{at} Hidden Lane" for at in range(4))]
+    town = [*["north", "south"] * 73, "Hidden", "Hidden", "Lone", "Apart"]
     odds = np.log(amount) - 8 + (account - account.mean()) / 2500 + np.tile([1, -1], 75)
     rows = {"amount": amount, "account": account.astype(float), "town": town, "label": odds > 0}
     model = sortal.train(rows, method="logistic", numeric="account", categorical="town")
     found = {one.name: one for one in model.training.importance}
-    assert (found["town"].values, found["account"].values) == (list(model.pipeline.categories["town"].common), ())
+    assert (found["town"].values, found["account"].values) == (["north", "south"], ())
     points = found["amount"].values
     assert all(amount.min() < point < amount.max() and point == float(f"{point:.3g}") for point in points)
     assert len(points) == 9

@@ -79,7 +79,10 @@ def test_a_text_that_training_often_lacked_may_be_empty():
 
 def test_an_encoder_notes_what_it_cannot_read(tmp_path):
     model = sortal.train(*single_label(), encoder=write_encoder(tmp_path / "encoder"), method="kernel-llsf")
-    assert notes(model, ["t0x1 w3", "", "?!"]) == [[], [EMPTY], [UNKNOWN]]
+    assert notes(model, ["t0x1 w3", "", "?!", "体育 zzz", "w1"]) == [[], [EMPTY], [UNKNOWN], [UNKNOWN], []]
+    assert notes(model, ["w1 " * 5000]) == [["The text is too long for the encoder, which missed its end."]]
+    with pytest.warns(sortal.SortalWarning, match="missed the end of 1 text"):
+        model.predict(["w1 " * 5000, "w1"])
 
 
 def test_a_matrix_notes_its_far_numbers():

@@ -3,7 +3,8 @@
 A model file keeps these curves, so their points are rounded numbers, and categories that the model itself can name.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ _POINTS, _MOST_LEVELS = 9, 30
 _FEWEST_ROWS, _MOST_DIGITS = 5, 4
 _LARGEST_SHARE_AGAINST = 0.2  # Of a curve's movement, if it is still to be called rising or falling.
 _LEAST_EFFECT = 0.005
+_ROWS_A_CALL = 3000
 
 
 def cells_of(data: Dataset) -> dict[str, Any]:
@@ -44,19 +46,25 @@ class Probe:
     def is_text(self, name: str) -> bool:
         return name in self._data.texts
 
-    def with_cells(self, changed: Mapping[str, Any]) -> Array:
-        """[rows, labels]: the probabilities."""
+    def with_cells(self, changes: Sequence[Mapping[str, Any]]) -> Iterator[Array]:
+        """[rows, labels]: the probabilities under each set of changes. Small sets share a call."""
+        step = max(1, _ROWS_A_CALL // self.size)
+        for first in range(0, len(changes), step):
+            versions, scores = list(map(self._changed, changes[first : first + step])), []
+            for pipeline, end, size in zip(self._pipelines, np.cumsum(self._sizes).tolist(), self._sizes, strict=True):
+                rows = reduce(Dataset.concat, (data.take(slice(end - size, end)) for data in versions))
+                scores.append(np.split(pipeline.scores(rows, self._runner), len(versions)))
+            for parts in zip(*scores, strict=True):
+                yield self.pipeline.decider.decide(np.vstack(parts))[1]
+
+    def _changed(self, changed: Mapping[str, Any]) -> Dataset:
         data, cells = self._data, {**self.cells, **changed}
         if data.matrix is not None:
-            data = replace(data, matrix=np.column_stack(list(cells.values())))
-        else:
-            kinds: dict[str, Any] = {
-                kind: {name: cells[name] for name in getattr(data, kind)} for kind in ("texts", "numbers", "categories")
-            }
-            data = replace(data, **kinds)
-        parts = zip(self._pipelines, np.cumsum(self._sizes).tolist(), self._sizes, strict=True)
-        scores = [pipeline.scores(data.take(slice(end - size, end)), self._runner) for pipeline, end, size in parts]
-        return self.pipeline.decider.decide(np.vstack(scores))[1]
+            return replace(data, matrix=np.column_stack(list(cells.values())))
+        kinds: dict[str, Any] = {
+            kind: {name: cells[name] for name in getattr(data, kind)} for kind in ("texts", "numbers", "categories")
+        }
+        return replace(data, **kinds)
 
 
 class _Curves(NamedTuple):
@@ -99,18 +107,25 @@ def _curves(probe: Probe, name: str, cells: Any) -> _Curves | None:
     if is_number := isinstance(cells, np.ndarray):
         known = cells[~np.isnan(cells)].clip(-LARGEST, LARGEST)
         values = _rounded_quantiles(np.sort(known))
-        places = np.searchsorted(np.add(values[:-1], values[1:]) / 2, known)
+        sizes = np.bincount(np.searchsorted(np.add(values[:-1], values[1:]) / 2, known), minlength=len(values))
     else:
-        categories = probe.pipeline.categories.get(name)
-        values = [] if categories is None else list(categories.common[:_MOST_LEVELS])
-        places = np.zeros(0) if categories is None else categories.levels(cells)
+        values = _named_levels(probe.pipeline, name)
+        counts = Counter(cells)
+        sizes = np.array([counts[value] for value in values])
     if len(values) < 2:
         return None
-    sizes = np.bincount(places[places < len(values)].astype(int), minlength=len(values)) + 1e-9
-    filled = (np.full(probe.size, value) if is_number else [value] * probe.size for value in values)
-    means = np.array([np.average(probe.with_cells({name: one}), 0, probe.weights) for one in filled])
+    filled = [{name: np.full(probe.size, value) if is_number else [value] * probe.size} for value in values]
+    means = np.array([np.average(chances, 0, probe.weights) for chances in probe.with_cells(filled)])
+    sizes = sizes + 1e-9  # These rows may have none of the values.
     changes = means - np.average(means, 0, sizes)
     return _Curves(values, changes, np.average(np.square(changes), 0, sizes))
+
+
+def _named_levels(pipeline: Pipeline, name: str) -> list[str]:
+    """The column's commonest categories. The summary names only those that several rows had."""
+    common = pipeline.categories[name].common[:_MOST_LEVELS] if name in pipeline.categories else ()
+    shares = pipeline.summary and pipeline.summary.columns.get(name)
+    return [level for level in common if shares is None or level in shares.names]
 
 
 def _rounded_quantiles(ordered: Array) -> list[float]:

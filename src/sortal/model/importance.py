@@ -27,7 +27,9 @@ MOST_COLUMNS = 300
 _STRONG_CORRELATION = 0.8
 _STEPS, _MOST_EFFECTS = 8, 16
 _FEWEST_ROWS, _FEWEST_ROWS_A_CURVE = 250, 100
-_BUDGET_TO_CURVE_ROWS = 100  # So the curves of five columns take about half as long as the shuffles.
+_BUDGET_TO_CURVE_ROWS = 20  # Of the budget, this fraction is the rows behind all the curves together.
+_MOST_INTERVALS_AT_ONCE = 10
+_SMALL_MARGIN, _SMALL_RELATIVE_MARGIN = 0.003, 0.4
 
 
 class InputColumn(NamedTuple):
@@ -61,7 +63,8 @@ def column_effects(
 ) -> list[ColumnEffect]:
     """The columns, most important first. Each pipeline comes with rows that it did not see.
 
-    `budget` is about how many shuffled rows may be predicted in all. The curves are the `final` pipeline's, if given.
+    `budget` is about how many shuffled rows may be predicted, before the doubtful columns are shuffled again.
+    The curves are the `final` pipeline's, if given.
     """
     columns, random = input_columns(judged[0][0].schema), np.random.default_rng(seed)
 
@@ -70,15 +73,15 @@ def column_effects(
         return [(one, data.take(random.permutation(data.size)[: math.ceil(share * data.size)])) for one, data in judged]
 
     affordable = max(_FEWEST_ROWS, budget // len(columns))
-    shuffler = _Shuffler(sample(affordable), affordable, runner, random)
+    shuffler = _Shuffler(sample(affordable), affordable, len(columns), runner, random)
     groups = _correlated_groups(shuffler.probe, columns)
     shares = runner.run([partial(_importances, shuffler, group) for group in groups])
     found = sorted((one for share in shares for one in share), key=lambda one: (one.noise, -one.importance))
 
     wanted, features = [one for one in found[:_MOST_EFFECTS] if not one.noise], dict(columns)
-    few = sample(max(_FEWEST_ROWS_A_CURVE, 5 * budget // (_BUDGET_TO_CURVE_ROWS * max(len(wanted), 5))))
+    few = shuffler.typical_rows(max(_FEWEST_ROWS_A_CURVE, budget // (_BUDGET_TO_CURVE_ROWS * max(len(wanted), 5))))
     probe = Probe(few if final is None else [(final, _joined(few))], runner)
-    cells = cells_of(_joined(sample(budget // 4)))
+    cells = cells_of(_joined(sample(budget // 2)))
     drawn = runner.run([partial(with_effect, one, features[one.name], probe, cells, positive) for one in wanted])
     return sorted([*drawn, *found[len(wanted) :]], key=lambda one: -one.importance)
 
@@ -90,7 +93,7 @@ def _joined(judged: Sequence[tuple[Pipeline, LabelledData]]) -> LabelledData:
 class _Rise(NamedTuple):
     mean: float
     margin: float
-    """Half the width of its 95% interval."""
+    """Half the width of its interval."""
 
     @property
     def is_clear(self) -> bool:
@@ -99,18 +102,33 @@ class _Rise(NamedTuple):
 
 class _Shuffler:
     def __init__(
-        self, judged: Sequence[tuple[Pipeline, LabelledData]], rows: int, runner: Runner, random: np.random.Generator
+        self,
+        judged: Sequence[tuple[Pipeline, LabelledData]],
+        rows: int,
+        columns: int,
+        runner: Runner,
+        random: np.random.Generator,
     ) -> None:
-        """`rows` is how many may be predicted for each column."""
-        self.probe, data = Probe(judged, runner), _joined(judged)
+        """`rows` is about how many may be predicted for each of the `columns`."""
+        self.probe, self._judged, data = Probe(judged, runner), judged, _joined(judged)
         self._truth, self._multi_label = data.labels.matrix.toarray(), data.labels.multi_label
         self._groups = np.unique(np.arange(data.size) if data.groups is None else data.groups, return_inverse=True)[1]
-        self._before = self._losses(self.probe.with_cells({}))
+        (self._chances,) = self.probe.with_cells([{}])
+        self._before = self._losses(self._chances)
+        # The intervals hold together (Bonferroni), or else one of several useless columns would often pass as useful.
+        self._level = 1 - 0.025 / min(columns, _MOST_INTERVALS_AT_ONCE)
         # A row gets the cell of a random rank, and next that of the opposite rank, so that most of the luck cancels.
-        first = random.permutation(data.size)
+        first, last = random.permutation(data.size), data.size - 1
         turned = (first + data.size // 2) % data.size
-        repeats = 4 if rows >= 4 * data.size else 2 if rows >= 2 * data.size else 1
-        self._ranks = [first, data.size - 1 - first, turned, data.size - 1 - turned][:repeats]
+        self._ranks = [first, last - first, turned, last - turned][: 4 if rows >= 4 * data.size else 2]
+
+    def typical_rows(self, count: int) -> list[tuple[Pipeline, LabelledData]]:
+        """At most so many of the rows, spread evenly over the model's answers and how sure it is of them."""
+        order, chosen = np.lexsort((self._chances.max(axis=1), self._chances.argmax(axis=1))), np.zeros(self.probe.size)
+        chosen[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]] = 1
+        masks = np.split(chosen, np.cumsum([data.size for _, data in self._judged])[:-1])
+        pairs = zip(self._judged, masks, strict=True)
+        return [(pipeline, data.take(np.flatnonzero(mask))) for (pipeline, data), mask in pairs if mask.any()]
 
     def rise(self, columns: Sequence[InputColumn]) -> _Rise:
         """The rise in log loss when these columns are shuffled together."""
@@ -121,10 +139,13 @@ class _Shuffler:
         own = {name: self.probe.cells[name] for column in columns for name in column.features}
         keys = next(iter(own.values()))
         by_rank = np.argsort(np.array(list(map(str, keys)), object) if isinstance(keys, list) else keys, kind="stable")
-        losses = [
-            self._losses(self.probe.with_cells({name: shuffled(cells, by_rank[ranks]) for name, cells in own.items()}))
-            for ranks in self._ranks
-        ]
+        changes = [{name: shuffled(cells, by_rank[ranks]) for name, cells in own.items()} for ranks in self._ranks]
+        losses = list(map(self._losses, self.probe.with_cells(changes[:1])))
+        if (rise := self._rise(losses)).margin <= max(_SMALL_MARGIN, _SMALL_RELATIVE_MARGIN * rise.mean):
+            return rise
+        return self._rise([*losses, *map(self._losses, self.probe.with_cells(changes[1:]))])
+
+    def _rise(self, losses: Sequence[Array]) -> _Rise:
         rises, weights = np.mean([after - self._before for after in losses], axis=0), self.probe.weights
         mean = float(np.average(rises, weights=weights))
         # Rows of one group are not independent, so each group counts once.
@@ -132,7 +153,7 @@ class _Shuffler:
         if len(errors) < 2:
             return _Rise(mean, abs(mean))
         variance = np.square(errors).sum() * len(errors) / (len(errors) - 1)
-        return _Rise(mean, float(stdtrit(len(errors) - 1, 0.975) * np.sqrt(variance)))
+        return _Rise(mean, float(stdtrit(len(errors) - 1, self._level) * np.sqrt(variance)))
 
     def _losses(self, probabilities: Array) -> Array:
         chances = np.where(self._truth, probabilities, 1 - probabilities if self._multi_label else 1)

@@ -42,6 +42,7 @@ def _on_texts(dataset: Dataset, unknowns: Unknowns, shares: Mapping[str, Histogr
             yield row, f"The model knows none of the words of the {subject}."
         elif not is_optional:
             yield row, f"The {subject} is empty."
+    yield from ((row, "The text is too long for the encoder, which missed its end.") for row in unknowns.cut)
 
 
 def _on_numbers(pipeline: Pipeline, dataset: Dataset) -> Iterator[tuple[int, str]]:

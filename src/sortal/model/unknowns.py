@@ -1,5 +1,6 @@
 """Find and count what a model cannot use in the rows that it is given."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ import numpy as np
 
 from sortal.arrays import Array, Matrix, sparse
 from sortal.data.dataset import Dataset
+from sortal.encoders.encoder import SentenceEncoder
 from sortal.errors import counted, listed
 from sortal.features.embeddings import EmbeddingView
 from sortal.features.joined import JoinedView
@@ -17,7 +19,8 @@ from sortal.methods.common.text_scores import TextScoresView
 from sortal.model.pipeline import Pipeline
 
 _MOST_VALUES_COUNTED = 100
-_OPENING = 40
+_OPENING, _CHARACTERS_TO_TOKENISE = 40, 500
+_FEWEST_BYTES_OF_A_STEM = 3  # Three letters, or one Chinese character.
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,15 @@ class Unknowns:
     """The rows whose text is empty or has no known word. A sum keeps none."""
     text_columns: Sequence[str] = ()
     """Those that make up that text."""
+    cut: Sequence[int] = ()
+    """The rows whose text goes on past what an encoder reads. A sum keeps only `cut_texts`, their count."""
+    cut_texts: int = 0
 
     @classmethod
     def of(cls, pipeline: Pipeline, dataset: Dataset, matrices: Sequence[Matrix]) -> "Unknowns":
-        names, mask = _wordless([member.view for member in pipeline.members], dataset, matrices)
+        views = [member.view for member in pipeline.members]
+        (names, mask), encoder = _wordless(views, dataset, matrices), _encoder_of(views)
+        cut = [] if encoder is None else np.flatnonzero(encoder.cut_texts(dataset.documents())).tolist()
         wordless = np.flatnonzero(mask).tolist()
         unread = sum(any(dataset.texts[name][row].strip() for name in names) for row in wordless)
         unseen = {name: known.unseen(dataset.categories[name]) for name, known in pipeline.categories.items()}
@@ -42,16 +50,18 @@ class Unknowns:
             Counter({name: new.total() for name, new in unseen.items()}),
             sum(unseen.values(), Counter[str]()),
         )
-        return cls(unread, +counts, +Counter(dataset.missing_cells()), values, wordless, names)
+        return cls(unread, +counts, +Counter(dataset.missing_cells()), values, wordless, names, cut, len(cut))
 
     def __add__(self, other: "Unknowns") -> "Unknowns":
         values = Counter(dict((self.values + other.values).most_common(_MOST_VALUES_COUNTED)))
-        return Unknowns(self.texts + other.texts, self.unseen + other.unseen, self.missing + other.missing, values)
+        sums = self.texts + other.texts, self.unseen + other.unseen, self.missing + other.missing
+        return Unknowns(*sums, values, cut_texts=self.cut_texts + other.cut_texts)
 
     def notices(self) -> list[str]:
         kinds = {"unseen category value": self.unseen, "missing cell": self.missing}
         cells = [f"{counted(counts.total(), kind)} (in {listed(counts)})" for kind, counts in kinds.items() if counts]
         notices = [f"The model knows none of the terms in {counted(self.texts, 'text')}."] if self.texts else []
+        notices += [f"The encoder missed the end of {counted(self.cut_texts, 'text')}."] if self.cut_texts else []
         commonest = listed(value[:60] for value, _ in self.values.most_common(3))
         new = f" New: {commonest}{' and others' * (len(self.values) > 3)}."
         return notices + ([f"Treated as unknown: {' and '.join(cells)}.{new * bool(self.values)}"] if cells else [])
@@ -65,8 +75,9 @@ def _wordless(views: Sequence[View], dataset: Dataset, matrices: Sequence[Matrix
     mains = [(_main_part(view), view, matrix) for view, matrix in zip(views, matrices, strict=True)]
     readers = [(main, view, matrix) for main, view, matrix in mains if isinstance(main, TermView)]
     if not readers:
-        encoder = next((main for main, _, _ in mains if isinstance(main, EmbeddingView)), None)
-        return tuple(dataset.texts), np.zeros(0, bool) if encoder is None else _unreadable(encoder, dataset)
+        encoder = _encoder_of(views)
+        unread = [] if encoder is None else [not _knows_a_word(encoder, text) for text in dataset.documents()]
+        return tuple(dataset.texts), np.array(unread, bool)
     main, view, matrix = min(
         readers, key=lambda one: (one[0].features.blocks[0].kind != "words", isinstance(one[1], TextScoresView))
     )
@@ -87,5 +98,13 @@ def _main_part(view: View) -> View:
     return view.parts[0] if isinstance(view, JoinedView) else view
 
 
-def _unreadable(view: EmbeddingView, dataset: Dataset) -> Array:
-    return np.array([not any(map(str.isalnum, text)) for text in dataset.documents()], bool)
+def _knows_a_word(encoder: SentenceEncoder, text: str) -> bool:
+    """Whether some piece of the text's opening is a word, or much of one. Any gibberish has known single letters."""
+    opening = text.strip()[:_CHARACTERS_TO_TOKENISE]
+    words = set(re.findall(r"\w+", opening))
+    pieces = (opening[start:end].strip() for start, end in encoder.known_pieces(opening))
+    return any(one.isalnum() and (one in words or len(one.encode()) >= _FEWEST_BYTES_OF_A_STEM) for one in pieces)
+
+
+def _encoder_of(views: Sequence[View]) -> SentenceEncoder | None:
+    return next((main.encoder for main in map(_main_part, views) if isinstance(main, EmbeddingView)), None)

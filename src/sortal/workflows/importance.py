@@ -16,7 +16,7 @@ from sortal.tuning.search import Search
 
 _ROWS_WANTED, _ROWS_WANTED_WITH_TEXT, _ROWS_BEFORE_HALVING = 1500, 600, 3000
 _MOST_ROWS_TO_FIT = 25_000
-_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 40_000, 5000
+_ROWS_TO_PREDICT, _ROWS_TO_PREDICT_WITH_TEXT = 16_000, 4000
 
 
 def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> list[ColumnEffect]:

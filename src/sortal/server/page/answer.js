@@ -6,7 +6,7 @@ import { cutOf, digitsFor, expectedCost, favourite, percent, quoted, reason } fr
 const FAINTEST_MARK = 0.1; // Of the largest contribution, as in the terminal.
 const LIKELIEST_SHOWN = 5;
 // Of one row, these notices only count what its notes say better.
-const COUNTS = /^Treated as unknown: |^The model knows none of the |is empty in every row of the data\.$/;
+const COUNTS = /^Treated as unknown: |^The model knows none of the |^The encoder missed |is empty in every row of the data\.$/;
 const REFUSALS = { unsure: "Too unsure to answer", unfamiliar: "None of these: it is unlike any class" };
 
 function key(entries) {
