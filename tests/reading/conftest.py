@@ -20,8 +20,8 @@ class Reader:
     def training(self, data, labels=None, **options):
         return read_training(data, labels, ReadOptions.of(**options), self.notices.append)
 
-    def test(self, data, schema, labels=None, **options):
-        return read_test(data, labels, schema, ReadOptions.of(**options), self.notices.append)
+    def test(self, data, schema, labels=None, known=(), **options):
+        return read_test(data, labels, schema, ReadOptions.of(**options), self.notices.append, known)
 
     def inputs(self, data, schema, keep=(), **options):
         return list(read_inputs(data, schema, ReadOptions.of(**options), self.notices.append, keep))

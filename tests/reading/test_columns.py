@@ -49,7 +49,8 @@ def test_a_doubtful_mark_is_settled_by_a_neighbour_an_option_or_the_model(reader
     assert reader.training(data | {"y": ["0,5", "1", "2", "3"]})[0].numbers["x"][0] == 1.234
     _, schema = reader.training(data, decimal="point")
     assert reader.inputs({"x": ["2,500"]}, schema)[0].numbers["x"][0] == 2500
-    assert reader.inputs({"x": ["2,500", "0,5"]}, schema)[0].numbers["x"][0] == 2.5
+    with pytest.raises(InputError, match=r"'2,500' could be 2500 or 2.5, as '0,5' \(row 2, column 'x'\)"):
+        reader.inputs({"x": ["2,500", "0,5"]}, schema)
     assert reader.training(reader.file("x,label\n1.234,a\n5,b\n6,a\n"))[0].numbers["x"][0] == 1.234
     with pytest.raises(InputError, match="--decimal"):
         reader.training(reader.file("x;label\n1.234;a\n5;b\n6;a\n"))

@@ -26,7 +26,7 @@ class Schema:
     """Whether the data holds lists of labels, as it may for a binary task too."""
     label_separators: tuple[str, ...] = ()
     positive: str | None = None
-    """The class of interest, if the user named one."""
+    """The class of interest, if the user named one or it is the affirmative of an evident pair."""
     positive_labels: tuple[str, ...] = ()
     """With `negative_labels`, the data's own labels, if they were merged into two classes."""
     negative_labels: tuple[str, ...] = ()
@@ -46,6 +46,12 @@ class Schema:
     """What `--group` was given. Its column may have another role."""
     class_names: tuple[str, ...] = ()
     """The labels that the data gives by their numbers from 0."""
+    decimals: tuple[tuple[str, str], ...] = ()
+    """A column and its own decimal mark, where the columns differed."""
+    thousands: tuple[tuple[str, str], ...] | None = None
+    """Each column whose training values reach 1,000, and the marks that may part its thousands. None if not known."""
+    quote: str | None = None
+    """The training file's quote character, or the usual one if it had none. None if not known."""
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
@@ -67,6 +73,11 @@ class Schema:
     def columns(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its_role in self.roles.items() if its_role == role)
 
+    def layout(self, width: int) -> list[str] | None:
+        """The columns of a file with no header: as in training, or without the labels, or only the features."""
+        unlabelled = [column for column, role in self.roles.items() if role != "label"]
+        return next((one for one in ([*self.roles], unlabelled, [*self.feature_columns]) if len(one) == width), None)
+
     @property
     def text_columns(self) -> tuple[str, ...]:
         return self.columns("text")
@@ -79,6 +90,7 @@ class Schema:
         saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
         # Pairs, because the columns' order must outlive a writer that sorts keys.
         pairs = {"roles": self.roles.items(), "missing": self.missing, "date_orders": self.date_orders}
+        pairs |= {"decimals": self.decimals} | ({} if self.thousands is None else {"thousands": self.thousands})
         return saved | {name: [*map(list, its)] for name, its in pairs.items()}
 
     @classmethod
@@ -101,6 +113,9 @@ class Schema:
             date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
             group=manifest.get("group"),
             class_names=_strings(manifest.get("class_names", [])),
+            decimals=tuple(map(_pair, manifest.get("decimals", []))),
+            thousands=None if manifest.get("thousands") is None else tuple(map(_pair, manifest["thousands"])),
+            quote=manifest.get("quote"),
         )
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
@@ -111,7 +126,9 @@ class Schema:
         require(len(schema.matrix_columns) in (0, width), "the matrix has other columns than are named")
         first = schema.first_index
         require(first is None or (type(first) is int and first in (0, 1)), "the first index is neither 0 nor 1")
-        require(schema.decimal in (None, ".", ","), "the decimal mark is unknown")
+        marks = (schema.decimal, *(mark for _, mark in schema.decimals))
+        require(all(mark in (None, ".", ",") for mark in marks), "the decimal mark is unknown")
+        require(isinstance(schema.quote, str | None), "the quote is not a character")
         require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
         require(all(schema.label_separators), "a label separator is empty")
         require(isinstance(schema.positive, str | None), "the positive class is not a name")
@@ -138,7 +155,7 @@ def _pair(saved: Any) -> tuple[str, str]:
 
 
 def positive_class(counts: dict[str, int], schema: Schema) -> int | None:
-    """For a binary task, the class that the user named, or else the rarer one."""
+    """For a binary task, the class that the schema names, or else the rarer one."""
     if schema.multi_label or len(counts) != 2:
         return None
     names = list(counts)

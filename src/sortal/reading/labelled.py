@@ -19,6 +19,7 @@ from sortal.reading.labels.classes import by_class_names, merged
 from sortal.reading.labels.exports import with_nested_columns
 from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
 from sortal.reading.raw.cells import as_texts, is_blank
+from sortal.reading.raw.decimals import NumberReader
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request, joined
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
@@ -174,8 +175,9 @@ class TrainingReader:
     names: tuple[str, ...] | None = None
     """Every label of the corpus, if the rows are only a chunk of it."""
 
-    def columns(self, table: RawTable) -> ColumnReader:
-        return ColumnReader(self.schema, {name: name for name in self.schema.feature_columns}, self.options, table)
+    def columns(self, table: RawTable, numbers: NumberReader | None = None) -> ColumnReader:
+        columns = {name: name for name in self.schema.feature_columns}
+        return ColumnReader(self.schema, columns, self.options, table, numbers)
 
     def labels(self, table: RawTable) -> RowLabels:
         schema = self.schema
@@ -189,7 +191,7 @@ class TrainingReader:
         """The rows that have their label, and the table cut down to them."""
         id_column = next(iter(self.schema.columns("id")), None)
         weights = next(
-            (read_weights(raw.table, name, self.options) for name in self.schema.columns("weight")), raw.weights
+            (read_weights(raw.table, name, columns.numbers) for name in self.schema.columns("weight")), raw.weights
         )
         dataset, table = labelled_dataset(raw, parsed, self.schema, columns, id_column, notify, weights)
         if self.names is not None:

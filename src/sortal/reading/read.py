@@ -27,6 +27,7 @@ from sortal.reading.labelled import (
     read_raw,
     refuse_unlabelled,
 )
+from sortal.reading.labels.affirmative import with_affirmative
 from sortal.reading.labels.classes import (
     by_class_names,
     refuse_unlearnable,
@@ -39,6 +40,7 @@ from sortal.reading.labels.matching import across_files, as_known
 from sortal.reading.labels.parsing import label_type, parse_labels
 from sortal.reading.raw.answers import draws
 from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.decimals import NumberReader
 from sortal.reading.raw.names import named, resolve
 from sortal.reading.raw.nesting import with_paths
 from sortal.reading.raw.options import Column, ReadOptions, columns_of
@@ -60,7 +62,7 @@ def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) 
     dataset = found.dataset
     if options.group is None and not options.time:
         dataset = replace(dataset, entities=possible_entities(found.table, found.schema, dataset))
-    return dataset, found.schema
+    return dataset, with_affirmative(found.schema, dataset.labels.names)
 
 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
@@ -109,12 +111,12 @@ def read_test(
         if its_name == name
     ]
     spellings += missing_spellings(options, list(table.columns), table.source)
-    parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators)
     known = (*schema.positive_labels, *schema.negative_labels) or known
+    parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators, known)
     parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, schema), known, notify))
     refuse_unlabelled(table, parsed)
     features = ColumnReader(schema, matched, options, table)
-    weight = _test_weights(table, schema, options, notify)
+    weight = _test_weights(table, schema, options, features.numbers, notify)
     dataset, table = labelled_dataset(raw, parsed, schema, features, match_id(table, schema, options), notify, weight)
     dataset = replace(dataset, groups=groups_as_in_training(table, schema, options))
     if by is not None:
@@ -127,13 +129,15 @@ def read_test(
     return dataset
 
 
-def _test_weights(table: RawTable, schema: Schema, options: ReadOptions, notify: Notify) -> Array | None:
+def _test_weights(
+    table: RawTable, schema: Schema, options: ReadOptions, numbers: NumberReader, notify: Notify
+) -> Array | None:
     if options.weight is not None:
-        return read_weights(table, resolve(options.weight, list(table.columns), "--weight", table.source), options)
+        return read_weights(table, resolve(options.weight, list(table.columns), "--weight", table.source), numbers)
     for name in schema.columns("weight"):
         if (column := named(name, table.columns)) is not None:
             notify(f"The rows of {table.source} count by {column!r}, as in training, so the figures are weighted.")
-            return read_weights(table, column, options)
+            return read_weights(table, column, numbers, name)
         notify(f"{table.source} has no column {name!r}, which weighed the training rows, so its rows count equally.")
     return None
 
@@ -191,7 +195,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         options = replace(options, text=(TEXT_COLUMN, *options.text))
     options = with_tool_defaults(table, options)
     roles = assign_roles(table, options, notify)
-    schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1])
+    schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1], quote=table.quote)
     schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
     if options.group is not None:
         column, separator = group_column(options.group, table)
@@ -219,10 +223,13 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     )
     schema = replace(schema, date_orders=tuple((name, order) for name, order in orders if order))
     reader = TrainingReader(schema, options)
-    features = reader.columns(table)
+    features = reader.columns(table, NumberReader(options.decimal))
     dataset, table = reader.read(raw, parsed, features, notify)
     kind = label_type(table, schema.columns("label"), dataset.labels.names)
-    schema = replace(schema, decimal=features.numbers.mark, label_type=kind)
+    numbers = {name: dataset.numbers[name] for name in schema.columns("numeric")}
+    if dataset.weights is not None:
+        numbers |= dict.fromkeys(schema.columns("weight"), dataset.weights)
+    schema = features.numbers.recorded(replace(schema, label_type=kind), numbers)
     typed = {resolve(column, list(table.columns), "--numeric", table.source) for column in options.numeric}
     report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)

@@ -126,12 +126,8 @@ def _counterpart(name: str, table: RawTable, schema: Schema) -> str | None:
         return named(name, table.columns) or (named(last, table.columns) if is_nested else None)
     if schema.naming == "none":
         return None
-    # With no header, the width tells whether the file is laid out as in training, or so without its labels.
-    unlabelled = [column for column, role in schema.roles.items() if role != "label"]
-    for layout in (list(schema.roles), unlabelled, list(schema.feature_columns)):
-        if len(layout) == len(table.columns):
-            return dict(zip(layout, table.columns, strict=True)).get(name)
-    return None
+    layout = schema.layout(len(table.columns))
+    return None if layout is None else dict(zip(layout, table.columns, strict=True)).get(name)
 
 
 def _refuse_other_layout(table: RawTable, by_position: Sequence[str | None]) -> None:

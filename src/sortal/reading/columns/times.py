@@ -13,7 +13,8 @@ from sortal.arrays import Array
 from sortal.data.schema import date_part, days_between
 from sortal.errors import InputError
 from sortal.reading.raw.cells import as_texts, excerpt
-from sortal.reading.raw.numbers import NumberReader, is_no_number, readings
+from sortal.reading.raw.decimals import NumberReader
+from sortal.reading.raw.numbers import is_no_number, readings
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
@@ -63,15 +64,31 @@ def read_times(table: RawTable, column: str, options: ReadOptions) -> Array:
         )
     if all(map(readings, distinct)):
         return NumberReader(options.decimal).read(table, {column: column})[column]
-    moments = _moments(table, column, texts, options.date_order or date_order(distinct), "a number, or as ")
+    orders = dict.fromkeys(distinct, options.date_order or date_order(distinct))
+    moments = _moments(table, column, texts, orders, "a number, or as ")
     return np.array([_seconds(moments[text]) for text in texts], np.float64)
 
 
 def read_dates(table: RawTable, column: str | None, order: str | None) -> list[datetime | None]:
-    """Each cell as it reads on the clock of its own zone, or None if it is missing."""
+    """Each cell as it reads on the clock of its own zone, or None if it is missing.
+
+    With no `order`, each cell must show its own.
+    """
     texts = [text.strip() for text in as_texts(table.cells(column))]
-    moments = _moments(table, column, texts, order or date_order(set(texts)))
+    moments = _moments(table, column, texts, dict.fromkeys(texts, order) if order else _own_orders(texts))
     return [moments.get(text) for text in texts]
+
+
+def _own_orders(texts: Sequence[str]) -> dict[str, str | None]:
+    """The order that each distinct text shows alone. Dots show none beside a date that has its month first."""
+    orders = {text: date_order([text]) for text in dict.fromkeys(texts)}
+    if "mdy" in orders.values():
+        orders |= {text: None for text in orders if (parts := _YEAR_LAST.search(text)) and _fits_both(parts)}
+    return orders
+
+
+def _fits_both(parts: re.Match[str]) -> bool:
+    return max(int(parts[1]), int(parts[3])) <= 12
 
 
 def date_features(
@@ -88,11 +105,12 @@ def date_features(
 
 
 def _moments(
-    table: RawTable, column: str | None, texts: list[str], order: str | None, or_else: str = ""
+    table: RawTable, column: str | None, texts: list[str], orders: Mapping[str, str | None], or_else: str = ""
 ) -> dict[str, datetime]:
     """Each distinct text that is not missing, as a date."""
     moments = {}
-    for text in filterfalse(is_no_number, dict.fromkeys(texts)):
+    for text in filterfalse(is_no_number, orders):
+        order = orders[text]
         if order is None and (parts := _YEAR_LAST.search(text)):
             if _may_start_with_year(parts) and len({int(parts[at]) for at in (1, 3, 4)}) > 1:
                 raise InputError(

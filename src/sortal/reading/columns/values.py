@@ -9,8 +9,8 @@ from sortal.data.dataset import Dataset
 from sortal.data.schema import EVERY_FEATURE, Schema, date_part, days_between
 from sortal.reading.columns.times import date_features, read_dates
 from sortal.reading.raw.cells import NUMBER, as_text, as_texts
-from sortal.reading.raw.names import resolve
-from sortal.reading.raw.numbers import NumberReader
+from sortal.reading.raw.decimals import LaterNumberReader, NumberReader
+from sortal.reading.raw.names import folded, resolve
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
@@ -44,11 +44,19 @@ class ColumnReader:
     """Reads the feature columns of one source, a chunk at a time."""
 
     def __init__(
-        self, schema: Schema, columns: Mapping[str, str | None], options: ReadOptions, first: RawTable
+        self,
+        schema: Schema,
+        columns: Mapping[str, str | None],
+        options: ReadOptions,
+        first: RawTable,
+        numbers: NumberReader | None = None,
     ) -> None:
-        """`columns` has the source's name for each of the schema's features, or None to leave it empty."""
+        """`columns` has the source's name for each of the schema's features, or None to leave it empty.
+
+        Unless a reader of `numbers` is given, the schema is settled, and no row bears on how another is read.
+        """
         self._schema, self.columns = schema, columns
-        self.numbers = NumberReader(options.decimal, schema.decimal)
+        self.numbers = numbers or LaterNumberReader(options.decimal, schema)
         self._date_orders = {
             name: options.date_order or dict(schema.date_orders).get(name) for name in self._of("date")
         }
@@ -56,7 +64,7 @@ class ColumnReader:
         self._missing = {*remembered, *missing_spellings(options, list(first.columns), first.source)}
 
     def dataset(self, table: RawTable) -> Dataset:
-        table = without_missing(table, self._missing, self.columns.values())
+        table = without_missing(self._with_respelled_keys(table), self._missing, self.columns.values())
         dates = {name: read_dates(table, column, self._date_orders[name]) for name, column in self._of("date").items()}
         numbers, categories = date_features(dates)
         return Dataset(
@@ -69,6 +77,16 @@ class ColumnReader:
             sources={date_part(name, part): name for name in dates for part in ("month", "weekday", "hour")}
             | {days_between(*pair): pair[1] for pair in combinations(dates, 2)},
         )
+
+    def _with_respelled_keys(self, table: RawTable) -> RawTable:
+        """The table, with each feature's gaps filled from the keys that some rows spell another way."""
+        taken = {*self.columns.values(), *(self._schema.roles.keys() - self.columns.keys())}
+        features = {folded(column): column for column in self.columns.values() if column is not None}
+        for key, theirs in table.columns.items():
+            if key not in taken and (column := features.get(folded(key))):
+                cells = [its if cell is None else cell for cell, its in zip(table.cells(column), theirs, strict=True)]
+                table = replace(table, columns=table.columns | {column: cells})
+        return table
 
     def _of(self, role: str) -> dict[str, str | None]:
         return {name: self.columns[name] for name in self._schema.columns(role)}

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import chain
 
 from sortal.errors import InputError
-from sortal.reading.formats.dialect import Dialect, find_dialect
+from sortal.reading.formats.dialect import Dialect, find_dialect, unquoted
 from sortal.reading.formats.grid import Grid, Record
 from sortal.reading.raw.limits import refuse_too_wide, too_long
-from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.options import NO_QUOTE, ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request
 from sortal.reading.storage.streams import Stream, sample_of
 
@@ -38,11 +38,32 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ra
     # The first row alone shows a table that is far too wide, before each dialect is tried on it.
     first = Dialect(options.delimiter or usual_delimiter, options.quote or '"').rows(sample, most=1)
     refuse_too_wide(max(map(len, first), default=0), source, options.max_columns)
-    dialect = find_dialect(sample, options, usual_delimiter)
+    dialect = find_dialect(sample, replace(request, options=options), usual_delimiter)
     records = _records(chain(sample, lines), dialect, source, options, request.notify)
+    # Older models, and the pools that files of labels point into, keep the cells that they have always had.
+    is_current = not request.predicting if request.schema is None else request.schema.quote is not None
+    if is_current and options.quote is None:
+        if dialect.quote == NO_QUOTE:
+            records = ((line, [*map(unquoted, row)]) for line, row in records)
+        elif dialect.quote == "'" and request.schema is not None and request.schema.quote != "'":
+            _refuse_doubtful_apostrophes(sample, dialect, source)
     grid = Grid(source, f"text {dialect}", request)
     for table in grid.tables(records, dialect.rows(sample), lambda: f", {stream.packaging}"):
-        yield replace(table, may_have_decimal_commas=dialect.delimiter == ";")
+        yield replace(table, may_have_decimal_commas=dialect.delimiter == ";", quote=dialect.quote)
+
+
+def _refuse_doubtful_apostrophes(sample: list[str], dialect: Dialect, source: str) -> None:
+    """Where only some rows show that apostrophes are quotes, they must not change a row that is whole without that."""
+    usual = replace(dialect, quote='"')
+    if dialect.rows(sample, most=1) != usual.rows(sample, most=1):
+        return
+    for number, line in enumerate(sample, 1):
+        for ours, theirs in zip(dialect.rows([line]), usual.rows([line]), strict=False):
+            if len(ours) == len(theirs) and ours != theirs:
+                raise InputError(
+                    f"{source}, line {number}: apostrophes may be the quotes of this file, or part of its cells. "
+                    """Pass --quote "'" for the first, or --quote '"' for the second."""
+                )
 
 
 def _records(

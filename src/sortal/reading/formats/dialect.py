@@ -11,9 +11,10 @@ from statistics import median
 from typing import Any
 
 from sortal.errors import InputError, listed
+from sortal.reading.formats.headers import counts_columns, is_header, names_features
 from sortal.reading.raw.names import folded, is_customary
 from sortal.reading.raw.numbers import is_no_number, readings
-from sortal.reading.raw.options import NO_QUOTE, ReadOptions
+from sortal.reading.raw.options import NO_QUOTE
 from sortal.reading.raw.table import Request
 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -73,14 +74,34 @@ class Dialect:
         return rows
 
 
-def find_dialect(sample: Sequence[str], options: ReadOptions, usual: str) -> Dialect:
+def find_dialect(sample: Sequence[str], request: Request, usual: str) -> Dialect:
+    """The dialect in which the first line names the model's columns, or else the one that gives the most even rows."""
+    options = request.options
     filled = [line for line in sample if line.strip()]
     delimiters = options.delimiter or dict.fromkeys([usual, *_DELIMITER_NAMES])
     dialects = [_dialect(filled, mark, options.quote) for mark in delimiters if mark != options.quote]
     dialects = [_with_backslashes(dialect, filled) for dialect in dialects]
     if options.delimiter is None and filled and all(map(_is_spaced_numbers, filled[-100:])):
         dialects.insert(0, Dialect(" ", NO_QUOTE, padded=True))
+    headed = [one for one in dialects if _starts_with_names(one.rows(sample, most=_MOST_TITLE_ROWS), request)]
+    if headed:
+        return max(headed, key=lambda dialect: len(dialect.rows(sample, most=1)[0]))
     return max(dialects, key=lambda dialect: _evenness(dialect.rows(sample, most=100)))
+
+
+def _starts_with_names(rows: Sequence[Sequence[str]], request: Request) -> bool:
+    """Whether the first row names the model's columns, and is no title that a fuller header follows."""
+    if not rows or not names_features(rows[0], request):
+        return False
+    is_lone = sum(bool(cell.strip()) for cell in rows[0]) == 1
+    return not (is_lone and any(sum(map(bool, row)) > 1 and names_features(row, request) for row in rows[1:]))
+
+
+def unquoted(cell: str) -> str:
+    """A cell of a file with stray quotes, as it would be read in a file with none."""
+    if _WHOLLY_QUOTED[0].fullmatch(cell):
+        return cell[1:-1].replace('""', '"')
+    return _ESCAPED.sub(r"\1", cell[1:-1]) if _WHOLLY_QUOTED[1].fullmatch(cell) else cell
 
 
 def _with_backslashes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
@@ -125,6 +146,13 @@ def _evenness(rows: Sequence[Sequence[str]]) -> int:
     """How many rows split as the first below any title does, if it splits at all."""
     rows = rows[title_rows(rows) :]
     return sum(len(row) == len(rows[0]) for row in rows) if rows and len(rows[0]) > 1 else 0
+
+
+def rows_above(rows: Sequence[Sequence[str]], request: Request) -> int:
+    """How many rows stand above the table: none, if the model knows the first for its header or for data."""
+    top = rows[:_MOST_TITLE_ROWS]
+    is_data = top and is_header(top[0], request) is False and not any(is_header(row, request) for row in top)
+    return 0 if is_data or _starts_with_names(top, request) else title_rows(rows)
 
 
 def title_rows(rows: Sequence[Sequence[str]]) -> int:
@@ -184,12 +212,14 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
     options = request.options
     if options.header is not None:
         return options.header
+    if (by_model := is_header(rows[0], request)) is not None:
+        return by_model
     mentioned = [column for columns in options.columns.values() for column in columns]
     expected = {folded(name) for name in (*request.expected_names, *mentioned) if isinstance(name, str)}
     expected |= {name.partition(".")[0] for name in expected} - {""}  # A dotted path starts with a column's name.
 
     def is_name(cell: str) -> bool:
-        return is_customary(cell) or (folded(cell) in expected and not cell.strip().isdigit())
+        return is_customary(cell) or (folded(cell) in expected and not readings(cell))
 
     first = [cell.strip() for cell in rows[0]]
     body = [row for row in rows[1:] if len(row) == len(first) and row != rows[0]]
@@ -200,8 +230,8 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
     if any(top and is_name(top) and top not in cells_below(at) for at, top in enumerate(first)):
         return True
     columns = [(top, cells_below(at)) for at, top in enumerate(first) if top]
-    if [top for top, _ in columns] == [str(at) for at in range(len(columns))] and len(columns) > 1:
-        return True  # As pandas heads the columns that it has no names for.
+    if counts_columns(first):
+        return True
     numeric = False
     for top, below in columns:
         is_name_like = not (_is_number(top) or top in options.missing)

@@ -6,10 +6,11 @@ from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from sortal.errors import InputError, counted
-from sortal.reading.formats.dialect import has_header, subheader_rows, title_rows
+from sortal.reading.formats.dialect import has_header, rows_above, subheader_rows
 from sortal.reading.formats.repeats import find_repeats
 from sortal.reading.raw.cells import as_texts, excerpt, is_blank
 from sortal.reading.raw.limits import refuse_too_wide
+from sortal.reading.raw.numbers import readings
 from sortal.reading.raw.table import RawTable, Request, batches
 
 Record: TypeAlias = tuple[int, Sequence[Any]]
@@ -29,7 +30,7 @@ class Grid:
         """The chunks. `sample` has the first rows that hold anything. The `packaging` may be known only later."""
         source, request = self.source, self.request
         filled = ((line, row) for line, row in records if not all(map(is_blank, row)))
-        if titles := [row for _, row in islice(filled, title_rows(sample))]:
+        if titles := [row for _, row in islice(filled, rows_above(sample, request))]:
             title = excerpt(" ".join(as_texts(titles[0])).strip())
             count = counted(len(titles), "row")
             request.notify(f"Skipped {count} above the table in {source}, as a title or comment: {title}.")
@@ -52,7 +53,7 @@ class Grid:
             records = chain([(line, first)], records)
             if request.options.header is None and not request.expects_no_header:
                 request.notify(f"The first row of {source} is read as data. If it is a header, pass --header.")
-        elif len(names) > 1:
+        elif len(names) > 1 and not all(map(readings, names)):  # A row of data may equal a header of numbers.
             records = self._without_repeats_of(first, records)
         if len(names) > 1:
             records = self._without_empty_end(records)

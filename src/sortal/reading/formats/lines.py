@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from sortal.reading.formats.dialect import find_dialect, title_rows
+from sortal.reading.formats.dialect import find_dialect, rows_above
 from sortal.reading.raw.names import is_customary, named
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
@@ -37,9 +37,9 @@ def are_documents(stream: Stream, request: Request) -> bool:
     if options.delimiter or options.quote or options.header or options.text or options.id is not None:
         return False
     sample = stream.first_lines()
-    dialect = find_dialect(sample, options, "\t")
+    dialect = find_dialect(sample, request, "\t")
     rows = dialect.rows(sample, most=100)
-    rows = rows[title_rows(rows) :]
+    rows = rows[rows_above(rows, request) :]
     if not rows:
         return True
     first = rows[0]
@@ -74,7 +74,7 @@ def seem_label_first(stream: Stream, request: Request) -> bool:
     starts = [found[1] for line in sample if (found := _WORD_THEN_TEXT.fullmatch(line))]
     if len(starts) < 0.9 * len(sample) or not 0 < len(set(starts)) <= len(starts) / 2:
         return False
-    widths = Counter(map(len, find_dialect(sample, request.options, "\t").rows(sample)))
+    widths = Counter(map(len, find_dialect(sample, request, "\t").rows(sample)))
     return not any(width > 1 and count >= 0.9 * len(sample) for width, count in widths.items())
 
 

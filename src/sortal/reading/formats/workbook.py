@@ -55,12 +55,13 @@ def read_archive(opened: zipfile.ZipFile, path: Path, source: str, request: Requ
         markup = markups.get(sheet_member(opened, name) or "", Markup())
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         refuse_too_wide(sheet.width, source, request.options.max_columns)
-        # As text, numbers lose digits; as numbers, texts are lost. So the sheet is read both ways.
-        texts, numbers = (
-            sheet.to_polars(),
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars(),
-        )
-        columns = [_cells(a.to_list(), b.to_list()) for a, b in zip(texts, numbers, strict=True)]
+        # As text, numbers lose digits; as numbers, texts are lost or parsed; only as truth values are all texts lost.
+        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        truths = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+        columns = [
+            _cells(texts.to_list(), values.set(typed.is_null(), None).to_list())
+            for texts, values, typed in zip(sheet.to_polars(), numbers, truths, strict=True)
+        ]
         if markup.merged and columns:
             by_number = dict(enumerate(columns, sheet.available_columns()[0].absolute_index + 1))
             if count := _fill_merged(by_number, markup.merged, request.options.header is not False):
@@ -131,10 +132,9 @@ def _sheet_name(book: Any, source: str, request: Request) -> str:
 
 def _cells(texts: Sequence[str | None], numbers: Sequence[float | None]) -> list[Any]:
     """The cells: fractions as numbers, and all else as text: `007` and `1.10` stay as typed."""
-    has_commas = any("," in text for text in texts[1:] if text)  # Then `1.234` is typed text, and may be thousands.
 
     def is_fraction(text: str | None, number: float) -> bool:
-        return not has_commas and number % 1 > 0 and text == f"{number:.9f}".rstrip("0").rstrip(".")
+        return number % 1 > 0 and text == f"{number:.9f}".rstrip("0").rstrip(".")
 
     return [
         number if number is not None and is_fraction(text, number) else text or ""

@@ -18,11 +18,13 @@ def known_spellings(names: Iterable[str], known: Collection[str]) -> dict[str, s
     """For each name that is not known, the one known label of equal value, if there is just one."""
     by_value = defaultdict(list)
     for label in known:
-        by_value[_value(label)].append(label)
-    return {name: same[0] for name in sorted(set(names).difference(known)) if len(same := by_value[_value(name)]) == 1}
+        by_value[value_of(label)].append(label)
+    return {
+        name: same[0] for name in sorted(set(names).difference(known)) if len(same := by_value[value_of(name)]) == 1
+    }
 
 
-def _value(name: str) -> Hashable:
+def value_of(name: str) -> Hashable:
     """The same for equal truth values, for equal numbers, and for a text in any Unicode form."""
     name = unicodedata.normalize("NFKC", name).rstrip(",")
     name = _TRUTH_VALUES.get(name.lower(), name)
@@ -50,3 +52,6 @@ def across_files(rows: Sequence[Sequence[str]], files: Sequence[str], notify: No
         matched += part if names <= known else as_known(part, known - names, notify)
         known |= {name for row in matched[-len(part) :] for name in row}
     return matched
+
+
+_value = value_of

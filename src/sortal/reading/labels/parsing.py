@@ -12,9 +12,10 @@ from sortal.data.dataset import Labels
 from sortal.errors import InputError, counted, listed
 from sortal.reading.labels.cells import label_cells, negation
 from sortal.reading.labels.exports import never_labelled, verdicts
+from sortal.reading.labels.questions import refuse_questions
 from sortal.reading.raw.answers import DRAW
 from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
-from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split
+from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split, split_among
 from sortal.reading.raw.table import Notify, RawTable
 
 _MARKS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
@@ -45,8 +46,12 @@ def parse_labels(
     notify: Notify,
     lists: bool | None = None,
     separators: tuple[str, ...] = (),
+    known: Collection[str] = (),
 ) -> RowLabels:
-    """Whether the cells are `lists`, and by which `separators`, is inferred where it is not given."""
+    """Whether the cells are `lists`, and by which `separators`, is inferred where it is not given.
+
+    With a model's `known` labels, each cell's separator is found from that cell alone.
+    """
     column, skipped = columns[0], list[bool]()
     if len(columns) > 1 and _are_indicators(table, columns):
         parsed = RowLabels(_from_indicators(table, columns, notify), lists=True)
@@ -55,6 +60,8 @@ def parse_labels(
             _from_cells(label_cells(table, name), "", lambda _: None, True, separators or ("\0",)).rows
             for name in columns
         ]
+        if lists is None:
+            refuse_questions(dict(zip(columns, each, strict=True)), table.source)
         parsed = RowLabels([list(chain.from_iterable(parts)) for parts in zip(*each, strict=True)], True, separators)
     else:
         cells, skipped = _judged(table, column, notify)
@@ -64,6 +71,10 @@ def parse_labels(
             where = f"{table.source}, column {column!r}"
             if table.files is not None and lists is None and not separators:
                 separators = _separators_beside_lists(cells, where, notify)
+            if known and not separators:
+                names = frozenset(known)
+                parts = {text: split_among(text, names) for text in {cell for cell in cells if isinstance(cell, str)}}
+                cells = [parts[cell] if isinstance(cell, str) and cell else cell for cell in cells]
             parsed = _from_cells(cells, where, notify, lists, separators, sum(skipped))
     rows = [sorted(set(filter(None, row))) if len(row) != 1 or not row[0] else row for row in parsed.rows]
     if lists is False:
@@ -164,7 +175,8 @@ def _from_indicators(table: RawTable, columns: Sequence[str], notify: Notify) ->
             if mark is None:
                 raise InputError(
                     f"{table.place(row, column)}: expected 0 or 1, but found {excerpt(cell)}. "
-                    "Several label columns hold either a mark for each label, or names."
+                    "Several label columns hold either a mark for each label, or names. If each is a question of its "
+                    "own, train a model for each, with one --label and --ignore for the others."
                 )
             if mark:
                 rows[row].append(column)

@@ -42,6 +42,22 @@ def split(text: str, separators: Sequence[str]) -> list[str]:
     return _split_outside_brackets(text, separators)
 
 
+def split_among(text: str, known: Collection[str]) -> list[str]:
+    """The labels in a cell of a column of lists, split at whichever mark gives the most `known` ones."""
+    if text in known or is_written_list(text):
+        return [text] if text in known else [part.strip() for part in split(text, ())]
+    usual = [*SEPARATORS, SEPARATORS]
+    marks = [*usual, *([joint] for joint in dict.fromkeys(_JOINT.findall(text)))][:_MOST_JOINTS]
+    ways = [[part.strip() for part in split(text, mark)] for mark in marks]
+    # Other marks, such as spaces and hyphens, may well stand inside a new label.
+    ways[len(usual) :] = [parts for parts in ways[len(usual) :] if all(part in known for part in parts)]
+    best = max(ways, key=lambda parts: sum(part in known for part in parts))
+    if any(part in known for part in best):
+        return best
+    free = [mark for mark in SEPARATORS if not any(mark in name for name in known)]
+    return [part.strip() for part in split(text, free)]
+
+
 def _split_outside_brackets(text: str, separators: Sequence[str]) -> list[str]:
     """The parts, none of which has a bracket or a double quote that another closes."""
     pieces = re.split(f"({'|'.join(map(re.escape, separators))})", text)

@@ -57,6 +57,7 @@ class RawTable:
     """As in `Schema`."""
     may_have_decimal_commas: bool = False
     """Whether the dialect is that of countries where `1.234` is over a thousand."""
+    quote: str = '"'
     label: str | None = None
     """The column that the format itself marks as the label. Its cells are never split."""
     kinds: Mapping[str, str] = field(default_factory=dict)
