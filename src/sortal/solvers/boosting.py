@@ -18,6 +18,7 @@ from sortal.runners.threads import Runner, checkpoint
 _ROUNDS_A_LOOK = 5
 _LEAST_GAIN = 0.999  # A round count must beat the best so far by this factor for the search to go on.
 _MANY_ROWS = 20_000
+_MOST_ROWS_FROM_WEIGHTS = 10_000
 FARTHEST = 1e300
 
 
@@ -43,12 +44,20 @@ class TreeRows(NamedTuple):
     """[rows, problems]: a class's number, for one problem of many classes or for each of several of two."""
     weights: Array
 
-    def merged(self) -> "TreeRows":
-        """Each distinct row once, with its summed weight. So a weight of 2 gives the very trees of a repeated row."""
+    def counted(self) -> "TreeRows":
+        """Each distinct row as many times as its weight says. So a weight of 2 gives the very trees of a repeated row.
+
+        The sizes of leaves and categories are counted in rows, so a row that stands for many must be many. Weights
+        that add up to far more than the rows are shared among fewer copies.
+        """
         keys = np.ascontiguousarray(np.hstack([self.cells + 0.0, self.targets]))
         keys[np.isnan(keys)] = np.nan
         _, firsts, copies = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_index=True, return_inverse=True)
-        return TreeRows(self.cells[firsts], self.targets[firsts], np.bincount(copies, self.weights))
+        weights = np.bincount(copies, self.weights)
+        room = max(len(keys), _MOST_ROWS_FROM_WEIGHTS)
+        times = np.maximum(weights * (room / max(weights.sum(), room)), 1).astype(np.intp)
+        rows = firsts.repeat(times)
+        return TreeRows(self.cells[rows], self.targets[rows], (weights / times).repeat(times))
 
 
 class Booster(Protocol):
@@ -73,7 +82,7 @@ class Boosting:
     ) -> None:
         import lightgbm
 
-        rows = rows.merged()
+        rows = rows.counted()
         options = {
             "objective": "binary" if classes == 2 else "multiclass",
             "num_class": 1 if classes == 2 else classes,

@@ -69,7 +69,7 @@ class SymmetricBoosting:
         self, rows: TreeRows, levels: Array, settings: Mapping[str, Any], seed: int, held_out: TreeRows | None = None
     ) -> None:
         """`levels` has each column's number of categories, or 0."""
-        rows = rows.merged()
+        rows = rows.counted()
         self._codings = [_Coding.fit(cells, own > 0, rows) for cells, own in zip(rows.cells.T, levels, strict=True)]
         self._levels, self._settings, self._random = levels, settings, np.random.default_rng(seed)
         self._depth = min(int(settings["leaves"]).bit_length() - 1, _DEEPEST)
