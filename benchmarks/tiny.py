@@ -25,7 +25,7 @@ def _texts(topics: list[list[int]]) -> list[str]:
 
 
 def _write_texts(folder: Path) -> None:
-    for name in (*_MULTI_LABEL, *_SINGLE_LABEL, "imdb"):
+    for name in (*_MULTI_LABEL, *_SINGLE_LABEL, "job-titles", "imdb"):
         (folder / name).mkdir(parents=True)
         for part in ("train", "test", "all"):
             if name in _MULTI_LABEL:
@@ -57,6 +57,9 @@ def _write_tables(folder: Path) -> None:
     save("mammography/mammography.csv", numbers(6, ("'-1'", "'1'")))
     for part in ("train", "test"):
         save(f"tables/telco-churn/{part}.csv.gz", [["a", "b", "label"], *numbers(2, ("No", "Yes"))])
+        topics = _RANDOM.integers(20, size=(200, 1)).tolist()
+        recalls = [[text, f"p{topic}", f"h{topic % 4}"] for text, (topic,) in zip(_texts(topics), topics, strict=True)]
+        save(f"food-recalls/{part}.csv.gz", [["title", "product", "hazard"], *recalls])
     boards = _RANDOM.choice(["b", "o", "x"], (300, 42)).tolist()
     save("connect-4/connect-4.data.gz", [[*board, "win" if board[0] == "x" else "loss"] for board in boards])
     for part in ("data", "test"):

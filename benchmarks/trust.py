@@ -1,12 +1,14 @@
 """Whether estimates, probabilities, targets and the audit hold on public data: python -m benchmarks.trust"""
 
+import csv
+import gzip
 import warnings
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 import sortal
-from benchmarks.data import cells, data_file, read, sized
+from benchmarks.data import cells, data_file, read, shared_file, sized
 
 
 def repeated_patients() -> None:
@@ -24,12 +26,26 @@ def repeated_patients() -> None:
     print("Cleveland's estimate:", "; ".join(f"{name} {model.estimate.accuracy:.4f}" for name, model in runs.items()))
 
 
-def calibration(name: str) -> None:
-    model, (texts, truth) = sortal.train(data_file(name)), read(data_file(name, "test"))
+def calibration(name: str, **options) -> None:
+    report_calibration(name, sortal.train(data_file(name), **options), *read(data_file(name, "test")))
+
+
+def calibration_on_recalls(label: str) -> None:
+    model = sortal.train(shared_file("food-recalls/train.csv.gz"), label=label, use=["title"], task="single-label")
+    with gzip.open(shared_file("food-recalls/test.csv.gz"), "rt", encoding="utf-8", newline="") as lines:
+        rows = list(csv.DictReader(lines))
+    report_calibration(f"food-recalls, {label}", model, [row["title"] for row in rows], [row[label] for row in rows])
+
+
+def report_calibration(name: str, model: sortal.Model, texts: list[str], truth: list[str]) -> None:
     chances = model.predict_proba(texts)
     stated, right = chances.max(axis=1), np.array(model.labels)[chances.argmax(axis=1)] == truth
     gaps = np.bincount(np.minimum(stated * 15, 14).astype(int), stated - right)
-    print(f"{name}: expected calibration error {np.abs(gaps).sum() / len(right):.4f}", flush=True)
+    print(
+        f"{name}: expected calibration error {np.abs(gaps).sum() / len(right):.4f}; "
+        f"{stated.mean():.4f} stated and {right.mean():.4f} right, of {len(model.labels):,} classes",
+        flush=True,
+    )
 
 
 def targets() -> None:
@@ -60,6 +76,9 @@ def main() -> None:
     repeated_patients()
     calibration("banking77")
     calibration("imdb")
+    calibration("job-titles", task="single-label")
+    calibration_on_recalls("product")
+    calibration_on_recalls("hazard")
     targets()
     audit()
 

@@ -50,7 +50,7 @@ class Decider:
     calibration: Softmax | SecondStage
     cuts: Cuts
     depth: int
-    """Only this many of a row's best-scoring labels can be assigned, just as in tuning."""
+    """Only this many of a row's best-scoring labels can be assigned, as in tuning, and any more that are supported."""
     calibration_depth: int
     abstain_below: float = 0.0
     """A row whose label is no more probable than this gets none."""
@@ -61,30 +61,47 @@ class Decider:
     def multi_label(self) -> bool:
         return isinstance(self.calibration, SecondStage)
 
-    def decide(self, scores: Array, listed_only: bool = False) -> tuple[Sparse, Array]:
+    def decide(self, scores: Array, listed_only: bool = False, lift: Array | None = None) -> tuple[Sparse, Array]:
         """The labels assigned and every label's probability, from every label's score.
 
         With `listed_only`, a label that is too far down a row's ranking to be assigned may be given 0.
+        With one label a row, `lift` is other evidence, which is added to the logs of the probabilities.
         """
         scores = np.ascontiguousarray(scores, np.float32)
         count = scores.shape[1]
-        listed = Shortlist.of(scores, self.depth)
+        listed, eligible = self._candidates(scores)
         labels = np.broadcast_to(np.arange(count, dtype=np.int32), scores.shape)
         best = listed.first(self.calibration_depth)
         if listed_only and self.multi_label:
             probabilities = np.zeros(scores.shape)
-            np.put_along_axis(probabilities, listed.labels, self.calibration.probabilities(*listed, best), 1)
+            np.put_along_axis(probabilities, listed.labels, eligible * self.calibration.probabilities(*listed, best), 1)
         else:
             probabilities = self.calibration.probabilities(labels, scores, best)
+        if lift is not None and isinstance(self.calibration, Softmax):
+            probabilities = probabilities * np.exp(lift)
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+            listed = Shortlist.of(scores + lift / self.calibration.slope, self.depth)  # For cuts on scores.
         if self.costs is not None:
             return self.costs.cheapest(probabilities), probabilities
         if self.cuts.on_probability and not self.multi_label:
             listed = Shortlist(labels, scores)  # The most probable class wins, wherever its score ranks.
         chances = np.take_along_axis(probabilities, listed.labels, 1)
-        assigned = self.cuts.assign(listed, chances, self.multi_label)
+        assigned = self.cuts.assign(listed, chances, self.multi_label) & eligible
         if self.abstain_below:
             assigned = assigned & (chances > self.abstain_below)
         return listed.matrix(assigned, count), probabilities
+
+    def _candidates(self, scores: Array) -> tuple[Shortlist, Array | bool]:
+        """The shortlists, and a mask of the places that may be assigned. No label crowds out one that is supported."""
+        listed = Shortlist.of(scores, self.depth)
+        if not isinstance(self.calibration, SecondStage):
+            return listed, True
+        least = self.calibration.supported_from
+        crowded = scores[listed.scores[:, -1] > least]
+        if not len(crowded):
+            return listed, True
+        listed = Shortlist.of(scores, int((crowded > least).sum(axis=1).max()))
+        return listed, (np.arange(listed.labels.shape[1]) < self.depth) | (listed.scores > least)
 
     def save(self) -> tuple[Manifest, Arrays]:
         manifest: dict[str, Any] = {"depth": self.depth, "calibration_depth": self.calibration_depth}

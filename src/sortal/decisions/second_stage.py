@@ -1,7 +1,8 @@
 """Probabilities for several labels a row: one logistic regression over (row, label) pairs.
 
-It sees a label's score, the row's best other scores and how common the label is. All labels share it, so one
-with two examples borrows from others as rare, where a curve of its own would be noise.
+It sees a label's score and how common the label is. All labels share it, so one with two examples borrows from
+others as rare, where a curve of its own would be noise. The row's other scores help to settle a label in doubt, but
+their say fades as its own score rises, and is none once that supports it. So labels that occur together cannot cancel.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _FEATURES = 16
 _PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_FEATURES - 2)), np.array([0.1] + [4.0] * (_FEATURES - 1)))
 _KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
 _FARTHEST = 12.0
+_ALWAYS_IN_DOUBT = (np.inf, 1.0, np.inf)  # In a file that has no fade.
 _ROWS_TO_START_ON_A_SAMPLE = 4000
 _ROWS_TO_SAMPLE_FROM = 2000  # From here, one in four of the low-scoring negatives stands for them all.
 
@@ -30,6 +32,14 @@ class SecondStage(NamedTuple):
     """Each label's log frequency, centred."""
     coefficients: Array
     offsets: Array
+    doubt: Array
+    """Standardised: the score from which a label is supported, the width of the fade below it, and the most that
+    a rival's score counts for."""
+
+    @property
+    def supported_from(self) -> float:
+        """The score above which a label's probability does not depend on the other labels' scores."""
+        return float(self.centre + self.unit * self.doubt[0])
 
     @classmethod
     def fit(cls, held_out: HeldOut, rows: Array, start: "SecondStage | None" = None) -> "SecondStage":
@@ -55,7 +65,10 @@ class SecondStage(NamedTuple):
         centre, unit = float(knots[2]), float(knots[0] - knots[-1]) / 3 or 1.0
         commonness = np.log1p(held_out.support(np.ones(len(labels), bool))) / 2
         commonness -= commonness[labels[:, :2]].mean()
-        return cls(centre, unit, (knots - centre) / unit, commonness, _PRIOR.means, np.zeros(len(commonness)))
+        knots = (knots - centre) / unit
+        supported = knots[:2].mean()
+        doubt = np.array([supported, max(supported, 1e-6), knots[0]])
+        return cls(centre, unit, knots, commonness, _PRIOR.means, np.zeros(len(commonness)), doubt)
 
     def probabilities(self, labels: Array, scores: Array, best: Shortlist) -> Array:
         """The probabilities of any of a row's labels, given its shortlist."""
@@ -65,14 +78,18 @@ class SecondStage(NamedTuple):
 
     def save(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in ("knots", "commonness", "coefficients", "offsets")}
-        return arrays | {"scale": np.array([self.centre, self.unit])}
+        arrays["scale"] = np.array([self.centre, self.unit])
+        return arrays | ({"doubt": self.doubt} if np.isfinite(self.doubt).all() else {})
 
     @classmethod
     def restore(cls, arrays: Arrays, labels: int) -> "SecondStage":
         centre, unit = stored(arrays, "scale", np.float64, 2).tolist()
         require(unit > 0, "the calibration's unit is not positive")
         sizes = {"knots": len(_KNOT_RANKS), "commonness": labels, "coefficients": _FEATURES, "offsets": labels}
-        return cls(centre, unit, *(stored(arrays, name, np.float64, size) for name, size in sizes.items()))
+        knots, commonness, coefficients, offsets = (stored(arrays, name, np.float64, sizes[name]) for name in sizes)
+        doubt = stored(arrays, "doubt", np.float64, 3) if "doubt" in arrays else np.array(_ALWAYS_IN_DOUBT)
+        require(doubt[1] > 0, "the calibration's fade has no width")
+        return cls(centre, unit, knots, commonness, coefficients, offsets, doubt)
 
 
 @helper
@@ -100,12 +117,14 @@ def _logit(
     first, second, third, last = leaders
     rival, next_rival = (second if place == 0 else first), (third if place < 2 else second)
     common, knots = stage.commonness[label], stage.knots
-    features[0], features[1], features[2], features[3], features[4] = 1.0, score, rival, next_rival, last
+    say, strongest = min(max((stage.doubt[0] - score) / stage.doubt[1], 0.0), 1.0), stage.doubt[2]
+    features[0], features[1], features[4] = 1.0, score, say * min(last, strongest)
+    features[2], features[3] = say * min(rival, strongest), say * min(next_rival, strongest)
     features[5], features[6] = max(score - knots[0], 0.0), max(score - knots[1], 0.0)
     features[7], features[8] = min(score, 0.0), min(score - knots[3], 0.0)
-    features[9], features[10] = max(score - rival, 0.0), min(score - knots[4], 0.0)
+    features[9], features[10] = say * max(score - rival, 0.0), min(score - knots[4], 0.0)
     features[11], features[12], features[13] = common, common * common, common * score
-    features[14], features[15] = common * features[7], common * rival
+    features[14], features[15] = common * features[7], common * features[2]
     logit: float = stage.offsets[label]
     for trait in range(_FEATURES):
         logit += stage.coefficients[trait] * features[trait]
@@ -124,7 +143,7 @@ def _probabilities(
             label, score = labels[row, column], _standard(stage, scores[row, column])
             place = 0 if label == first else 1 if label == second else 2
             # The curve was not fitted below the list, so there it falls at its usual rate.
-            below_list = max(leaders[3] - score, 0.0)
+            below_list = max(min(leaders[3], stage.doubt[0]) - score, 0.0)
             logit = _logit(stage, label, score + below_list, place, leaders, features) - 2 * below_list
             out[row, column] = 1 / (1 + np.exp(min(-logit, 700.0)))
 
