@@ -108,13 +108,13 @@ def test_a_weak_column_outranks_noise_under_any_seed_and_noise_says_so(seed):
 
 @pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
 def test_the_interval_holds_the_rise_that_many_rows_give():
-    model, many = sortal.train(with_known_effects(500, 0), method="logistic"), with_known_effects(40_000, 1)
+    model, many = sortal.train(with_known_effects(500, 0), method="logistic"), with_known_effects(20_000, 1)
 
     def loss(rows):
-        return -np.log(model.predict_proba(rows)[np.arange(40_000), (rows["label"] == "yes").astype(int)]).mean()
+        return -np.log(model.predict_proba(rows)[np.arange(20_000), (rows["label"] == "yes").astype(int)]).mean()
 
     truth = {name: loss(many | {name: many[name][::-1]}) - loss(many) for name in ("strong", "weak", "plan")}
-    draws = [model.explain(with_known_effects(300, seed), columns=True).columns for seed in range(2, 22)]
+    draws = [model.explain(with_known_effects(300, seed), columns=True, threads=1).columns for seed in range(2, 22)]
     held = [one.interval[0] <= truth[one.name] <= one.interval[1] for own in draws for one in own if one.name in truth]
     assert np.mean(held) >= 0.88
 
@@ -137,7 +137,7 @@ def test_effects_are_the_partial_dependence_with_correlated_columns_and_rare_cat
     twin, flag = spend + 0.5 * random.normal(size=2000), (random.random(2000) < 0.3) * 1.0
     odds = 1.5 * spend + flag - 2 * (plan == "gold") + 2 * (plan == "trial") + 3 * (plan == "staff")
     rows = {"plan": plan, "spend": spend, "twin": twin, "flag": flag}
-    model = sortal.train(rows, np.where(odds + random.logistic(size=2000) > 1, "yes", "no"), method=method)
+    model = sortal.train(rows, np.where(odds + random.logistic(size=2000) > 1, "yes", "no"), method=method, threads=1)
     found = {one.name: one for one in model.training.importance if one.direction}
     assert (set(found) >= {"plan", "spend", "flag"}, set(found["plan"].values)) == (True, set(plan))
     for name, one in found.items():

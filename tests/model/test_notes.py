@@ -41,7 +41,10 @@ def test_a_text_with_no_known_word_is_noted_though_its_characters_match(options,
 
 @pytest.mark.parametrize("method", ["logistic", "trees", "auto"])
 def test_far_numbers_new_categories_and_unusual_gaps_are_noted(method):
-    model, usual = sortal.train(*table(), method=method), {"age": 40, "income": 30_000, "visits": 2, "plan": "gold"}
+    model, usual = (
+        sortal.train(*table(), method=method, threads=1),
+        {"age": 40, "income": 30_000, "visits": 2, "plan": "gold"},
+    )
     changes = [{}, {"age": 85}, {"visits": None}, {"age": 400}, {"age": -90, "plan": "tin"}, {"income": 1e9}]
     assert notes(model, [usual | change for change in [*changes, {"age": None, "plan": None}]]) == [
         *[[]] * 3,
@@ -60,7 +63,7 @@ def test_far_numbers_new_categories_and_unusual_gaps_are_noted(method):
 @pytest.mark.parametrize("method", ["logistic", "trees"])
 def test_a_text_beside_columns_is_noted_by_its_column(method):
     texts, labels = single_label()
-    model = sortal.train({"body": texts, "size": np.arange(240) % 7}, labels, method=method)
+    model = sortal.train({"body": texts, "size": np.arange(240) % 7}, labels, method=method, threads=1)
     rows = {"body": ["t0x1 w3", "t0x1y w3t", "", "zzz " * 50 + "w3", "w3"], "size": [1, 1, 1, 1, 99]}
     assert notes(model, rows) == [
         [],
