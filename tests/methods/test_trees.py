@@ -216,4 +216,4 @@ def test_on_many_rows_the_kernel_runs_only_where_neighbours_beat_the_linear_mode
     monkeypatch.setattr(strategy, "_FEW_ROWS", 0)
     X = np.random.default_rng(0).normal(size=(300, 6))
     model = sortal.train(X, np.square(X[:, :2]).sum(axis=1) > 1.4 if ring else X.sum(axis=1) > 0)
-    assert ("kernel-llsf" in {one.method for one in model.training.candidates}) == has_kernel
+    assert ("rbf-network" in {one.method for one in model.training.candidates}) == has_kernel

@@ -81,9 +81,9 @@ def test_a_dear_method_whose_work_is_linear_in_the_rows_keeps_its_folds(monkeypa
 
 
 def test_long_tables_leave_out_the_pairwise_methods(monkeypatch):
-    assert methods(sortal.train(*table())) >= {"knn", "kernel-svm"}
+    assert methods(sortal.train(*table(), store_rows=True)) >= {"knn", "kernel-svm"}
     monkeypatch.setattr(strategy, "_MOST_ROWS_FOR_PAIRWISE_METHODS", 100)
-    assert not methods(sortal.train(*table())) & {"knn", "kernel-svm"}
+    assert not methods(sortal.train(*table(), store_rows=True)) & {"knn", "kernel-svm"}
 
 
 @pytest.mark.parametrize(("rows", "has_others"), [(240, False), (60, True)])
@@ -142,4 +142,4 @@ def test_the_route_is_chosen_before_any_trial_is_made(monkeypatch, tmp_path):
 def test_a_later_step_that_would_not_fit_in_memory_is_left_out_with_a_notice(monkeypatch):
     monkeypatch.setattr(KernelSVM, "bytes_to_fit", lambda *_: 10**12)
     with pytest.warns(sortal.SortalWarning, match="left out kernel-svm, which needs memory="):
-        assert "kernel-svm" not in methods(sortal.train(*table()))
+        assert "kernel-svm" not in methods(sortal.train(*table(), store_rows=True))

@@ -20,7 +20,7 @@ def test_the_strengths_are_kruskal_and_wallis():
 def test_vectors_get_no_method_that_takes_a_column_at_a_time_unless_it_is_asked_for():
     random, classes = np.random.default_rng(0), np.arange(60) % 3
     cells = 0.5 * random.normal(size=(3, 100))[classes] + random.normal(size=(60, 100))
-    model = sortal.train(cells, classes)
+    model = sortal.train(cells, classes, store_rows=True)
     assert methods(model) >= {"logistic", "lda", "kernel-llsf"}
     assert not methods(model) & {"trees", "kde", "qda"}
     assert methods(sortal.train(cells, classes, rounds=2)) == {"trees"}

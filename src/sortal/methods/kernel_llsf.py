@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.sparse import eye_array
 
-from sortal.arrays import Array, sparse, stacked
+from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.settings import Grid, Setting, Settings, ladder, number
 from sortal.objective.kernels import CELLS_FOR_AN_ENTRY, Kernel, dense_if_faster, is_faster_dense, stored_cells
@@ -21,16 +21,17 @@ from sortal.solvers.kernel.ridge import ridge_bytes, ridge_flops, solve_ridge
 MOST_EXACT_ROWS = 16_000
 LANDMARKS_BEYOND = 4096
 _FEWEST_LANDMARKS = 64
-_FLOPS_A_UNIT = 900
+FLOPS_A_UNIT = 900
 
 LAM = Setting("lam", number("lam", 1e-9), 3, (0.01, 30))
 GAMMA = Setting("gamma", number("gamma", 1e-30, 1e30), 3, (0.01, 100))
 LANDMARKS = Setting("landmarks", number("landmarks", 1, 1e9, whole=True))
+LABEL_NAMES = Setting("label_names", number("label_names", 0, 1e6))
 
 
 class KernelLLSF(Method):
     name, title = "kernel-llsf", "least squares fit with a radial kernel"
-    settings = (LAM, GAMMA, LANDMARKS, Setting("label_names", number("label_names", 0, 1e6)))
+    settings = (LAM, GAMMA, LANDMARKS, LABEL_NAMES)
     scorer = KernelSum
     statement = Statement("(1 − m)²", "lam·‖f‖²")
     pairwise, for_tables = True, True
@@ -43,7 +44,7 @@ class KernelLLSF(Method):
     def work(self, examples: Examples) -> float:
         (rows, _), matrix = examples.matrix.shape, examples.matrix
         width = stored_cells(matrix) / rows * (1 if is_faster_dense(matrix) else 3 * CELLS_FOR_AN_ENTRY)
-        return ridge_flops(rows, _landmarks(examples), width, len(examples.members)) / _FLOPS_A_UNIT
+        return ridge_flops(rows, _landmarks(examples), width, len(examples.members)) / FLOPS_A_UNIT
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
         paths: dict[object, dict[int, Settings]] = defaultdict(dict)
@@ -65,9 +66,7 @@ class KernelLLSF(Method):
             return ScoreBlock.of_fold(number, dict(zip(path, scores, strict=True)), objectives)
 
         pairs = list(product(range(len(folds)), paths.values()))
-        # The last tasks would leave threads idle, so they share those out. That changes no result.
-        spare = len(pairs) % examples.threads
-        threads = [1] * (len(pairs) - spare) + [examples.threads // max(spare, 1)] * spare
+        threads = sharing_threads(len(pairs), examples.threads)
         tasks: list[Callable[[], ScoreBlock]] = [
             partial(score, *pair, own) for pair, own in zip(pairs, threads, strict=True)
         ]
@@ -86,19 +85,29 @@ class KernelLLSF(Method):
         return Fit(scorer, objective=objective, facts={"kernel_rows": len(scorer.rows)})
 
 
+def sharing_threads(tasks: int, threads: int) -> list[int]:
+    """Each task's threads. The last tasks would leave some idle, so they share those out. That changes no result."""
+    spare = tasks % threads
+    return [1] * (tasks - spare) + [threads // max(spare, 1)] * spare
+
+
+def with_label_names(examples: Examples, rows: Array, weight: float | None) -> tuple[Matrix, Sparse, Array, Array]:
+    """The matrix, labels, places and weights of these rows, and then of any labels' names, whose place is −1."""
+    rows, weights = np.unique(rows), examples.uses(rows)[np.unique(rows)]
+    matrix, truth = dense_if_faster(examples.matrix[rows]), examples.labels.matrix[rows]
+    if not weight or examples.label_rows is None:
+        return matrix, truth, rows, weights
+    count = truth.shape[1]
+    matrix, truth = stacked(matrix, examples.label_rows), stacked(truth, sparse(eye_array(count), bool))
+    return matrix, truth, np.pad(rows, (0, count), constant_values=-1), np.append(weights, [weight] * count)
+
+
 def _fits(
     examples: Examples, rows: Array, candidates: Sequence[Settings], runner: Runner
 ) -> list[tuple[KernelSum, Array]]:
     """The scorer and the objective of each candidate. They differ only in lam."""
-    shared, rows, weights = candidates[0], np.unique(rows), examples.uses(rows)[np.unique(rows)]
-    matrix, truth = dense_if_faster(examples.matrix[rows]), examples.labels.matrix[rows]
-    if shared.get("label_names") and examples.label_rows is not None:
-        count = truth.shape[1]
-        matrix, truth = stacked(matrix, examples.label_rows), stacked(truth, sparse(eye_array(count), bool))
-        rows, weights = (
-            np.pad(rows, (0, count), constant_values=-1),
-            np.append(weights, [shared["label_names"]] * count),
-        )
+    shared = candidates[0]
+    matrix, truth, rows, weights = with_label_names(examples, rows, shared.get("label_names"))
     kernel, lams = Kernel("rbf", shared["gamma"]), [settings["lam"] for settings in candidates]
     with one_blas_thread():
         solutions = solve_ridge(matrix, truth, weights, kernel, lams, shared["landmarks"], examples.seed, runner)

@@ -21,6 +21,7 @@ LOCATIONS = {
     "nb": "sortal.methods.naive_bayes:NAIVE_BAYES",
     "kernel-svm": "sortal.methods.kernel_svm:KERNEL_SVM",
     "kernel-llsf": "sortal.methods.kernel_llsf:KERNEL_LLSF",
+    "rbf-network": "sortal.methods.rbf_network:RBF_NETWORK",
     "covariance-svm": "sortal.methods.covariance_svm:COVARIANCE_SVM",
     "trees": "sortal.methods.trees:TREES",
     "kde": "sortal.methods.kde:KDE",

@@ -27,6 +27,11 @@ class KnownRows:
     strength: float
     """How many copies the model's own opinion is worth."""
 
+    @property
+    def stored_rows(self) -> int:
+        """How many training rows it holds the fingerprint and the label of."""
+        return len(self.prints)
+
     @classmethod
     def of(cls, data: LabelledData, held_out: Array, groups: Array, own_chances: Array) -> Self | None:
         """The rows, if copies are common and each one's label is told better by the others than by the model.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -70,6 +70,14 @@ MEAN_DIFFERENCE = "the mean in the label's training rows, less that in the other
 
 
 class Scorer(ABC):
+    gives_rows_away: ClassVar[bool] = False
+    """Whether training rows, or their cells, can be read out of what it saves."""
+
+    @property
+    def stored_rows(self) -> int:
+        """How many whole training rows it holds."""
+        return 0
+
     @property
     def training_rows(self) -> int:
         """How many rows of the final fit, from the first, an explanation may name."""

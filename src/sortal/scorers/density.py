@@ -100,3 +100,4 @@ class DensityRule:
 
 class DensityScorer(ReducedScorer):
     rule_type = DensityRule
+    gives_rows_away = True  # Two bins place a lone value exactly.

@@ -72,6 +72,7 @@ class LDAScorer(ReducedScorer):
 
 class QDAScorer(ReducedScorer):
     rule_type = QuadraticRule
+    gives_rows_away = True  # A class's covariance with a category that one of its rows has is that row.
 
 
 class HyperplaneScorer(ReducedScorer):

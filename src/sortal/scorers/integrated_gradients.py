@@ -6,8 +6,8 @@ from sortal.arrays import Array, Matrix, Sparse
 from sortal.objective.kernels import Kernel
 from sortal.scorers.base import Attribution
 
-_PATH_POINTS = 48
-_ALONG_A_PATH = (
+PATH_POINTS = 48
+ALONG_A_PATH = (
     "The kernel is not a sum, so each contribution is the score's slope in that feature, "
     "integrated along the line from an empty row to this one."
 )
@@ -20,14 +20,14 @@ def attribute_kernel_sum(
     features, values = row.indices, row.data.astype(np.float64)
     shared = vectors[:, features]
     products, squares, square = shared @ values, (vectors * vectors).sum(axis=1), float(values @ values)
-    nodes, weights = np.polynomial.legendre.leggauss(_PATH_POINTS)
+    nodes, weights = np.polynomial.legendre.leggauss(PATH_POINTS)
     steps = np.concatenate([[0], (nodes + 1) / 2, [1]])[:, None]
     kernels, slopes = _along(kernel, steps * products, squares, steps**2 * square)
     pulls = factors * slopes[1:-1] * weights[:, None] / 2
     gradient = pulls.sum(axis=0) @ shared
     if kernel.name == "rbf":
         gradient = gradient - values * float((pulls * steps[1:-1]).sum())
-    influences, approximation = factors * kernels[-1], None if kernel.name == "linear" else _ALONG_A_PATH
+    influences, approximation = factors * kernels[-1], None if kernel.name == "linear" else ALONG_A_PATH
     score, intercept = bias + float(influences.sum()), bias + float(factors @ kernels[0])
     return Attribution(score, intercept, features, values * gradient, approximation=approximation), influences
 

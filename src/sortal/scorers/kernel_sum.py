@@ -37,6 +37,11 @@ class KernelSum(Scorer):
     """Each vector's place among the training rows, or −1 for a label's name."""
     truth: Sparse
     """Each vector's labels."""
+    gives_rows_away = True
+
+    @property
+    def stored_rows(self) -> int:
+        return int(np.count_nonzero(self.rows >= 0))
 
     @property
     def training_rows(self) -> int:

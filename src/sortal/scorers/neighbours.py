@@ -35,6 +35,7 @@ class NeighbourScorer(Scorer):
     k: int
     distance: str
     binary: bool
+    gives_rows_away = True
 
     @classmethod
     def of(cls, matrix: Sparse, truth: Sparse, columns: Array, k: int, distance: str, binary: bool) -> Self:
@@ -109,6 +110,10 @@ class NeighbourScorer(Scorer):
     def feature_weights(self, label: int) -> FeatureWeights:
         own = dense(self.truth[:, [label]]).ravel().astype(bool)
         return FeatureWeights(MEAN_DIFFERENCE, mean_difference(own) @ self.rows, self.columns)
+
+    @property
+    def stored_rows(self) -> int:
+        return self.training_rows
 
     @property
     def training_rows(self) -> int:

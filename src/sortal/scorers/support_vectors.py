@@ -37,6 +37,7 @@ class SupportVectors(Scorer):
     labels: int
     classes: Array | None
     """The labels that had rows, whose pairs are the problems. None if each label stands against the rest."""
+    gives_rows_away = True
 
     def decisions(self, matrix: Matrix, runner: Runner) -> Array:
         """[rows, problems]. In a pair, the later class is the positive one."""
@@ -122,6 +123,10 @@ class SupportVectors(Scorer):
     def feature_weights(self, label: int) -> FeatureWeights:
         factors = self.coefficients @ self._signs(label)
         return FeatureWeights("the sum of the support vectors, each times its coefficient", factors @ self.vectors)
+
+    @property
+    def stored_rows(self) -> int:
+        return len(self.rows)
 
     @property
     def training_rows(self) -> int:

@@ -84,20 +84,25 @@ _SYMMETRIC: Grid = {
     "column_share": (1.0,),
     "learning_rate": (0.08,),
 }
-_FEWER_CANDIDATES: Grid = {"shrinkage": ("auto", 0.1), "bandwidth_scale": (1.0,), "k": (20, 10, 40)}
+KERNEL_HEADS = ("kernel-llsf", "rbf-network")
+"""One kernel model, on the rows themselves and on landmarks. A search tries the first that it may keep."""
+
+NEIGHBOURS: Grid = {"k": (20, 10, 40)}
+WORK_FOR_QUICK_METHODS = 2e8
+_FEWER_CANDIDATES: Grid = {"shrinkage": ("auto", 0.1), "bandwidth_scale": (1.0,), **NEIGHBOURS}
 FOR_TABLES = Preset(
-    ("logistic", "trees", "lda", "kde", "qda", "knn", "kernel-llsf", "kernel-svm"),
+    ("logistic", "trees", "lda", "kde", "qda", "knn", "kernel-llsf", "rbf-network", "kernel-svm"),
     [
         Stage([Tune()], only=("logistic",)),
         Stage([Tune()], only=("trees",)),
         Stage([Tune([(Trait.ANY, _SYMMETRIC)])], only=("trees",), when=Trait.LONG_AND_BINARY),
-        Stage([Tune([(Trait.ANY, _FEWER_CANDIDATES)])], only=("lda", "kde", "qda", "knn"), work=2e8),
+        Stage([Tune([(Trait.ANY, _FEWER_CANDIDATES)])], only=("lda", "kde", "qda", "knn"), work=WORK_FOR_QUICK_METHODS),
         # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
         Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),
         Stage(
             [Tune([(Trait.BINARY, {"landmarks": (1024,)}), (Trait.MANY_ROWS, {"landmarks": (2048,)})])],
             partial(a_sample_of_one_fold, work=4e7),
-            ("kernel-llsf",),
+            KERNEL_HEADS,
             is_local=True,
         ),
         Stage([Tune()], only=("kernel-svm",), work=1e7),
@@ -105,6 +110,9 @@ FOR_TABLES = Preset(
     blends=True,
     most_rows_for_folds=20_000,
 )
+
+STORING_ROWS = ("knn", "kernel-svm", "kernel-llsf", "kde", "qda")
+"""Those whose scorers give rows away. They are named here so that a search need not import them to find out."""
 
 NOT_FOR_VECTORS = ("trees", "kde", "qda")
 """On few rows of many like columns: the first two take a column at a time, and a class has too few rows for qda."""
@@ -119,8 +127,13 @@ FOR_A_NAMED_LOSS = Preset(
 )
 """For one of the linear methods on terms, when only the winner matters and the grid is its own."""
 
-FOR_EMBEDDINGS = Preset(
-    ("kernel-llsf",), [Stage([Tune([(Trait.ANY, {"layers": (4, 1), "gamma": (0.5,)})])], a_sample_of_one_fold)]
+_ON_VECTORS: Grid = {"layers": (4, 1), "gamma": (0.5,)}
+FOR_EMBEDDINGS = Preset(KERNEL_HEADS[:1], [Stage([Tune([(Trait.ANY, _ON_VECTORS)])], a_sample_of_one_fold)])
+
+# The linear part stands in for what the rows know and their means do not.
+_NETWORK_ON_VECTORS: Grid = {**_ON_VECTORS, "lam": (0.1, 0.03, 0.3), "metric_rounds": (0,), "linear": (0.6,)}
+FOR_A_NETWORK_ON_EMBEDDINGS = Preset(
+    KERNEL_HEADS[1:], [Stage([Tune([(Trait.ANY, _NETWORK_ON_VECTORS)])], a_sample_of_one_fold)]
 )
 
 FOR_TEXT_BESIDE_COLUMNS = Preset(("trees",), [Stage([OnTextScores()])])

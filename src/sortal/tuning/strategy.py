@@ -9,16 +9,29 @@ from sortal.errors import InputError, listed
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
-from sortal.tuning.budget import affordable_folds, fewer_labels, is_within, last_fold, seconds_for, seconds_left
+from sortal.tuning.budget import (
+    affordable_folds,
+    fewer_labels,
+    is_within,
+    last_fold,
+    seconds_for,
+    seconds_left,
+    starting_grid,
+)
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
     FOR_A_NAMED_LOSS,
     FOR_A_NAMED_METHOD,
+    FOR_A_NETWORK_ON_EMBEDDINGS,
     FOR_EMBEDDINGS,
     FOR_TABLES,
     FOR_TERMS,
     FOR_TEXT_BESIDE_COLUMNS,
+    KERNEL_HEADS,
+    NEIGHBOURS,
     NOT_FOR_VECTORS,
+    STORING_ROWS,
+    WORK_FOR_QUICK_METHODS,
     Preset,
     Stage,
 )
@@ -27,7 +40,7 @@ from sortal.tuning.space import SHARED_SETTINGS, TEXT_SETTINGS, accepts
 from sortal.tuning.steps import Context, Proposal
 from sortal.tuning.task import Task
 from sortal.tuning.traits import Trait, has_terms, traits_of
-from sortal.tuning.trials import best_of
+from sortal.tuning.trials import Trial, best_of
 
 _MOST_ROWS_FOR_PAIRWISE_METHODS = 100_000
 _FEW_ROWS = 1500
@@ -44,9 +57,12 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
 
 
 def worth_trying(task: Task, given: Grid, among: Sequence[str] | None = None) -> list[str]:
-    """The names that `auto` may choose from, less those that cannot pay on this data. A given setting keeps all."""
+    """The names that `auto` may choose from, less those that would store rows unasked, or cannot pay on this data."""
     hopeless = NOT_FOR_VECTORS if not _owned(given) and task.has_vectors else ()
-    return [name for name in (METHODS if among is None else among) if name not in hopeless]
+    names = [name for name in (METHODS if among is None else among) if name not in hopeless]
+    if not task.store_rows:
+        return [name for name in names if name not in STORING_ROWS]
+    return [name for name in names if name != KERNEL_HEADS[1] or _owned(given)]
 
 
 def _suited(names: Sequence[str], dataset: LabelledData, given: Grid, among: Sequence[str] | None) -> list[Method]:
@@ -82,7 +98,8 @@ def plans_for(
 
     Without `may_scout`, all of a named method's candidates meet all the folds, as a comparison's curves need.
     """
-    head, plans = METHODS[FOR_EMBEDDINGS.methods[0]] if task.encoder else None, []
+    usual = KERNEL_HEADS[0 if task.store_rows else 1]
+    head, plans = (named or METHODS[usual]) if task.encoder else None, []
     for_words = {name: values for name, values in given.items() if name != "layers"}
     if named is None:
         if head is not None:  # The settings that only the encoder's classifier has do not limit the words'.
@@ -94,7 +111,7 @@ def plans_for(
         if methods[0].name == "squared-svm" and Trait.TEXT_BESIDE_COLUMNS in traits_of(task, given):
             trees = _suited(FOR_TEXT_BESIDE_COLUMNS.methods, task.data, for_words, among)
             plans += [SearchPlan(FOR_TEXT_BESIDE_COLUMNS, trees, for_words)] if trees else []
-    elif named is not head:
+    elif head is None or named.name not in KERNEL_HEADS:
         is_own_grid = "lam" not in given and all(len(values) == 1 for values in given.values())
         scouts = may_scout and is_own_grid and named.name in FOR_TERMS.methods and has_terms(task.data)
         plans.append(SearchPlan(FOR_A_NAMED_LOSS if scouts else FOR_A_NAMED_METHOD, [named], for_words))
@@ -102,7 +119,8 @@ def plans_for(
         for_vectors = {
             name: values for name, values in given.items() if all(name != text.name for text in TEXT_SETTINGS)
         }
-        plans.append(SearchPlan(FOR_EMBEDDINGS, [named or head], for_vectors))
+        preset = FOR_A_NETWORK_ON_EMBEDDINGS if head.name == KERNEL_HEADS[1] else FOR_EMBEDDINGS
+        plans.append(SearchPlan(preset, [head], for_vectors))
     return plans
 
 
@@ -173,12 +191,24 @@ def _is_worth_its_work(stage: Stage, context: Context) -> bool:
         context.search,
         {family[0].method.name: best_of(family) for family in context.search.log.families()},
     )
-    if stage.is_local and search.task.data.size > _FEW_ROWS and {"knn", "logistic"} <= leaders.keys():
-        return bool(leaders["knn"].verdict.criteria[0] >= leaders["logistic"].verdict.criteria[0])
+    if stage.is_local and search.task.data.size > _FEW_ROWS and "logistic" in leaders:
+        neighbours = leaders.get("knn") or _unlogged_neighbours(search)
+        if neighbours is not None:
+            return bool(neighbours.verdict.criteria[0] >= leaders["logistic"].verdict.criteria[0])
     if stage.work is None:
         return True
     method, grid, _ = next(stage.steps[0].proposals(context))
     return is_within(stage.work, search, method, grid)
+
+
+def _unlogged_neighbours(search: Search) -> Trial | None:
+    """The best trial of knn, if that is quick. It stays out of the log, so it can never be chosen."""
+    knn = METHODS["knn"]
+    grid = starting_grid(search, knn, NEIGHBOURS)[0]
+    if not is_within(WORK_FOR_QUICK_METHODS, search, knn, grid):
+        return None
+    fits = search.bytes_needed(knn, grid) <= search.runner.memory.limit
+    return best_of(search.on(search.task.folds).try_grid(knn, grid)) if fits else None
 
 
 def _run_stage(stage: Stage, context: Context) -> None:
@@ -218,6 +248,9 @@ def on_affordable_folds(search: Search, plans: Sequence[SearchPlan]) -> Search:
     for preset, methods, given in plans:
         if preset.most_rows_for_folds is not None:
             folds = last_fold(search.task) if search.task.data.size > preset.most_rows_for_folds else folds
-        elif preset not in (FOR_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS) and folds is search.task.folds:
+        elif (
+            preset not in (FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS)
+            and folds is search.task.folds
+        ):
             folds = affordable_folds(search, methods, given)
     return search.on(folds)

@@ -109,7 +109,11 @@ def _familiarity(search: Search, choice: Choice, members: Sequence[Member], shar
     if not task.data.texts or views[member].levels is not None:
         table, matrix = ViewFitter(task.data, runner).fit({"features": "words"}, Representation.TF_IDF)
     matrix = members[member].view.transform(task.data, runner) if matrix is None else matrix
-    check, refused = Familiarity.of_rows(member, matrix, task.folds.groups, table, share, task.seed)
+    rest = task.folds.groups, table, share, task.seed
+    if task.store_rows:
+        check, refused = Familiarity.of_rows(member, matrix, *rest)
+    else:
+        check, refused = Familiarity.of_means(member, matrix, task.labels.matrix, *rest)
     return check, refused[task.folds.order]
 
 

@@ -64,7 +64,9 @@ def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, besid
         raised = replace(softmax, offsets=softmax.offsets + np.log(task.folds.risen))
         choice = replace(choice, decider=replace(choice.decider, calibration=raised))
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
-    fitted = Fitted(members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data)[used]))
+    fitted = Fitted(
+        members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data, private=True)[used])
+    )
     model = assemble(fitted, search, choice, schema, recipe, beside)
     model.pipeline = replace(model.pipeline, known_rows=_known_rows(search, choice, recipe))
     return model

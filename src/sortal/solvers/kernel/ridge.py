@@ -2,13 +2,14 @@
 
 Problem: for each label, minimise Σ wᵢ·(yᵢ − ȳ − f(xᵢ))² + lam·‖f‖², where f = Σ αⱼ·K(zⱼ, ·) and ȳ is the weighted mean.
 The zⱼ are all the rows, or if those are too many, a sample of them: Nyström's approximation (Williams and Seeger 2001).
+Or they are given, and f may have a linear part too.
 There is no stopping rule, as the solution is direct.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from sortal.solvers.kernel.cholesky import PANEL, Cholesky, panel_rows
 _JITTER = 1e-3  # Keeps the landmarks' own kernel matrix positive definite, even with copies among them.
 _WORST_CONDITION_IN_FLOAT32 = 1e6
 
+_Found = TypeVar("_Found")
+
 
 class RidgeSolution(NamedTuple):
     landmarks: Array
@@ -30,6 +33,14 @@ class RidgeSolution(NamedTuple):
     intercepts: Array
     objective: Array
     """[labels, 2]: the training loss and the penalty."""
+
+
+class NetworkSolution(NamedTuple):
+    coefficients: Array
+    slopes: Array
+    """[columns, labels], or no rows of that if there is no linear part."""
+    intercepts: Array
+    objective: Array
 
 
 def ridge_bytes(rows: int, landmarks: int, labels: int, lams: int = 1) -> int:
@@ -56,15 +67,58 @@ def solve_ridge(
     runner: Runner,
 ) -> list[RidgeSolution]:
     """A solution for each of `lams`. Every weight must be positive."""
-    points = Points.of(matrix, kernel.centre(matrix))
-    condition = weights.sum() / min(lams)
-    if condition <= _WORST_CONDITION_IN_FLOAT32 and kernel.float32_error(points) < 1e-5:
-        with suppress(np.linalg.LinAlgError):  # Rounding can still cost a matrix its definiteness.
-            return _solve(points.rounded(np.float32), truth, weights, kernel, lams, landmarks, seed, runner)
-    try:
+
+    def solve(points: Points) -> list[RidgeSolution]:
         return _solve(points, truth, weights, kernel, lams, landmarks, seed, runner)
+
+    return _in_least_precision(solve, Points.of(matrix, kernel.centre(matrix)), kernel, weights, min(lams))
+
+
+def solve_on_landmarks(
+    rows: Array,
+    landmarks: Array,
+    truth: Sparse,
+    weights: Array,
+    kernel: Kernel,
+    linear: float,
+    lams: Sequence[float],
+    runner: Runner,
+) -> list[NetworkSolution]:
+    """A solution for each of `lams`, in which the centred columns times `linear` are features too."""
+    centre = np.asarray(weights.astype(rows.dtype) @ rows / weights.sum(), np.float64)
+
+    def solve(points: Points) -> list[NetworkSolution]:
+        dtype, solutions = points.squares.dtype.type, []
+        (means, targets), units = _targets(truth, weights, dtype), Points.of(landmarks, centre).rounded(dtype)
+        for both, minimum, penalty in _nystrom(points, units, targets, weights, kernel, lams, runner, linear):
+            coefficients, slopes = np.vsplit(both.astype(np.float32), [len(landmarks)])
+            intercepts = (means - centre @ slopes if linear else means).astype(np.float32)
+            solutions.append(NetworkSolution(coefficients, slopes, intercepts, _objective(minimum, penalty)))
+        return solutions
+
+    return _in_least_precision(solve, Points.of(rows, centre), kernel, weights, min(lams))
+
+
+def _in_least_precision(
+    solve: Callable[[Points], _Found], points: Points, kernel: Kernel, weights: Array, lam: float
+) -> _Found:
+    if weights.sum() / lam <= _WORST_CONDITION_IN_FLOAT32 and kernel.float32_error(points) < 1e-5:
+        with suppress(np.linalg.LinAlgError):  # Rounding can still cost a matrix its definiteness.
+            return solve(points.rounded(np.float32))
+    try:
+        return solve(points)
     except np.linalg.LinAlgError:
-        raise InputError(f"lam={min(lams):g} is too light for rows so alike. Raise it.") from None
+        raise InputError(f"lam={lam:g} is too light for rows so alike. Raise it.") from None
+
+
+def _targets(truth: Sparse, weights: Array, dtype: type) -> tuple[Array, Callable[[slice], Array]]:
+    """Each label's mean target, and a function that gives some rows' targets less those."""
+    means = 2 * (weights @ truth) / weights.sum() - 1
+    return means, lambda rows: np.asarray(2.0 * truth[rows].toarray() - 1 - means, dtype)
+
+
+def _objective(minimum: Array, penalty: Array) -> Array:
+    return np.asarray(np.column_stack([minimum - penalty, penalty]).clip(0))
 
 
 def _solve(
@@ -77,11 +131,7 @@ def _solve(
     seed: int,
     runner: Runner,
 ) -> list[RidgeSolution]:
-    means = 2 * (weights @ truth) / weights.sum() - 1
-
-    def targets(rows: slice) -> Array:
-        return np.asarray(2.0 * truth[rows].toarray() - 1 - means, points.squares.dtype)
-
+    means, targets = _targets(truth, weights, points.squares.dtype.type)
     if len(points) <= landmarks:
         chosen, found = np.arange(len(points)), _exact(points, targets(slice(None)), weights, kernel, lams, runner)
     else:
@@ -89,7 +139,7 @@ def _solve(
         found = _nystrom(points, points[chosen], targets, weights, kernel, lams, runner)
     solutions = []
     for coefficients, minimum, penalty in found:
-        objective = np.column_stack([minimum - penalty, penalty]).clip(0)
+        objective = _objective(minimum, penalty)
         solutions.append(RidgeSolution(chosen, coefficients.astype(np.float32), means.astype(np.float32), objective))
     return solutions
 
@@ -113,17 +163,22 @@ def _nystrom(
     kernel: Kernel,
     lams: Sequence[float],
     runner: Runner,
+    linear: float = 0.0,
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """The same, by ridge regression on the features L⁻¹·K(landmarks, x), a panel of rows at a time."""
-    size, dtype = len(landmarks), points.squares.dtype
-    whitening = Cholesky(_gram(landmarks, kernel, runner), np.full(size, _JITTER), runner)
+    """The same, by ridge regression on the features L⁻¹·K(landmarks, x), a panel of rows at a time.
+
+    With `linear`, that times x follows the features, and the columns' slopes follow the coefficients.
+    """
+    count, dtype = len(landmarks), points.squares.dtype
+    size = count + (points.rows.shape[1] if linear else 0)
+    whitening = Cholesky(_gram(landmarks, kernel, runner), np.full(count, _JITTER), runner)
     squares = [np.zeros((rows.stop - rows.start, rows.stop), dtype) for rows in panel_rows(size)]
     moments, total = np.zeros((size, targets(slice(1)).shape[1])), 0.0
 
     def features_of(rows: slice) -> Array:
-        return np.asarray(
-            whitening.forward(kernel.block(landmarks, points[rows])) * np.sqrt(weights[rows], dtype=dtype)
-        )
+        features = whitening.forward(kernel.block(landmarks, points[rows]))
+        features = np.vstack([features, linear * points.rows[rows].T]) if linear else features
+        return np.asarray(features * np.sqrt(weights[rows], dtype=dtype))
 
     def add_squares(features: Array, rows: slice, panel: Array) -> None:
         panel += features[rows] @ features[: rows.stop].T
@@ -138,7 +193,8 @@ def _nystrom(
         total += np.square(weighted).sum(axis=0, dtype=np.float64)
     for lam in lams:
         betas = Cholesky(_copied(squares), np.full(size, lam), runner).solve(moments.astype(dtype))
-        yield whitening.backward(betas), total - (betas * moments).sum(axis=0), lam * np.square(betas).sum(axis=0)
+        coefficients = np.vstack([whitening.backward(betas[:count]), linear * betas[count:]])
+        yield coefficients, total - (betas * moments).sum(axis=0), lam * np.square(betas).sum(axis=0)
 
 
 def _gram(points: Points, kernel: Kernel, runner: Runner) -> list[Array]:
