@@ -116,15 +116,15 @@ def _curves(probe: Probe, name: str, cells: Any) -> _Curves | None:
         return None
     filled = [{name: np.full(probe.size, value) if is_number else [value] * probe.size} for value in values]
     means = np.array([np.average(chances, 0, probe.weights) for chances in probe.with_cells(filled)])
-    sizes = sizes + 1e-9  # These rows may have none of the values.
-    changes = means - np.average(means, 0, sizes)
-    return _Curves(values, changes, np.average(np.square(changes), 0, sizes))
+    shares = sizes + 1e-9  # These rows may have none of the values.
+    changes = means - np.average(means, 0, shares)
+    return _Curves(values, changes, np.average(np.square(changes), 0, shares))
 
 
 def _named_levels(pipeline: Pipeline, name: str) -> list[str]:
     """The column's commonest categories. The summary names only those that several rows had."""
     common = pipeline.categories[name].common[:_MOST_LEVELS] if name in pipeline.categories else ()
-    shares = pipeline.summary and pipeline.summary.columns.get(name)
+    shares = None if pipeline.summary is None else pipeline.summary.columns.get(name)
     return [level for level in common if shares is None or level in shares.names]
 
 
