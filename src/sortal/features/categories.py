@@ -65,7 +65,8 @@ class Categories:
         """None where several have the value."""
         found: dict[Hashable, str | None] = {}
         for name in self.common:
-            found[value] = None if (value := _value(name)) in found else name
+            value = _value(name)
+            found[value] = None if value in found else name
         return found
 
     def save(self) -> dict[str, Any]:
