@@ -28,6 +28,8 @@ HERE = Path(__file__).parent
 KEPT_POOL = ["=1+1 is the sum", 'two\nlines, "quoted"', "Größe 体育", "plain words", "to be skipped", "still open"]
 KEPT_ANSWERS = {"tags.csv": {2: ["007", "R&D"], 0: []}, "classes.jsonl": {3: "a, b", 1: "=b"}}
 KEPT_ANSWERS["classes.csv"] = KEPT_ANSWERS["classes.jsonl"]
+CHANGED = {"text-rich", "text-svm", "tags-squared-svm", "mixed", "table-blend", "table-unfamiliar", "table-known-rows"}
+CHANGED |= {"encoder-blend", "encoder-tags", "encoder-mixed", "text-unfamiliar"}
 
 
 def public_names():
@@ -47,7 +49,13 @@ def public_names():
             yield from parameters(path, member) if is_called else [path]
             ours = [kind for kind in getattr(member, "__mro__", ()) if kind.__module__.startswith("sortal.")]
             for attribute in sorted({*(a for kind in ours for a in (*vars(kind), *inspect.get_annotations(kind)))}):
-                if not attribute.startswith(("_", "set_")) and attribute not in ("of", "parts", "table"):
+                if not attribute.startswith(("_", "set_")) and attribute not in (
+                    "of",
+                    "parts",
+                    "table",
+                    "made_from",
+                    "sources",
+                ):
                     value = getattr(member, attribute, None)
                     is_method = inspect.isfunction(value)
                     yield from parameters(f"{path}.{attribute}", value) if is_method else [f"{path}.{attribute}"]
@@ -91,6 +99,7 @@ def _kinds(encoder):
         yield f"tags-{name}", *tags, {"method": name, "features": "words"}, {}
     rich = {"features": "words+bigrams+trigrams+chars", "stemmer": "porter", "stop_words": "english", "opening": 0.6}
     yield "text-rich", texts[:20], labels[:20], QUICK | rich | {"idf_power": 0.75, "char_weight": 2}, {}
+    yield "text-many-classes", *single_label(120, [f"c{at}" for at in range(40)], noise=0.3), QUICK, {}
     yield "text-abstaining", *single_label(90, noise=0.5), QUICK | {"min_accuracy": 0.9}, {}
     yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9}, {}
     yield "tags-rcut", *tags, QUICK | {"threshold_rule": "rcut"}, {}
@@ -115,7 +124,7 @@ def _kinds(encoder):
         for at, (row, label) in enumerate(zip(mixed, labels, strict=True))
     ]
     coins = random.choice(["a", "b"], 60).tolist()
-    yield "table-known-rows", matrix.tolist() * 2, coins * 2, {}, {}
+    yield "table-known-rows", matrix.tolist() * 2, coins * 2, {"store_rows": True}, {}
     yield (
         "text-summary",
         *single_label(90, noise=0.3),
@@ -129,7 +138,8 @@ def main():
     warnings.simplefilter("ignore")
     scratch = tempfile.TemporaryDirectory()
     for name, rows, labels, options, constants in _kinds(write_encoder(Path(scratch.name, "tiny"))):
-        if any(HERE.glob(f"format-*/{name}.sortal")):
+        # A kind that an earlier format holds is kept again only if the newest writes it otherwise.
+        if any(HERE.glob(f"format-{FORMAT_VERSION if name in CHANGED else '*'}/{name}.sortal")):
             continue
         with ExitStack() as stack:
             for constant, value in constants.items():

@@ -11,7 +11,7 @@ import numpy as np
 
 from sortal.arrays import Array, Manifest, require
 from sortal.data.identifiers import is_identifier
-from sortal.reading.labels.matching import _value as value_of
+from sortal.reading.labels.matching import value_of
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from sortal.results.inspection import Holdings
 def holdings_of(pipeline: Pipeline) -> Holdings:
     views = [part for member in pipeline.members for part in _parts(member.view)]
     hidden = [one.vocabulary.hidden for view in views if isinstance(view, TermView) for one in view.features.blocks]
-    rows = [member.scorer.training_rows for member in pipeline.members]
-    rows += [0 if pipeline.familiarity is None else getattr(pipeline.familiarity, "training_rows", 0)]
+    rows = [member.scorer.stored_rows for member in pipeline.members]
+    rows += [0 if pipeline.familiarity is None else pipeline.familiarity.stored_rows]
     return Holdings(
         readable_terms=sum(int((~mask).sum()) for mask in hidden),
         hashed_terms=sum(int(mask.sum()) for mask in hidden),
@@ -20,6 +20,7 @@ def holdings_of(pipeline: Pipeline) -> Holdings:
         training_rows=max(rows),
         row_labels=0 if pipeline.known_rows is None else len(pipeline.known_rows.prints),
         row_hashes=len(pipeline.trained_on),
+        gives_rows_away=any([*rows, pipeline.known_rows, *(one.scorer.gives_rows_away for one in pipeline.members)]),
         rare_values_hidden=pipeline.private,
     )
 

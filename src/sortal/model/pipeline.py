@@ -23,7 +23,6 @@ from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
 from sortal.decisions.decider import Decider
-from sortal.decisions.softmax import Softmax
 from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
@@ -94,11 +93,11 @@ class Pipeline:
     ) -> tuple[Sparse, Array, Array | None]:
         """The labels assigned, every label's probability, and a mask of the unfamiliar rows if they are refused."""
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]
-        blended, calibration = self.blend.scores(scores), self.decider.calibration
+        blended = self.blend.scores(scores)
         assigned, probabilities = self.decider.decide(blended, listed_only)
-        if self.known_rows is not None and isinstance(calibration, Softmax):
-            lift = self.known_rows.log_ratios(dataset, probabilities) / calibration.slope
-            assigned, probabilities = self.decider.decide(blended + lift)
+        if self.known_rows is not None:
+            lift = self.known_rows.log_ratios(dataset, probabilities)
+            assigned, probabilities = self.decider.decide(blended, lift=lift)
         if self.familiarity is None:
             return assigned, probabilities, None
         unfamiliar = self.familiarity.unfamiliar(dataset, [member.view for member in self.members], matrices, scores)

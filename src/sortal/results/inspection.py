@@ -66,6 +66,8 @@ class Holdings:
     """Held whole, as features or as an encoder's vectors."""
     row_labels: int
     row_hashes: int
+    gives_rows_away: bool
+    """Also true of a method whose fit, though not the rows themselves, comes close to them."""
     rare_values_hidden: bool
 
     def parts(self) -> list[Part]:
@@ -82,8 +84,8 @@ class Holdings:
                 "It was trained by an older Sortal, so it spells out every term and category, addresses and long "
                 "numbers too. Train it again before you share it."
             )
-        elif self.training_rows or self.row_labels:
-            verdict = "It holds training rows, so give it only to those who may see the data."
+        elif self.gives_rows_away:
+            verdict = "Training rows can be recovered from it, so give it only to those who may see the data."
         else:
             verdict = "It holds no training row, address or long number, and spells out nothing that one row alone has."
         return [Table("What the file holds of the training data", (), lines), verdict]

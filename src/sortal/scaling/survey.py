@@ -19,6 +19,7 @@ from sortal.errors import InputError, counted
 from sortal.reading.columns.groups import group_names
 from sortal.reading.columns.order import times_of_rows
 from sortal.reading.labelled import TrainingReader, silent
+from sortal.reading.labels.affirmative import with_affirmative
 from sortal.reading.labels.classes import merged, report_lookalikes, with_positive
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, joined
@@ -93,7 +94,7 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     for names, times in zip(merged(list(labellings), schema, silent), labellings.values(), strict=True):
         counts.update(dict.fromkeys(names, times))
     counts = Counter(dict(sorted(counts.items())))
-    reader = TrainingReader(schema, options, tuple(counts))
+    reader = TrainingReader(schema := with_affirmative(schema, counts), options, tuple(counts))
 
     share = min(affordable, _MOST_ROWS_WITHHELD / total, _LARGEST_SHARE_WITHHELD) if withhold else 0
     withholding = _withholding(found.dataset, schema, share, seed, notify)

@@ -46,7 +46,7 @@ def _codes(tokens: Tokens, numbers: Array) -> Array:
 def drop_identifiers(spans: Spans, marked: Array, terms: Array) -> None:
     """Set to −1 the term of each span that touches an identifier."""
     for span in range(len(terms)):
-        start, end = np.int64(spans.starts[span]), np.int64(spans.ends[span])
+        start, end = int(np.int64(spans.starts[span])), int(np.int64(spans.ends[span]))
         for at in range(start, end, _BITS_AT_ONCE):
             bits = np.int64(eight_bytes(marked, np.uint64(at >> 3))) >> (at & 7)
             if bits & (1 << min(end - at, _BITS_AT_ONCE)) - 1:

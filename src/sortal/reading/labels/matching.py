@@ -52,6 +52,3 @@ def across_files(rows: Sequence[Sequence[str]], files: Sequence[str], notify: No
         matched += part if names <= known else as_known(part, known - names, notify)
         known |= {name for row in matched[-len(part) :] for name in row}
     return matched
-
-
-_value = value_of
