@@ -116,3 +116,12 @@ def test_the_choice_is_kept_by_like_and_can_be_taken_back(tmp_path):
     assert rows_declared(AutoClassifier("llsf", reject_unfamiliar=0.1, store_rows=True).fit(X, labels).model_) == 60
     with pytest.raises(sortal.InputError, match="True or False"):
         sortal.train(path, store_rows="no")
+
+
+def test_copies_are_remembered_only_if_the_advice_is_followed():
+    random = np.random.default_rng(0)
+    X, labels = random.normal(size=(60, 3)).repeat(2, 0), random.choice(["a", "b"], 60).repeat(2)
+    with pytest.warns(sortal.SortalWarning, match="store_rows=True answers those better"):
+        plain = sortal.train(X, labels, lam=1.0, positive_weight=1.0, folds=2, threads=1)
+    assert plain.pipeline.known_rows is None
+    assert sortal.train(X, labels, like=plain, store_rows=True, threads=1).evaluate(X, labels).accuracy > 0.95

@@ -131,7 +131,7 @@ _ON_VECTORS: Grid = {"layers": (4, 1), "gamma": (0.5,)}
 FOR_EMBEDDINGS = Preset(KERNEL_HEADS[:1], [Stage([Tune([(Trait.ANY, _ON_VECTORS)])], a_sample_of_one_fold)])
 
 # The linear part stands in for what the rows know and their means do not.
-_NETWORK_ON_VECTORS: Grid = {**_ON_VECTORS, "lam": (0.1, 0.03, 0.3), "metric_rounds": (0,), "linear": (0.6,)}
+_NETWORK_ON_VECTORS: Grid = {**_ON_VECTORS, "lam": (0.1, 0.03, 0.3), "metric_rounds": (0,), "linear": (0.3,)}
 FOR_A_NETWORK_ON_EMBEDDINGS = Preset(
     KERNEL_HEADS[1:], [Stage([Tune([(Trait.ANY, _NETWORK_ON_VECTORS)])], a_sample_of_one_fold)]
 )

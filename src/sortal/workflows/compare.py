@@ -28,7 +28,7 @@ from sortal.runners.progress import OncePerNotice
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, grid_work
 from sortal.tuning.choice import choose
-from sortal.tuning.presets import FOR_EMBEDDINGS
+from sortal.tuning.presets import FOR_A_NETWORK_ON_EMBEDDINGS, FOR_EMBEDDINGS
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
 from sortal.tuning.strategy import on_affordable_folds, plans_for, run_plans
@@ -283,7 +283,8 @@ def _methods_to_run(contest: Contest, search: Search, recipe: Recipe) -> list[Me
         unsuited = why_unsuited(method, search.task) if accepts(method, recipe.grid) else "It lacks a --set value."
         if unsuited is None and recipe.methods is None and search.task.data.texts and method.for_tables:
             plan = plans_for(search.task, method, recipe.grid)[0]
-            too_slow = plan.preset is not FOR_EMBEDDINGS and grid_work(search, method, plan.given) > WORK_FOR_A_GRID / 5
+            on_vectors = plan.preset in (FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS)
+            too_slow = not on_vectors and grid_work(search, method, plan.given) > WORK_FOR_A_GRID / 5
             unsuited = "It is slow on this much text. Name it with --method to run it." if too_slow else None
         if unsuited is None:
             methods.append(method)

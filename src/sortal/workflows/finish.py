@@ -76,10 +76,16 @@ def _known_rows(search: Search, choice: Choice, recipe: Recipe) -> KnownRows | N
     """For `auto` on a plain table, if rows may be stored. A group, a time or a dev set says that none comes again."""
     data, folds = search.task.data, search.task.folds
     asked = (recipe.methods, recipe.dev, data.groups, data.times, data.weights)
-    if not recipe.store_rows or data.texts or data.labels.multi_label or any(one is not None for one in asked):
+    if data.texts or data.labels.multi_label or any(one is not None for one in asked):
         return None
     chances = choice.card.answers.probabilities.multiply(choice.card.truth).sum(axis=1)
     known = KnownRows.of(data, folds.order, folds.groups, chances)
+    if known is not None and not recipe.store_rows:
+        search.runner.progress.notice(
+            "Copies agree in their labels. If new rows will repeat old ones too, --store-rows answers those better, "
+            "by keeping each row's label in the model."
+        )
+        return None
     if known is not None:
         search.runner.progress.notice(
             "Copies agree in their labels, so the model will answer an exact copy of a training row by that row's "
