@@ -61,7 +61,7 @@ class RBFNetwork(Method):
     def work(self, examples: Examples) -> float:
         rows, width = examples.matrix.shape[0], _width(examples.matrix)
         flops = ridge_flops(rows, _units(examples, _most_landmarks(examples)), width, len(examples.members))
-        return flops / FLOPS_A_UNIT / 2 + _WORK_TO_GROUP_A_ROW * rows
+        return float(flops / FLOPS_A_UNIT / 2 + _WORK_TO_GROUP_A_ROW * rows)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
         layouts: dict[object, dict[int, Settings]] = defaultdict(dict)
@@ -70,7 +70,7 @@ class RBFNetwork(Method):
 
         def score(number: int, layout: dict[int, Settings], threads: int) -> ScoreBlock:
             training, held_out = folds[number]
-            scores, objectives, matrix = {}, {}, examples.matrix[held_out]
+            scores, objectives, matrix = dict[int, Array](), dict[int, Array](), examples.matrix[held_out]
             for indices, scorer, objective in _fits(examples, training, layout, Runner(threads)):
                 scores |= zip(indices, np.hsplit(scorer.scores(matrix, np.float32), len(indices)), strict=True)
                 objectives |= zip(indices, np.vsplit(objective, len(indices)), strict=True)
@@ -82,7 +82,7 @@ class RBFNetwork(Method):
         is_linear = any(one["linear"] for one in candidates)
         return Plan(
             [partial(score, *pair, own) for pair, own in zip(pairs, threads, strict=True)],
-            max(_bytes(examples, *map(len, fold), landmarks, lams, is_linear) for fold in folds),
+            max(_bytes(examples, len(rows), len(others), landmarks, lams, is_linear) for rows, others in folds),
         )
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:

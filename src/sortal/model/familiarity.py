@@ -77,7 +77,7 @@ class Familiarity:
     @classmethod
     def of_means(
         cls, member: int, matrix: Matrix, truth: Sparse, groups: Array, table: View | None, share: float, seed: int
-    ) -> tuple[Self, Array]:
+    ) -> tuple["Familiarity", Array]:
         """The same with no row kept. Each row is measured against means that its own group had no part in."""
         random, (_, firsts, groups) = np.random.default_rng(seed), np.unique(groups, True, True)
         count = _PARTS * (2 if len(groups) < _MOST_ROWS_KEPT else 1)  # Of few rows, a part is missed more.
@@ -90,7 +90,7 @@ class Familiarity:
         with one_blas_thread():
             places = rows if isinstance(rows, np.ndarray) else rows @ singular_axes(rows, _AXES_TO_GROUP_ON, seed)
 
-        def of_some(own: Array) -> Self:
+        def of_some(own: Array) -> "Familiarity":
             with one_blas_thread():
                 means = _means(rows[own], places[own], kinds[own], seed)
             return replace(blank, rows=_at_unit_length(means) if blank._kernel.name == "linear" else means)
@@ -161,7 +161,7 @@ def _means(rows: Matrix, places: Array, kinds: Array, seed: int) -> Matrix:
     sizes = np.array(list(map(len, groups)))
     entries = np.ones(sizes.sum(), np.float32), np.concatenate(groups), np.append(0, sizes.cumsum())
     members = csr_array(entries, (len(groups), rows.shape[0]))
-    shared = (members @ rows).multiply(members @ (rows != 0) > 1)
+    shared = (members @ rows).multiply(members @ sparse(sparse(rows, bool), np.float32) > 1)
     return sparse(shared.multiply(1 / np.maximum(sizes, 1)[:, None]))
 
 

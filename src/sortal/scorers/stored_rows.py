@@ -1,9 +1,13 @@
 """Sparse rows and chosen columns in a model file."""
 
+from typing import TypeVar, cast
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Arrays, Matrix, Sparse, prefixed, require, stored, stored_offsets, under
+
+_Rows = TypeVar("_Rows", bound=Matrix)
 
 
 def saved_rows(name: str, rows: Sparse) -> dict[str, Array]:
@@ -29,8 +33,8 @@ def restored_columns(arrays: Arrays, features: int) -> Array:
     return columns
 
 
-def in_chosen_columns(matrix: Sparse, columns: Array) -> Sparse:
-    return matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
+def in_chosen_columns(matrix: _Rows, columns: Array) -> _Rows:
+    return matrix if len(columns) == matrix.shape[1] else cast(_Rows, matrix[:, columns])
 
 
 def saved_matrix(name: str, matrix: Matrix) -> dict[str, Array]:

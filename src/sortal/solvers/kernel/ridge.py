@@ -177,7 +177,7 @@ def _nystrom(
 
     def features_of(rows: slice) -> Array:
         features = whitening.forward(kernel.block(landmarks, points[rows]))
-        features = np.vstack([features, linear * points.rows[rows].T]) if linear else features
+        features = np.vstack([features, linear * np.asarray(points.rows[rows]).T]) if linear else features
         return np.asarray(features * np.sqrt(weights[rows], dtype=dtype))
 
     def add_squares(features: Array, rows: slice, panel: Array) -> None:
