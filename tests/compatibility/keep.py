@@ -91,7 +91,7 @@ def _kinds(encoder):
     ]
     matrix = (random.normal(size=(60, 4)) + np.array([[len(label)] for label in labels])).round(2)
     for name in METHODS:
-        selection = {} if name.startswith("kernel") else {"top_features": 20}
+        selection = {} if name.startswith(("kernel", "rbf")) else {"top_features": 20}
         yield f"text-{name}", texts, labels, {"method": name, "features": "words", **selection}, {}
         if name != "nb":
             yield f"table-{name}", table, labels, {"method": name}, {}
