@@ -4,14 +4,26 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+from sortal import remedies
+from sortal.messages import options_in, with_flags
 from sortal.remedies import in_callers_terms
 
 
 class InputError(ValueError):
-    """Bad data, a bad option or a bad model file. The message says what, where, and what to do."""
+    """Bad data, a bad option or a bad model file. The message says what, where, and what to do.
+
+    `option`, `column` and `row` say what it is about, or are None. `option` is a keyword, such as `date_order`.
+    """
+
+    def __init__(
+        self, message: str, *, option: str | None = None, column: str | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message, self.column, self.row = message, column, row
+        self.option = option or next(iter(options_in(message)), None)
 
     def __str__(self) -> str:
-        return in_callers_terms(super().__str__())
+        return in_callers_terms(str(with_flags(self.message) if remedies._commands_running else self.message))  # noqa: SLF001
 
 
 class MemoryLimitError(InputError):

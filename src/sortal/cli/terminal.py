@@ -13,6 +13,7 @@ from rich.text import Text
 from sortal.compiling import can_keep_code, on_first_compile
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, SortalWarning
+from sortal.messages import with_flags
 from sortal.results.access import Sources
 from sortal.results.display import Displayed, Part, draw, printable
 from sortal.results.files import Output
@@ -48,7 +49,7 @@ class _TerminalProgress(Progress):
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
         if self._console is not None:
-            self._console.print(Text.assemble(("Note: ", "yellow"), printable(message)), soft_wrap=True)
+            self._console.print(Text.assemble(("Note: ", "yellow"), printable(with_flags(message))), soft_wrap=True)
 
     def warn(self, warning: DataWarning) -> None:
         # On a terminal, the result shows it beside the score. In a pipe, nobody may see that.

@@ -1,0 +1,49 @@
+"""Messages that name options, which are keywords in Python and flags on the command line."""
+
+import shlex
+from collections.abc import Iterable
+from typing import Self
+
+
+class Message(str):
+    """As a string it is worded for Python. Build it with `+`, since an f-string keeps only that wording."""
+
+    flags: str
+    """The wording for the command line."""
+    options: tuple[str, ...]
+    """Those that it names, as keywords."""
+
+    def __new__(cls, keywords: str, flags: str | None = None, options: tuple[str, ...] = ()) -> Self:
+        message = super().__new__(cls, keywords)
+        message.flags, message.options = keywords if flags is None else flags, options
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return joined("", (self, other))
+
+    def __radd__(self, other: str) -> "Message":
+        return joined("", (other, self))
+
+
+def option(name: str, value: object = None) -> Message:
+    """An option by its keyword, perhaps with a value: `--date-order dmy`, or `date_order='dmy'`."""
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    if value is not None and not isinstance(value, bool):
+        flag += f" {shlex.quote(str(value))}"
+    return Message(f"{name}={'' if value is None else repr(value)}", flag, (name,))
+
+
+def joined(separator: str, parts: Iterable[str]) -> Message:
+    """As `separator.join(parts)`, in both wordings."""
+    parts = list(parts)
+    named = tuple(name for part in parts for name in options_in(part))
+    return Message(separator.join(parts), separator.join(map(with_flags, parts)), named)
+
+
+def with_flags(text: str) -> str:
+    """The text as the command line words it."""
+    return text.flags if isinstance(text, Message) else text
+
+
+def options_in(text: str) -> tuple[str, ...]:
+    return text.options if isinstance(text, Message) else ()
