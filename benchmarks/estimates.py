@@ -18,8 +18,7 @@ from benchmarks.timing import timed
 CHECKS = (
     "sortal.tuning.folds.related_rows",
     "sortal.reading.read.possible_entities",
-    "sortal.workflows.train.training_warnings",
-    "sortal.workflows.train.without_noise",
+    "sortal.workflows.plan.diagnose",
     "sortal.workflows.finish.Summary.of",
     "sortal.results.evaluation.intervals",
 )

@@ -58,4 +58,4 @@ def unknown_choice(what: str, received: object, allowed: Iterable[str]) -> Input
     choices = list(allowed)
     close = get_close_matches(str(received), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return InputError(f"Unknown {what} {received!r}.{hint} Choose from: {listed(choices, most=40)}.")
+    return InputError("Unknown " + what + f" {received!r}.{hint} Choose from: {listed(choices, most=40)}.")

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import sortal
+from sortal.options import TrainOptions
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.runners.threads import Runner
-from sortal.tuning.choice import choose
-from sortal.workflows.recipe import Recipe, searched, start_search
+from sortal.workflows.plan import Plan
+from sortal.workflows.recipe import Recipe
 from tests.made_up import QUICK, multi_label, single_label
 
 
@@ -64,9 +65,8 @@ def test_on_shuffled_label_lists_the_estimate_is_at_chance():
     for seed in range(5):
         texts, labels = multi_label(1000, 12, seed)
         shuffled = [labels[row] for row in np.random.default_rng(seed).permutation(1000)]
-        recipe = Recipe.of(["squared-svm"], None, "words", {}, 5, seed)
-        search = start_search(*read_training(texts, shuffled, ReadOptions(), print), ReadOptions(), recipe, Runner())
-        found = choose(searched(search, recipe)).card.tally
+        recipe = Recipe.of(TrainOptions.of(method="squared-svm", features="words", seed=seed))
+        found = Plan.of(*read_training(texts, shuffled, ReadOptions(), print), recipe, Runner()).run()[1].card.tally
         chance = replace(found, hits=found.assigned * found.support / found.rows)
         excess.append([found.micro_f1 - chance.micro_f1, found.macro_f1 - chance.macro_f1])
     assert np.mean(excess, axis=0) == pytest.approx([0, 0], abs=0.01)

@@ -5,14 +5,7 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import (
-    METHOD_NAMES,
-    output_options,
-    overwrite_option,
-    parse_assignments,
-    role_options,
-    search_options,
-)
+from sortal.cli.options import as_keywords, flags, output_options, overwrite_option, role_options
 from sortal.errors import counted
 
 
@@ -20,10 +13,8 @@ from sortal.errors import counted
 @click.argument("data")
 @click.option("-o", "--output", metavar="FILE", help="Write every suspect row: .csv, .tsv, .jsonl or .json.")
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, metavar="K", help="Lines in a table.")
-@click.option("--method", default="auto", metavar="M", help=f"auto (the default), {METHOD_NAMES}.")
-@click.option("--dev", metavar="DATA", help="Choose the settings on this file. Its own rows are not audited.")
 @overwrite_option
-@search_options
+@flags("method", "search")
 @role_options
 @output_options
 def command(
@@ -34,14 +25,11 @@ def command(
     Also list copies of a text whose labels conflict, and pairs of labels that the data cannot tell apart.
     """
     from sortal.cli.terminal import reporting, show_parts
-    from sortal.reading.raw.options import ReadOptions
     from sortal.results.access import Sources
     from sortal.results.files import Output
     from sortal.results.kinds import SUSPECTS
     from sortal.results.writing import text_format_for, text_output
-    from sortal.runners.threads import Runner
-    from sortal.workflows.audit import audit_with
-    from sortal.workflows.recipe import Recipe
+    from sortal.workflows.audit import audit
 
     output = None if output == "-" else output
     output_format = text_format_for(output, as_json)
@@ -49,12 +37,8 @@ def command(
     file = None if output is None else Output(output, SUSPECTS, sources, overwrite)
     if file is not None:
         file.check()
-    methods, settings = [options.pop("method")], parse_assignments(options.pop("assignments"))
-    search = {name: options.pop(name) for name in ("metric", "features", "folds", "seed", "dev", "encoder")}
     with reporting(quiet) as progress:
-        runner = Runner.of(options.pop("threads"), options.pop("memory"), progress)
-        recipe = Recipe.of(methods, settings=settings, **search)
-        found = audit_with(data, None, ReadOptions.of(**options), recipe, runner)
+        found = audit(data, progress=progress, **as_keywords(options))
         if as_json and found.suspects:
             progress.notice(found.advice())
         if as_json and (found.conflicts or found.pairs):

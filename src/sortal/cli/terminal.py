@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -19,10 +19,7 @@ from sortal.results.display import Displayed, Part, draw, printable
 from sortal.results.files import Output
 from sortal.results.kinds import REPORT
 from sortal.results.writing import to_json
-from sortal.runners.progress import Progress
-
-if TYPE_CHECKING:
-    from rich import progress as bars
+from sortal.runners.progress import Bars, Progress
 
 _WIDTH_WHEN_PIPED = 200
 
@@ -33,19 +30,14 @@ class _Console(Console):
 
 
 class _TerminalProgress(Progress):
-    def __init__(self, console: Console | None, live: "bars.Progress | None") -> None:
-        self._console, self._live = console, live
+    def __init__(self, console: Console | None, bars: Progress) -> None:
+        self._console, self._bars = console, bars
 
     def start(self, stage: str, steps: int | None = None) -> None:
-        if self._live is not None:
-            for finished in self._live.task_ids:
-                self._live.remove_task(finished)
-            self._live.add_task(stage, total=steps)
+        self._bars.start(stage, steps)
 
     def advance(self, steps: int = 1) -> None:
-        if self._live is not None:
-            for task in self._live.task_ids:
-                self._live.advance(task, steps)
+        self._bars.advance(steps)
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
         if self._console is not None:
@@ -69,18 +61,10 @@ def _streams_are_one() -> bool:
 def reporting(quiet: bool, with_bars: bool = True) -> Iterator[Progress]:
     console = None if quiet else _Console(stderr=True)
     with ExitStack() as stack:
-        live = None
-        if console is not None and with_bars and sys.stderr.isatty():
-            from rich import progress as bars
-
-            columns = (
-                bars.TextColumn("{task.description}", markup=False),
-                bars.BarColumn(),
-                bars.TaskProgressColumn(),
-                bars.TimeRemainingColumn(),
-            )
-            live = stack.enter_context(bars.Progress(*columns, console=console, transient=True, redirect_stdout=False))
-        progress = _TerminalProgress(console, live)
+        bars = Bars(console) if console is not None and with_bars and sys.stderr.isatty() else None
+        if bars is not None:
+            stack.enter_context(bars.live)
+        progress = _TerminalProgress(console, bars or Progress())
         stack.enter_context(on_first_compile(lambda: progress.notice(_why_compiling())))
         yield progress
 

@@ -6,60 +6,15 @@ from typing import Any
 
 import click
 
-from sortal.cli.options import (
-    METHOD_NAMES,
-    cluster_option,
-    name_after,
-    output_options,
-    parse_assignments,
-    report_options,
-    role_options,
-    search_options,
-    threshold_option,
-)
+from sortal.cli.options import as_keywords, flags, name_after, output_options, report_options, role_options
 
 
 @click.command("train", short_help="Tune a classifier on labelled data, and save it.")
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", help="[default: DATA's name with .sortal, in this folder]")
-@click.option(
-    "--method",
-    default="auto",
-    metavar="M",
-    help=f"auto (the default), {METHOD_NAMES}.",
-)
 @report_options
-@click.option("--dev", metavar="DATA", help="Tune on this file instead of folds. The final fit leaves it out.")
-@click.option(
-    "--min-accuracy", type=float, metavar="P", help="Abstain on unsure rows, so that answers are this accurate."
-)
-@click.option("--min-precision", type=float, metavar="P", help="Of the positive class, or over all labels.")
-@click.option("--min-recall", type=float, metavar="P", help="Of the positive class, or over all labels.")
-@click.option(
-    "--confidence", type=float, metavar="P", help="Meet the target with this probability, not just on average."
-)
-@click.option(
-    "--reject-unfamiliar",
-    type=float,
-    metavar="P",
-    help="Abstain on rows unlike any class, and so on the share P of ordinary rows.",
-)
-@click.option(
-    "--cost",
-    "costs",
-    nargs=3,
-    multiple=True,
-    metavar="TRUTH ANSWER V",
-    help="Answering ANSWER for a row of class TRUTH costs V. Other mistakes cost 1.",
-)
-@threshold_option
-@click.option("--store-rows", is_flag=True, help="Let auto keep training rows in the model, for a little accuracy.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="End the search early, with the best model so far.")
-@click.option("--learning-curve", is_flag=True, help="Also say what twice the labelled rows would probably add.")
-@click.option("--like", metavar="MODEL", help="Start from the options that this model was trained with.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show the settings, the solver and a blend's members.")
-@search_options
-@cluster_option
+@flags("method", "model", "search", "cluster")
 @role_options
 @output_options
 def command(
@@ -68,10 +23,6 @@ def command(
     report: str | None,
     quote_rows: bool,
     overwrite: bool,
-    like: str | None,
-    threads: int | None,
-    memory: str | None,
-    cluster: str | None,
     verbose: bool,
     as_json: bool,
     quiet: bool,
@@ -88,20 +39,18 @@ def command(
     from sortal.reading.sources.paths import Paths
     from sortal.results.access import Sources
     from sortal.runners.memory import readable_size
-    from sortal.runners.threads import Runner
-    from sortal.workflows.train import train_as_asked
+    from sortal.workflows.train import train
 
     path = output or f"{name_after(data[0], 'model')}.sortal"
-    sources = Sources.of(*data, options["dev"], options["encoder"], like)
+    sources = Sources.of(*data, options["dev"], options["encoder"], options["like"])
     model_output(path, sources, overwrite).check()
     if report is not None:
         check_report(report, [sources], overwrite, model=path)
     with reporting(quiet) as progress:
         source = data[0] if len(data) == 1 else Paths(data)
-        model = train_as_asked(source, None, _given(options), like, Runner.of(threads, memory, progress), cluster)
+        model = train(source, progress=progress, **as_keywords(options))
         progress.start("Saving")
         replaced = Path(path).is_file()
-        model.training = model.training.made_from(sources)
         model.save(path, overwrite=overwrite)
         if replaced:
             progress.notice(f"Replaced the earlier {path}.")
@@ -120,14 +69,3 @@ def command(
                 f"Saved {path} ({size}) after {seconds:.1f} s.",
             ]
         )
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were typed, as `train`'s keywords."""
-    source = click.get_current_context().get_parameter_source
-    given = {name: value for name, value in options.items() if source(name) != click.core.ParameterSource.DEFAULT}
-    if "assignments" in given:
-        given["set"] = parse_assignments(given.pop("assignments"))
-    if "costs" in given:
-        given["cost"] = {(truth, answer): cost for truth, answer, cost in given.pop("costs")}
-    return given

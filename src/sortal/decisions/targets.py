@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,24 +34,6 @@ class Target:
     rate: float
     confidence: float | None = None
     """With None, the rate is met on average."""
-
-    @classmethod
-    def of(cls, accuracy: Any, precision: Any, recall: Any, confidence: Any = None) -> "Target | None":
-        given = {"accuracy": accuracy, "precision": precision, "recall": recall}
-        given = {kind: rate for kind, rate in given.items() if rate is not None}
-        if len(given) > 1:
-            raise InputError("Give only one of --min-accuracy, --min-precision and --min-recall.")
-        if confidence is not None and not (isinstance(confidence, float | np.floating) and 0.5 <= confidence < 1):
-            raise InputError(f"--confidence takes a probability from 0.5 to under 1, such as 0.9, not {confidence!r}.")
-        for kind, rate in given.items():
-            if isinstance(rate, bool) or not isinstance(rate, int | float | np.number) or not 0 < rate <= 1:
-                raise InputError(f"--min-{kind} takes a rate above 0 and at most 1, such as 0.95, not {rate!r}.")
-            if confidence is not None and rate == 1:
-                raise InputError(f"No sample can prove a rate of 1. Lower --min-{kind}, or drop --confidence.")
-            return cls(kind, float(rate), None if confidence is None else float(confidence))
-        if confidence is not None:
-            raise InputError("--confidence needs a target. Add --min-accuracy, --min-precision or --min-recall.")
-        return None
 
     def check_task(self, multi_label: bool, positive: int | None) -> None:
         if self.kind == "accuracy" and multi_label:
@@ -163,12 +145,6 @@ def above_threshold(card: Scorecard, cut: float) -> Sparse:
 def rates_under_a_threshold(multi_label: bool, positive: int | None) -> str:
     """The kind of target whose rates a threshold trades."""
     return "precision" if multi_label or positive is not None else "accuracy"
-
-
-def checked_threshold(threshold: Any) -> float:
-    if isinstance(threshold, bool) or not isinstance(threshold, int | float | np.number) or not 0 < threshold < 1:
-        raise InputError(f"--threshold takes a probability between 0 and 1, such as 0.3, not {threshold!r}.")
-    return float(threshold)
 
 
 def _column_alone(matrix: Sparse, column: int) -> Sparse:

@@ -1,6 +1,7 @@
 """`sortal.train` as an estimator."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from sortal.workflows.train import train
 _LEAST_CHANCE = 1e-15
 
 
+@dataclass(repr=False, eq=False)
 class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Chooses features, settings and thresholds by cross-validation inside `fit`.
 
@@ -29,48 +31,26 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     abstains, `predict` gives None. `like` is a model that an `AutoClassifier` made, or its path.
     """
 
-    def __init__(
-        self,
-        method: str = "auto",
-        metric: str | None = None,
-        *,
-        features: str = "auto",
-        encoder: str | None = None,
-        folds: int = 5,
-        time_limit: float | None = None,
-        cost: Mapping[tuple[Any, Any], float] | None = None,
-        threshold: float | None = None,
-        min_accuracy: float | None = None,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-        confidence: float | None = None,
-        reject_unfamiliar: float | None = None,
-        store_rows: bool | None = None,
-        learning_curve: bool = False,
-        like: Any = None,
-        date: Any = None,
-        seed: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.method = method
-        self.metric = metric
-        self.features = features
-        self.encoder = encoder
-        self.folds = folds
-        self.time_limit = time_limit
-        self.cost = cost
-        self.threshold = threshold
-        self.min_accuracy = min_accuracy
-        self.min_precision = min_precision
-        self.min_recall = min_recall
-        self.confidence = confidence
-        self.reject_unfamiliar = reject_unfamiliar
-        self.store_rows = store_rows
-        self.learning_curve = learning_curve
-        self.like = like
-        self.date = date
-        self.seed = seed
-        self.n_jobs = n_jobs
+    method: str = "auto"
+    metric: str | None = None
+    _: KW_ONLY
+    features: str = "auto"
+    encoder: str | None = None
+    folds: int = 5
+    time_limit: float | None = None
+    cost: Mapping[tuple[Any, Any], float] | None = None
+    threshold: float | None = None
+    min_accuracy: float | None = None
+    min_precision: float | None = None
+    min_recall: float | None = None
+    confidence: float | None = None
+    reject_unfamiliar: float | None = None
+    store_rows: bool | None = None
+    learning_curve: bool = False
+    like: Any = None
+    date: Any = None
+    seed: int = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "AutoClassifier":
         if y is None:

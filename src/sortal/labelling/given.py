@@ -14,7 +14,7 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, RawTable
 from sortal.reading.read import infer
 from sortal.reading.sources.paths import Paths
-from sortal.workflows.recipe import rows_and_labels
+from sortal.workflows.plan import rows_and_labels
 
 _THE_POOL_S = ("use", "ignore", "text", "numeric", "categorical", "date", "missing")
 

@@ -1,6 +1,5 @@
 """Label the rows that matter."""
 
-import inspect
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -19,6 +18,7 @@ from sortal.labelling.pool import Pool
 from sortal.labelling.stopping import chance_of_missing
 from sortal.methods.settings import number
 from sortal.model.model import Model
+from sortal.options import TrainOptions
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
@@ -29,8 +29,9 @@ from sortal.results.labelling import LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
 from sortal.tuning.validation import FEWEST_RANDOM_ROWS
-from sortal.workflows.recipe import Recipe, encoder_for, with_cache
-from sortal.workflows.train import train, train_as_asked
+from sortal.workflows.like import options_like
+from sortal.workflows.recipe import Recipe
+from sortal.workflows.train import run_training
 
 _ANSWERS_A_REFIT = 100
 """Up to so many answers, each one is fitted. After that, each hundredth more."""
@@ -69,7 +70,7 @@ class Labeller:
         **reading: Unpack[ReadKeywords],
     ) -> None:
         options, runner = ReadOptions.of(**reading), Runner.of(threads, progress=progress)
-        recipe, notify = Recipe.of(["auto"], None, "auto", {}, 5, seed, encoder=encoder), runner.progress.notice
+        recipe, notify = Recipe.of(TrainOptions.of(seed=seed, encoder=encoder)), runner.progress.notice
         if unsuited := [name for name in _NOT_FOR_A_POOL if getattr(options, name)]:
             raise InputError(f"--{unsuited[0].replace('_', '-')} plays no part in labelling. Give it to training.")
         if isinstance(classes, str):
@@ -79,7 +80,7 @@ class Labeller:
             labels_output(path, self._sources).check()
         runner.progress.start("Reading")
         given, file = read_given(labelled, options, notify), None if path is None else AnswerFile(path, self._sources)
-        self._recipe, self._runner = recipe, with_cache(runner, recipe)
+        self._recipe, self._runner = recipe, recipe.with_cache(runner)
         try:
             earlier = [] if file is None else file.read_notes().label_columns
             self.pool = Pool.read(
@@ -87,14 +88,14 @@ class Labeller:
             )
             """For Sortal's own commands, like `ledger` and `chooser`. Their parts may change between releases."""
             self.ledger = Ledger(self.pool, file, notify)
-            loaded = encoder_for(recipe, self.pool.dataset, self._runner)
+            loaded = recipe.encoder_for(self.pool.dataset, self._runner)
             self.ledger.begin(
                 () if classes is None else classes,
                 None if options.task is None else options.task == "multi-label",
                 given,
                 find,
             )
-            self.chooser = Chooser(self.ledger, loaded, recipe.seed, self._runner)
+            self.chooser = Chooser(self.ledger, loaded, recipe.options.seed, self._runner)
         except BaseException:
             if file is not None:
                 file.close()
@@ -208,16 +209,8 @@ class Labeller:
 
     def train(self, **options: Any) -> Model:
         """A model of the answers and of the rows that were labelled already. Keywords are those of `sortal.train`."""
-        known = inspect.signature(train).parameters
-        own = {name: options.pop(name, None) for name in ("threads", "memory")}
-        settings = {
-            name: options.pop(name) for name in list(options) if name not in known and name not in vars(ReadOptions())
-        }
-        runner = replace(
-            Runner.of(own["threads"] or self._runner.threads, own["memory"], self._runner.progress),
-            cache=self._runner.cache,
-        )
-        model = self._trained(options | ({"set": {**options.get("set", {}), **settings}} if settings else {}), runner)
+        runner = Runner.of(options.get("threads") or self._runner.threads, options.get("memory"), self._runner.progress)
+        model = self._trained(options, replace(runner, cache=self._runner.cache))
         model.training = model.training.made_from(self._sources, self.ledger.file and self.ledger.file.name)
         return model
 
@@ -232,12 +225,19 @@ class Labeller:
         given: dict[str, Any] = {role: pool.schema.columns(role) for role in FEATURE_ROLES}
         given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order")}
         given |= {"use": pool.schema.feature_columns, "label": LABEL_COLUMN, "decimal": pool.schema.decimal}
-        given |= {"task": TASKS[bool(notes.multi_label)], "seed": self._recipe.seed, "encoder": self._recipe.encoder}
+        given |= {
+            "task": TASKS[bool(notes.multi_label)],
+            "seed": self._recipe.options.seed,
+            "encoder": self._recipe.options.encoder,
+        }
         given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
-        given = {name: value for name, value in (given | options).items() if value not in (None, ())}
-        return train_as_asked(
-            replace(table, is_typed=True, source="the answers"), None, given, given.pop("like", None), runner
-        )
+        given |= {name: value for name, value in options.items() if value is not None}
+        with options_like(TrainOptions.with_settings(given), has_label_column=True) as asked:
+            rows, recipe = replace(table, is_typed=True, source="the answers"), Recipe.of(asked)
+            model = run_training(rows, None, recipe, recipe.with_cache(runner))
+        for warning in model.training.warnings:
+            runner.progress.warn(warning)
+        return model
 
     def close(self) -> None:
         """Free the file for another process. Nothing is lost without this."""

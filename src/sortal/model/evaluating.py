@@ -13,13 +13,14 @@ from sortal.data.fingerprints import overlap_warnings
 from sortal.data.schema import positive_class
 from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
-from sortal.decisions.targets import checked_threshold, rates_under_a_threshold, with_threshold
+from sortal.decisions.targets import rates_under_a_threshold, with_threshold
 from sortal.errors import InputError, listed
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.model.drift import DriftMonitor
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_rows
+from sortal.option_table import probability
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.raw.table import Notify
@@ -81,7 +82,7 @@ def cut_at(pipeline: Pipeline, training: Training, threshold: float | None, noti
     """The pipeline with this cut, if one is given, in place of its own rule."""
     if threshold is None:
         return pipeline
-    cut, positive = checked_threshold(threshold), positive_class(training.label_counts, pipeline.schema)
+    cut, positive = probability("threshold", threshold), positive_class(training.label_counts, pipeline.schema)
     if training.target is not None or pipeline.decider.costs is not None:
         own = "--cost" if training.target is None else f"--min-{training.target.kind}"
         notify(f"--threshold replaces the cut that {own} chose, so that no longer holds.")

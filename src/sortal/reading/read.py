@@ -121,7 +121,7 @@ def read_test(
     dataset = replace(dataset, groups=groups_as_in_training(table, schema, options))
     if by is not None:
         table = with_paths(table, [by])
-        by = resolve(columns_of("--by", by)[0], list(table.columns), "--by", table.source)
+        by = resolve(columns_of("by", by)[0], list(table.columns), "--by", table.source)
         dataset = replace(dataset, kept={by: table.cells(by)})
     blanks = Blanks(table.source, matched)
     blanks.count(dataset)
@@ -149,7 +149,7 @@ def read_inputs(
     if isinstance(data, list | tuple) and not data:
         return
     _refuse_other_kind(data, schema)
-    kept_columns = columns_of("--keep", keep)
+    kept_columns = columns_of("keep", keep)
     if is_matrix(data):
         yield from _matrix_chunks(checked_matrix(data), schema, kept_columns)
         return

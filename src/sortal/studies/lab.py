@@ -14,15 +14,16 @@ from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import pair_tests
 from sortal.model.evaluating import evaluate_data
 from sortal.model.model import Model
+from sortal.options import TrainOptions
 from sortal.reading.raw.options import ReadOptions
 from sortal.reports.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.studies.sources import Rows
-from sortal.workflows.compare import Outsiders, compare_with
-from sortal.workflows.recipe import Recipe, split_keywords
-from sortal.workflows.train import train_with
+from sortal.workflows.compare import Outsiders, run_comparison
+from sortal.workflows.recipe import Recipe
+from sortal.workflows.train import run_training
 
 
 class _Named(Progress):
@@ -52,11 +53,11 @@ class Lab:
     def validated(self, name: str, rows: Rows, **keywords: Any) -> System:
         """Judged on folds or on `dev`, with the settings cross-fitted."""
         asked = self._asked(name, **keywords)
-        (system,) = compare_with(rows.inputs, rows.labels, None, Outsiders({}, {}), *asked).results
+        (system,) = run_comparison(rows.inputs, rows.labels, None, Outsiders({}, {}), *asked).results
         return replace(system, method=name)
 
     def trained(self, name: str, rows: Rows, **keywords: Any) -> Model:
-        return train_with(rows.inputs, rows.labels, *self._asked(name, **keywords))
+        return run_training(rows.inputs, rows.labels, *self._asked(name, **keywords))
 
     def evaluated(self, name: str, model: Model, test: Rows) -> System:
         evaluation = evaluate_data(
@@ -108,20 +109,9 @@ class Lab:
         chosen = ranked[0].method if on_training is None else max(on_training, key=on_training.__getitem__)
         return Comparison("the study's data", scheme, metric, ranked, tests, chosen, {}, {})
 
-    def _asked(
-        self,
-        name: str,
-        method: str,
-        metric: str | None = None,
-        folds: int = 5,
-        dev: Rows | None = None,
-        repeat: int = 0,
-        **options: Any,
-    ) -> tuple[ReadOptions, Recipe, Runner]:
-        reading, settings = split_keywords(options, None)
-        held_out = None if dev is None else (dev.inputs, dev.labels)
-        recipe = Recipe.of([method], metric, "auto", settings, folds, self.seed + repeat, held_out)
-        return reading, recipe, self._runner_for(name)
+    def _asked(self, name: str, dev: Rows | None = None, repeat: int = 0, **keywords: Any) -> tuple[Recipe, Runner]:
+        keywords |= {"seed": self.seed + repeat, "dev": None if dev is None else (dev.inputs, dev.labels)}
+        return Recipe.of(TrainOptions.of(**TrainOptions.with_settings(keywords))), self._runner_for(name)
 
     def _runner_for(self, name: str) -> Runner:
         return replace(self.runner, progress=_Named(self.runner.progress, name, self.notices))

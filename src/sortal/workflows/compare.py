@@ -11,20 +11,21 @@ import numpy as np
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.data.schema import positive_class
 from sortal.errors import InputError, listed
+from sortal.messages import Message, option
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
-from sortal.methods.settings import number
 from sortal.metrics.names import RANKING, metric_named
 from sortal.model.drift import DriftMonitor
 from sortal.model.evaluating import answers_of
 from sortal.model.model import Model, load
-from sortal.reading.columns.leaks import leak_warnings
+from sortal.option_table import between, taking
+from sortal.options import TrainOptions
 from sortal.reading.labels.matching import known_spellings
 from sortal.reading.raw.names import named
-from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.options import READING, ReadOptions
 from sortal.reading.read import read_test, read_training
 from sortal.reports.public import Comparison
-from sortal.runners.progress import OncePerNotice
+from sortal.runners.progress import Callback, Progress
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, grid_work
 from sortal.tuning.choice import choose
@@ -32,15 +33,17 @@ from sortal.tuning.presets import FOR_A_NETWORK_ON_EMBEDDINGS, FOR_EMBEDDINGS
 from sortal.tuning.search import Search
 from sortal.tuning.space import accepts
 from sortal.tuning.strategy import on_affordable_folds, plans_for, run_plans
-from sortal.workflows.checks import estimate_warnings
 from sortal.workflows.contest import Contest, Entry, judge, release_check
-from sortal.workflows.finish import candidates_of, finish
+from sortal.workflows.finish import build_pipeline, candidates_of, fit_members
 from sortal.workflows.outside_answers import read_answers
-from sortal.workflows.recipe import Recipe, rows_and_labels, split_keywords, start_search, why_unsuited, with_cache
+from sortal.workflows.plan import Plan, rows_and_labels, why_unsuited
+from sortal.workflows.recipe import Recipe
 
 _USUAL_MARGIN = 0.01
+_DATA = Message("data", "DATA")
 
 
+@taking(TrainOptions, "search", "cluster", *READING)
 def compare(
     data: Any = None,
     labels: Any = None,
@@ -52,17 +55,8 @@ def compare(
     baseline: Any = None,
     no_worse_than: float | None = None,
     predictions: Mapping[str, Any] | None = None,
-    metric: str | None = None,
-    features: str = "auto",
-    set: Mapping[str, Any] | None = None,
-    encoder: str | os.PathLike[str] | None = None,
-    folds: int = 5,
-    dev: Any = None,
-    seed: int = 0,
-    threads: int | None = None,
-    memory: int | str | None = None,
-    cluster: Any = None,
-    **options: Any,
+    progress: bool | Callback | Progress = False,
+    **keywords: Any,
 ) -> Comparison:
     """A ranking of methods, each tuned on `data` and judged on the same folds or on `test`, with tests.
 
@@ -71,15 +65,13 @@ def compare(
     `baseline` is the model that `model` would replace, and the result's `release` says whether it may.
     Other keywords are those of `train`.
     """
-    reading, settings = split_keywords(options, set)
-    recipe = Recipe.of(
-        [method] if isinstance(method, str) else method, metric, features, settings, folds, seed, dev, encoder
-    )
+    names = [method] if isinstance(method, str) else method
+    recipe = Recipe.of(TrainOptions.of(**TrainOptions.with_settings(keywords, "search", "cluster")), names)
     if not isinstance(predictions, Mapping | None):
         raise InputError(f"predictions takes a dict such as {{'theirs': 'answers.csv'}}, not {predictions!r}.")
     outsiders = Outsiders(named_models(model), dict(predictions or {})).against(baseline, no_worse_than)
-    with Runner.of(threads, memory).joined_to(cluster) as runner:
-        return compare_with(data, labels, test, outsiders, reading, recipe, runner)
+    with recipe.running(progress) as runner:
+        return run_comparison(data, labels, test, outsiders, recipe, runner, with_auto=not names or "auto" in names)
 
 
 @dataclass(frozen=True)
@@ -93,11 +85,21 @@ class Outsiders:
         """These, with any baseline among the models."""
         if baseline is None:
             if no_worse_than is not None:
-                raise InputError("--no-worse-than needs the model to be no worse than. Name it with --baseline.")
+                raise InputError(
+                    option("no_worse_than")
+                    + " needs the model to be no worse than. Name it with "
+                    + option("baseline")
+                    + "."
+                )
             return self
         if len(self.models) != 1:
-            raise InputError("--baseline checks one new model against an old one. Give exactly one --model.")
-        margin = _USUAL_MARGIN if no_worse_than is None else number("--no-worse-than", 0, 1)(no_worse_than)
+            raise InputError(
+                option("baseline")
+                + " checks one new model against an old one. Give exactly one "
+                + option("model")
+                + "."
+            )
+        margin = _USUAL_MARGIN if no_worse_than is None else between(0, 1)("no_worse_than", no_worse_than)
         (new,), name = self.models, "baseline" if isinstance(baseline, Model) else os.fspath(baseline)
         name += " (baseline)" * (name == new)
         return Outsiders(self.models | named_models({name: baseline}), self.predictions, (new, name, margin))
@@ -110,26 +112,48 @@ def named_models(given: Any) -> dict[str, Model]:
     return {str(name): one if isinstance(one, Model) else load(one) for name, one in given.items()}
 
 
-def compare_with(
-    data: Any, labels: Any, test: Any, outsiders: Outsiders, reading: ReadOptions, recipe: Recipe, runner: Runner
+def run_comparison(
+    data: Any, labels: Any, test: Any, outsiders: Outsiders, recipe: Recipe, runner: Runner, with_auto: bool = False
 ) -> Comparison:
-    runner = with_cache(replace(runner, progress=OncePerNotice(runner.progress)), recipe)
+    """The comparison, from a runner that is already set up."""
+    options, reading = recipe.options, recipe.options.reading
     notify, has_outsiders = runner.progress.notice, bool(outsiders.models or outsiders.predictions)
     if data is None and (test is None or not has_outsiders or recipe.methods):
-        raise InputError("Give DATA to train the methods on, or --test with --model or --predictions.")
-    if data is None and recipe.encoder is not None:
-        raise InputError("--encoder is for training, and there is no DATA. A saved model holds its own, so drop it.")
+        raise InputError(
+            "Give "
+            + _DATA
+            + " to train the methods on, or "
+            + option("test")
+            + " with "
+            + option("model")
+            + " or "
+            + option("predictions")
+            + "."
+        )
+    if data is None and options.encoder is not None:
+        raise InputError(
+            option("encoder")
+            + " is for training, and there is no "
+            + _DATA
+            + ". A saved model holds its own, so drop it."
+        )
     names = [*outsiders.models, *outsiders.predictions]
     if clashes := sorted({name for name in names if name in METHODS or names.count(name) > 1}):
         raise InputError(f"{listed(clashes)} would name two systems. Give the model or predictions another name.")
     trains = data is not None and (test is not None or recipe.methods is not None or not has_outsiders)
     judged = (data, labels) if test is None else rows_and_labels(test)
-    if recipe.dev is not None and test is None and has_outsiders:
-        raise InputError("With --dev, models and predictions need --test, so that all are judged on the same rows.")
+    if options.dev is not None and test is None and has_outsiders:
+        raise InputError(
+            "With "
+            + option("dev")
+            + ", models and predictions need "
+            + option("test")
+            + ", so that all are judged on the same rows."
+        )
 
     runner.progress.start("Reading")
     # A model that weighs its rows leads, so that the figures do not hang on the order of the models.
-    search = None
+    plan = None
     first_model = max(
         outsiders.models.values(), key=lambda one: bool(one.pipeline.schema.columns("weight")), default=None
     )
@@ -140,14 +164,15 @@ def compare_with(
     else:
         schema, counts = first_model.pipeline.schema, first_model.training.label_counts
     if trains:
-        search = start_search(dataset, schema, reading, recipe, runner)
+        plan = Plan.of(dataset, schema, recipe, runner)
+        dataset, schema = plan.diagnosis.data, plan.diagnosis.schema
     if (trains and test is not None) or (not trains and first_model is not None):
         dataset = read_test(*judged, schema, reading, notify, counts)
     everything = np.arange(dataset.size)
     groups = everything if dataset.groups is None else dataset.groups
     contest = Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
     default_metric = None if trains or first_model is None else first_model.estimate.metric
-    metric = metric_named(recipe.metric or default_metric, schema.multi_label)
+    metric = metric_named(options.metric or default_metric, schema.multi_label)
 
     # Outsiders go first, so that a fault in one is met before any time is spent on training.
     for name, model in outsiders.models.items():
@@ -166,16 +191,18 @@ def compare_with(
                 has_probabilities=found.probabilities is not None,
             )
         )
-    if search is not None:
+    if plan is not None:
         if test is not None:
-            contest.warnings += overlap_warnings(to_keep(fingerprints(search.task.data)), dataset)
-        _run_methods(contest, search, recipe, on_test=test is not None)
+            contest.warnings += overlap_warnings(to_keep(fingerprints(plan.search.task.data)), dataset)
+        _run_methods(contest, plan, with_auto, on_test=test is not None)
     inputs = [*outsiders.predictions.values(), *(one.training.sources for one in outsiders.models.values())]
-    comparison = judge(contest, metric, recipe.seed, runner).made_from(data, test, recipe.dev, recipe.encoder, *inputs)
+    comparison = judge(contest, metric, options.seed, runner).made_from(
+        data, test, options.dev, options.encoder, *inputs
+    )
     if outsiders.release is None:
         return comparison
-    costs = [] if recipe.metric else _costs_of(outsiders.release[:2], outsiders.models, contest)
-    return replace(comparison, release=release_check(comparison, contest, *outsiders.release, recipe.seed, costs))
+    costs = [] if options.metric else _costs_of(outsiders.release[:2], outsiders.models, contest)
+    return replace(comparison, release=release_check(comparison, contest, *outsiders.release, options.seed, costs))
 
 
 def _costs_of(names: Sequence[str], models: Mapping[str, Model], contest: Contest) -> list[tuple[str, str, float]]:
@@ -194,9 +221,9 @@ def _saved_model(
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
     if _merges_otherwise(model, contest, reading):
         merged = model.pipeline.schema.positive_labels
-        own = f"with --positive, for {listed(merged)}" if merged else "without --positive"
+        own = "with " + option("positive") + f", for {listed(merged)}" if merged else "without " + option("positive")
         raise InputError(
-            f"{name} and the rest differ in what counts as positive: it was trained {own}. Train them all alike."
+            f"{name} and the rest differ in what counts as positive: it was trained " + own + ". Train them all alike."
         )
     dataset = contest.dataset
     if model.pipeline.schema != contest.schema:
@@ -206,7 +233,9 @@ def _saved_model(
         reading = replace(reading, weight=reading.weight or next(iter(weighted), None))
         dataset = read_test(*judged, replace(model.pipeline.schema, roles=roles), reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
-        raise InputError(f"{name} reads other labels from {dataset.source} than the rest do. Name them with --label.")
+        raise InputError(
+            f"{name} reads other labels from {dataset.source} than the rest do. Name them with " + option("label") + "."
+        )
     started = time.perf_counter()
     monitor = DriftMonitor(model.pipeline, model.training, with_every_answer=False, name=name)
     answers = answers_of(model.pipeline, dataset, runner, monitor=monitor)
@@ -232,21 +261,21 @@ def _merges_otherwise(model: Model, contest: Contest, reading: ReadOptions) -> b
     return bool(wanted) and wanted != set(settled)
 
 
-def _run_methods(contest: Contest, search: Search, recipe: Recipe, on_test: bool) -> None:
+def _run_methods(contest: Contest, plan: Plan, with_auto: bool, on_test: bool) -> None:
+    search, recipe = plan.search, plan.recipe
     runs = {
         method.name: plans_for(search.task, method, recipe.grid) for method in _methods_to_run(contest, search, recipe)
     }
-    if recipe.with_auto and all(entry.name != "auto" for entry in contest.entries):
+    if with_auto and all(entry.name != "auto" for entry in contest.entries):
         try:
             runs = {"auto": plans_for(search.task, None, recipe.grid), **runs}
         except InputError:
-            contest.skipped["auto"] = "None of its methods takes the --set values."
+            contest.skipped["auto"] = "None of its methods takes the given settings."
     folds = on_affordable_folds(search, [plan for plans in runs.values() for plan in plans]).task.folds
     if not on_test:
         contest.dataset = search.task.data
         contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
-    leader = None
     for name, plans in runs.items():
         started = time.perf_counter()
         try:
@@ -254,7 +283,7 @@ def _run_methods(contest: Contest, search: Search, recipe: Recipe, on_test: bool
             chosen = choose(own)
             answers = chosen.card.answers
             if on_test:
-                answers = answers_of(finish(own, chosen, contest.schema, recipe).pipeline, contest.dataset, own.runner)
+                answers = answers_of(build_pipeline(fit_members(plan, own, chosen))[0], contest.dataset, own.runner)
         except ConnectionError:  # Without the cluster, no other method can run either.
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
@@ -270,22 +299,20 @@ def _run_methods(contest: Contest, search: Search, recipe: Recipe, on_test: bool
         candidates = () if name == "auto" else candidates_of(own.log)
         contest.entries.append(Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
         contest.on_training[name] = chosen.card.value(own.task.metric)
-        if contest.on_training[name] == max(contest.on_training.values()):
-            leader = own, chosen, replace(recipe, methods=None if name == "auto" else [METHODS[name]])
-    if leader is not None:
-        # On a test file, repeats in the training rows flatter no score.
-        contest.warnings += leak_warnings(search.task.data) if on_test else estimate_warnings(*leader)
+    # On a test file, repeats in the training rows flatter no score.
+    contest.warnings += [one for one in plan.diagnosis.warnings if one.kind == "leak" or not on_test]
+    contest.warnings += () if on_test else folds.warnings
 
 
 def _methods_to_run(contest: Contest, search: Search, recipe: Recipe) -> list[Method]:
     methods = []
     for method in recipe.methods or METHODS.values():
-        unsuited = why_unsuited(method, search.task) if accepts(method, recipe.grid) else "It lacks a --set value."
+        unsuited = why_unsuited(method, search.task) if accepts(method, recipe.grid) else "It lacks a given setting."
         if unsuited is None and recipe.methods is None and search.task.data.texts and method.for_tables:
             plan = plans_for(search.task, method, recipe.grid)[0]
             on_vectors = plan.preset in (FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS)
             too_slow = not on_vectors and grid_work(search, method, plan.given) > WORK_FOR_A_GRID / 5
-            unsuited = "It is slow on this much text. Name it with --method to run it." if too_slow else None
+            unsuited = "It is slow on this much text. Name it as a method to run it." if too_slow else None
         if unsuited is None:
             methods.append(method)
         else:

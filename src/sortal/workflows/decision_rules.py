@@ -42,8 +42,8 @@ class DecisionRules(NamedTuple):
 def decision_rules(search: Search, choice: Choice, members: Sequence[Member], recipe: Recipe) -> DecisionRules:
     decider, card, target, familiarity, aimed = choice.decider, choice.card, recipe.target, None, None
     probabilities, refused = card.answers.probabilities, np.zeros(card.truth.shape[0], bool)
-    if recipe.reject_unfamiliar is not None:
-        familiarity, refused = _familiarity(search, choice, members, recipe.reject_unfamiliar)
+    if recipe.options.reject_unfamiliar is not None:
+        familiarity, refused = _familiarity(search, choice, members, recipe.options.reject_unfamiliar)
         card = replace(card, answers=Answers(*(without_rows(part, refused) for part in card.answers)), rejects=True)
     if target is not None:
         folds = search.task.folds
@@ -55,7 +55,7 @@ def decision_rules(search: Search, choice: Choice, members: Sequence[Member], re
                 + " More labelled rows, or a lower --confidence, may prove one." * (target.confidence is not None)
             )
     decision = None
-    if recipe.costs or recipe.threshold is not None:
+    if recipe.options.cost or recipe.options.threshold is not None:
         decider, card, decision = _by_rule(decider, replace(card, answers=choice.card.answers), search.task, recipe)
     if familiarity is not None:
         card = replace(card, answers=Answers(without_rows(card.answers.assigned, refused), probabilities))
@@ -70,7 +70,7 @@ def _by_rule(
     card = replace(
         card,
         costs=costs,
-        target=None if recipe.threshold is None else rates_under_a_threshold(card.multi_label, task.positive),
+        target=None if recipe.options.threshold is None else rates_under_a_threshold(card.multi_label, task.positive),
     )
     if costs is not None:
         blocks = (
@@ -79,14 +79,14 @@ def _by_rule(
         )
         decider, assigned = replace(decider, costs=costs), sparse(vstack(list(map(costs.cheapest, blocks))))
     else:
-        assert recipe.threshold is not None
+        assert recipe.options.threshold is not None
         decider, assigned = (
-            with_threshold(decider, recipe.threshold, task.positive),
-            above_threshold(card, recipe.threshold),
+            with_threshold(decider, recipe.options.threshold, task.positive),
+            above_threshold(card, recipe.options.threshold),
         )
     without = {name: value for name, value in card.metrics(task.metric).items() if name != "confusion"}
     positive = None if task.positive is None else task.labels.names[task.positive]
-    report = DecisionReport([(*pair, cost) for pair, cost in recipe.costs.items()], recipe.threshold, positive, without)
+    report = DecisionReport(list(recipe.options.cost), recipe.options.threshold, positive, without)
     return decider, replace(card, answers=Answers(assigned, probabilities)), report
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import Dataset
 from sortal.data.fingerprints import fingerprints, to_keep
-from sortal.data.schema import Schema
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.softmax import Softmax
 from sortal.drift.expectation import Expectation
 from sortal.drift.summary import Summary
 from sortal.errors import ConvergenceWarning, InputError, counted, listed
+from sortal.messages import option
 from sortal.methods.base import Convergence, Fit
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING
@@ -25,12 +25,17 @@ from sortal.model.pipeline import Member, Pipeline
 from sortal.reports.public import Evaluation, Training
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
+from sortal.results.few_examples import few_examples_warnings
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
 from sortal.results.members import MemberReport
 from sortal.tuning.choice import Choice, gains
+from sortal.tuning.columns import beside_text
+from sortal.tuning.learning_curve import learning_curve_of
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
-from sortal.workflows.decision_rules import decision_rules
+from sortal.workflows.decision_rules import DecisionRules, decision_rules
+from sortal.workflows.importance import held_out_importance
+from sortal.workflows.plan import Plan
 from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
@@ -38,20 +43,25 @@ _FEWEST_ROWS_TO_JUDGE = 3
 
 
 class Fitted(NamedTuple):
-    """The final fits, whether made in memory or in shards, and what they were fitted on."""
+    """The final fits, whether made in memory or in shards, with the search that chose them."""
 
+    plan: Plan
+    search: Search
+    choice: Choice
     members: Sequence[Member]
     fits: Sequence[Fit]
     rows: int
     label_counts: dict[str, int]
     trained_on: Array
+    beside_text: BesideText | None
     sample: Dataset | None = None
     """Of the training rows, if the search's own are not."""
+    in_shards: bool = False
 
 
-def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, beside: BesideText | None = None) -> Model:
+def fit_members(plan: Plan, search: Search, choice: Choice) -> Fitted:
     """The chosen trials, fitted on all rows. The thresholds and calibration stay those of the held-out scores."""
-    task = search.task
+    task, beside = search.task, None if search.out_of_time() else beside_text(search)
     members, fits = zip(*(_fit_member(search, trial) for trial in choice.trials), strict=True)
     if task.labels.multi_label and task.data.size < _FEWEST_ROWS_FOR_THRESHOLDS:
         search.runner.progress.notice(
@@ -64,26 +74,52 @@ def finish(search: Search, choice: Choice, schema: Schema, recipe: Recipe, besid
         raised = replace(softmax, offsets=softmax.offsets + np.log(task.folds.risen))
         choice = replace(choice, decider=replace(choice.decider, calibration=raised))
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
-    fitted = Fitted(
-        members, fits, len(used), task.labels.take(used).counts, to_keep(fingerprints(task.data, private=True)[used])
+    prints = to_keep(fingerprints(task.data, private=True)[used])
+    return Fitted(plan, search, choice, members, fits, len(used), task.labels.take(used).counts, prints, beside)
+
+
+def build_pipeline(fitted: Fitted) -> tuple[Pipeline, DecisionRules]:
+    """The fitted members under the rules by which they answer, and those rules with their held-out answers."""
+    plan, search, choice, task = fitted.plan, fitted.search, fitted.choice, fitted.search.task
+    rules = decision_rules(search, choice, fitted.members, plan.recipe)
+    expectation = Expectation(len(task.labels.names), task.labels.multi_label, task.metric, task.positive)
+    expectation.add(*rules.card.answers)
+    trained = task.data if task.folds.final_rows is None else task.data.take(task.folds.final_rows)
+    pipeline = Pipeline(
+        plan.diagnosis.schema,
+        tuple(fitted.label_counts),
+        tuple(fitted.members),
+        choice.blend,
+        rules.decider,
+        fitted.trained_on,
+        rules.familiarity,
+        Summary.of(fitted.sample or trained, expectation.facts()),
+        None if fitted.in_shards else _known_rows(search, choice, plan.recipe),
     )
-    model = assemble(fitted, search, choice, schema, recipe, beside)
-    model.pipeline = replace(model.pipeline, known_rows=_known_rows(search, choice, recipe))
-    return model
+    return pipeline, rules
+
+
+def build_model(fitted: Fitted, data: object) -> Model:
+    """The model, which is as private as the `data` that it was trained on."""
+    pipeline, rules = build_pipeline(fitted)
+    options = fitted.plan.options
+    like = options.like.training.sources if isinstance(options.like, Model) else options.like
+    return Model(pipeline, _record(fitted, pipeline, rules).made_from(data, options.dev, options.encoder, like))
 
 
 def _known_rows(search: Search, choice: Choice, recipe: Recipe) -> KnownRows | None:
     """For `auto` on a plain table, if rows may be stored. A group, a time or a dev set says that none comes again."""
     data, folds = search.task.data, search.task.folds
-    asked = (recipe.methods, recipe.dev, data.groups, data.times, data.weights)
+    asked = (recipe.methods, recipe.options.dev, data.groups, data.times, data.weights)
     if data.texts or data.labels.multi_label or any(one is not None for one in asked):
         return None
     chances = choice.card.answers.probabilities.multiply(choice.card.truth).sum(axis=1)
     known = KnownRows.of(data, folds.order, folds.groups, chances)
-    if known is not None and not recipe.store_rows:
+    if known is not None and not recipe.options.store_rows:
         search.runner.progress.notice(
-            "Copies agree in their labels. If new rows will repeat old ones too, --store-rows answers those better, "
-            "by keeping each row's label in the model."
+            "Copies agree in their labels. If new rows will repeat old ones too, "
+            + option("store_rows", True)
+            + " answers those better, by keeping each row's label in the model."
         )
         return None
     if known is not None:
@@ -103,13 +139,10 @@ def _fit_member(search: Search, trial: Trial) -> tuple[Member, Fit]:
     return Member(trial.method.name, view, fit.scorer, places if fit.scorer.training_rows else None), fit
 
 
-def assemble(
-    fitted: Fitted, search: Search, choice: Choice, schema: Schema, recipe: Recipe, beside: BesideText | None
-) -> Model:
-    """The model: the fitted members, with the thresholds, the calibration and the estimate of the search's choice."""
-    task, folds, names = search.task, search.task.folds, search.task.labels.names
-    decider, familiarity, card, aimed, decision = decision_rules(search, choice, fitted.members, recipe)
-
+def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Training:
+    """How the model was trained, and how good it should be."""
+    search, choice, options, schema = fitted.search, fitted.choice, fitted.plan.options, pipeline.schema
+    task, folds, names, card = search.task, search.task.folds, search.task.labels.names, rules.card
     held_out = Evaluation.of(
         card,
         names,
@@ -132,7 +165,12 @@ def assemble(
     statement = chosen.method.statement
     loss, penalty = (None, None) if fit.objective is None else fit.objective.sum(axis=0).tolist()
     solvers = [None if one.convergence is None else _solver_report(one.convergence, search) for one in fitted.fits]
-    training = Training(
+    importance = [] if fitted.in_shards or search.out_of_time() else held_out_importance(search, choice, pipeline)
+    curve = learning_curve_of(search, choice) if options.learning_curve else None
+    if options.learning_curve and curve is None:
+        search.runner.progress.notice("There are too few rows for a learning curve.")
+    few = few_examples_warnings(fitted.label_counts, len(folds.order), task.labels.multi_label)
+    return Training(
         rows=fitted.rows,
         columns=schema.roles,
         label_counts=fitted.label_counts,
@@ -147,13 +185,13 @@ def assemble(
         facts=fit.facts or {},
         recalls={name: scores.recall for name, scores in measured.items()},
         recall_intervals={name: ends for name, scores in measured.items() if (ends := scores.recall_interval)},
-        target=aimed,
-        decision=decision,
-        beside_text=beside,
+        target=rules.target,
+        decision=rules.decision,
+        beside_text=fitted.beside_text,
         members=list(map(_member_report, choice.trials, choice.shares, gains(search, choice))),
         left_out=[_member_report(trial, 0.0, None) for trial in choice.left_out],
         encoder=None if task.encoder is None else task.encoder.checkpoint.settings.name,
-        reject_unfamiliar=recipe.reject_unfamiliar,
+        reject_unfamiliar=options.reject_unfamiliar,
         typical_terms=_typical_terms(search, fitted.members),
         positive=held_out.positive,
         guess=held_out.guess,
@@ -162,13 +200,11 @@ def assemble(
         cheapest_guess=held_out.cheapest_guess,
         positive_labels=schema.positive_labels,
         held_out=held_out,
+        importance=importance,
+        learning_curve=curve,
+        warnings=[*fitted.plan.diagnosis.warnings, *folds.warnings, *few],
+        options=options.record(),
     )
-    expectation = Expectation(len(names), card.multi_label, task.metric, task.positive)
-    expectation.add(*card.answers)
-    trained = task.data if folds.final_rows is None else task.data.take(folds.final_rows)
-    parts = tuple(fitted.members), choice.blend, decider, fitted.trained_on, familiarity
-    summary = Summary.of(fitted.sample or trained, expectation.facts())
-    return Model(Pipeline(schema, tuple(fitted.label_counts), *parts, summary), training)
 
 
 def _without_unsupported(held_out: Evaluation, counts: dict[str, int]) -> Evaluation:

@@ -1,56 +1,52 @@
 """The options that a model was trained with, as the start of another run."""
 
-import json
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
+from sortal.messages import option, options_in
 from sortal.model.model import Model, load
+from sortal.options import CUTS, TARGETS, TrainOptions
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.options import IfPresent, ReadOptions, columns_of
-from sortal.remedies import in_callers_terms
 
-_NOT_KEPT = ("dev", "learning_curve")
-_TARGETS = ("min_accuracy", "min_precision", "min_recall")
-_CUTS = (*_TARGETS, "cost", "threshold")
 _TYPES = (*FEATURE_ROLES, "label", "ignore", "weight")
 
 
-def kept_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Checked options as JSON, for the model to hold."""
-    kept = {name: value for name, value in options.items() if name not in _NOT_KEPT}
-    if costs := kept.pop("cost", None):
-        kept["cost"] = [[*pair, cost] for pair, cost in costs.items()]
-    written = json.dumps(
-        kept, default=lambda value: os.fspath(value) if isinstance(value, os.PathLike) else _plain(value)
-    )
-    return dict(sorted(json.loads(written, parse_constant=lambda name: str(float(name))).items()))
+@contextmanager
+def options_like(keywords: Mapping[str, Any], has_label_column: bool) -> Iterator[TrainOptions]:
+    """The options, with those of any model in `like` where keywords are left out.
+
+    A refusal of one of those says where it came from, since the user never typed it.
+    """
+    given = {name: keywords[name] for name in TrainOptions.checked(keywords)}
+    merged = _starting_from(given["like"], given, has_label_column) if "like" in given else given
+    try:
+        yield TrainOptions.of(**merged)
+    except InputError as error:
+        for name in (name for name in (error.option, *options_in(error.message)) if name in merged.keys() - given):
+            remedy = (
+                "Pass " + option("encoder", "none") if name == "encoder" else "Give it anew, or drop " + option("like")
+            )
+            error.message += (
+                " " + option(str(name)) + " comes from the model in " + option("like") + ". " + remedy + "."
+            )
+            break
+        raise
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return (
-        sorted(value, key=str) if isinstance(value, Set) else list(value) if isinstance(value, Iterable) else str(value)
-    )
-
-
-def starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -> dict[str, Any]:
+def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -> dict[str, Any]:
     """The options of a model, or of one's file, under those that are given now."""
     model = like if isinstance(like, Model) else load(like)
     saved = model.training.options
     old = _settled(model) | (_implied(model) if saved is None else saved)
     if not has_label_column:
         old.pop("label", None)
-    if "cost" in old:
-        old["cost"] = {(truth, answer): cost for truth, answer, cost in old["cost"]}
-    if given.keys() & _CUTS:  # Only one rule can cut.
-        old = {name: value for name, value in old.items() if name not in _CUTS}
-        if not given.keys() & _TARGETS:
+    if given.keys() & CUTS:  # Only one rule can cut.
+        old = {name: value for name, value in old.items() if name not in CUTS}
+        if not given.keys() & TARGETS:
             old.pop("confidence", None)
     if given.get("method", old.get("method")) != old.get("method"):  # The settings were the other method's.
         old.pop("set", None)
@@ -71,26 +67,7 @@ def starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -
         old.pop("weight", None)
     merged = old | {name: value for name, value in given.items() if name not in (*FEATURE_ROLES, "ignore")}
     merged["set"] = old.get("set", {}) | given.get("set", {})
-    return {name: value for name, value in merged.items() if value not in ([], {})}
-
-
-@contextmanager
-def naming_like(inherited: Iterable[str]) -> Iterator[None]:
-    """Add to a refusal that an option in it came from the old model, since the user never typed that."""
-    try:
-        yield
-    except InputError as error:
-        message = str(error)
-        flags = [f"--{name.replace('_', '-')}" for name in inherited]
-        if named := [flag for flag in flags if _mentions(message, flag)]:
-            remedy = "Pass --encoder none" if named[0] == "--encoder" else "Give it anew, or drop --like"
-            error.args = (f"{message} {named[0]} comes from the model in --like. {remedy}.",)
-        raise
-
-
-def _mentions(message: str, flag: str) -> bool:
-    forms = "|".join(in_callers_terms(form) for form in (flag, f"Unknown {flag}"))
-    return bool(re.search(rf"(?<!\w)(?:{forms})(?![a-z-])", message))
+    return merged
 
 
 def _settled(model: Model) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from sortal.methods.registry import METHODS
 from sortal.model.model import Model, load
 from sortal.objective.kernels import Kernel, Points
 from sortal.objective.losses import SQUARED_HINGE
+from sortal.options import TrainOptions
 from sortal.reading.labelled import read_chunks
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Request
@@ -30,8 +31,9 @@ from sortal.solvers.linear.engine import Stopping
 from sortal.solvers.linear.merging import Merged
 from sortal.solvers.linear.problem import Design
 from sortal.workflows.audit import audit
+from sortal.workflows.finish import build_model
 from sortal.workflows.recipe import Recipe
-from sortal.workflows.sharded import train_in_shards
+from sortal.workflows.sharded import fit_in_shards
 from sortal.workflows.train import train
 
 Columns: TypeAlias = dict[str, list[Any]]
@@ -98,9 +100,9 @@ def _in_shards(folder: Path, columns: Columns) -> None:
     path, reading, runner = folder / "rows.jsonl", ReadOptions(), Runner.of(1)
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    recipe = Recipe.of(["squared-svm"], None, "auto", {}, 2, 0)
+    recipe = Recipe.of(TrainOptions.of(method="squared-svm", folds=2))
     with on_disk(read_chunks(path, Request(reading, runner.progress.notice)), runner) as chunks:
-        _use(train_in_shards(chunks, reading, recipe, runner, time.monotonic()), columns, folder)
+        _use(build_model(fit_in_shards(chunks, recipe, runner, time.monotonic()), path), columns, folder)
 
 
 def _as_in_a_large_kernel_svm() -> None:

@@ -14,11 +14,9 @@ from sortal.features.view import View
 from sortal.methods.base import Fold
 from sortal.methods.linear import Linear
 from sortal.methods.settings import Settings
-from sortal.model.model import Model
 from sortal.model.pipeline import Member
 from sortal.reading.columns.groups import possible_entities
 from sortal.reading.labelled import TrainingReader
-from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 from sortal.runners.threads import Runner
 from sortal.scaling.fitting import SHARDED_METHODS, ShardedFit
@@ -33,28 +31,30 @@ from sortal.tuning.folds import hold_out, related_rows
 from sortal.tuning.held_out import HeldOutScores
 from sortal.tuning.search import Search
 from sortal.tuning.task import Task
-from sortal.workflows.checks import training_warnings
-from sortal.workflows.finish import Fitted, assemble
-from sortal.workflows.recipe import Recipe, fits_in_memory, searched, start_search
+from sortal.workflows.finish import Fitted
+from sortal.workflows.plan import Plan
+from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_TO_TUNE_ON = 200
 
 
-def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Model:
-    shares, recipe, has_dev = Shares(runner.memory), replace(recipe, among=SHARDED_METHODS), recipe.dev is not None
-    found = survey(chunks, reading, shares.sample, recipe.seed, not has_dev, runner.progress.notice)
-    schema, tuned = found.reader.schema, _search_sample(found, reading, recipe, runner, started)
+def fit_in_shards(chunks: Chunks, recipe: Recipe, runner: Runner, started: float) -> Fitted:
+    shares, recipe, options = Shares(runner.memory), replace(recipe, among=SHARDED_METHODS), recipe.options
+    has_dev = options.dev is not None
+    found = survey(chunks, options.reading, shares.sample, options.seed, not has_dev, runner.progress.notice)
+    plan = _plan_for_sample(found, recipe, runner)
+    tuned = plan.run(started)[0]
     best, beside, final_rows = tuned.log.best(), beside_text(tuned), tuned.task.folds.final_rows
     view, sampled = (
         tuned.examples.get(best.method, best.settings)[0],
         tuned.task.data.size if final_rows is None else len(final_rows),
     )
-    warnings = training_warnings(tuned, choose(tuned), recipe, found.label_counts)
     sample = None if final_rows is None else tuned.task.data.take(final_rows)
-    task = _withheld_task(tuned.task, found, positive_class(found.label_counts, schema))
+    task = _withheld_task(tuned.task, found, positive_class(found.label_counts, plan.diagnosis.schema))
     final = Search.of(task, runner)
     final.log.scouted += tuned.log.scouted or tuned.log.trials
     fitted_on = len(tuned.task.folds.splits[0].training)
+    plan = replace(plan, search=final)
     del tuned  # Its tokens and matrix are the largest things held.
 
     view = _for_all_rows(view, best.settings, chunks, found, shares.terms)
@@ -63,7 +63,7 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
     assert isinstance(best.method, Linear)
     counts = np.array(list(found.label_counts.values()))
     sharded = ShardedFit(
-        shards, withheld, not has_dev, counts, found.rows, task.positive, best.method.loss, best.settings, recipe.seed
+        shards, withheld, not has_dev, counts, found.rows, task.positive, best.method.loss, best.settings, options.seed
     )
     lams = _lams(best.settings["lam"], found.rows / fitted_on, sharded.most_lams, recipe)
     lam = sharded.chosen_lam(lams, len(np.unique(task.folds.groups)), runner)
@@ -72,34 +72,30 @@ def train_in_shards(chunks: Chunks, reading: ReadOptions, recipe: Recipe, runner
 
     final.record(best.method, view.name, [(settings, HeldOutScores(shortlist))])
     fit = fit._replace(facts={"rows_to_choose_settings": sampled, "rows_to_set_thresholds": task.data.size})
-    fitted = Fitted(
-        [Member(best.method.name, view, fit.scorer)], [fit], found.rows, found.label_counts, found.fingerprints, sample
-    )
-    model = assemble(fitted, final, choose(final), schema, recipe, beside)
-    model.training = replace(model.training, warnings=warnings)
-    return model
+    members, whole = [Member(best.method.name, view, fit.scorer)], (found.rows, found.label_counts, found.fingerprints)
+    return Fitted(plan, final, choose(final), members, [fit], *whole, beside, sample, in_shards=True)
 
 
 def _lams(lam: float, growth: float, most: int, recipe: Recipe) -> list[float]:
     """The values to try on all rows, the sample's first. A grid that the user gave is kept to."""
-    if recipe.time_limit is not None:
+    if recipe.options.time_limit is not None:
         return [lam]
     if "lam" in recipe.grid:
         return [lam, *(other for other in recipe.grid["lam"] if other > lam)]
     return lams_to_try(lam, growth, most)
 
 
-def _search_sample(found: Survey, reading: ReadOptions, recipe: Recipe, runner: Runner, started: float) -> Search:
-    """The finished search of a sample, which shrinks if its terms and labels need too much memory."""
+def _plan_for_sample(found: Survey, recipe: Recipe, runner: Runner) -> Plan:
+    """The plan for a sample, which shrinks if its terms and labels need too much memory."""
     while True:
         sample = found.dataset(found.sample, runner.progress.notice)
-        if reading.group is None and not reading.time:
+        if recipe.options.group is None and not recipe.options.time:
             table = found.reader.read_chunk(found.sample)[1]
             sample = replace(sample, entities=possible_entities(table, found.reader.schema, sample))
-        search = start_search(sample, found.reader.schema, reading, recipe, runner)
-        if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or fits_in_memory(search, recipe):
-            return searched(search, recipe, started)
-        del search
+        plan = Plan.of(sample, found.reader.schema, recipe, runner)
+        if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or plan.fits_in_memory():
+            return plan
+        del plan
         found = found.halved()
 
 

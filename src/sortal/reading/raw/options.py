@@ -1,11 +1,13 @@
 """What the user says about how to read their data. Nothing here loads NumPy."""
 
 import io
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self, TypeAlias, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypedDict
 
 from sortal.errors import InputError, unknown_choice
+from sortal.messages import option
+from sortal.option_table import Check, Options, declared, refusal, switch
 from sortal.reading.raw.cells import as_text, plain
 from sortal.reading.raw.limits import MAX_COLUMNS, MAX_DEPTH, MAX_DOCUMENT, parse_limit
 
@@ -14,10 +16,8 @@ Column: TypeAlias = str | int
 
 TASKS = ("single-label", "multi-label")
 NO_QUOTE = "none"
-_SEVERAL_COLUMNS = ("label", "text", "numeric", "categorical", "date", "use", "ignore", "time")
-_ONE_COLUMN = ("id", "group", "weight")
-_DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-_DATE_ORDERS = ("dmy", "mdy", "ymd")
+READING = ("labels", "roles", "columns", "dialect")
+"""The groups of `ReadOptions`."""
 _SPELLED_CHARACTERS = {
     "\\t": "\t",
     "tab": "\t",
@@ -64,74 +64,12 @@ class ReadKeywords(TypedDict, total=False):
     max_columns: int | str | None
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """Whatever is None or empty is inferred."""
-
-    label: tuple[Column, ...] = ()
-    label_separator: str | None = None
-    class_names: bool = False
-    task: str | None = None
-    positive: tuple[str, ...] = ()
-    use: tuple[Column, ...] = ()
-    ignore: tuple[Column, ...] = ()
-    text: tuple[Column, ...] = ()
-    numeric: tuple[Column, ...] = ()
-    categorical: tuple[Column, ...] = ()
-    date: tuple[Column, ...] = ()
-    missing: tuple[str, ...] = ()
-    """Each as `[COL=]VALUE`."""
-    id: Column | None = None
-    group: Column | None = None
-    time: tuple[Column, ...] = ()
-    weight: Column | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    input_format: str | None = None
-    delimiter: str | None = None
-    quote: str | None = None
-    """One character, or `NO_QUOTE`."""
-    encoding: str | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    max_document: int = MAX_DOCUMENT
-    max_depth: int = MAX_DEPTH
-    max_unpacked: int | None = None
-    max_columns: int = MAX_COLUMNS
-
-    @classmethod
-    def of(cls, **keywords: Any) -> Self:
-        known = [field.name for field in fields(cls)]
-        given: dict[str, Any] = {}
-        for name, value in keywords.items():
-            if name not in known:
-                raise unknown_choice("option", name, known)
-            if values := _several(value):
-                given[name] = _normalised(name, values)
-        return cls(**given)
-
-    @property
-    def columns(self) -> dict[str, tuple[Column, ...]]:
-        """Those that each option names."""
-        several = {name: getattr(self, name) for name in _SEVERAL_COLUMNS}
-        return several | {name: tuple(_several(getattr(self, name))) for name in _ONE_COLUMN}
-
-    def __post_init__(self) -> None:
-        if self.task == "single-label" and self.label_separator:
-            raise InputError("--label-separator makes lists of labels, so drop it or --task single-label.")
-        if self.task == "multi-label" and self.positive:
-            raise InputError("--positive makes a binary task, so drop it or --task multi-label.")
-        if self.delimiter == (self.quote or '"'):
-            raise InputError(f"The delimiter and the quote are both {self.delimiter!r}. Change one of them.")
-
-
-def columns_of(option: str, value: Any) -> tuple[Column, ...]:
+def columns_of(name: str, value: Any) -> tuple[Column, ...]:
     """One column or several, checked."""
     columns = _several(value)
     for column in columns:
-        is_position = type(column) is int and column >= 1
-        if not (is_position or isinstance(column, str)):
-            raise InputError(f"{option} takes a column's name or its position from 1, not {column!r}.")
+        if not (isinstance(column, str) or (type(column) is int and column >= 1)):
+            raise refusal(name, "a column's name or its position from 1", column)
     return tuple(dict.fromkeys(columns))
 
 
@@ -141,50 +79,152 @@ def _several(value: Any) -> list[Any]:
     return [] if value is None else [plain(value)]
 
 
-def _normalised(name: str, values: list[Any]) -> Any:
-    flag = f"--{name.replace('_', '-')}"
-    if name in _SEVERAL_COLUMNS:
-        return columns_of(flag, values)
-    if name in ("positive", "missing"):
-        return tuple(dict.fromkeys(as_text(value).strip() for value in values))
-    if len(values) > 1:
-        raise InputError(f"{flag} takes one value, not {len(values)}.")
-    value = values[0]
-    if name in _ONE_COLUMN:
-        return columns_of(flag, values)[0]
-    if name.startswith("max_"):
-        return parse_limit(flag, value)
-    if name == "sheet":
-        return str(value)
-    if name in ("header", "class_names"):
-        if not isinstance(value, bool):
-            raise InputError(f"{name} is True, False or None, not {value!r}.")
-        return value
-    if not isinstance(value, str) or (not value and name != "quote"):
-        raise InputError(f"{flag} takes a string that is not empty, not {value!r}.")
-    return _checked_string(name, flag, value)
+def _one(check: Check) -> Check:
+    def one(name: str, value: Any) -> Any:
+        if len(values := _several(value)) > 1:
+            raise refusal(name, "one value", len(values))
+        return check(name, values[0]) if values else None
+
+    return one
 
 
-def _checked_string(name: str, flag: str, value: str) -> str:
-    if name == "task":
-        value = value.replace("_", "-")
-        if value not in TASKS:
-            raise unknown_choice("task", value, TASKS)
-    elif name == "decimal":
-        if value not in _DECIMAL_MARKS:
-            raise unknown_choice("decimal mark", value, ("point", "comma"))
-        return _DECIMAL_MARKS[value]
-    elif name == "date_order" and value not in _DATE_ORDERS:
-        raise unknown_choice("date order", value, _DATE_ORDERS)
-    elif name == "encoding":
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding=value)  # Unlike a look-up, this refuses `base64`.
-        except (LookupError, ValueError):
-            raise InputError(f"Unknown encoding {value!r}. Usual ones are utf-8, cp1252, utf-16.") from None
-    elif name == "quote" and value.lower() in ("", NO_QUOTE):
-        return NO_QUOTE
-    elif name in ("delimiter", "quote", "label_separator"):
-        value = _SPELLED_CHARACTERS.get(value, value)
-        if name != "label_separator" and (len(value) != 1 or value in "\r\n\0"):
-            raise InputError(f"{flag} takes one character, not {value!r}.")
+def _cells(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(as_text(one).strip() for one in _several(value)))
+
+
+_column = _one(lambda name, value: columns_of(name, value)[0])
+_limit = _one(lambda name, value: parse_limit(option(name).flags, value))
+_sheet = _one(lambda _, value: str(value))
+
+
+@_one
+def _string(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise refusal(name, "a string that is not empty", value)
     return value
+
+
+def _among(what: str, choices: Mapping[str, str]) -> Check:
+    """The check of a word, which gives what that stands for. What it gives passes too."""
+
+    def check(name: str, value: Any) -> str:
+        word = _string(name, value).replace("_", "-")
+        if word not in choices and word not in choices.values():
+            raise InputError(str(unknown_choice(what, word, choices)), option=name)
+        return str(choices.get(word, word))
+
+    return _one(check)
+
+
+@_one
+def _encoding(name: str, value: Any) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=_string(name, value))  # Unlike a look-up, this refuses `base64`.
+    except (LookupError, ValueError):
+        raise InputError(f"Unknown encoding {value!r}. Usual ones are utf-8, cp1252, utf-16.", option=name) from None
+    return str(value)
+
+
+@_one
+def _separator(name: str, value: Any) -> str:
+    return str(_SPELLED_CHARACTERS.get(_string(name, value), value))
+
+
+@_one
+def _character(name: str, value: Any) -> str:
+    if name == "quote" and str(value).lower() in ("", NO_QUOTE):
+        return NO_QUOTE
+    if len(value := _separator(name, value)) != 1 or value in "\r\n\0":
+        raise refusal(name, "one character", value)
+    return str(value)
+
+
+def _columns(group: str, help: str) -> tuple[Column, ...]:
+    return declared((), group, columns_of, "COL", help, multiple=True)
+
+
+_task = _among("task", {task: task for task in TASKS})
+_decimal = _among("decimal mark", {"point": ".", "comma": ","})
+_date_order = _among("date order", {order: order for order in ("dmy", "mdy", "ymd")})
+
+
+@dataclass(frozen=True)
+class ReadOptions(Options):
+    """Whatever is None or empty is inferred."""
+
+    label: tuple[Column, ...] = _columns(
+        "labels", "The label's column: a name, a dotted path or a position from 1. Repeated: 0/1 columns, or names."
+    )
+    label_separator: str | None = declared(None, "labels", _separator, "S", "Split each label cell on this.")
+
+    class_names: bool = declared(
+        False, "roles", switch, None, "Use the names that a Parquet file stores for its class numbers."
+    )
+    task: str | None = declared(None, "roles", _task, "TASK", "single-label or multi-label.")
+    positive: tuple[str, ...] = declared(
+        (), "roles", _cells, "LABEL", "The class of interest; makes the task binary.", multiple=True
+    )
+    weight: Column | None = declared(None, "roles", _column, "COL", "Each row's weight; never a feature.")
+    time: tuple[Column, ...] = _columns("roles", "Validate on later rows. Repeated: by one, then the next.")
+    group: Column | None = declared(None, "roles", _column, "COL", "Rows that share a value stay in one fold.")
+
+    use: tuple[Column, ...] = _columns("columns", "Only these columns are features.")
+    ignore: tuple[Column, ...] = _columns("columns", "All columns but these are features.")
+    numeric: tuple[Column, ...] = _columns("columns", "Read this column as numbers.")
+    categorical: tuple[Column, ...] = _columns("columns", "Read this column as categories.")
+    date: tuple[Column, ...] = _columns(
+        "columns", "Learn from its month, weekday and hour, and the days between dates."
+    )
+
+    text: tuple[Column, ...] = _columns("dialect", "Read this column as text.")
+    missing: tuple[str, ...] = declared(
+        (), "dialect", _cells, "[COL=]VALUE", "Another spelling of a missing cell.", multiple=True
+    )
+    decimal: str | None = declared(
+        None, "dialect", _decimal, "point|comma", "The decimal mark, where 1,234 could be either."
+    )
+    date_order: str | None = declared(None, "dialect", _date_order, "dmy|mdy|ymd", "Where 01/02/2024 could be either.")
+    id: Column | None = declared(None, "dialect", _column, "COL", "Carried through to the output; never a feature.")
+    input_format: str | None = declared(
+        None,
+        "dialect",
+        _string,
+        "FORMAT",
+        "csv, tsv, json, jsonl, parquet, xlsx, fasttext, label-first, svmlight, arff or lines.",
+    )
+    delimiter: str | None = declared(None, "dialect", _character, "CHAR")
+    quote: str | None = declared(None, "dialect", _character, "CHAR", f"The quote character, or {NO_QUOTE}.")
+    encoding: str | None = declared(None, "dialect", _encoding, "NAME")
+    header: bool | None = declared(None, "dialect", switch, None, "Whether the first row names the columns.")
+    sheet: str | None = declared(
+        None, "dialect", _sheet, "NAME", "A sheet by name or position, or a JSON file's part.  [default: the first]"
+    )
+    max_document: int = declared(
+        MAX_DOCUMENT, "dialect", _limit, "SIZE", "The most characters in a row.  [default: 50M]"
+    )
+    max_depth: int = declared(MAX_DEPTH, "dialect", _limit, "N", "The deepest nesting in JSON.  [default: 64]")
+    max_unpacked: int | None = declared(
+        None, "dialect", _limit, "SIZE", "The most that a file may unpack to.  [default: 200 times its size, or 100MB]"
+    )
+    max_columns: int = declared(
+        MAX_COLUMNS, "dialect", _limit, "N", "The most columns.  [default: 100,000, or in svmlight 10M]"
+    )
+
+    @property
+    def columns(self) -> dict[str, tuple[Column, ...]]:
+        """Those that each option names."""
+        specs = ReadOptions.specs().items()
+        return {name: tuple(_several(getattr(self, name))) for name, spec in specs if spec.metavar == "COL"}
+
+    def __post_init__(self) -> None:
+        if self.task == "single-label" and self.label_separator:
+            raise InputError(
+                option("label_separator") + " makes lists of labels, so drop it or " + option("task", self.task) + "."
+            )
+        if self.task == "multi-label" and self.positive:
+            raise InputError(
+                option("positive") + " makes a binary task, so drop it or " + option("task", self.task) + "."
+            )
+        if self.delimiter == (self.quote or '"'):
+            both = f"The delimiter and the quote are both {self.delimiter!r}. Change one of them."
+            raise InputError(both, option="delimiter")

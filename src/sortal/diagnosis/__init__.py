@@ -1,0 +1,1 @@
+"""Find what would make held-out rows easier than new ones, before any search."""
