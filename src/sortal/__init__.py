@@ -11,8 +11,8 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning
 if TYPE_CHECKING:
     from sortal.labelling.labeller import Labeller
     from sortal.model.model import Model, load
+    from sortal.output.audit import Audit
     from sortal.reports.public import Comparison, Drift, Evaluation
-    from sortal.results.audit import Audit
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.results.importance import ColumnImportance
     from sortal.results.labelling import LabellingStatus
@@ -44,7 +44,7 @@ __all__ = [
 # Imported on first use, so that `sortal --help` loads no NumPy.
 _HOMES = {
     "ColumnImportance": "sortal.results.importance",
-    "Audit": "sortal.results.audit",
+    "Audit": "sortal.output.audit",
     "Explanation": "sortal.results.explanation",
     "StrongestTerms": "sortal.results.explanation",
     "audit": "sortal.workflows.audit",

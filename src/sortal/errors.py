@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
+from typing import Self
 
 from sortal import remedies
-from sortal.messages import options_in, with_flags
+from sortal.messages import Message, joined, options_in, with_flags
 from sortal.remedies import in_callers_terms
 
 
@@ -16,11 +17,27 @@ class InputError(ValueError):
     """
 
     def __init__(
-        self, message: str, *, option: str | None = None, column: str | None = None, row: int | None = None
+        self,
+        problem: str,
+        *,
+        remedy: str = "",
+        place: str = "",
+        option: str | None = None,
+        column: str | None = None,
+        row: int | None = None,
     ) -> None:
-        super().__init__(message)
-        self.message, self.column, self.row = message, column, row
-        self.option = option or next(iter(options_in(message)), None)
+        self.problem, self.remedy, self.place, self.column, self.row = problem, remedy, place, column, row
+        self.option = option or next(iter((*options_in(remedy), *options_in(problem))), None)
+        super().__init__(self.message)
+
+    @property
+    def message(self) -> Message:
+        """The place, the problem and the remedy, worded both for Python and for the command line."""
+        return joined(" ", filter(None, (self.place and self.place + ":", self.problem, self.remedy)))
+
+    def at(self, place: str, *, column: str | None = None, row: int | None = None) -> Self:
+        """The same error, said of a place."""
+        return type(self)(self.problem, remedy=self.remedy, place=place, option=self.option, column=column, row=row)
 
     def __str__(self) -> str:
         return in_callers_terms(str(with_flags(self.message) if remedies._commands_running else self.message))  # noqa: SLF001

@@ -12,10 +12,10 @@ import polars
 import pytest
 
 import sortal
-from sortal.results import binary_tables
-from sortal.results.access import Sources
-from sortal.results.files import Output
-from sortal.results.kinds import REPORT
+from sortal.output import binary_tables
+from sortal.output.access import Sources
+from sortal.output.files import Output
+from sortal.output.kinds import REPORT
 from tests.made_up import QUICK, single_label, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::sortal.SortalWarning")

@@ -14,10 +14,10 @@ from sortal.methods.registry import METHODS
 from sortal.model.file import read_model, write_model
 from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import ReadOptions
-from sortal.results.display import parts_html
 from sortal.runners.threads import Runner
 from sortal.server.app import Limits, make_app
 from sortal.server.watching import WatchedModel
+from sortal.wording.display import parts_html
 from tests.made_up import QUICK, multi_label, single_label, write_csv
 from tests.tiny_encoder import write_encoder
 

@@ -25,10 +25,10 @@ def command(
     Also list copies of a text whose labels conflict, and pairs of labels that the data cannot tell apart.
     """
     from sortal.cli.terminal import reporting, show_parts
-    from sortal.results.access import Sources
-    from sortal.results.files import Output
-    from sortal.results.kinds import SUSPECTS
-    from sortal.results.writing import text_format_for, text_output
+    from sortal.output.access import Sources
+    from sortal.output.files import Output
+    from sortal.output.kinds import SUSPECTS
+    from sortal.output.writing import text_format_for, text_output
     from sortal.workflows.audit import audit
 
     output = None if output == "-" else output

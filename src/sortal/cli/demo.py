@@ -22,9 +22,9 @@ _QUESTIONS = (
 @click.pass_context
 def command(context: click.Context, output: str, overwrite: bool) -> None:
     """Learn which package of the standard library a docstring comes from, showing each command."""
-    from sortal.results.display import printable
-    from sortal.results.files import Output
-    from sortal.results.kinds import MODEL
+    from sortal.output.files import Output
+    from sortal.output.kinds import MODEL
+    from sortal.wording.display import printable
     from sortal.workflows.customers import CUSTOMERS, write_customers
     from sortal.workflows.docstrings import DOCSTRINGS, PACKAGES, write_demo_files
 

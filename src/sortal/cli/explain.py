@@ -57,8 +57,8 @@ def command(
     from sortal.model.predicting import predict_rows
     from sortal.reading.raw.options import ReadOptions
     from sortal.reading.read import read_inputs
-    from sortal.results.display import Displayed
     from sortal.runners.threads import Runner
+    from sortal.wording.display import Displayed
 
     found: Displayed
     with reporting(quiet) as progress:

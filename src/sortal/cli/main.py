@@ -15,7 +15,7 @@ from sortal import __version__
 from sortal.cli.signals import interrupted_status, stop_as_on_ctrl_c
 from sortal.errors import InputError, SortalWarning
 from sortal.remedies import on_the_command_line
-from sortal.results.display import printable
+from sortal.wording.display import printable
 
 _COMMANDS = (
     "train",

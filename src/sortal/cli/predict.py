@@ -82,12 +82,12 @@ def command(
     from sortal.model.explainer import Scope
     from sortal.model.model import load
     from sortal.model.predicting import predict_data
+    from sortal.output import kinds
+    from sortal.output.access import Sources
+    from sortal.output.files import Output
+    from sortal.output.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.reading.raw.options import ReadOptions
-    from sortal.results import kinds
-    from sortal.results.access import Sources
-    from sortal.results.files import Output
     from sortal.results.predictions import ranked
-    from sortal.results.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.runners.threads import Runner
 
     output = None if output == "-" else output

@@ -23,9 +23,9 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
 
     from sortal.cli.terminal import reporting, show_json
     from sortal.reading.raw.limits import parse_limit
-    from sortal.results.display import printable
     from sortal.server.app import Limits
     from sortal.server.running import serve
+    from sortal.wording.display import printable
 
     def announce(url: str) -> None:
         if as_json:

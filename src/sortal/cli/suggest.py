@@ -27,10 +27,10 @@ def command(
     from sortal.cli.terminal import reporting
     from sortal.labelling.labeller import Labeller
     from sortal.labelling.suggestions import label_column, save_suggestions, suggestions, write_suggestions
-    from sortal.results import kinds
-    from sortal.results.access import Sources
-    from sortal.results.files import Output
-    from sortal.results.writing import format_for
+    from sortal.output import kinds
+    from sortal.output.access import Sources
+    from sortal.output.files import Output
+    from sortal.output.writing import format_for
 
     output = None if output == "-" else output
     output_format = format_for(output, as_json)

@@ -14,12 +14,12 @@ from sortal.compiling import can_keep_code, on_first_compile
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, SortalWarning
 from sortal.messages import with_flags
-from sortal.results.access import Sources
-from sortal.results.display import Displayed, Part, draw, printable
-from sortal.results.files import Output
-from sortal.results.kinds import REPORT
-from sortal.results.writing import to_json
+from sortal.output.access import Sources
+from sortal.output.files import Output
+from sortal.output.kinds import REPORT
+from sortal.output.writing import to_json
 from sortal.runners.progress import Bars, Progress
+from sortal.wording.display import Displayed, Part, draw, printable
 
 _WIDTH_WHEN_PIPED = 200
 

@@ -36,8 +36,8 @@ def command(
     started = time.perf_counter()
     from sortal.cli.terminal import check_report, reporting, show_json, show_parts
     from sortal.model.file import model_output
+    from sortal.output.access import Sources
     from sortal.reading.sources.paths import Paths
-    from sortal.results.access import Sources
     from sortal.runners.memory import readable_size
     from sortal.workflows.train import train
 

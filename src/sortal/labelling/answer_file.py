@@ -18,6 +18,8 @@ from filelock import FileLock, Timeout
 
 from sortal.errors import InputError
 from sortal.labelling.pool import cell_text
+from sortal.output.access import NOBODY, Sources
+from sortal.output.files import Kind, Output, PathLike, state_of
 from sortal.reading.labelled import read_chunks
 from sortal.reading.labels.parsing import parse_labels
 from sortal.reading.raw.answers import (
@@ -36,8 +38,6 @@ from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, Request, joined
-from sortal.results.access import NOBODY, Sources
-from sortal.results.files import Kind, Output, PathLike, state_of
 
 FORMAT = 1
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}

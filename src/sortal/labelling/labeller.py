@@ -19,12 +19,12 @@ from sortal.labelling.stopping import chance_of_missing
 from sortal.methods.settings import number
 from sortal.model.model import Model
 from sortal.options import TrainOptions
+from sortal.output.access import Sources
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.reports.public import Training
-from sortal.results.access import Sources
 from sortal.results.labelling import LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner

@@ -5,12 +5,12 @@ from typing import Any, TextIO
 
 from sortal.labelling.labeller import Labeller
 from sortal.labelling.pool import cell_text
+from sortal.output.binary_tables import write_parquet, write_workbook
+from sortal.output.files import Output
+from sortal.output.writing import BINARY_FORMATS, text_output, to_json
 from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, TURN, escaped
 from sortal.reading.raw.table import LABEL_COLUMN
-from sortal.results.binary_tables import write_parquet, write_workbook
-from sortal.results.display import printable
-from sortal.results.files import Output
-from sortal.results.writing import BINARY_FORMATS, text_output, to_json
+from sortal.wording.display import printable
 
 
 def label_column(labeller: Labeller) -> str:

@@ -27,9 +27,9 @@ from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
 from sortal.reports.public import Evaluation, Training
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
-from sortal.results.few_examples import few_examples_warnings
 from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
+from sortal.wording.few_examples import few_examples_warnings
 
 _MOST_VALUES = 200
 _FEWEST_ROWS_TO_RANK = 10

@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 
 from sortal.arrays import Arrays, Manifest
 from sortal.errors import InputError
-from sortal.results.access import Sources
-from sortal.results.files import Output, PathLike
-from sortal.results.kinds import MODEL
+from sortal.output.access import Sources
+from sortal.output.files import Output, PathLike
+from sortal.output.kinds import MODEL
 
 FORMAT_VERSION = 3
 _KEY = "sortal"

@@ -3,9 +3,9 @@
 from sortal.features.joined import JoinedView
 from sortal.features.terms.view import TermView
 from sortal.features.view import View
-from sortal.methods.common.text_scores import TextScoresView
 from sortal.model.pipeline import Pipeline
 from sortal.results.inspection import Holdings
+from sortal.scorers.text_scores import TextScoresView
 
 
 def holdings_of(pipeline: Pipeline) -> Holdings:

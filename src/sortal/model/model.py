@@ -15,15 +15,15 @@ from sortal.model.file import damaged, read_model, write_model
 from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
+from sortal.output.files import PathLike
 from sortal.reading.raw.options import Column, ReadKeywords, ReadOptions
 from sortal.reports.public import Drift, Evaluation, Training
-from sortal.results.display import parts_html
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
-from sortal.results.files import PathLike
 from sortal.results.members import MemberReport
 from sortal.results.predictions import Predictions
 from sortal.runners.threads import Runner
+from sortal.wording.display import parts_html
 
 
 class Model:

@@ -27,12 +27,12 @@ from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
-from sortal.methods.common.text_scores import TextScoresView
 from sortal.methods.registry import method_named
 from sortal.model.familiarity import Familiarity
 from sortal.model.known_rows import KnownRows
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
+from sortal.scorers.text_scores import TextScoresView
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from sortal.features.embeddings import EmbeddingView
 from sortal.features.joined import JoinedView
 from sortal.features.terms.view import TermView
 from sortal.features.view import View
-from sortal.methods.common.text_scores import TextScoresView
 from sortal.model.pipeline import Pipeline
+from sortal.scorers.text_scores import TextScoresView
 
 _MOST_VALUES_COUNTED = 100
 _OPENING, _CHARACTERS_TO_TOKENISE = 40, 500

@@ -16,7 +16,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.reports.fitting import fit_legends, make_narrow, wrap_titles
-from sortal.results.display import printable
+from sortal.wording.display import printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from sortal.data.warnings import DataWarning
 from sortal.remedies import QUOTED
 from sortal.reports.figures import HALF, Chart
-from sortal.results.display import Caution, Table, cautions, printable, shown
+from sortal.wording.display import Caution, Table, cautions, printable, shown
 
 _VALUE = r" (?:auto|macro-f1|TRUTH ANSWER V)\b"
 # What stands in quotes is the user's own, and is passed over.

@@ -13,8 +13,8 @@ from sortal.metrics.scorecard import Scorecard
 from sortal.remedies import in_callers_terms
 from sortal.reports.figures import HALF, INK, NARROW, Chart, drawing, plain
 from sortal.reports.layout import Block, Folded, Section
-from sortal.results.display import Table
 from sortal.results.evaluation import Judged
+from sortal.wording.display import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

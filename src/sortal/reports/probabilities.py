@@ -10,8 +10,8 @@ from sortal.metrics.curves import Curve
 from sortal.metrics.scorecard import Scorecard
 from sortal.reports.figures import BLUE, GREY, HALF, PALETTE, Chart, add_legend, drawing, series, thinned
 from sortal.reports.layout import Block, Section
-from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult
+from sortal.wording.display import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from sortal.output.access import Sources
+from sortal.output.files import Output, PathLike
+from sortal.output.kinds import REPORT
 from sortal.reports.drift import drift_report
 from sortal.reports.reports import comparison_report, evaluation_report, training_report
-from sortal.results.access import Sources
 from sortal.results.comparison import ComparisonResult
 from sortal.results.drift import DriftResult
 from sortal.results.evaluation import EvaluationResult
-from sortal.results.files import Output, PathLike
-from sortal.results.kinds import REPORT
 from sortal.results.training import TrainingResult
 
 

@@ -8,8 +8,8 @@ from sortal.metrics.significance import LEVEL, PairTest
 from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, NARROW, PALE, RED, Chart, drawing, plain
 from sortal.reports.layout import Folded, Section
 from sortal.results.comparison import ComparisonResult, p_text
-from sortal.results.display import Table
 from sortal.results.scores import METRIC_TITLES, interval_text
+from sortal.wording.display import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

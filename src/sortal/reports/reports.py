@@ -15,9 +15,9 @@ from sortal.reports.ranking import metric_title, ranking_section, significance_s
 from sortal.reports.search import search_blocks
 from sortal.reports.target import target_section
 from sortal.results.comparison import ComparisonResult
-from sortal.results.display import Table
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.training import TrainingResult
+from sortal.wording.display import Table
 
 _FEWEST_ROWS_NAMED = 5
 

@@ -8,9 +8,9 @@ from sortal.arrays import Array
 from sortal.metrics import curves
 from sortal.reports.figures import BLUE, GREY, INK, RED, Chart, add_legend, drawing, thinned
 from sortal.reports.layout import Section
-from sortal.results.display import Table
 from sortal.results.estimate import TargetReport
 from sortal.results.evaluation import EvaluationResult
+from sortal.wording.display import Table
 
 _OTHER_RATES = (0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
 _FEWEST_ANSWERS = 10

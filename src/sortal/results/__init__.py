@@ -1,1 +1,1 @@
-"""Result objects and their tables."""
+"""The values that training, evaluating, predicting and the other jobs give back."""

@@ -1,16 +1,11 @@
 """What an audit found among a data set's labels."""
 
-import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, TextIO
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from sortal.errors import counted
-from sortal.results.access import Sources
-from sortal.results.display import Displayed, Part, Table
-from sortal.results.files import Output, PathLike
-from sortal.results.kinds import SUSPECTS
-from sortal.results.writing import inert, text_format_for, text_output, to_json
+from sortal.wording.display import Displayed, Part, Table
 
 _SHOWN = 20
 _LONGEST_TEXT_SHOWN = 70
@@ -75,7 +70,7 @@ class LabelPair:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit(Displayed):
+class AuditResult(Displayed):
     """Each list has its worst case first."""
 
     source: str
@@ -85,7 +80,6 @@ class Audit(Displayed):
     suspects: list[Suspect]
     conflicts: list[Conflict]
     pairs: list[LabelPair]
-    sources: Sources = field(default_factory=Sources, compare=False)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The suspect rows, as `audit --json` prints them."""
@@ -95,25 +89,6 @@ class Audit(Displayed):
     def to_dict(self) -> dict[str, Any]:
         own = {name: value for name, value in asdict(self).items() if name != "sources"}
         return own | {"suspects": list(self.records())}
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched.
-
-        A file that is not an earlier list of suspects is replaced only with `overwrite`.
-        """
-        output_format = text_format_for(str(path), as_json=False)
-        with text_output(Output(path, SUSPECTS, self.sources, overwrite)) as stream:
-            self.write(stream, output_format)
-
-    def write(self, stream: TextIO, output_format: str) -> None:
-        if output_format == "jsonl":
-            stream.writelines(f"{to_json(record)}\n" for record in self.records())
-        elif output_format == "json":
-            stream.write(f"{to_json(list(self.records()))}\n")
-        else:
-            headers, rows = self._cells(self.suspects)
-            writer = csv.writer(stream, delimiter="," if output_format == "csv" else "\t")
-            writer.writerows(map(inert, row) for row in (headers, *rows))
 
     def parts(self, top: int = _SHOWN) -> list[Part]:
         found = (

@@ -8,13 +8,13 @@ from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
-from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.fits import Candidate
 from sortal.results.headline import guess_sentence
 from sortal.results.release import ReleaseCheck
 from sortal.results.scores import interval_text
 from sortal.results.training import settings_text
+from sortal.wording.display import Displayed, Part, Table, cautions
 
 TESTS = {
     "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",

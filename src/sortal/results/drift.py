@@ -6,8 +6,8 @@ from typing import Any
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics.names import TITLES
-from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.headline import percent
+from sortal.wording.display import Displayed, Part, Table, cautions
 
 _MOST_SHOWN = 12
 _BLIND_SPOT = (

@@ -5,8 +5,8 @@ from typing import Any
 
 from sortal.arrays import Manifest
 from sortal.metrics.names import metric_named
-from sortal.results.display import Part
 from sortal.results.scores import Scores
+from sortal.wording.display import Part
 
 _REACHED_AND_COST = {
     "accuracy": ("accuracy_when_answered", "coverage"),

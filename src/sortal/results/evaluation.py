@@ -15,12 +15,12 @@ from sortal.errors import counted, unknown_choice
 from sortal.metrics import curves
 from sortal.metrics.bootstrap import intervals, label_intervals
 from sortal.metrics.scorecard import Scorecard
-from sortal.results.display import Part, Table, as_frame, cautions
 from sortal.results.estimate import TargetReport
 from sortal.results.guesses import CheapestGuess, Guess
 from sortal.results.headline import Headline
 from sortal.results.scores import METRIC_TITLES, Scores, interval_text
 from sortal.results.weakest import MOST_WEAKEST, Misses, Recall, weakest_labels
+from sortal.wording.display import Part, Table, as_frame, cautions
 
 _MOST_LABELS_SHOWN, _MOST_CLASSES_IN_A_MATRIX = 30, 10
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from sortal.data.contributions import Contribution
-from sortal.results.display import Caution, Displayed, Part, Table, part_html
-from sortal.results.highlight import Highlighted
+from sortal.wording.display import Caution, Displayed, Part, Table, part_html
+from sortal.wording.highlight import Highlighted
 
 _MOST_IN_A_CELL = 5
 _SMALLEST_SHOWN = 5e-5

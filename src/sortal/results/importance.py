@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sortal.results.display import Displayed, Part, Table
+from sortal.wording.display import Displayed, Part, Table
 
 _MOST_SHOWN = 30
 _NO_INTERVALS = (

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sortal.reading.description import DataDescription
-from sortal.results.display import Displayed, Part, Table
 from sortal.results.training import TrainingResult
 from sortal.runners.memory import readable_size
+from sortal.wording.display import Displayed, Part, Table
 
 _MOST_LABELS_SHOWN = 20
 _LONGEST_EXAMPLES = 48

@@ -8,7 +8,7 @@ import numpy as np
 
 from sortal.arrays import require
 from sortal.metrics.names import TITLES
-from sortal.results.display import Displayed, Part, Table
+from sortal.wording.display import Displayed, Part, Table
 
 _WORTH_LABELLING = 0.005
 _POINTS_FITTED = 3

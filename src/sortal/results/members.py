@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sortal.metrics.names import TITLES
-from sortal.results.display import Table
+from sortal.wording.display import Table
 
 
 @dataclass(frozen=True)

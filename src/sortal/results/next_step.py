@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sortal.data.warnings import DataWarning
 from sortal.results.estimate import Estimate, TargetReport
-from sortal.results.few_examples import FEWEST_ROWS_OF_A_LABEL
 from sortal.results.guesses import Guess
 from sortal.results.headline import percent
 from sortal.results.learning_curve import LearningCurve
+from sortal.wording.few_examples import FEWEST_ROWS_OF_A_LABEL
 
 _UNBALANCED = 4
 _FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sortal.metrics.names import TITLES
-from sortal.results.display import Part, Table
 from sortal.results.evaluation import EvaluationResult
+from sortal.wording.display import Part, Table
 
 _MOST_LABELS_SHOWN = 15
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sortal.metrics.names import TITLES
-from sortal.results.display import Displayed, Table
+from sortal.wording.display import Displayed, Table
 
 METRIC_TITLES = TITLES | {
     "coverage": "Rows answered",

@@ -11,7 +11,6 @@ from sortal.errors import counted, listed
 from sortal.metrics.names import TITLES
 from sortal.remedies import in_callers_terms
 from sortal.results.decisions import DecisionReport
-from sortal.results.display import Displayed, Part, Table, cautions
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
@@ -23,6 +22,7 @@ from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
 from sortal.results.next_step import Standing
 from sortal.results.weakest import Misses, Recall, weakest_labels
+from sortal.wording.display import Displayed, Part, Table, cautions
 
 
 @dataclass(frozen=True, repr=False)

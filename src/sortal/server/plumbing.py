@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sortal.results.writing import to_json
+from sortal.output.writing import to_json
 
 NO_TOKEN = "The bearer token is missing or wrong."
 _KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}

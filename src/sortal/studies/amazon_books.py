@@ -7,11 +7,11 @@ from pathlib import Path
 
 from sortal.reports import Section, ranking_section
 from sortal.reports.public import Comparison
-from sortal.results.display import Table
 from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, doublings
 from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, find, json_lines, required, text_of
+from sortal.wording.display import Table
 
 _METHODS = ("svm", "knn", "kde")
 _SMALLEST = 50

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from sortal.reports import FULL, Chart, drawing, series
 from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
-from sortal.results.display import Table
 from sortal.results.scores import interval_text
+from sortal.wording.display import Table
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

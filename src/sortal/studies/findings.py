@@ -9,8 +9,8 @@ from sortal.metrics.significance import LEVEL
 from sortal.reports import BLUE, FULL, GREY, Chart, Section, drawing
 from sortal.reports.public import Comparison
 from sortal.results.comparison import p_text
-from sortal.results.display import Displayed, Part, Table
 from sortal.results.scores import interval_text
+from sortal.wording.display import Displayed, Part, Table
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,12 +13,12 @@ from sortal.arrays import Array
 from sortal.estimators import KernelDensityClassifier
 from sortal.reports import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
 from sortal.results.comparison import System
-from sortal.results.display import Table
 from sortal.results.scores import interval_text
 from sortal.studies.curves import Point, curves_chart, curves_record, score_text
 from sortal.studies.findings import Findings, Gain, gains_record
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, find, numbers, records, required
+from sortal.wording.display import Table
 
 _COLUMNS: tuple[str, ...] = ("age", "sex", "chest pain", "blood pressure", "cholesterol", "blood sugar", "resting ECG")
 _COLUMNS += ("top heart rate", "angina", "ST depression", "ST slope", "vessels", "thallium")

@@ -7,12 +7,12 @@ from sortal.features.terms.chi_square import SELECTIONS
 from sortal.methods.registry import METHODS
 from sortal.reports import Section, labels_section, significance_section
 from sortal.results.comparison import System
-from sortal.results.display import Table
 from sortal.studies import reuters_figures as figures
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab
 from sortal.studies.reuters_claims import KNN_FOR_MICRO, Sweep, claims, unpenalised
 from sortal.studies.sources import NoDataError, Rows, find, json_lines, required, text_of
+from sortal.wording.display import Table
 
 _COMMON = {"features": "words", "stop_words": "english", "stemmer": "porter", "threshold_rule": "scut-fbr"}
 _BALANCED = {"positive_weight": 0.1, "balance": 1}

@@ -5,18 +5,18 @@ from importlib import import_module
 from pathlib import Path
 
 from sortal.errors import InputError, unknown_choice
+from sortal.output.access import Sources
+from sortal.output.files import Output
+from sortal.output.kinds import REPORT, STUDY
+from sortal.output.writing import to_json
 from sortal.reports import Folded, Section, page
-from sortal.results.access import Sources
-from sortal.results.display import Table
-from sortal.results.files import Output
-from sortal.results.kinds import REPORT, STUDY
-from sortal.results.writing import to_json
 from sortal.runners.threads import Runner
 from sortal.studies.catalogue import STUDIES, Study
 from sortal.studies.download import downloaded
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab
 from sortal.studies.sources import NoDataError
+from sortal.wording.display import Table
 
 
 def run_study(

@@ -10,10 +10,10 @@ from sortal.arrays import Array
 from sortal.estimators import CovarianceSVMClassifier, KernelSVMClassifier, LDAClassifier, QDAClassifier
 from sortal.reports import FULL, GREY, PALETTE, Chart, Section, drawing
 from sortal.reports.figures import add_legend
-from sortal.results.display import Table
 from sortal.studies.curves import Point, curves_record, draw_lines, lines_of
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab
+from sortal.wording.display import Table
 
 _ROWS_A_CLASS, _NEW_ROWS_A_CLASS, _REPEATS = 200, 2000, 20
 _TILTED, _CROSSED = np.array([[2, 1.1], [1.1, 1]]), np.array([[1.2, 0.2], [0.2, 2.0]])

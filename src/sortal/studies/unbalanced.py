@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from sortal.reports import Section, probabilities_section, ranking_section
-from sortal.results.display import Table
 from sortal.studies.findings import Findings, Gain, gains_chart, gains_record, gains_table
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, numbers, records, required
+from sortal.wording.display import Table
 
 _COLUMNS = 6
 _PLAIN = "nothing"

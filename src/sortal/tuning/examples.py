@@ -10,12 +10,12 @@ from sortal.features.fitting import ViewFitter
 from sortal.features.tables.view import TableView
 from sortal.features.view import Representation, View
 from sortal.methods.base import Examples, Method
-from sortal.methods.common.text_scores import TextScoresView
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Settings
 from sortal.reading.columns.weights import for_fitting
 from sortal.runners.threads import Runner
 from sortal.scorers.linear import LinearScorer
+from sortal.scorers.text_scores import TextScoresView
 from sortal.tuning.folds import make_folds
 from sortal.tuning.held_out import score_held_out
 from sortal.tuning.space import VIEW_SETTINGS

@@ -8,10 +8,11 @@ import numpy as np
 from sortal.data.dataset import Dataset
 from sortal.option_table import taking
 from sortal.options import TrainOptions
+from sortal.output.access import Sources
+from sortal.output.audit import Audit
 from sortal.reading.raw.options import READING
 from sortal.reading.read import read_training
-from sortal.results.access import Sources
-from sortal.results.audit import Audit, Conflict, Copies, Suspect
+from sortal.results.audit import Conflict, Copies, Suspect
 from sortal.runners.progress import Callback, Progress
 from sortal.tuning.choice import Choice, choose
 from sortal.tuning.folds import make_folds

@@ -19,10 +19,10 @@ from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
 from sortal.reports.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.results.evaluation import unknown_labels_notice
-from sortal.results.few_examples import few_examples_warnings
 from sortal.results.fits import Candidate
 from sortal.results.release import ReleaseCheck, worse_labels
 from sortal.runners.threads import Runner
+from sortal.wording.few_examples import few_examples_warnings
 
 
 @dataclass(frozen=True)

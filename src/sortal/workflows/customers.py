@@ -4,9 +4,9 @@ import csv
 
 import numpy as np
 
-from sortal.results.files import Output
-from sortal.results.kinds import opening_with
-from sortal.results.writing import text_output
+from sortal.output.files import Output
+from sortal.output.kinds import opening_with
+from sortal.output.writing import text_output
 
 CUSTOMERS = opening_with("table of the demo", rb"id,months,plan,fee,calls,region,left\r\n1,")
 _ROWS = 2000

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sortal.errors import InputError
-from sortal.results.files import Output
-from sortal.results.kinds import opening_with
-from sortal.results.writing import inert, text_output
+from sortal.output.files import Output
+from sortal.output.kinds import opening_with
+from sortal.output.writing import inert, text_output
 
 PACKAGES = ("asyncio", "email", "http", "importlib", "logging", "multiprocessing", "unittest", "xml")
 DOCSTRINGS = opening_with("file of the demo", rf"text,label\r\n[^\n]*,({'|'.join(PACKAGES)})\r\n".encode())

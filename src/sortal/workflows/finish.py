@@ -25,7 +25,6 @@ from sortal.model.pipeline import Member, Pipeline
 from sortal.reports.public import Evaluation, Training
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
-from sortal.results.few_examples import few_examples_warnings
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
 from sortal.results.members import MemberReport
 from sortal.tuning.choice import Choice, gains
@@ -33,6 +32,7 @@ from sortal.tuning.columns import beside_text
 from sortal.tuning.learning_curve import learning_curve_of
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
+from sortal.wording.few_examples import few_examples_warnings
 from sortal.workflows.decision_rules import DecisionRules, decision_rules
 from sortal.workflows.importance import held_out_importance
 from sortal.workflows.plan import Plan

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from sortal.errors import InputError
-from sortal.results.access import EVERYONE, NOBODY, Sources, attribute, common, readers_of
+from sortal.output.access import EVERYONE, NOBODY, Sources, attribute, common, readers_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

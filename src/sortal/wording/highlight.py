@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Self
 
-from sortal.results.display import printable
+from sortal.wording.display import printable
 
 if TYPE_CHECKING:
     from rich.text import Text

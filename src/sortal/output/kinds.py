@@ -10,12 +10,12 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from sortal.output.files import Kind
 from sortal.reading.raw.answers import DRAW, KEY, ROW, SUGGESTED, TURN, escaped
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Request
 from sortal.reading.sources.paths import read_path
 from sortal.reading.storage.streams import DAMAGE
-from sortal.results.files import Kind
 
 Row: TypeAlias = Mapping[str, Any]
 

@@ -13,12 +13,12 @@ from types import SimpleNamespace
 from typing import Any, TextIO
 
 from sortal.errors import InputError
+from sortal.output.binary_tables import Columns, write_parquet, write_workbook
+from sortal.output.files import Output
 from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.numbers import is_no_number
-from sortal.results.binary_tables import Columns, write_parquet, write_workbook
-from sortal.results.display import printable
-from sortal.results.files import Output
 from sortal.results.predictions import Layout, Predictions
+from sortal.wording.display import printable
 
 _FORMATS = {
     ".csv": "csv",

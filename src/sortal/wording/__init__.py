@@ -1,0 +1,1 @@
+"""Sentences and tables about results, for a terminal, a notebook or a page."""
