@@ -2,7 +2,10 @@
 
 import shlex
 from collections.abc import Iterable
+from string import Formatter
 from typing import Self
+
+_VALUES = {"": None, "True": True, "False": False}
 
 
 class Message(str):
@@ -31,6 +34,19 @@ def option(name: str, value: object = None) -> Message:
     if value is not None and not isinstance(value, bool):
         flag += f" {shlex.quote(str(value))}"
     return Message(f"{name}={'' if value is None else repr(value)}", flag, (name,))
+
+
+def worded(template: str) -> Message:
+    """Fixed words with options in braces, as in `"Pass {task:multi-label}, or drop {label}."`. Never a user's text."""
+    parts = []
+    for words, name, value, _ in Formatter().parse(template):
+        parts += [words, option(name, _VALUES.get(value or "", value)) if name else ""]
+    return joined("", parts)
+
+
+def command(name: str, in_python: str) -> Message:
+    """A command by its name, or what does the same in Python."""
+    return Message(in_python, f"`sortal {name}`")
 
 
 def joined(separator: str, parts: Iterable[str]) -> Message:
