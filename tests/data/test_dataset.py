@@ -5,10 +5,11 @@ import pytest
 from scipy.sparse import csr_array
 
 from sortal.data.dataset import Dataset, Labels
+from sortal.targets.kinds import SINGLE_LABEL
 
 
 def rows():
-    labels = Labels(("a", "b"), csr_array(np.eye(2, dtype=bool)[[0, 1, 1]]), False)
+    labels = Labels(("a", "b"), csr_array(np.eye(2, dtype=bool)[[0, 1, 1]]), SINGLE_LABEL)
     columns = {"texts": {"t": ["x", "y", "z"]}, "numbers": {"n": np.arange(3.0)}, "categories": {"c": ["p", None, "q"]}}
     return Dataset("rows", 3, ids=["1", "2", "3"], groups=np.array([7, 7, 8]), **columns).labelled(labels)
 

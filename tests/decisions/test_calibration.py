@@ -5,12 +5,13 @@ from scipy.special import expit, softmax
 
 from sortal.decisions.decider import cross_fit
 from sortal.decisions.shortlist import HeldOut, Shortlist
+from sortal.targets.kinds import plain_kind
 
 ROWS = 6000
 
 
 def decider_for(scores, truth, multi_label, metric="accuracy", positive=None):
-    held_out = HeldOut(Shortlist.of(scores, scores.shape[1]), csr_array(truth), multi_label, positive)
+    held_out = HeldOut(Shortlist.of(scores, scores.shape[1]), csr_array(truth), plain_kind(multi_label), positive)
     return cross_fit(held_out, np.arange(len(scores)) % 5, "auto", 0, metric)[0]
 
 

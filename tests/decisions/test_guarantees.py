@@ -9,8 +9,9 @@ from sortal.decisions.guarantees import effective_sizes, lower_bounds
 from sortal.decisions.softmax import Softmax
 from sortal.decisions.targets import Target
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.targets.kinds import SINGLE_LABEL
 
-DECIDER = Decider(Softmax(1.0, np.zeros(2)), Cuts(np.ones(2), on_probability=True), 2, 2)
+DECIDER = Decider(SINGLE_LABEL, Softmax(1.0, np.zeros(2)), Cuts(np.ones(2), on_probability=True), 2, 2)
 
 
 @pytest.mark.parametrize(("right", "size"), [(0, 5), (3, 7), (45, 45), (950, 1000)])
@@ -40,7 +41,7 @@ def test_the_true_rate_meets_the_target_as_often_as_promised(kind, copies):
         truth, chances = np.tile(random.random(600) < chances, copies), np.tile(chances, copies)
         pair, groups = np.column_stack([1 - chances, chances]), np.tile(range(600), copies)
         answers = Answers(csr_array(pair > 0.5), csr_array(pair))
-        card = Scorecard(csr_array(np.column_stack([~truth, truth])), answers, False, 1)
+        card = Scorecard(csr_array(np.column_stack([~truth, truth])), answers, SINGLE_LABEL, 1)
         for confidence, outcomes in met.items():
             found = Target(kind, 0.85, confidence).meet(DECIDER, card, groups % 2, groups)
             outcomes += [true_rate(kind, found.cut) >= 0.85] * found.reachable

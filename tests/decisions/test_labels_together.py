@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from sortal.decisions.decider import Decider, cross_fit
 from sortal.decisions.shortlist import HeldOut, Shortlist
+from sortal.targets.kinds import MULTI_LABEL
 
 ROWS, LABELS = 3000, 30
 
@@ -18,9 +19,9 @@ def decider_for(seed):
     random = np.random.default_rng(seed)
     truth = np.eye(LABELS, dtype=bool)[random.integers(LABELS, size=ROWS)]
     scores = random.normal(size=truth.shape) + truth * random.uniform(0, 6, (ROWS, 1))
-    held_out = HeldOut(Shortlist.of(scores, 8), csr_array(truth), True)
+    held_out = HeldOut(Shortlist.of(scores, 8), csr_array(truth), MULTI_LABEL)
     decider = cross_fit(held_out, np.arange(ROWS) % 5, "auto", 0, "mean_f1")[0]
-    return Decider.restore(*decider.save(), LABELS, True)
+    return Decider.restore(*decider.save(), LABELS, MULTI_LABEL)
 
 
 @pytest.fixture(autouse=True)

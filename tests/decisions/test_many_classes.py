@@ -14,6 +14,7 @@ from sortal.decisions import softmax as calibration
 from sortal.decisions.decider import Decider, cross_fit
 from sortal.decisions.newton import Derivatives
 from sortal.decisions.shortlist import HeldOut, Shortlist
+from sortal.targets.kinds import SINGLE_LABEL
 
 ROWS = 3000
 
@@ -36,7 +37,7 @@ def scored(classes, seed):
 def fitted(classes, depth=16):
     scores, truth = scored(classes, 0)
     matrix = csr_array((np.ones(ROWS, bool), truth, np.arange(ROWS + 1)), scores.shape)
-    held_out = HeldOut(Shortlist.of(scores, min(classes, depth)), matrix, False)
+    held_out = HeldOut(Shortlist.of(scores, min(classes, depth)), matrix, SINGLE_LABEL)
     return cross_fit(held_out, np.arange(ROWS) % 5, "auto", 0, "accuracy")
 
 
@@ -61,7 +62,7 @@ def test_a_shortlist_in_tuning_gets_the_probabilities_that_prediction_gives_it(d
 @pytest.mark.parametrize("classes", [17, 100])
 def test_of_classes_with_equal_offsets_a_higher_score_is_never_less_probable(classes):
     manifest, arrays = fitted(classes)[0].save()
-    decider = Decider.restore(manifest, arrays | {"calibration.offsets": np.zeros(classes)}, classes, False)
+    decider = Decider.restore(manifest, arrays | {"calibration.offsets": np.zeros(classes)}, classes, SINGLE_LABEL)
     random = np.random.default_rng(0)
     scores = -np.sort(random.normal(size=(300, classes)).round(1) * 10.0 ** random.integers(-3, 6, (300, 1)))
     scores[0] = 0
@@ -77,8 +78,12 @@ def test_sureness_is_corrected_only_where_noisy_labels_put_a_ceiling_on_it(class
     scores = (random.normal(size=(2 * ROWS, classes)) * random.uniform(0, 4, (2 * ROWS, 1))).astype(np.float32)
     truth = (3 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     truth = np.where(random.random(2 * ROWS) < noise, random.integers(classes, size=2 * ROWS), truth)
-    held_out = HeldOut(Shortlist.of(scores[:ROWS], min(classes, 16)), csr_array(np.eye(classes)[truth[:ROWS]]), False)
-    decider = Decider.restore(*cross_fit(held_out, np.zeros(ROWS), "auto", 0, "accuracy")[0].save(), classes, False)
+    held_out = HeldOut(
+        Shortlist.of(scores[:ROWS], min(classes, 16)), csr_array(np.eye(classes)[truth[:ROWS]]), SINGLE_LABEL
+    )
+    decider = Decider.restore(
+        *cross_fit(held_out, np.zeros(ROWS), "auto", 0, "accuracy")[0].save(), classes, SINGLE_LABEL
+    )
     assert (decider.calibration.sureness is not None) == bool(noise)
     probabilities = decider.decide(scores[ROWS:])[1]
     assert calibration_error(probabilities.max(axis=1), probabilities.argmax(axis=1) == truth[ROWS:]) < 0.05

@@ -11,6 +11,7 @@ from sortal.decisions.cuts import TuningRows
 from sortal.decisions.decider import RULES, cross_fit
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.metrics.names import TITLES
+from sortal.targets.kinds import plain_kind
 
 
 @st.composite
@@ -21,7 +22,7 @@ def scored_rows(draw):
 
 
 def held_out_of(scores, truth, multi_label=True, positive=None):
-    return HeldOut(Shortlist.of(scores, scores.shape[1]), csr_array(truth), multi_label, positive)
+    return HeldOut(Shortlist.of(scores, scores.shape[1]), csr_array(truth), plain_kind(multi_label), positive)
 
 
 def evidence_of(scores, truth, rows=None):

@@ -5,10 +5,13 @@ from scipy.special import expit, softmax
 
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.decisions.stacking import Stack
+from sortal.targets.kinds import plain_kind
 
 
 def stack(scores, truth, multi_label=False):
-    return Stack([HeldOut(Shortlist.of(own, truth.shape[1]), csr_array(truth), multi_label) for own in scores])
+    return Stack(
+        [HeldOut(Shortlist.of(own, truth.shape[1]), csr_array(truth), plain_kind(multi_label)) for own in scores]
+    )
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

@@ -13,6 +13,7 @@ from sortal.runners.threads import Runner
 from sortal.scorers import labels
 from sortal.scorers.neighbour_search import Index
 from sortal.solvers.linear.engine import Stopping
+from sortal.targets.kinds import plain_kind
 from tests.made_up import single_label
 
 OWN = {
@@ -33,7 +34,7 @@ def made_up(binary=False):
     truth = counts @ random.normal(size=(30, 9)) > 0.5
     truth[:55, -1] = False
     truth = np.c_[truth[:, 0], ~truth[:, 0]] if binary else truth
-    labels = Labels(tuple(map(str, range(truth.shape[1]))), csr_array(truth), multi_label=not binary)
+    labels = Labels(tuple(map(str, range(truth.shape[1]))), csr_array(truth), plain_kind(not binary))
     return Examples(csr_array(counts), labels, 1 if binary else None)
 
 

@@ -14,6 +14,7 @@ from sortal.methods.base import Examples, Fold
 from sortal.methods.registry import METHODS
 from sortal.runners.threads import Runner
 from sortal.solvers.kernel import cholesky
+from sortal.targets.kinds import MULTI_LABEL
 from tests.made_up import multi_label
 
 
@@ -76,7 +77,7 @@ def test_a_weight_of_two_is_a_repeated_row():
 
 def test_held_out_scores_are_those_of_a_separate_fit():
     X, truth, *_ = rows()
-    examples, method = Examples(X, Labels(tuple("abc"), csr_array(truth), True), None), METHODS["kernel-llsf"]
+    examples, method = Examples(X, Labels(tuple("abc"), csr_array(truth), MULTI_LABEL), None), METHODS["kernel-llsf"]
     fold, candidates = (
         Fold(np.arange(150), np.arange(150, 200)),
         [{"lam": lam, "gamma": 1.0, "landmarks": 999} for lam in (1, 0.1)],

@@ -11,6 +11,7 @@ from sortal.methods.common import two_class
 from sortal.methods.kernel_svm import KernelSVM
 from sortal.runners.threads import Runner
 from sortal.scorers.coupling import LOWEST_SCORE, log_probabilities
+from sortal.targets.kinds import plain_kind
 from tests.made_up import multi_label, single_label
 
 METHOD = KernelSVM()
@@ -22,7 +23,7 @@ def examples_of(count, multi=False, positive=None, rows=150):
     X = (random.normal(size=(rows, 5)) / 2).astype(np.float32)
     pulls = X[:, :count] + 0.2 * random.normal(size=(rows, count)) - 0.2 * np.arange(count)
     truth = pulls > 0 if multi else pulls == pulls.max(axis=1, keepdims=True)
-    return Examples(csr_array(X), Labels(tuple("abcde"[:count]), csr_array(truth), multi_label=multi), positive)
+    return Examples(csr_array(X), Labels(tuple("abcde"[:count]), csr_array(truth), plain_kind(multi)), positive)
 
 
 @pytest.mark.parametrize("task", [(2, False, 1), (4, False, None), (3, True, None)], ids=str)

@@ -10,13 +10,14 @@ from sortal.runners.threads import Runner
 from sortal.scorers import linear as weights
 from sortal.scorers.linear import LinearScorer
 from sortal.solvers.linear.engine import Stopping
+from sortal.targets.kinds import plain_kind
 from sortal.tuning.folds import make_folds
 from sortal.tuning.held_out import score_held_out
 
 
 def examples_of(matrix, truth, positive):
     names = tuple(map(str, range(truth.shape[1])))
-    return Examples(matrix, Labels(names, csr_array(truth), multi_label=positive is None), positive)
+    return Examples(matrix, Labels(names, csr_array(truth), plain_kind(positive is None)), positive)
 
 
 @pytest.mark.parametrize("name", ["llsf", "svm", "squared-svm", "logistic", "nnet"])

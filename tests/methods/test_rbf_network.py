@@ -11,6 +11,7 @@ from sortal.runners.threads import Runner
 from sortal.scorers.base import Query
 from sortal.scorers.rbf_network import RadialNetwork
 from sortal.solvers.kernel.landmarks import distinct_rows, landmarks_of, neighbour_groups
+from sortal.targets.kinds import SINGLE_LABEL
 
 NETWORK = METHODS["rbf-network"]
 SETTINGS = {"lam": 0.1, "gamma": 1.0, "landmarks": 500, "metric_rounds": 0, "linear": 0.0}
@@ -19,7 +20,7 @@ SETTINGS = {"lam": 0.1, "gamma": 1.0, "landmarks": 500, "metric_rounds": 0, "lin
 def rings(rows=300, noise_columns=2, seed=0, **more):
     X = np.random.default_rng(seed).normal(size=(rows, 2 + noise_columns)).astype(np.float32)
     classes = np.digitize(np.square(X[:, :2]).sum(axis=1), [0.8, 2.2])
-    labels = Labels(tuple("abc"), csr_array(np.eye(3, dtype=bool)[classes]), False)
+    labels = Labels(tuple("abc"), csr_array(np.eye(3, dtype=bool)[classes]), SINGLE_LABEL)
     return Examples(X / np.float32(np.sqrt(X.shape[1])) + np.float32(0.3), labels, None, **more), classes
 
 

@@ -16,6 +16,7 @@ from sortal.methods.kde import KernelDensity
 from sortal.methods.registry import METHODS
 from sortal.model import file
 from sortal.runners.threads import Runner
+from sortal.targets.kinds import MULTI_LABEL, SINGLE_LABEL
 from tests.made_up import single_label
 
 RUNNER = Runner.of(1)
@@ -40,7 +41,7 @@ def patients(rows=150, seed=0):
 def examples_of(method, dataset, names):
     view, matrix = ViewFitter(dataset, RUNNER).fit({"features": "words+bigrams"}, method.representation)
     known, classes = np.unique(names, return_inverse=True)
-    labels = Labels(tuple(known), csr_array(np.eye(len(known), dtype=bool)[classes]), False)
+    labels = Labels(tuple(known), csr_array(np.eye(len(known), dtype=bool)[classes]), SINGLE_LABEL)
     return Examples(matrix, labels, None, levels=view.levels)
 
 
@@ -92,7 +93,7 @@ def test_a_class_that_a_fold_lacks_scores_lowest_but_not_wildly(method):
 
 
 def test_lists_of_labels_do_not_suit(method):
-    labels = Labels(("a", "b"), csr_array(np.ones((2, 2), bool)), True)
+    labels = Labels(("a", "b"), csr_array(np.ones((2, 2), bool)), MULTI_LABEL)
     assert "one class a row" in method.unsuited_to(Dataset("rows", 2).labelled(labels))
 
 

@@ -21,6 +21,7 @@ from sortal.runners.threads import Runner
 from sortal.scorers import forest
 from sortal.scorers.forest import Forest, Trees
 from sortal.solvers.boosting import Boosting, TreeRows
+from sortal.targets.kinds import SINGLE_LABEL
 from sortal.tuning import strategy
 from sortal.workflows import recipe
 from tests.made_up import single_label
@@ -137,7 +138,9 @@ def test_in_every_method_a_weight_of_two_matches_a_repeated_row(name):
     random, method = np.random.default_rng(0), METHODS[name]
     X, times = random.random((90, 4)).astype(np.float32), 1 + np.arange(90) % 2
     labels = Labels(
-        tuple("abc"), csr_array(np.eye(3, dtype=bool)[(X[:, :3] + random.random((90, 3)) / 2).argmax(axis=1)]), False
+        tuple("abc"),
+        csr_array(np.eye(3, dtype=bool)[(X[:, :3] + random.random((90, 3)) / 2).argmax(axis=1)]),
+        SINGLE_LABEL,
     )
     plain = Examples(csr_array(X), labels, None)
     settings = {key: values[0] for key, values in method.grid(plain).items()} | {"shrinkage": 0.1}

@@ -6,6 +6,7 @@ from sklearn.calibration import calibration_curve
 
 from sortal.metrics import curves
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.targets.kinds import MULTI_LABEL, SINGLE_LABEL
 
 
 def single_label(truth, chances, answers=None, positive=None):
@@ -13,11 +14,11 @@ def single_label(truth, chances, answers=None, positive=None):
     classes = np.arange(chances.shape[1])
     answers = chances.argmax(axis=1) if answers is None else answers
     given = Answers(csr_array(answers[:, None] == classes), csr_array(chances))
-    return Scorecard(csr_array(truth[:, None] == classes), given, False, positive)
+    return Scorecard(csr_array(truth[:, None] == classes), given, SINGLE_LABEL, positive)
 
 
 def multi_label(truth, chances):
-    return Scorecard(csr_array(truth), Answers(csr_array(chances > 0.5), csr_array(chances)), True)
+    return Scorecard(csr_array(truth), Answers(csr_array(chances > 0.5), csr_array(chances)), MULTI_LABEL)
 
 
 def calibrated(rows, classes, seed):

@@ -5,11 +5,14 @@ from sklearn import metrics as reference
 
 from sortal.metrics.bootstrap import interval, resampling
 from sortal.metrics.scorecard import Answers, Scorecard, Weighting
+from sortal.targets.kinds import plain_kind
 
 
 def card_of(truth, assigned, probabilities=None, multi_label=True, positive=None):
     chances = assigned.astype(float) if probabilities is None else probabilities
-    return Scorecard(csr_array(truth), Answers(csr_array(assigned), csr_array(chances)), multi_label, positive)
+    return Scorecard(
+        csr_array(truth), Answers(csr_array(assigned), csr_array(chances)), plain_kind(multi_label), positive
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))

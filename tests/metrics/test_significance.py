@@ -5,10 +5,11 @@ from scipy.sparse import csr_array
 
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.metrics.significance import holm, macro_tests, pair_tests, sign_test
+from sortal.targets.kinds import plain_kind
 
 
 def card(truth, assigned, multi_label=True):
-    return Scorecard(csr_array(truth), Answers(csr_array(assigned), csr_array(assigned * 1.0)), multi_label)
+    return Scorecard(csr_array(truth), Answers(csr_array(assigned), csr_array(assigned * 1.0)), plain_kind(multi_label))
 
 
 def right_on(rows):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
+from sortal.targets.kinds import TargetKind, as_kind
 
 RowIndex: TypeAlias = Array | slice
 _BY_NAME = ("texts", "numbers", "categories", "kept", "entities")
@@ -17,10 +18,21 @@ _BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights", "draws")
 @dataclass(frozen=True)
 class Labels:
     names: tuple[str, ...]
-    """Sorted."""
+    """In the kind's order."""
     matrix: Sparse
-    """Rows by names, of booleans, with sorted indices. One entry a row unless `multi_label`."""
-    multi_label: bool
+    """Rows by names, of booleans, with sorted indices. One entry a row unless the kind allows several."""
+    kind: TargetKind
+
+    def __post_init__(self) -> None:  # STOPGAP
+        object.__setattr__(self, "kind", as_kind(self.kind))
+
+    @property
+    def multi_label(self) -> bool:  # STOPGAP
+        return self.kind.multi_label
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], kind: TargetKind) -> Self:
+        return cls(*kind.coded(rows), kind)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -29,7 +41,7 @@ class Labels:
     @property
     def set_numbers(self) -> Array:
         """For each row, a number that the rows with just the same labels share."""
-        if not self.multi_label:
+        if not self.kind.multi_label:
             return self.matrix.indices
         keys = self.matrix.astype(np.float64) @ np.random.default_rng(0).random(len(self.names))
         return np.unique(keys, return_inverse=True)[1]

@@ -5,6 +5,8 @@ from itertools import combinations
 from typing import Any, Self
 
 from sortal.arrays import Manifest, require
+from sortal.targets.kinds import SINGLE_LABEL, TargetKind, plain_kind
+from sortal.targets.registry import kind_named
 
 ROLES = ("label", "text", "numeric", "categorical", "date", "id", "group", "time", "weight", "ignored")
 FEATURE_ROLES = ("text", "numeric", "categorical", "date")
@@ -21,7 +23,7 @@ class Schema:
     naming: str = "header"
     """Where the columns' names came from. A "format" such as fastText's fixes them; bare texts have "none"."""
     matrix_width: int | None = None
-    multi_label: bool = False
+    kind: TargetKind = SINGLE_LABEL
     label_lists: bool = False
     """Whether the data holds lists of labels, as it may for a binary task too."""
     label_separators: tuple[str, ...] = ()
@@ -52,6 +54,13 @@ class Schema:
     """Each column whose training values reach 1,000, and the marks that may part its thousands. None if not known."""
     quote: str | None = None
     """The training file's quote character, or the usual one if it had none. None if not known."""
+    multi_label: bool = False  # STOPGAP
+    was: bool = False  # STOPGAP
+
+    def __post_init__(self) -> None:  # STOPGAP
+        if self.multi_label != self.was:
+            object.__setattr__(self, "kind", plain_kind(self.multi_label))
+        vars(self).update(multi_label=self.kind.multi_label, was=self.kind.multi_label)
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
@@ -88,6 +97,8 @@ class Schema:
 
     def save(self) -> dict[str, Any]:
         saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
+        del saved["was"], saved["multi_label"]  # STOPGAP
+        saved["kind"] = self.kind.name
         # Pairs, because the columns' order must outlive a writer that sorts keys.
         pairs = {"roles": self.roles.items(), "missing": self.missing, "date_orders": self.date_orders}
         pairs |= {"decimals": self.decimals} | ({} if self.thousands is None else {"thousands": self.thousands})
@@ -99,7 +110,7 @@ class Schema:
             roles=dict(map(_pair, manifest["roles"])),
             naming=manifest["naming"],
             matrix_width=manifest["matrix_width"],
-            multi_label=manifest["multi_label"],
+            kind=kind_named(manifest["kind"]) if "kind" in manifest else plain_kind(manifest["multi_label"]),
             label_lists=manifest["label_lists"],
             label_separators=_strings(manifest["label_separators"]),
             positive=manifest["positive"],
@@ -129,7 +140,9 @@ class Schema:
         marks = (schema.decimal, *(mark for _, mark in schema.decimals))
         require(all(mark in (None, ".", ",") for mark in marks), "the decimal mark is unknown")
         require(isinstance(schema.quote, str | None), "the quote is not a character")
-        require(type(schema.multi_label) is type(schema.label_lists) is bool, "the task is not a boolean")
+        require(
+            type(manifest.get("multi_label", False)) is type(schema.label_lists) is bool, "the task is not a boolean"
+        )
         require(all(schema.label_separators), "a label separator is empty")
         require(isinstance(schema.positive, str | None), "the positive class is not a name")
         require(isinstance(schema.group, str | None), "the group is not a name")
@@ -156,7 +169,7 @@ def _pair(saved: Any) -> tuple[str, str]:
 
 def positive_class(counts: dict[str, int], schema: Schema) -> int | None:
     """For a binary task, the class that the schema names, or else the rarer one."""
-    if schema.multi_label or len(counts) != 2:
+    if schema.kind.multi_label or len(counts) != 2:
         return None
     names = list(counts)
     return names.index(schema.positive) if schema.positive in counts else int(counts[names[1]] <= counts[names[0]])

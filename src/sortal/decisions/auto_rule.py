@@ -16,7 +16,7 @@ def auto(tuning: TuningRows) -> Cuts:
     priors = (tuning.support + 0.5) / (tuning.rows.sum() + 1)
     if metric == "balanced_accuracy":  # Dividing out the priors is its Bayes rule.
         return Cuts(priors, on_probability=True)
-    if not held_out.multi_label:
+    if not held_out.kind.multi_label:
         if metric in ("accuracy", "micro_f1"):
             return Cuts(np.ones(len(priors)), on_probability=True)
         if held_out.positive is None:

@@ -9,28 +9,26 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.metrics.tally import Tally
+from sortal.targets.kinds import TargetKind
 
 
 @dataclass(frozen=True)
 class Cuts:
-    """A label is assigned if it is above its cut. With one label a row, the one furthest above is."""
+    """Each label's cut, by which the kind of target decides."""
 
     values: Array
     on_probability: bool = False
-    """If so, the cuts are on probabilities, and "furthest above" is by ratio. Otherwise they are on scores."""
+    """If so, the cuts are on probabilities. Otherwise they are on scores."""
     top: int | None = None
     """If set, each row gets this many of its best labels instead."""
 
-    def assign(self, shortlist: Shortlist, probabilities: Array, multi_label: bool) -> Array:
+    def assign(self, shortlist: Shortlist, probabilities: Array, kind: TargetKind) -> Array:
         """A mask over the places of the shortlist."""
-        places = np.arange(shortlist.labels.shape[1])
+        labels, scores = shortlist
         if self.top is not None:
-            return np.broadcast_to(places < self.top, shortlist.labels.shape)
-        cuts = self.values[shortlist.labels]
-        if multi_label:
-            return np.asarray((probabilities if self.on_probability else shortlist.scores) > cuts)
-        lead = probabilities / cuts if self.on_probability else shortlist.scores - cuts
-        return np.asarray(places == lead.argmax(axis=1)[:, None])
+            return np.broadcast_to(np.arange(labels.shape[1]) < self.top, labels.shape)
+        values = probabilities if self.on_probability else scores
+        return kind.decide(labels, values, self.values[labels], self.on_probability)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class TuningRows:
 
     def tally(self, cuts: Cuts) -> Tally:
         held_out = self.held_out
-        assigned = cuts.assign(held_out.shortlist, self.probabilities, held_out.multi_label)
+        assigned = cuts.assign(held_out.shortlist, self.probabilities, held_out.kind)
         places = np.flatnonzero(assigned)
         places = places[self.rows[places // assigned.shape[1]]]
         rows, labels = places // assigned.shape[1], held_out.shortlist.labels.take(places)
@@ -61,7 +59,7 @@ class TuningRows:
             self.support,
             np.asarray(weights.sum()),
             np.asarray(weights[errors == 0].sum()),
-            held_out.multi_label,
+            held_out.kind,
         )
 
     def best(self, options: Iterable[Cuts]) -> Cuts:

@@ -1,10 +1,10 @@
 """From a method's scores to probabilities and labels."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from sortal.decisions.softmax import Softmax
 from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers
+from sortal.targets.kinds import TargetKind, as_kind
 
 RULES: dict[str, Callable[..., Cuts]] = {
     "auto": auto,
@@ -30,24 +31,25 @@ RULES: dict[str, Callable[..., Cuts]] = {
 DEEP_LIST = 128
 
 
-def calibration_depth(truth: Sparse, multi_label: bool) -> int:
-    """Long enough a list to hold all but a trace of a row's probability, and every label that it may get."""
-    labels = truth.shape[1]
-    if not multi_label:
-        return int(min(labels, 16))
-    sizes = np.diff(truth.indptr)
-    return int(min(labels, max(8, math.ceil(3 * sizes.mean() + math.log2(labels)), np.quantile(sizes, 0.999) + 2)))
-
-
-def list_depth(truth: Sparse, multi_label: bool, rule: str, metric: str, deep: bool = False) -> int:
+def list_depth(truth: Sparse, kind: TargetKind, rule: str, metric: str, deep: bool = False) -> int:
     """Rules and metrics that rank a label's rows against each other need to see further down."""
-    deep |= rule not in ("auto", "rcut") or metric in RANKING or (multi_label and metric == "balanced_accuracy")
-    return int(max(calibration_depth(truth, multi_label), min(truth.shape[1], DEEP_LIST) if deep else 0))
+    deep |= rule not in ("auto", "rcut") or metric in RANKING or (kind.multi_label and metric == "balanced_accuracy")
+    return int(max(kind.calibration_depth(truth), min(truth.shape[1], DEEP_LIST) if deep else 0))
+
+
+class Calibration(Protocol):
+    @classmethod
+    def fit(cls, held_out: HeldOut, rows: Array, start: Any = None) -> Self: ...
+    def probabilities(self, labels: Array, scores: Array, best: Shortlist) -> Array: ...
+    def save(self) -> Arrays: ...
+    @classmethod
+    def restore(cls, arrays: Arrays, labels: int) -> Self: ...
 
 
 @dataclass(frozen=True)
 class Decider:
-    calibration: Softmax | SecondStage
+    kind: TargetKind
+    calibration: Calibration
     cuts: Cuts
     depth: int
     """Only this many of a row's best-scoring labels can be assigned, as in tuning, and any more that are supported."""
@@ -58,8 +60,8 @@ class Decider:
     """If set, the answer is the one of least expected cost, whatever the cuts."""
 
     @property
-    def multi_label(self) -> bool:
-        return isinstance(self.calibration, SecondStage)
+    def multi_label(self) -> bool:  # STOPGAP
+        return self.kind.multi_label
 
     def decide(self, scores: Array, listed_only: bool = False, lift: Array | None = None) -> tuple[Sparse, Array]:
         """The labels assigned and every label's probability, from every label's score.
@@ -72,7 +74,7 @@ class Decider:
         listed, eligible = self._candidates(scores)
         labels = np.broadcast_to(np.arange(count, dtype=np.int32), scores.shape)
         best = listed.first(self.calibration_depth)
-        if listed_only and self.multi_label:
+        if listed_only and self.kind.multi_label:
             probabilities = np.zeros(scores.shape)
             np.put_along_axis(probabilities, listed.labels, eligible * self.calibration.probabilities(*listed, best), 1)
         else:
@@ -83,10 +85,10 @@ class Decider:
             listed = Shortlist.of(scores + lift / self.calibration.slope, self.depth)  # For cuts on scores.
         if self.costs is not None:
             return self.costs.cheapest(probabilities), probabilities
-        if self.cuts.on_probability and not self.multi_label:
+        if self.cuts.on_probability and not self.kind.multi_label:
             listed = Shortlist(labels, scores)  # The most probable class wins, wherever its score ranks.
         chances = np.take_along_axis(probabilities, listed.labels, 1)
-        assigned = self.cuts.assign(listed, chances, self.multi_label) & eligible
+        assigned = self.cuts.assign(listed, chances, self.kind) & eligible
         if self.abstain_below:
             assigned = assigned & (chances > self.abstain_below)
         return listed.matrix(assigned, count), probabilities
@@ -114,22 +116,22 @@ class Decider:
         return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
 
     @classmethod
-    def restore(cls, manifest: Manifest, arrays: Arrays, labels: int, multi_label: bool) -> "Decider":
+    def restore(cls, manifest: Manifest, arrays: Arrays, labels: int, kind: TargetKind) -> "Decider":
+        kind = as_kind(kind)  # STOPGAP
         depth, fitted_depth = int(manifest["depth"]), int(manifest["calibration_depth"])
         top = None if manifest["top"] is None else int(manifest["top"])
         require(1 <= fitted_depth <= depth <= labels, "the shortlist's depth is out of range")
-        require(top is None or 1 <= top <= (depth if multi_label else 1), "the labels a row are out of range")
+        require(top is None or 1 <= top <= (depth if kind.multi_label else 1), "the labels a row are out of range")
         cuts = Cuts(stored(arrays, "cuts", np.float64, labels), bool(manifest["on_probability"]), top)
         require(not cuts.on_probability or (cuts.values > 0).all(), "a cut on probability is not positive")
-        calibration = (SecondStage if multi_label else Softmax).restore(under("calibration", arrays), labels)
+        calibration = resolve_name(kind.calibration).restore(under("calibration", arrays), labels)
         listed = tuple((int(truth), int(answer), float(cost)) for truth, answer, cost in manifest.get("costs", ()))
         require(
             all(0 <= a < labels and 0 <= b < labels and 0 <= cost < np.inf for a, b, cost in listed),
             "a cost is out of range",
         )
-        return cls(
-            calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]), Costs(listed) if listed else None
-        )
+        costs = Costs(listed) if listed else None
+        return cls(kind, calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]), costs)
 
 
 def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:
@@ -137,18 +139,18 @@ def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: st
 
     With only one part, its answers are that decider's own.
     """
-    count, multi_label, listed = held_out.label_count, held_out.multi_label, held_out.shortlist
-    depth = calibration_depth(held_out.truth, multi_label)
+    count, kind, listed = held_out.label_count, held_out.kind, held_out.shortlist
+    depth = kind.calibration_depth(held_out.truth)
     fitted_on = held_out.first(depth)
     choose_cuts = partial(RULES[rule], fbr=fbr) if rule == "scut-fbr" else RULES[rule]
-    if metric in RANKING:  # These say nothing about where to cut.
-        metric = "mean_f1" if multi_label else "accuracy"
+    if metric in RANKING or metric in kind.metrics:  # These say nothing about where to cut.
+        metric = kind.cut_metric
 
     def fit(rows: Array, start: Any) -> tuple[Decider, Array]:
-        calibration = (SecondStage if multi_label else Softmax).fit(fitted_on, rows, start)
+        calibration = resolve_name(kind.calibration).fit(fitted_on, rows, start)
         probabilities = calibration.probabilities(*listed, fitted_on.shortlist)
         cuts = choose_cuts(TuningRows(held_out, rows, probabilities, metric))
-        return Decider(calibration, cuts, listed.labels.shape[1], depth), probabilities
+        return Decider(kind, calibration, cuts, listed.labels.shape[1], depth), probabilities
 
     whole, probabilities = fit(np.ones(len(parts), bool), None)
     assigned = np.zeros(probabilities.shape, bool)
@@ -156,5 +158,5 @@ def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: st
         rows = parts == part
         decider, unseen = (whole, probabilities) if rows.all() else fit(~rows, whole.calibration)
         probabilities[rows] = unseen[rows]
-        assigned[rows] = decider.cuts.assign(listed.take(rows), unseen[rows], multi_label)
+        assigned[rows] = decider.cuts.assign(listed.take(rows), unseen[rows], kind)
     return whole, Answers(listed.matrix(assigned, count), listed.matrix(probabilities, count))

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.compiling import helper, kernel
+from sortal.targets.kinds import TargetKind
 
 
 class Shortlist(NamedTuple):
@@ -49,7 +50,7 @@ class HeldOut:
 
     shortlist: Shortlist
     truth: Sparse
-    multi_label: bool
+    kind: TargetKind
     positive: int | None = None
     always_trained: Array | None = None
     """For each label, whether every one of those models saw rows of it."""

@@ -29,7 +29,7 @@ class Stack:
         self._labels, scores = aligned([member.shortlist for member in members])
         self._hits = replace(first, shortlist=Shortlist(self._labels, scores[0])).hits
         self._weighted = first.weighted
-        self._multi_label, self._label_count = first.multi_label, first.label_count
+        self._multi_label, self._label_count = first.kind.multi_label, first.label_count
         leaders = [member.shortlist.scores[:, :2].astype(np.float64) for member in members]
         self.spreads = np.array([own.std() or 1.0 for own in leaders])
         """Each member's unit of score."""

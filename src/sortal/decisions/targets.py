@@ -13,6 +13,7 @@ from sortal.decisions.decider import Decider
 from sortal.decisions.guarantees import effective_sizes, last_proven, lower_bounds
 from sortal.errors import InputError
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.targets.kinds import TargetKind, as_kind
 
 _FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
 _SMALLEST = 1e-300
@@ -35,10 +36,11 @@ class Target:
     confidence: float | None = None
     """With None, the rate is met on average."""
 
-    def check_task(self, multi_label: bool, positive: int | None) -> None:
-        if self.kind == "accuracy" and multi_label:
+    def check_task(self, labels: TargetKind, positive: int | None) -> None:
+        labels = as_kind(labels)  # STOPGAP
+        if self.kind == "accuracy" and labels.multi_label:
             raise InputError("--min-accuracy needs one label a row. Use --min-precision or --min-recall.")
-        if self.kind != "accuracy" and not multi_label and positive is None:
+        if self.kind != "accuracy" and not labels.multi_label and positive is None:
             raise InputError(f"--min-{self.kind} needs a class of interest. Name it with --positive.")
 
     @property
@@ -122,7 +124,7 @@ class Target:
 
 def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decider:
     """The decider with one cut: on the positive class, or on every label. Of many classes, none may pass it."""
-    values, picks_one = np.full(len(decider.cuts.values), cut), positive is None and not decider.multi_label
+    values, picks_one = np.full(len(decider.cuts.values), cut), positive is None and not decider.kind.multi_label
     if positive is not None:
         values[1 - positive] = max(1 - cut, _SMALLEST)
     return replace(decider, cuts=Cuts(values, on_probability=True), abstain_below=cut * picks_one, costs=None)
@@ -131,7 +133,7 @@ def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decide
 def above_threshold(card: Scorecard, cut: float) -> Sparse:
     """The answers that `with_threshold` gives, from a card's probabilities."""
     chances = card.answers.probabilities
-    if card.multi_label:
+    if card.kind.multi_label:
         return sparse(chances > cut)
     answers, answered = np.asarray(chances.argmax(axis=1)).ravel(), chances.max(axis=1).toarray().ravel() > cut
     if card.positive is not None:
@@ -142,9 +144,9 @@ def above_threshold(card: Scorecard, cut: float) -> Sparse:
     return csr_array((answered[answered], (np.flatnonzero(answered), answers[answered])), shape=chances.shape)
 
 
-def rates_under_a_threshold(multi_label: bool, positive: int | None) -> str:
+def rates_under_a_threshold(kind: TargetKind, positive: int | None) -> str:
     """The kind of target whose rates a threshold trades."""
-    return "precision" if multi_label or positive is not None else "accuracy"
+    return "precision" if as_kind(kind).multi_label or positive is not None else "accuracy"
 
 
 def _column_alone(matrix: Sparse, column: int) -> Sparse:

@@ -15,6 +15,7 @@ from sortal.methods.settings import number
 from sortal.methods.trees import DEFAULTS, TREES
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
+from sortal.targets.kinds import plain_kind
 
 
 class TreesClassifier(Classifier):
@@ -73,7 +74,7 @@ class TreesClassifier(Classifier):
             if (np.nan_to_num(codes) % 1).any() or (codes < 0).any():
                 raise InputError(f"Column {column} must hold categories as whole numbers from 0.")
             levels[column] = 1
-        labels = Labels(tuple(map(str, self.classes_)), truth, self.multi_label_)
+        labels = Labels(tuple(map(str, self.classes_)), truth, plain_kind(self.multi_label_))
         positive, weights = (
             1 if len(self.classes_) == 2 and not self.multi_label_ else None,
             checked_weights(sample_weight, len(cells)),

@@ -72,13 +72,13 @@ class KernelSVM(Method):
             "degree": (3,),
             "coef0": (1.0,),
             "positive_weight": (1.0,),
-            "balance": (0.25 if examples.labels.multi_label else 0.0,),
+            "balance": (0.25 if examples.labels.kind.multi_label else 0.0,),
         }
 
     def work(self, examples: Examples) -> float:
         """A problem of n rows computes about n² kernel values, reads twice as many, and takes 5n steps."""
         rows, sizes = examples.matrix.shape[0], np.array([len(rows) for rows in examples.members], np.float64)
-        if examples.labels.multi_label:
+        if examples.labels.kind.multi_label:
             problems, total, squares = len(sizes), len(sizes) * rows, len(sizes) * rows**2
         else:
             problems, total = math.comb(len(sizes), 2), (len(sizes) - 1) * rows
@@ -125,7 +125,7 @@ def _problems(examples: Examples, settings: Settings, uses: Array) -> TwoClassPr
         return (weight, 1.0) if swapped else (1.0, weight)
 
     labels = examples.labels
-    return TwoClassProblems(examples.sparse, examples.members, labels.names, labels.multi_label, uses, class_costs)
+    return TwoClassProblems(examples.sparse, examples.members, labels.names, labels.kind.multi_label, uses, class_costs)
 
 
 def _score_path(examples: Examples, place: int, fold: Fold, path: dict[int, Settings], cache_bytes: int) -> ScoreBlock:

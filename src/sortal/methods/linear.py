@@ -63,7 +63,7 @@ class Linear(Method):
         )
 
     def grid(self, examples: Examples) -> Grid:
-        if examples.labels.multi_label:
+        if examples.labels.kind.multi_label:
             # Rare labels, and positives weighted up, both call for a heavier penalty.
             return {"lam": tuple(2 * lam for lam in self._lams), "positive_weight": (1.0, 2.0), "balance": (0.25,)}
         return {"lam": self._lams, "positive_weight": (1.0,), "balance": (0.0,)}

@@ -166,7 +166,7 @@ def _columns(examples: Examples, settings: Settings) -> Array:
 
 def _tree_rows(examples: Examples, columns: Array) -> TreeRows:
     truth, matrix = examples.labels.matrix, examples.matrix
-    one_problem = not examples.labels.multi_label and examples.positive is None
+    one_problem = not examples.labels.kind.multi_label and examples.positive is None
     targets = truth.indices[:, None] if one_problem else truth[:, _outputs(examples)].toarray()
     cells = dense(matrix if len(columns) == matrix.shape[1] else matrix[:, columns])
     return TreeRows(cells.astype(np.float64, copy=False), targets.astype(np.float64), examples.row_weights)
@@ -184,7 +184,7 @@ def _boosting(
             raise InputError("Symmetric trees need two classes. Drop the setting symmetric.")
         levels = np.zeros(len(columns), int) if examples.levels is None else examples.levels[columns]
         return SymmetricBoosting(rows, levels, settings, examples.seed, held_out)
-    classes = 2 if examples.labels.multi_label else len(examples.members)
+    classes = 2 if examples.labels.kind.multi_label else len(examples.members)
     categorical = np.zeros(0, int) if examples.levels is None else np.flatnonzero(examples.levels[columns])
     return Boosting(rows, classes, categorical, settings, examples.seed, held_out)
 
@@ -205,7 +205,7 @@ def _sums(examples: Examples, booster: Booster, cells: Array, rounds: int | None
 def _objective(forest: Forest, sums: Array, examples: Examples, settings: Settings) -> Array:
     """[labels, 2]: the training loss and the penalty. A row's softmax loss goes to its own class."""
     truth, trees = examples.labels.matrix.toarray(), forest.trees
-    if examples.labels.multi_label:
+    if examples.labels.kind.multi_label:
         losses = np.logaddexp(0, np.where(truth, -sums, sums))
     else:
         losses = truth * (np.logaddexp.reduce(sums, axis=1, keepdims=True) - sums)

@@ -41,13 +41,20 @@ def interval(card: Scorecard, metric: str, resamples: Weighting, inflation: floa
     Unlike percentiles, it does not shrink to a point when a small sample happens to be all right.
     """
     value, variance = card.value(metric), float(card.values(metric, resamples).var())
-    if metric == "mean_cost":
+    if _is_loss(card, metric):
         return max(value - _Z_95 * variance**0.5, 0.0), value + _Z_95 * variance**0.5
+    if metric in card.kind.metrics:  # It need be no rate, and may fall below 0.
+        half = _Z_95 * (variance * inflation) ** 0.5
+        return value - half, min(value + half, 1.0)
     groups_a_row = min(resamples.weights.shape[1] / min(len(resamples.units), _MOST_UNITS), 1)
     is_measured, most = variance > 1e-12 and 0 < value < 1, _most_evidence(card, metric)
     if is_measured:
         return wilson(value, min(value * (1 - value) / variance, most) / inflation)
     return wilson(value, min(most, len(resamples.units)) * groups_a_row / inflation)
+
+
+def _is_loss(card: Scorecard, metric: str) -> bool:
+    return metric == "mean_cost" or (metric in card.kind.metrics and not card.kind.metrics[metric].is_score)
 
 
 def _most_evidence(card: Scorecard, metric: str) -> float:
@@ -77,7 +84,8 @@ def intervals(
         if card.defines(name)
     }
     return {
-        name: (low, high + 0.1 * smallness * (1 - high) * (name != "mean_cost")) for name, (low, high) in found.items()
+        name: (low, high + 0.1 * smallness * (1 - high) * (not _is_loss(card, name)))
+        for name, (low, high) in found.items()
     }
 
 

@@ -75,7 +75,7 @@ def reliability(card: Scorecard, bins: int = BINS) -> Reliability:
     """The calibration of each row's most probable class, or for multi-label data, of all pairs above
     `SMALLEST_PROBABILITY`.
     """
-    if card.multi_label:
+    if card.kind.multi_label:
         stated, right = _pairs(card, SMALLEST_PROBABILITY)
     else:
         stated, right = _at(card, np.arange(card.truth.shape[0]), _top_classes(card))

@@ -1,24 +1,34 @@
 """The metrics that a search can be tuned for."""
 
-from sortal.errors import unknown_choice
+from collections import UserDict
 
-TITLES = {
-    "accuracy": "Accuracy",
-    "mean_f1": "Mean F1",
-    "micro_f1": "Micro-F1",
-    "macro_f1": "Macro-F1",
-    "balanced_accuracy": "Balanced accuracy",
-    "roc_auc": "ROC AUC",
-    "average_precision": "Average precision",
-}
+from sortal.errors import unknown_choice
+from sortal.targets.kinds import TargetKind, as_kind
+
+
+class _Titles(UserDict[str, str]):
+    def __missing__(self, metric: str) -> str:
+        """The title of a metric that belongs to one kind of target."""
+        return metric.replace("_", " ").capitalize()
+
+
+TITLES = _Titles(
+    accuracy="Accuracy",
+    mean_f1="Mean F1",
+    micro_f1="Micro-F1",
+    macro_f1="Macro-F1",
+    balanced_accuracy="Balanced accuracy",
+    roc_auc="ROC AUC",
+    average_precision="Average precision",
+)
 RANKING = ("roc_auc", "average_precision")
 """These judge the order of the probabilities, not the labels assigned."""
 
 
-def metric_named(name: str | None, multi_label: bool) -> str:
-    if name is None:
-        return "mean_f1" if multi_label else "accuracy"
-    metric = str(name).replace("-", "_")
-    if metric not in TITLES:
-        raise unknown_choice("metric", name, (known.replace("_", "-") for known in TITLES))
+def metric_named(name: str | None, kind: TargetKind = False, multi_label: bool = False) -> str:  # type: ignore  # STOPGAP
+    kind = as_kind(kind)  # STOPGAP
+    metric = kind.default_metric if name is None else str(name).replace("-", "_")
+    known = [*TITLES, *(own for own, how in kind.metrics.items() if how.is_score)]
+    if metric not in known:
+        raise unknown_choice("metric", name, (one.replace("_", "-") for one in known))
     return metric

@@ -12,6 +12,7 @@ from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
 from sortal.metrics.tally import Tally, ratio
+from sortal.targets.kinds import TargetKind, as_kind
 
 RATES = ("coverage", "accuracy_when_answered", "precision", "recall", "sensitivity", "specificity")
 """Those that are one count over another."""
@@ -46,7 +47,7 @@ class Weighting(NamedTuple):
 class Scorecard:
     truth: Sparse
     answers: Answers
-    multi_label: bool
+    kind: TargetKind
     positive: int | None = None
     """The class of interest, if the task is binary."""
     rankable: Array | None = None
@@ -58,6 +59,13 @@ class Scorecard:
     weights: Array | None = None
     """Each row's, with a mean of 1."""
     costs: Costs | None = None
+
+    def __post_init__(self) -> None:  # STOPGAP
+        object.__setattr__(self, "kind", as_kind(self.kind))
+
+    @property
+    def multi_label(self) -> bool:  # STOPGAP
+        return self.kind.multi_label
 
     def take(self, rows: Array) -> "Scorecard":
         weights = None if self.weights is None else mean_one(self.weights[rows])
@@ -72,16 +80,18 @@ class Scorecard:
         whole = self._tallies(self._unweighted)
         counts = (whole.hits, whole.assigned, whole.support, whole.rows, whole.exact_rows)
         hits, assigned, support, rows, exact_rows = (count[0] for count in counts)
-        return Tally(hits, assigned, support, rows, exact_rows, self.multi_label)
+        return Tally(hits, assigned, support, rows, exact_rows, self.kind)
 
     def value(self, metric: str) -> float:
         return float(self.values(metric, self._unweighted)[0])
 
     def values(self, metric: str, weighting: Weighting) -> Array:
+        each_way = (way[weighting.units] * self.row_weights for way in weighting.weights)
         if metric in RANKING:
-            return np.array(
-                [self._ranking.mean_area(metric, way[weighting.units] * self.row_weights) for way in weighting.weights]
-            )
+            return np.array([self._ranking.mean_area(metric, way) for way in each_way])
+        if metric in self.kind.metrics:
+            weighted = (self.answers.assigned.multiply(way[:, None]) for way in each_way)
+            return np.array([self.kind.metrics[metric].measure(self.truth.T @ answers) for answers in weighted])
         if metric in RATES:
             return ratio(*self.rate_counts(metric, weighting))
         if metric == "mean_cost":
@@ -144,11 +154,11 @@ class Scorecard:
 
     def metric_names(self, tuned_for: str) -> list[str]:
         names = ["micro_f1", "macro_f1", "accuracy", tuned_for, *(() if self.positive is None else RANKING)]
-        names += ["precision", "recall"] * (self.multi_label or self.target in ("precision", "recall"))
-        if self.target == "accuracy" or (self.rejects and not self.multi_label):
+        names += ["precision", "recall"] * (self.kind.multi_label or self.target in ("precision", "recall"))
+        if self.target == "accuracy" or (self.rejects and not self.kind.multi_label):
             names += ["coverage", "accuracy_when_answered"]
         names += ["mean_cost"] * (self.costs is not None) + ["sensitivity", "specificity"] * (self.positive is not None)
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*names, *self.kind.metrics]))
 
     def defines(self, metric: str) -> bool:
         """Whether the metric has a value on these rows. A ranking needs rows both with and without a label."""
@@ -196,5 +206,5 @@ class Scorecard:
 
         hits, assigned, support = map(by_label, (self.hits, self.answers.assigned, self.truth))
         return Tally(
-            hits, assigned, support, self._in_all(1.0, weighting), self._in_all(self.exact, weighting), self.multi_label
+            hits, assigned, support, self._in_all(1.0, weighting), self._in_all(self.exact, weighting), self.kind
         )

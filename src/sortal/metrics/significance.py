@@ -112,7 +112,7 @@ def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard, groups
     rows, labels = first.truth.shape
     wins: Array
     losses: Array
-    if first.multi_label:
+    if first.kind.multi_label:
         wrong, other = (sparse(card.truth != card.answers.assigned) for card in (first, second))
         both = wrong.multiply(other).sum(axis=1)
         wins, losses, metric, units = (

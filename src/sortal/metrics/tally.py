@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.targets.kinds import TargetKind, as_kind
 
 
 def ratio(above: Array | float, below: Array | float) -> Array:
@@ -21,7 +22,14 @@ class Tally:
     support: Array
     rows: Array
     exact_rows: Array
-    multi_label: bool
+    kind: TargetKind
+
+    def __post_init__(self) -> None:  # STOPGAP
+        object.__setattr__(self, "kind", as_kind(self.kind))
+
+    @property
+    def multi_label(self) -> bool:  # STOPGAP
+        return self.kind.multi_label
 
     @property
     def precision(self) -> Array:
@@ -54,7 +62,7 @@ class Tally:
     @property
     def balanced_accuracy(self) -> Array:
         """The mean recall; with several labels a row, the mean of each label's sensitivity and specificity."""
-        if not self.multi_label:
+        if not self.kind.multi_label:
             return self._mean_over_labels(self.recall)
         negatives = np.asarray(self.rows)[..., None] - self.support
         specificity = 1 - ratio(self.assigned - self.hits, negatives)

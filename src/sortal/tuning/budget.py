@@ -100,7 +100,7 @@ def fewer_folds(search: Search, method: Method, grid: Grid) -> Folds | None:
 def fewer_labels(task: Task) -> Array | None:
     """A sample of very many labels, to scout on. The common ones are likelier, as they are judged with less noise."""
     counts = task.labels.matrix.sum(axis=0)
-    if not task.labels.multi_label or np.count_nonzero(counts) <= 1.5 * _LABELS_TO_SCOUT_ON:
+    if not task.labels.kind.multi_label or np.count_nonzero(counts) <= 1.5 * _LABELS_TO_SCOUT_ON:
         return None
     random = np.random.default_rng(task.seed)
     return np.sort(random.choice(len(counts), _LABELS_TO_SCOUT_ON, replace=False, p=counts / counts.sum()))

@@ -37,11 +37,11 @@ class Judge:
     def depth(self, rule: Settings) -> int:
         """How long a row's shortlist must be under this threshold rule."""
         task = self.task
-        return list_depth(task.truth, task.labels.multi_label, rule["threshold_rule"], task.metric, task.deep_lists)
+        return list_depth(task.truth, task.labels.kind, rule["threshold_rule"], task.metric, task.deep_lists)
 
     def held_out(self, scores: Shortlist) -> HeldOut:
         task = self.task
-        return HeldOut(scores, task.truth, task.labels.multi_label, task.positive, task.always_trained, task.weights)
+        return HeldOut(scores, task.truth, task.labels.kind, task.positive, task.always_trained, task.weights)
 
     def verdict(self, scores: Shortlist, rule: Settings) -> tuple[Verdict, Answers]:
         """The verdict on held-out scores, and each part's answers from a decider fitted on the other parts."""
@@ -59,5 +59,5 @@ class Judge:
     def scorecard(self, answers: Answers) -> Scorecard:
         task = self.task
         return Scorecard(
-            task.truth, answers, task.labels.multi_label, task.positive, task.always_trained, weights=task.weights
+            task.truth, answers, task.labels.kind, task.positive, task.always_trained, weights=task.weights
         )

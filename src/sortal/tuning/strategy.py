@@ -49,7 +49,7 @@ _SECONDS_OF_GRACE, _SECONDS_TO_MENTION = 1, 2
 
 def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None = None) -> list[Method]:
     """The methods to try, the one to beat first. If the user gave a method's setting, only those that have it."""
-    presets = [FOR_TERMS] if has_terms(dataset) else [FOR_TABLES, *[FOR_TERMS] * dataset.labels.multi_label]
+    presets = [FOR_TERMS] if has_terms(dataset) else [FOR_TABLES, *[FOR_TERMS] * dataset.labels.kind.multi_label]
     for preset in presets:
         if methods := _suited(preset.methods, dataset, given, among):
             return methods

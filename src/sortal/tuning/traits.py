@@ -36,7 +36,7 @@ class Trait(Flag):
 def traits_of(task: Task, given: Grid) -> Trait:
     data = task.data
     traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
-    if task.labels.multi_label:
+    if task.labels.kind.multi_label:
         traits |= Trait.MULTI_LABEL
     if len(task.labels.names) >= THOUSANDS_OF_LABELS:
         traits |= Trait.THOUSANDS_OF_LABELS

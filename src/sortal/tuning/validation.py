@@ -49,7 +49,7 @@ def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Arra
 
     The final model will know such a class. Fits that cannot would bend the settings and the calibration against it.
     """
-    if labels.multi_label:
+    if labels.kind.multi_label:
         return times
     classes, moved = labels.matrix.indices, times.copy()
     late = np.setdiff1d(classes, classes[times < start])
@@ -75,11 +75,11 @@ def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notif
     if unknown:
         notify(f"Tuning leaves out {counted(len(unknown), 'label')} that only {dev.source} has: {listed(unknown)}.")
     truth = in_columns(dev.labels, [*names, *unknown])[:, : len(names)]
-    usable = np.flatnonzero(training.labels.multi_label | (np.diff(truth.indptr) > 0))
+    usable = np.flatnonzero(training.labels.kind.multi_label | (np.diff(truth.indptr) > 0))
     if len(usable) < 2:
         raise InputError(f"{dev.source} has too few rows with the labels of {training.source} to tune on.")
     absent = sorted(set(names) - set(dev.labels.names))
-    if absent and not training.labels.multi_label:
+    if absent and not training.labels.kind.multi_label:
         notify(f"{dev.source} has no row of {listed(absent)}, so tuning and the estimate leave that out.")
     dev = replace(dev, labels=replace(training.labels, matrix=truth)).take(usable)
     overlap = overlap_warnings(to_keep(fingerprints(training)), dev)

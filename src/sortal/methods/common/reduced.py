@@ -83,7 +83,7 @@ class ReducedMethod(Method):
         return 1000
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:
-        if dataset.labels.multi_label:
+        if dataset.labels.kind.multi_label:
             return "it needs one class a row, and these rows have lists of labels"
         return None
 
