@@ -12,6 +12,7 @@ from sortal.decisions.cuts import Cuts
 from sortal.decisions.decider import Decider
 from sortal.decisions.guarantees import effective_sizes, last_proven, lower_bounds
 from sortal.errors import InputError
+from sortal.messages import option
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.targets.kinds import TargetKind, as_kind
 
@@ -39,9 +40,15 @@ class Target:
     def check_task(self, labels: TargetKind, positive: int | None) -> None:
         labels = as_kind(labels)  # STOPGAP
         if self.kind == "accuracy" and labels.multi_label:
-            raise InputError("--min-accuracy needs one label a row. Use --min-precision or --min-recall.")
+            remedy = "Use " + option("min_precision") + " or " + option("min_recall") + "."
+            raise InputError(self._option + " needs one label a row.", remedy=remedy, option="min_accuracy")
         if self.kind != "accuracy" and not labels.multi_label and positive is None:
-            raise InputError(f"--min-{self.kind} needs a class of interest. Name it with --positive.")
+            remedy = "Name it with " + option("positive") + "."
+            raise InputError(self._option + " needs a class of interest.", remedy=remedy)
+
+    @property
+    def _option(self) -> str:
+        return option(f"min_{self.kind}")
 
     @property
     def binary_metric(self) -> str | None:
@@ -57,8 +64,8 @@ class Target:
             truth, chances = (_column_alone(matrix, card.positive) for matrix in (truth, chances))
         if self.kind != "accuracy" and len(np.unique(parts[np.diff(truth.indptr) > 0])) < 2:
             raise InputError(
-                f"--min-{self.kind} cannot be set, as too few of the held-out rows or periods have a positive label. "
-                "Give --dev a file with positive rows in it, or drop the target."
+                self._option + " cannot be set, as too few of the held-out rows or periods have a positive label.",
+                remedy="Give " + option("dev") + " a file with positive rows in it, or drop the target.",
             )
         pairs = chances.tocoo()
         hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr) * card.row_weights

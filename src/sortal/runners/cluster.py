@@ -14,6 +14,7 @@ from distributed.client import FutureCancelledError
 
 from sortal.arrays import Array
 from sortal.errors import InputError, listed
+from sortal.messages import option
 from sortal.runners.memory import Memory
 from sortal.runners.parcels import Parcel, pack
 from sortal.runners.progress import Progress
@@ -95,10 +96,8 @@ class Cluster:
             return 0
         cause = f"No task is running at {self._name}, as these workers are paused for lack of memory: {listed(paused)}."
         if seconds >= SECONDS_PAUSED:
-            raise InputError(
-                f"{cause} Give them more, with `dask worker --memory-limit` or for a local cluster with --memory, "
-                "or split the data into smaller files."
-            )
+            remedy = "Give them more, with `dask worker --memory-limit` or for a local cluster with " + option("memory")
+            raise InputError(cause, remedy=remedy + ", or split the data into smaller files.")
         if not seconds:
             self._progress.notice(f"{cause} Waiting up to {SECONDS_PAUSED} s.")
         return seconds + _SECONDS_BETWEEN_CHECKS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sortal.errors import InputError, MemoryLimitError
+from sortal.messages import option
 from sortal.runners.cgroups import memory_limits
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -42,7 +43,9 @@ class Memory:
     def parse(size: int | str) -> "Memory":
         match = _SIZE.fullmatch(str(size))
         if match is None:
-            raise InputError(f"Cannot read {size!r} as an amount of memory. Write it like 500MB or 2GB.")
+            raise InputError(
+                f"Cannot read {size!r} as an amount of memory. Write it like 500MB or 2GB.", option="memory"
+            )
         number, prefix, binary = match.groups()
         power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
         return Memory(int(float(number) * (1024 if binary else 1000) ** power))
@@ -61,7 +64,6 @@ class Memory:
 
     def require(self, what: str, size: int) -> None:
         if size > self.limit:
-            raise MemoryLimitError(
-                f"{what} needs about {self.advice(size)} of memory, and the limit is "
-                f"{readable_size(self.whole)}. Raise --memory, or use fewer rows or, for text, --features words."
-            )
+            problem = f"{what} needs about {self.advice(size)} of memory, and the limit is {readable_size(self.whole)}."
+            remedy = "Raise " + option("memory") + ", or use fewer rows or, for text, " + option("features", "words")
+            raise MemoryLimitError(problem, remedy=remedy + ".")

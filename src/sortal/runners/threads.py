@@ -55,7 +55,7 @@ class Runner:
     ) -> "Runner":
         """A runner from a user's options, where None means the default."""
         if threads is not None and (threads is True or not hasattr(threads, "__index__") or threads < 1):
-            raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
+            raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.", option="threads")
         limit = Memory.of_this_machine() if memory is None else Memory.parse(memory)
         return cls(int(threads or usable_cores()), limit, progress or Progress())
 

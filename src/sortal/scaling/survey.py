@@ -16,6 +16,7 @@ from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.fingerprints import fingerprints, to_keep
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
+from sortal.messages import option
 from sortal.reading.columns.groups import group_names
 from sortal.reading.columns.order import times_of_rows
 from sortal.reading.labelled import TrainingReader, silent
@@ -109,8 +110,8 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     drawn = Survey(reader, withholding, joined(samples), joined(withheld), rows, dict(counts), prints)
     if len(drawn.sample) < 2 or (withhold and len(drawn.withheld) < 2):
         raise InputError(
-            f"{glimpse.source} has too few distinct rows, groups or times to train in shards within this memory. "
-            "Raise --memory, or give it as one file."
+            f"{glimpse.source} has too few distinct rows, groups or times to train in shards within this memory.",
+            remedy="Raise " + option("memory") + ", or give it as one file.",
         )
     refuse_untrainable(replace(found, dataset=found.dataset.labelled(drawn.dataset(drawn.sample).labels)), options)
     return drawn
@@ -119,7 +120,8 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
 def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int, notify: Notify) -> Withholding:
     if glimpse.groups is not None:
         if glimpse.times is not None and share:
-            notify("In shards, whole groups are withheld, not the latest rows. To allow for drift too, give --dev.")
+            remedy = "To allow for drift too, give " + option("dev") + "."
+            notify("In shards, whole groups are withheld, not the latest rows. " + remedy)
         return Withholding(share, seed, schema.group or schema.columns("id")[0])
     if glimpse.times is not None and share:
         return Withholding(share, seed, from_time=float(np.quantile(glimpse.times, 1 - share, method="higher")))

@@ -12,6 +12,7 @@ from sortal.compiling import kernel
 from sortal.data.dataset import Dataset
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError
+from sortal.messages import option
 from sortal.methods.base import Fold
 from sortal.tuning.copies.links import components, first_rows, sizes_of
 from sortal.tuning.copies.tables import row_copies
@@ -54,7 +55,8 @@ def make_folds(dataset: Dataset, truth: Sparse, count: int, seed: int) -> Folds:
     """Stratified folds: `count` of them, or fewer if there are fewer groups."""
     groups = related_rows(dataset, count)
     if not groups.any():
-        raise InputError(f"{dataset.source}: all rows are in one group, so none can be held out. Check --group.")
+        remedy = "Check " + option("group") + "."
+        raise InputError("all rows are in one group, so none can be held out.", remedy=remedy, place=dataset.source)
     strict = related_rows(dataset, count, near=False)
     if strict.max() - groups.max() <= _SHARE_OF_STRAYS * dataset.size:
         # A few near-copies just join their first, so that finding them does not deal every other row anew.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sortal.data.dataset import LabelledData
 from sortal.errors import InputError, listed
+from sortal.messages import Message, option
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
@@ -53,7 +54,8 @@ def auto_methods(dataset: LabelledData, given: Grid, among: Sequence[str] | None
     for preset in presets:
         if methods := _suited(preset.methods, dataset, given, among):
             return methods
-    raise InputError(f"No method that auto tries on this data takes {listed(sorted(_owned(given)))}. Name a --method.")
+    problem = f"No method that auto tries on this data takes {listed(sorted(_owned(given)))}."
+    raise InputError(problem, remedy="Name a " + option("method") + ".")
 
 
 def worth_trying(task: Task, given: Grid, among: Sequence[str] | None = None) -> list[str]:
@@ -158,8 +160,9 @@ def _leaves_out(search: Search, method: Method, grid: Grid) -> bool:
     needed = search.bytes_needed(method, grid)
     if needed > search.runner.memory.limit:
         what = " on ".join([method.name, *grid.get("features", ())[:1]])
-        advice = search.runner.memory.advice(needed)
-        search.runner.progress.notice(f"The search left out {what}, which needs --memory {advice}.")
+        size = search.runner.memory.advice(needed)
+        advice = Message(option("memory", size), f"--memory {size}", ("memory",))
+        search.runner.progress.notice(f"The search left out {what}, which needs " + advice + ".")
     return needed > search.runner.memory.limit
 
 

@@ -9,6 +9,7 @@ from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
+from sortal.messages import option
 from sortal.methods.base import Fold
 from sortal.reading.raw.answers import RANDOM
 from sortal.reading.raw.table import Notify
@@ -37,7 +38,9 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
         if earlier.any() and len(held_out):
             splits.append(Fold(np.flatnonzero(earlier), held_out))
     if not splits:
-        raise InputError(f"No row of {dataset.source} is later than another group's, so --time cannot be used.")
+        raise InputError(
+            f"No row of {dataset.source} is later than another group's, so " + option("time") + " cannot be used."
+        )
     if len(splits) == 1:
         return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
     parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
