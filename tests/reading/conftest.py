@@ -1,5 +1,6 @@
 import pytest
 
+from sortal.messages import with_flags
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs, read_test, read_training
 from sortal.remedies import on_the_command_line
@@ -27,7 +28,7 @@ class Reader:
         return list(read_inputs(data, schema, ReadOptions.of(**options), self.notices.append, keep))
 
     def noticed(self, words):
-        return any(words in notice for notice in self.notices)
+        return any(words in with_flags(notice) for notice in self.notices)
 
     @staticmethod
     def labels(dataset):

@@ -196,7 +196,7 @@ def test_published_files(reader, shared, path, rows, labels, texts):
 
 def test_published_lists_of_numbers_are_not_decimals(reader, shared):
     dataset, schema = reader.training(shared / "samples/goemotions/test.tsv", label=2, id=3)
-    assert schema.multi_label
+    assert schema.kind.multi_label
     assert set(dataset.labels.names) <= {str(number) for number in range(28)}
 
 

@@ -147,7 +147,7 @@ def test_published_folders_give_every_document(reader, shared, path):
 def test_a_published_file_in_several_folders_is_one_row(reader, shared):
     folder = shared / "samples/ohsumed-first-20000-docs/training"
     dataset, schema = reader.training(folder)
-    assert schema.multi_label
+    assert schema.kind.multi_label
     assert dataset.size == len({file.name for file in folder.glob("*/*")}) < dataset.labels.matrix.sum()
 
 
@@ -162,10 +162,10 @@ def test_published_svmlight_keeps_its_columns(reader, shared):
 def test_published_lists_of_labels(reader, shared):
     path = shared / "samples/cooking/cooking.stackexchange.txt"
     dataset, schema = reader.training(path)
-    assert schema.multi_label
+    assert schema.kind.multi_label
     assert dataset.labels.matrix.sum() == path.read_text().count("__label__")
     dataset, schema = reader.training(shared / "samples/bibtex/bibtex-test.arff")
-    assert (schema.multi_label, schema.matrix_width) == (True, 1836)
+    assert (schema.kind.multi_label, schema.matrix_width) == (True, 1836)
     assert all(name.startswith("TAG_") for name in dataset.labels.names)
 
 

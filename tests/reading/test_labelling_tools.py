@@ -92,7 +92,7 @@ def test_scores_by_label(reader, truth):
     ]
     path = reader.file(as_lines([*rows, {"text": "nobody has seen this one", "cats": {}}]), "a.jsonl")
     dataset, schema = reader.training(path)
-    assert (reader.labels(dataset), schema.multi_label) == (truth, truth is SEVERAL)
+    assert (reader.labels(dataset), schema.kind.multi_label) == (truth, truth is SEVERAL)
     assert reader.noticed("Left out 1 row")
     assert reader.labels(reader.test(path, schema)) == truth
 
@@ -116,7 +116,7 @@ def tasks(reader, annotations):
 def test_nested_annotations(reader, truth):
     path = tasks(reader, [*([annotation(True, topic=["x"]), annotation(topic=row)] for row in truth), []])
     dataset, schema = reader.training(path)
-    assert (reader.labels(dataset), schema.multi_label) == (truth, truth is SEVERAL)
+    assert (reader.labels(dataset), schema.kind.multi_label) == (truth, truth is SEVERAL)
     assert (dataset.texts, schema.feature_columns) == ({"data.text": TEXTS}, ("data.text",))
     assert reader.labels(reader.test(path, schema)) == truth
     for new in (reader.file(as_csv(text=TEXTS)), [{"data": {"text": text}} for text in TEXTS], TEXTS):
@@ -173,7 +173,7 @@ def test_verdicts_are_honoured(reader):
     for columns, truth in (({"label": TEAMS * 4}, ONE), ({"accept": SEVERAL}, SEVERAL), ({"accept": ONE}, ONE)):
         dataset, schema = reader.training(noted | columns)
         assert (reader.labels(dataset), schema.feature_columns) == ([truth[row] for row in kept], ("text",))
-        assert schema.multi_label == (truth is SEVERAL)
+        assert schema.kind.multi_label == (truth is SEVERAL)
     dataset, schema = reader.training(noted | {"label": ["BILLING"] * 12})
     assert reader.labels(dataset) == [["BILLING"], ["not BILLING"], ["BILLING"]] * 3
     assert reader.training(noted, label="answer")[0].labels.names == ("accept", "ignore", "reject")

@@ -11,7 +11,7 @@ def test_labels_come_back_unchanged(reader):
     names = ["credit card", "R&D, misc", "体育", "007", "7", "NA", "[bug]", "(1)"]
     content = "text,label\n" + "".join(f'some words,"{name}"\n' for name in names * 2)
     dataset, schema = reader.training(reader.file(content))
-    assert not schema.multi_label
+    assert not schema.kind.multi_label
     assert reader.labels(dataset) == [[name] for name in names * 2]
 
 
@@ -21,7 +21,7 @@ def test_labels_come_back_unchanged(reader):
 )
 def test_evident_lists(reader, both):
     dataset, schema = reader.training(table(["a", "b", both, ""]))
-    assert schema.multi_label
+    assert schema.kind.multi_label
     assert reader.labels(dataset) == [["a"], ["b"], ["a", "b"], []]
     assert reader.labels(reader.test(table([both]), schema)) == [["a", "b"]]
 
@@ -109,6 +109,6 @@ def test_positives_among_more_classes_make_a_binary_task(reader):
 def test_a_positive_among_lists_makes_a_binary_task(reader):
     data = table([["a", "b"], ["b"], [], ["a"]])
     dataset, schema = reader.training(data, positive="a")
-    assert not schema.multi_label
+    assert not schema.kind.multi_label
     expected = [["positive"], ["negative"], ["negative"], ["positive"]]
     assert reader.labels(dataset) == reader.labels(reader.test(data, schema)) == expected

@@ -38,7 +38,7 @@ def test_texts_and_labels_in_any_sequence(reader, make):
 def test_a_label_matrix_keeps_its_columns_in_order(reader, make):
     marks = np.tile(MARKS, 4)
     dataset, schema = reader.training(TEXTS, make(marks))
-    assert schema.multi_label
+    assert schema.kind.multi_label
     np.testing.assert_array_equal(dataset.labels.matrix.toarray(), marks)
 
 

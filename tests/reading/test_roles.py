@@ -86,7 +86,7 @@ def test_short_texts_are_still_texts(reader, texts):
         ({"task": "both"}, "Unknown task"),
         ({"delimiter": "::"}, "one character"),
         ({"encoding": "base64"}, "Unknown encoding"),
-        ({"header": "yes"}, "True, False or None"),
+        ({"header": "yes"}, "True or False"),
         ({"task": "single-label", "label_separator": ","}, "drop it"),
     ],
 )

@@ -80,7 +80,7 @@ def test_one_of_the_repeated_columns_is_chosen_by_position(reader):
 def test_repeated_label_columns_are_one_list(reader, options):
     path = reader.file(delimited(TAGGED))
     dataset, schema = reader.training(path, **options)
-    assert schema.multi_label
+    assert schema.kind.multi_label
     assert schema.roles["Votes"] == "numeric"
     assert reader.labels(dataset) == reader.labels(reader.test(path, schema)) == TAGS
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import sortal
-from sortal.data.dataset import Dataset
-from sortal.reading.labels.parsing import label_matrix
+from sortal.data.dataset import Dataset, Labels
+from sortal.targets.kinds import SINGLE_LABEL
 from sortal.tuning.sampling import resample
 from sortal.tuning.validation import later_rows
 from tests.made_up import QUICK, multi_label, single_label
@@ -30,7 +30,7 @@ def test_each_period_is_judged_by_a_fit_on_earlier_rows_of_other_groups():
     random = np.random.default_rng(0)
     times, groups = random.integers(50, size=300).astype(float), random.integers(200, size=300)
     folds = later_rows(
-        Dataset("rows", 300, groups=groups).labelled(label_matrix([["a"], ["b"]] * 150, False)), times, 5
+        Dataset("rows", 300, groups=groups).labelled(Labels.of([["a"], ["b"]] * 150, SINGLE_LABEL)), times, 5
     )
     assert len(folds.splits) == 5
     assert 140 <= len(folds.order) <= 160

@@ -18,6 +18,7 @@ from safetensors import SafetensorError
 from sortal.arrays import Array, Manifest
 from sortal.encoders.checkpoint import POOLINGS, Checkpoint, EncoderSettings
 from sortal.errors import InputError, listed
+from sortal.messages import worded
 
 WEIGHTS_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 TOKENS_READ = 4096
@@ -176,7 +177,7 @@ def _optional(path: Path) -> Any:
 def _unsupported(name: str, why: str) -> InputError:
     return InputError(
         f"Sortal cannot run the encoder {name}: {why}. It runs {listed(_FAMILIES)} models with mean, CLS or max "
-        "pooling. Try --encoder auto."
+        "pooling. " + worded("Try {encoder:auto}.")
     )
 
 

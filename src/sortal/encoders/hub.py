@@ -10,6 +10,7 @@ from sortal.encoders.encoder import SentenceEncoder
 from sortal.encoders.folder import TOKENIZER_FILE, WEIGHTS_FILE, read_checkpoint, read_settings, read_tokenizer
 from sortal.encoders.language import can_read
 from sortal.errors import InputError, listed, require_extra
+from sortal.messages import option, worded
 from sortal.runners.progress import Progress
 
 ENGLISH = "intfloat/e5-small-v2"
@@ -43,7 +44,8 @@ def load_encoder(given: str, texts: Sequence[str], progress: Progress) -> Senten
         folder = _fetched(name, progress)
     else:
         raise InputError(
-            f"--encoder takes auto, a Hugging Face name such as {ENGLISH}, or a folder. There is no folder {given}."
+            option("encoder")
+            + f" takes auto, a Hugging Face name such as {ENGLISH}, or a folder. There is no folder {given}."
         )
     encoder = SentenceEncoder(read_checkpoint(folder, name))
     encoder.windows("")  # A damaged tokenizer shows now, and not after the words are tuned.
@@ -118,7 +120,7 @@ def _hub(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         lacks = f", whose cached copy lacks {listed(missing)}" if (missing := _missing(name)) else ""
-        raise InputError(f"Cannot fetch the encoder {name}{lacks}: {_cause(error)}") from None
+        raise InputError(f"Cannot fetch the encoder {name}{lacks}: " + _cause(error), option="encoder") from None
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
@@ -130,4 +132,4 @@ def _cause(error: BaseException) -> str:
     if getattr(response, "status_code", None) in (401, 403, 404):
         return "it is not a folder here, and the hub has no such model or will not give it. Check the name."
     reason = re.split(r"\n|\. ", str(error.__cause__ or error))[0].rstrip(".")[:300]
-    return f"{reason}. Check the connection and run again, or give --encoder a folder that holds it."
+    return f"{reason}. " + worded("Check the connection and run again, or give {encoder} a folder that holds it.")

@@ -17,7 +17,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sortal.errors import InputError
-from sortal.labelling.pool import cell_text
+from sortal.labelling.pool import FROM, cell_text
 from sortal.output.access import NOBODY, Sources
 from sortal.output.files import Kind, Output, PathLike, state_of
 from sortal.reading.labelled import read_chunks
@@ -118,7 +118,9 @@ class AnswerFile:
         table = joined(read_chunks(self.name, Request(ReadOptions(header=True), notify)))
         if not table.columns.keys() >= {DRAW, LABEL_COLUMN}:
             raise InputError(
-                f"{self.name} is not a file of Sortal's labels. Write to another, and to start from this, add --from."
+                f"{self.name} is not a file of Sortal's labels. Write to another, and to start from this, add "
+                + FROM
+                + "."
             )
         cells = table.cells(LABEL_COLUMN)
         lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in cells)

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.data.dataset import Labels
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.labelling.answer_file import Answer
 from sortal.labelling.learner import Learner, Lesson
 from sortal.labelling.ledger import Ledger
 from sortal.labelling.selection import by_what_they_teach
-from sortal.reading.labels.parsing import label_matrix
 from sortal.reading.raw.answers import CHOSEN, GIVEN, RANDOM
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
+from sortal.targets.kinds import SINGLE_LABEL, plain_kind
 from sortal.tuning.folds import related_rows
 
 SHARE_AT_RANDOM = 1 / 7
@@ -95,7 +96,7 @@ class Chooser:
         is_open = ~self._is_aside & ~np.isin(self._copies[: len(self._is_aside)], self._copies[closed])
         rows = np.flatnonzero(is_open if self._find else is_open & self._is_filled)
         lesson = self._lesson(answers) if self._find is None else self._lesson_for_finding(answers, rows, random)
-        if len(lesson.labels.names) < 2 - lesson.labels.multi_label:
+        if len(lesson.labels.names) < 2 - lesson.labels.kind.multi_label:
             self._fit, self.fitted_at = _Fit((), (), []), changes
             return
         names, scorers = lesson.labels.names, self._learner.fit(lesson)
@@ -106,7 +107,7 @@ class Chooser:
             scores = self._learner.scores(scorers, rows)
             if self._find is None:
                 counts = lesson.labels.matrix[: len(lesson.rows)].sum(axis=0)
-                queue = rows[by_what_they_teach(scores, counts, lesson.labels.multi_label, _QUEUED)]
+                queue = rows[by_what_they_teach(scores, counts, lesson.labels.kind.multi_label, _QUEUED)]
             else:
                 queue = rows[np.argsort(-scores[:, names.index(self._find)], kind="stable")]
         self._fit, self.fitted_at = _Fit(names, scorers, queue.tolist()), changes
@@ -119,7 +120,7 @@ class Chooser:
             name for name in notes.classes if self._learner.can_read(name) and (self._knows_names or name not in used)
         ]
         labels = [*(sorted(answer.labels or ()) for answer in answers), *([name] for name in names)]
-        return Lesson(self._places(answers), label_matrix(labels, bool(notes.multi_label)), names)
+        return Lesson(self._places(answers), Labels.of(labels, plain_kind(bool(notes.multi_label))), names)
 
     def _lesson_for_finding(self, answers: Sequence[Answer], unread: Array, random: np.random.Generator) -> Lesson:
         """The class against the rest. Unread rows are nearly all of the rest, so some are presumed to be."""
@@ -127,7 +128,7 @@ class Chooser:
         labels = [[self._find if self._find in (answer.labels or ()) else ""] for answer in answers]
         names = [self._find] if [self._find] not in labels and self._learner.can_read(self._find) else []
         presumed = random.choice(unread, min(_PRESUMED_OTHERS, len(unread) // 10), replace=False)
-        matrix = label_matrix([*labels, *[[""]] * len(presumed), *([name] for name in names)], False)
+        matrix = Labels.of([*labels, *[[""]] * len(presumed), *([name] for name in names)], SINGLE_LABEL)
         return Lesson(np.append(self._places(answers), presumed), matrix, names)
 
     def _places(self, answers: Sequence[Answer]) -> Array:

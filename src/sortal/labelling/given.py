@@ -47,7 +47,7 @@ def _read(rows: Any, labels: Any, options: ReadOptions, notify: Notify) -> Label
     filled = [not all(map(is_blank, cells)) for cells in zip(*map(table.cells, columns), strict=True)]
     if not all(filled):
         notify(f"In {table.source}, {filled.count(False):,} empty cells are not yet labelled. For none, write [].")
-    return LabelledRows(table.only(filled), list(compress(own, filled)), columns, found.schema.multi_label)
+    return LabelledRows(table.only(filled), list(compress(own, filled)), columns, found.schema.kind.multi_label)
 
 
 def _own_header(data: Any) -> tuple[str, ...]:

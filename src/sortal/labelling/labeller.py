@@ -16,18 +16,21 @@ from sortal.labelling.given import read_given
 from sortal.labelling.ledger import Ledger, class_name
 from sortal.labelling.pool import Pool
 from sortal.labelling.stopping import chance_of_missing
+from sortal.messages import option, worded
 from sortal.methods.settings import number
 from sortal.model.model import Model
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
-from sortal.reading.raw.options import TASKS, ReadKeywords, ReadOptions
+from sortal.reading.raw.options import ReadKeywords, ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.reports.public import Training
 from sortal.results.labelling import LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
+from sortal.targets.kinds import plain_kind
+from sortal.targets.registry import kind_named
 from sortal.tuning.validation import FEWEST_RANDOM_ROWS
 from sortal.workflows.like import options_like
 from sortal.workflows.recipe import Recipe
@@ -72,9 +75,9 @@ class Labeller:
         options, runner = ReadOptions.of(**reading), Runner.of(threads, progress=progress)
         recipe, notify = Recipe.of(TrainOptions.of(seed=seed, encoder=encoder)), runner.progress.notice
         if unsuited := [name for name in _NOT_FOR_A_POOL if getattr(options, name)]:
-            raise InputError(f"--{unsuited[0].replace('_', '-')} plays no part in labelling. Give it to training.")
+            raise InputError(option(unsuited[0]) + " plays no part in labelling. Give it to training.")
         if isinstance(classes, str):
-            raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.")
+            raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.", option="classes")
         self._sources = Sources.of(pool, labelled, encoder)
         if path is not None:
             labels_output(path, self._sources).check()
@@ -91,7 +94,7 @@ class Labeller:
             loaded = recipe.encoder_for(self.pool.dataset, self._runner)
             self.ledger.begin(
                 () if classes is None else classes,
-                None if options.task is None else options.task == "multi-label",
+                None if options.task is None else kind_named(options.task).multi_label,
                 given,
                 find,
             )
@@ -138,7 +141,7 @@ class Labeller:
         row, are_lists = self.checked(row), self.ledger.notes.multi_label
         labels = label if isinstance(label := plain(label), LIST_TYPES) else [label]
         if not are_lists and len(labels) != 1:
-            raise InputError("A row takes one label. For several, or none, start with --task multi-label.")
+            raise InputError(worded("A row takes one label. For several, or none, start with {task:multi-label}."))
         self._change(row, tuple(sorted(set(map(class_name, labels)))), False)
 
     def skip(self, row: int) -> None:
@@ -226,7 +229,7 @@ class Labeller:
         given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order")}
         given |= {"use": pool.schema.feature_columns, "label": LABEL_COLUMN, "decimal": pool.schema.decimal}
         given |= {
-            "task": TASKS[bool(notes.multi_label)],
+            "task": plain_kind(bool(notes.multi_label)).name,
             "seed": self._recipe.options.seed,
             "encoder": self._recipe.options.encoder,
         }

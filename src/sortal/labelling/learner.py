@@ -101,7 +101,7 @@ class Learner:
         matrix = member.matrix[lesson.rows]
         if lesson.names:
             matrix = stacked(matrix, member.view.transform(self._as_rows(lesson.names), self._runner))
-        is_binary = len(lesson.labels.names) == 2 and not lesson.labels.multi_label
+        is_binary = len(lesson.labels.names) == 2 and not lesson.labels.kind.multi_label
         return Examples(matrix, lesson.labels, 1 if is_binary else None, self._seed, weights=lesson.weights)
 
     def _as_rows(self, names: Sequence[str]) -> Dataset:

@@ -10,6 +10,7 @@ from sortal.errors import InputError, counted, listed, unknown_choice
 from sortal.labelling.answer_file import Answer, AnswerFile, Notes, in_turn, turn_of
 from sortal.labelling.given import LabelledRows
 from sortal.labelling.pool import Pool
+from sortal.messages import worded
 from sortal.reading.raw.answers import BOOKKEEPING, DRAW, DRAWS, GIVEN, KEY, ROW, TURN
 from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
 from sortal.reading.raw.lists import is_written_list
@@ -64,14 +65,16 @@ class Ledger:
         answers, task = reduce(self._with_given, given, list(self.answers)), self.notes.multi_label
         if self.labelled and multi_label not in (None, task):
             assert self.file is not None
-            raise InputError(f"{self.file.name} is for a {'multi' if task else 'single'}-label task. Drop --task.")
+            raise InputError(
+                f"{self.file.name} is for a {'multi' if task else 'single'}-label task. " + worded("Drop {task}.")
+            )
         multi_label = bool(task or any(part.multi_label for part in given)) if multi_label is None else multi_label
         used = [label for answer in answers for label in answer.labels or ()]
         names = list(dict.fromkeys([*map(class_name, classes), *self.notes.classes, *used]))
         find = None if find is None else class_name(find)
         if find is not None and find not in names:
             if len(names) > 1:
-                raise unknown_choice("class to find", find, names)
+                raise InputError(unknown_choice("class to find", find, names).message, option="find")
             names.insert(0, find)
         if find is not None and len(names) == 1 and not multi_label:
             names.append(f"not {find}")

@@ -15,6 +15,7 @@ from typing import Any
 from sortal.data.dataset import Dataset
 from sortal.data.schema import FEATURE_ROLES, Schema
 from sortal.errors import InputError, listed
+from sortal.messages import Message, worded
 from sortal.reading.columns.matching import match_features
 from sortal.reading.columns.values import ColumnReader
 from sortal.reading.formats.registry import TABLE_SUFFIXES
@@ -27,6 +28,7 @@ from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, Notify, RawTable
 from sortal.reading.read import infer
 from sortal.reading.sources.matrices import is_matrix
 
+FROM = Message("labelled=", "--from", ("labelled",))
 _STAND_IN = "sortal_label"
 _A_LINE_A_TEXT = Schema({TEXT_COLUMN: "text"}, "none")
 
@@ -63,7 +65,8 @@ class Pool:
             or (folded(name) in LABEL_NAMES and not named(name, features))
         ]
         if not label_columns and (filled := [name for name in labels if any(table.cells(name))]):
-            notify(f"The column {listed(filled)} of {table.source} is not read. To start from it, add --from with it.")
+            unread = f"The column {listed(filled)} of {table.source} is not read."
+            notify(unread + " To start from it, add " + FROM + " with it.")
         columns = {name: cells for name, cells in table.columns.items() if name not in (*labels, *BOOKKEEPING)}
         if table.naming in ("none", "format") and TEXT_COLUMN in columns:
             options = replace(options, text=(TEXT_COLUMN,))
@@ -75,10 +78,13 @@ class Pool:
         if not found.schema.feature_columns:
             raise InputError(
                 f"{table.source} has nothing to learn from among its columns, {listed(columns)}. "
-                "Name a feature with --text, --numeric or --categorical."
+                + worded("Name a feature with {text}, {numeric} or {categorical}.")
             )
         if LABEL_COLUMN in columns:
-            raise InputError(f"The column {LABEL_COLUMN!r} of {table.source} would pass for the answers. Rename it.")
+            raise InputError(
+                f"The column {LABEL_COLUMN!r} of {table.source} would pass for the answers. Rename it.",
+                column=LABEL_COLUMN,
+            )
         return cls(table, found.schema, found.dataset.features(), options)
 
     def __len__(self) -> int:

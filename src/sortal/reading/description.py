@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.errors import InputError, counted, listed
+from sortal.messages import Message
 from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.columns.profiles import profile
 from sortal.reading.columns.roles import LabelInDoubtError
@@ -63,7 +64,7 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
         missing = {name: one["missing"] for name, one in profiles.items() if one["missing"]}
         roles = dict.fromkeys(table.columns, "unknown")
         return DataDescription(
-            table.source, table.form, len(table), None, roles, None, {}, 0, 0, 0, 0, missing, [str(doubt)], profiles
+            table.source, table.form, len(table), None, roles, None, {}, 0, 0, 0, 0, missing, [doubt.message], profiles
         )
     dataset, profiles = found.dataset, _profiles(found.table, found.dataset.numbers)
     empty = {name: one["missing"] for name, one in profiles.items() if one["missing"]}
@@ -75,7 +76,7 @@ def describe(data: Any, options: ReadOptions, notify: Notify) -> DataDescription
         source=dataset.source,
         format=found.table.form,
         rows=dataset.size,
-        task="multi-label" if found.schema.multi_label else "single-label",
+        task=found.schema.kind.name,
         columns=found.schema.roles,
         matrix_width=found.schema.matrix_width,
         labels=found.dataset.labels.counts,
@@ -137,7 +138,7 @@ def _refusal(found: Inferred, options: ReadOptions) -> Iterator[str]:
     try:
         refuse_untrainable(found, options)
     except InputError as error:
-        yield f"Training would stop. {error}"
+        yield "Training would stop. " + error.message
 
 
 def _about_copies(found: Inferred, copies: list[list[int]], conflicts: list[list[int]]) -> Iterator[str]:
@@ -176,6 +177,7 @@ def _oddities(found: Inferred) -> Iterator[str]:
     )
     for name, only in compress(zip(found.dataset.numbers, lowest, strict=True), lowest == highest):
         if re.fullmatch(r"-9+", code := f"{only:.0f}"):
-            yield f"The only negative number in column {name!r} is {code}. If it means unknown, pass --missing={code}."
-    if not labels.multi_label and np.count_nonzero(np.diff(labels.matrix.indices)) == len(labels.names) - 1 > 0:
+            remedy = Message(f"missing={code}", f"--missing={code}", ("missing",))
+            yield f"The only negative number in column {name!r} is {code}. If it means unknown, pass " + remedy + "."
+    if not labels.kind.multi_label and np.count_nonzero(np.diff(labels.matrix.indices)) == len(labels.names) - 1 > 0:
         yield "The rows are sorted by label. Training shuffles them, but do not cut a test set from either end."

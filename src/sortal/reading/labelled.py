@@ -12,16 +12,17 @@ from sortal.arrays import Array, Matrix
 from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted
+from sortal.messages import worded
 from sortal.reading.columns.matrix_columns import MatrixMatch
 from sortal.reading.columns.values import ColumnReader, without_missing
 from sortal.reading.columns.weights import read_weights, report_dominance
 from sortal.reading.labels.classes import by_class_names, merged
 from sortal.reading.labels.exports import with_nested_columns
-from sortal.reading.labels.parsing import RowLabels, label_matrix, parse_labels
+from sortal.reading.labels.parsing import RowLabels, parse_labels
 from sortal.reading.raw.cells import as_texts, is_blank
 from sortal.reading.raw.decimals import NumberReader
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import Notify, RawTable, Request, joined
+from sortal.reading.raw.table import Notify, RawTable, Request, in_sequence, joined
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
 from sortal.reading.sources.memory import label_columns, read_memory
 from sortal.reading.sources.paths import Paths, read_path, read_several
@@ -44,7 +45,7 @@ def read_chunks(data: Any, request: Request) -> Iterator[RawTable]:
         tables = read_several(data, request)
     else:
         tables = read_path(os.fsdecode(data), request) if is_path(data) else read_memory(data, request)
-    return (with_nested_columns(table, request) for table in tables)
+    return (with_nested_columns(table, request) for table in in_sequence([tables]))
 
 
 def is_path(data: Any) -> bool:
@@ -70,7 +71,9 @@ def read_raw(data: Any, labels: Any, request: Request) -> RawData:
     are_apart = isinstance(labels, SeparateLabels)
     labels = labels.labels if are_apart else labels
     if labels is not None and (is_path(data) or request.options.label):
-        raise InputError("Labels are passed beside texts or a matrix. For a file, name the column: label=COL.")
+        raise InputError(
+            "Labels are passed beside texts or a matrix. For a file, name the column: label=COL.", option="label"
+        )
     matrix = checked_matrix(data) if is_matrix(data) else None
     if matrix is None:
         table = joined(read_chunks(data, request))
@@ -91,11 +94,11 @@ def read_raw(data: Any, labels: Any, request: Request) -> RawData:
             f"There are {counted(len(table), 'row')} but {counted(count, 'label')}. Give one for each row."
         )
     if table.naming == "none" and not table.columns.keys().isdisjoint(columns):
-        raise InputError("A column of the labels is named 'text', as the texts are. Rename it.")
+        raise InputError("A column of the labels is named 'text', as the texts are. Rename it.", column="text")
     for name in columns.keys() & table.columns.keys():
         if are_apart or as_texts(columns[name]) != as_texts(table.columns[name]):  # Else it is the label's own column.
             if len(columns) > 1:
-                raise InputError(f"{name!r} names both a feature and a column of the labels. Rename one.")
+                raise InputError(f"{name!r} names both a feature and a column of the labels. Rename one.", column=name)
             columns = {
                 next(
                     free
@@ -135,7 +138,9 @@ def _only(raw: RawData, parsed: RowLabels, wanted: Sequence[bool]) -> tuple[RawD
 
 def refuse_unlabelled(table: RawTable, parsed: RowLabels) -> None:
     if not any(parsed.present):
-        raise InputError(f"No row of {table.source} has a label. Fill them in, or choose another column with --label.")
+        raise InputError(
+            f"No row of {table.source} has a label. " + worded("Fill them in, or choose another column with {label}.")
+        )
 
 
 def labelled_dataset(
@@ -163,7 +168,7 @@ def labelled_dataset(
         ids=None if id_column is None else as_texts(table.cells(id_column)),
         places=None if table.places is None else np.array(table.places, np.int64),
     )
-    return dataset.labelled(label_matrix(merged(parsed.rows, schema, notify), schema.multi_label)), table
+    return dataset.labelled(Labels.of(merged(parsed.rows, schema, notify), schema.kind)), table
 
 
 @dataclass(frozen=True)
@@ -195,9 +200,7 @@ class TrainingReader:
         )
         dataset, table = labelled_dataset(raw, parsed, self.schema, columns, id_column, notify, weights)
         if self.names is not None:
-            dataset = dataset.labelled(
-                Labels(self.names, in_columns(dataset.labels, self.names), self.schema.multi_label)
-            )
+            dataset = dataset.labelled(Labels(self.names, in_columns(dataset.labels, self.names), self.schema.kind))
         return dataset, table
 
     def read_chunk(self, table: RawTable) -> tuple[LabelledData, RawTable]:

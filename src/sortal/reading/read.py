@@ -9,6 +9,7 @@ from sortal.arrays import Array, Matrix
 from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
+from sortal.messages import worded
 from sortal.reading.columns.blanks import Blanks
 from sortal.reading.columns.codes import report_codes
 from sortal.reading.columns.groups import given_groups, group_column, groups_as_in_training, possible_entities
@@ -30,8 +31,8 @@ from sortal.reading.labelled import (
 from sortal.reading.labels.affirmative import with_affirmative
 from sortal.reading.labels.classes import (
     by_class_names,
-    refuse_unlearnable,
     report_lookalikes,
+    why_unlearnable,
     with_class_names,
     with_positive,
 )
@@ -46,6 +47,8 @@ from sortal.reading.raw.nesting import with_paths
 from sortal.reading.raw.options import Column, ReadOptions, columns_of
 from sortal.reading.raw.table import CHUNK_ROWS, TEXT_COLUMN, Notify, RawTable, Request
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
+from sortal.targets.kinds import plain_kind
+from sortal.targets.registry import kind_named
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,18 @@ def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
     dataset, schema = found.dataset, found.schema
     where = "The labels" if has_given_labels else f"{dataset.source}, column {listed(schema.columns('label'))}"
-    refuse_unlearnable(dataset.labels, where, task_is_given=options.task is not None)
+    if why := why_unlearnable(dataset.labels, task_is_given=options.task is not None):
+        raise InputError(f"{where}: " + why, column=None if has_given_labels else schema.columns("label")[0])
     if dataset.matrix is None and not schema.feature_columns:
         raise InputError(
             f"{dataset.source} has nothing to learn from among its columns, {listed(schema.roles)}. "
-            "Name a feature with --text, --numeric or --categorical."
+            + worded("Name a feature with {text}, {numeric} or {categorical}.")
         )
     if found.blanks.rows == dataset.size and schema.feature_columns == schema.text_columns:
         raise InputError(
-            f"Every text in {dataset.source} is empty (column {listed(schema.text_columns)}), "
-            "so there is nothing to learn from. Choose another column with --text."
+            f"Every text in {dataset.source} is empty (column {listed(schema.text_columns)}), so there is nothing to "
+            "learn from. " + worded("Choose another column with {text}."),
+            column=next(iter(schema.text_columns), None),
         )
 
 
@@ -121,7 +126,7 @@ def read_test(
     dataset = replace(dataset, groups=groups_as_in_training(table, schema, options))
     if by is not None:
         table = with_paths(table, [by])
-        by = resolve(columns_of("by", by)[0], list(table.columns), "--by", table.source)
+        by = resolve(columns_of("by", by)[0], list(table.columns), "by", table.source)
         dataset = replace(dataset, kept={by: table.cells(by)})
     blanks = Blanks(table.source, matched)
     blanks.count(dataset)
@@ -133,7 +138,7 @@ def _test_weights(
     table: RawTable, schema: Schema, options: ReadOptions, numbers: NumberReader, notify: Notify
 ) -> Array | None:
     if options.weight is not None:
-        return read_weights(table, resolve(options.weight, list(table.columns), "--weight", table.source), numbers)
+        return read_weights(table, resolve(options.weight, list(table.columns), "weight", table.source), numbers)
     for name in schema.columns("weight"):
         if (column := named(name, table.columns)) is not None:
             notify(f"The rows of {table.source} count by {column!r}, as in training, so the figures are weighted.")
@@ -163,7 +168,7 @@ def read_inputs(
     match = None if schema.matrix_width is None else MatrixMatch(schema, first.source)
     matched, id_column = {} if match else match_features(first, schema, options), match_id(first, schema, options)
     keeps_all, names = "all" in kept_columns, list(first.columns)
-    kept = names if keeps_all else [resolve(column, names, "--keep", first.source) for column in kept_columns]
+    kept = names if keeps_all else [resolve(column, names, "keep", first.source) for column in kept_columns]
     features, blanks = ColumnReader(schema, matched, options, first), Blanks(first.source, matched)
     late: dict[str, None] = {}
     is_empty = True
@@ -204,12 +209,14 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         schema, matrix = with_matrix(schema, table)
         raw = replace(raw, matrix=matrix)
 
-    lists = _format_has_lists(table, options) if options.task is None else options.task == "multi-label"
+    task = None if options.task is None else kind_named(options.task)
+    lists = task.multi_label if task else _format_has_lists(table, options)
     separators = (options.label_separator,) if options.label_separator else ()
     parsed = parse_labels(
         without_missing(table, schema.missing, ()), schema.columns("label"), notify, lists, separators
     )
-    schema = replace(schema, multi_label=parsed.lists, label_lists=parsed.lists, label_separators=parsed.separators)
+    task = task or plain_kind(parsed.lists)
+    schema = replace(schema, kind=task, label_lists=parsed.lists, label_separators=parsed.separators)
     schema = with_class_names(table, schema, options, notify)
     parsed = replace(parsed, rows=by_class_names(parsed.rows, schema))
     if table.files is not None and table.unit != "file":
@@ -230,7 +237,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     if dataset.weights is not None:
         numbers |= dict.fromkeys(schema.columns("weight"), dataset.weights)
     schema = features.numbers.recorded(replace(schema, label_type=kind), numbers)
-    typed = {resolve(column, list(table.columns), "--numeric", table.source) for column in options.numeric}
+    typed = {resolve(column, list(table.columns), "numeric", table.source) for column in options.numeric}
     report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
@@ -283,7 +290,7 @@ def _refuse_other_width(matrix: Matrix, schema: Schema) -> None:
 def _matrix_chunks(matrix: Matrix, schema: Schema, keep: Sequence[Column]) -> Iterator[Dataset]:
     _refuse_other_width(matrix, schema)
     if keep:
-        raise InputError("A matrix has no named columns to keep. Drop --keep.")
+        raise InputError(worded("A matrix has no named columns to keep. Drop {keep}."))
     for start in range(0, matrix.shape[0], CHUNK_ROWS):
         part = matrix[start : start + CHUNK_ROWS]
         yield Dataset("the matrix", part.shape[0], matrix=part)

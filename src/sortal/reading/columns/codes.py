@@ -8,6 +8,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData
 from sortal.errors import listed
+from sortal.messages import worded
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.table import Notify
 
@@ -20,7 +21,10 @@ def report_codes(data: LabelledData, names: Iterable[str], notify: Notify) -> No
         data.labels.matrix[:, np.argsort(-data.labels.matrix.sum(axis=0), kind="stable")[:1]].toarray().sum(axis=1) > 0
     )
     if codes := [name for name in names if _looks_like_codes(name, data.numbers[name], marks)]:
-        notify(f"The whole numbers in {listed(codes)} look like codes. If they have no order, use --categorical.")
+        notify(
+            f"The whole numbers in {listed(codes)} look like codes. "
+            + worded("If they have no order, use {categorical}.")
+        )
 
 
 def _looks_like_codes(name: str, cells: Array, marks: Array) -> bool:

@@ -27,8 +27,8 @@ def group_column(group: Column, table: RawTable) -> tuple[str, str]:
     names = list(table.columns)
     is_pattern = isinstance(group, str) and len(group) > 2 and group[-1] == "*" and group[-2] in _SEPARATORS
     if is_pattern and named(str(group), names) is None:
-        return resolve(str(group)[:-2], names, "--group", table.source), str(group)[-2]
-    return resolve(group, names, "--group", table.source), ""
+        return resolve(str(group)[:-2], names, "group", table.source), str(group)[-2]
+    return resolve(group, names, "group", table.source), ""
 
 
 def group_names(group: Column, table: RawTable) -> list[str]:
@@ -79,9 +79,9 @@ def possible_entities(table: RawTable, schema: Schema, data: LabelledData) -> di
             sizes = np.bincount(groups)
             fewest = _FEWEST_AMONG_FEATURES if is_feature else _FEWEST_ENTITIES
             # With no more values than classes, it restates the label, as a folder's name in an id does.
-            if (sizes > 1).sum() >= max(fewest, 2 * len(data.labels.names) * (not data.labels.multi_label)) and sizes[
-                sizes > 1
-            ].sum() >= data.size / 5 >= sizes.max():
+            if (sizes > 1).sum() >= max(
+                fewest, 2 * len(data.labels.names) * (not data.labels.kind.multi_label)
+            ) and sizes[sizes > 1].sum() >= data.size / 5 >= sizes.max():
                 found[group], agreements[group] = groups, _agreement(groups, labels)
                 # An amount's neighbouring values agree too, and a case number's do not, unless the file is sorted.
                 if name in data.numbers and agreements[group] < _AGREEMENT_OF_A_SORTED_FILE:

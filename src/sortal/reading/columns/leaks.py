@@ -3,7 +3,6 @@
 Each row's label is guessed from the other rows with its value, and the guesses are scored by Cohen's kappa.
 """
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, numbered_values
 from sortal.data.warnings import DataWarning
 from sortal.errors import listed
+from sortal.messages import option
 
 _KAPPA, _KAPPA_OF_A_MEASUREMENT = 0.8, 0.96  # A good measurement can honestly part two classes well.
 _FALSE_ALARM_RATE = 0.01
@@ -35,7 +35,7 @@ def leak_warnings(data: LabelledData) -> list[DataWarning]:
         name = data.sources.get(feature, feature)
         for label, truth in targets:
             # A value may honestly mark one class among many, as feathers mark a bird.
-            if label is None or is_missingness or data.labels.multi_label:
+            if label is None or is_missingness or data.labels.kind.multi_label:
                 kappa, right, evidence = _guessed(values, truth)
                 if kappa >= least_kappa and evidence > least_evidence and kappa > found.get(name, (0, ""))[0]:
                     found[name] = kappa, _message(name, label, right, is_missingness)
@@ -66,16 +66,16 @@ def _message(name: str, label: str | None, right: float, is_missingness: bool) -
     return (
         f"Column {name!r} {'nearly ' * (right < 1)}gives the label{which} away: {how} alone is right for "
         f"{right:.1%} of rows. If it is filled in after the label is known, the score will not hold on new rows. "
-        f"Leave it out with --ignore {shlex.quote(name)}."
+        "Leave it out with " + option("ignore", name) + "."
     )
 
 
 def _targets(data: LabelledData) -> Iterator[tuple[str | None, Array]]:
     """What to guess: the class, and each of the commonest labels alone."""
     labels = data.labels
-    if not labels.multi_label:
+    if not labels.kind.multi_label:
         yield None, labels.matrix.indices
-    if labels.multi_label or len(labels.names) > 2:
+    if labels.kind.multi_label or len(labels.names) > 2:
         counts = np.asarray(labels.matrix.sum(axis=0))
         for label in np.argsort(-counts, kind="stable")[:_MOST_LABELS_ALONE].tolist():
             if _FEWEST_ROWS_OF_A_LABEL <= counts[label] <= data.size - _FEWEST_ROWS_OF_A_LABEL:

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
+from sortal.messages import option, worded
 from sortal.reading.columns.roles import find_label, profiles_of
 from sortal.reading.raw.names import LABEL_NAMES, TEXT_NAMES, folded, is_id_name, named, resolve
 from sortal.reading.raw.options import Column, ReadOptions
@@ -20,7 +21,8 @@ def match_features(table: RawTable, schema: Schema, options: ReadOptions) -> dic
         )
     if table.naming in ("none", "format"):
         if not schema.text_columns:
-            raise InputError(f"The model reads the columns {listed(typed)} and no text, so give it a table of them.")
+            problem = f"The model reads the columns {listed(typed)} and no text,"
+            raise InputError(problem, remedy="so give it a table of them.", option="data")
         return _match_texts(table, schema, options) | dict.fromkeys(typed)
     found = {name: _counterpart(name, table, schema) for name in typed}
     if missing := [name for name in typed if found[name] is None]:
@@ -30,7 +32,7 @@ def match_features(table: RawTable, schema: Schema, options: ReadOptions) -> dic
                 f"on {len(schema.roles)}. Give it the same columns in the same order, with or without the label."
             )
         remedy = _renames(table, schema, missing) or "Add it, with empty cells where the value is unknown."
-        raise InputError(f"{_lacks(table, missing)} {remedy}")
+        raise InputError(f"{_lacks(table, missing)} {remedy}", column=missing[0])
     return _match_texts(table, schema, options) | found
 
 
@@ -57,7 +59,7 @@ def _match_texts(table: RawTable, schema: Schema, options: ReadOptions) -> dict[
     if table.naming in ("none", "format"):
         return dict.fromkeys(wanted) | {wanted[0]: TEXT_COLUMN}
     found = {name: _counterpart(name, table, schema) for name in wanted}
-    given = _resolved(options.text, table, "--text")
+    given = _resolved(options.text, table, "text")
     missing = [name for name in wanted if found[name] is None]
     if others := [name for name in given if name not in found.values()]:
         if len(others) == len(missing):
@@ -65,8 +67,9 @@ def _match_texts(table: RawTable, schema: Schema, options: ReadOptions) -> dict[
         if len(given) == len(wanted):
             return dict(zip(wanted, given, strict=True))
         raise InputError(
-            f"The model reads {counted(len(wanted), 'text column')} ({listed(wanted)}), but --text names "
-            f"{len(given)}. Give one for each, in that order."
+            f"The model reads {counted(len(wanted), 'text column')} ({listed(wanted)}), but "
+            + option("text")
+            + f" names {len(given)}. Give one for each, in that order."
         )
     if not missing:
         if table.naming == "position" and wanted and not given:
@@ -75,14 +78,16 @@ def _match_texts(table: RawTable, schema: Schema, options: ReadOptions) -> dict[
     lacks_names = schema.naming != "header" or table.naming != "header"
     if lacks_names and len(obvious := _obvious_texts(table)) == len(wanted):
         return dict(zip(wanted, obvious, strict=True))
-    raise InputError(f"{_lacks(table, missing)} Rename one, or point to it with --text.")
+    raise InputError(
+        _lacks(table, missing), remedy=worded("Rename one, or point to it with {text}."), column=missing[0]
+    )
 
 
 def match_labels(table: RawTable, schema: Schema, options: ReadOptions, texts: Sequence[str | None]) -> list[str]:
     if table.label is not None:
         return [table.label]
     if options.label:
-        return _resolved(options.label, table, "--label")
+        return _resolved(options.label, table, "label")
     wanted = schema.columns("label")
     found = [_counterpart(name, table, schema) for name in wanted]
     if all(name is not None and name not in texts for name in found) and wanted:
@@ -97,13 +102,14 @@ def match_labels(table: RawTable, schema: Schema, options: ReadOptions, texts: S
     missing = [name for name, its_match in zip(wanted, found, strict=True) if its_match is None]
     raise InputError(
         f"{table.source} has no label column {listed(missing or wanted)}. Its columns are "
-        f"{listed(table.columns, most=20)}. Name the true labels with --label."
+        f"{listed(table.columns, most=20)}. " + worded("Name the true labels with {label}."),
+        column=next(iter(missing or wanted), None),
     )
 
 
 def match_id(table: RawTable, schema: Schema, options: ReadOptions) -> str | None:
     if options.id is not None:
-        return resolve(options.id, list(table.columns), "--id", table.source)
+        return resolve(options.id, list(table.columns), "id", table.source)
     remembered = (_counterpart(name, table, schema) for name in schema.columns("id"))
     new = [name for name in table.columns if is_id_name(name) and named(name, schema.roles) is None]
     new.sort(key=lambda name: folded(name) != "id")
@@ -134,8 +140,8 @@ def _refuse_other_layout(table: RawTable, by_position: Sequence[str | None]) -> 
     obvious = _obvious_texts(table)
     if obvious and set(obvious).isdisjoint(by_position):
         raise InputError(
-            f"{table.source} has no header. The model's text would be column {listed(by_position)}, "
-            f"but column {listed(obvious)} looks like it. Say which with --text."
+            f"{table.source} has no header. The model's text would be column {listed(by_position)}, but column "
+            f"{listed(obvious)} looks like it. " + worded("Say which with {text}.")
         )
 
 

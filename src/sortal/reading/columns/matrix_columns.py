@@ -46,10 +46,8 @@ class MatrixMatch:
                 "0 or from 1. Give it the kind of data that it was trained on."
             )
         if first and len(rows := matrix[:, :1].tocoo().row):
-            raise InputError(
-                f"{table.place(rows[0])}: there is a feature 0, but those in training counted from 1. "
-                "Save both files with the same first index."
-            )
+            problem = "there is a feature 0, but those in training counted from 1."
+            raise table.fault(rows[0], None, f"{problem} Save both files with the same first index.")
         known = widened(matrix, first + schema.matrix_width)[:, first : first + schema.matrix_width]
         self._unknown_cells += matrix.nnz - known.nnz
         return known
@@ -69,5 +67,7 @@ class MatrixMatch:
             return matrix
         position = {name: at for at, name in enumerate(names)}
         if missing := [name for name in wanted if name not in position]:
-            raise InputError(f"{self._source} has no numeric attribute {listed(missing)}, which the model reads.")
+            raise InputError(
+                f"{self._source} has no numeric attribute {listed(missing)}, which the model reads.", column=missing[0]
+            )
         return csr_array(matrix[:, [position[name] for name in wanted]].sorted_indices())

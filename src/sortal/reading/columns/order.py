@@ -18,7 +18,7 @@ _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
 
 def times_of_rows(table: RawTable, options: ReadOptions) -> Array:
     """Each row's time. With several columns, it is the row's rank by the first, then by the second, and so on."""
-    first, *others = (resolve(column, list(table.columns), "--time", table.source) for column in options.time)
+    first, *others = (resolve(column, list(table.columns), "time", table.source) for column in options.time)
     times = read_times(table, first, options)
     for column in others:
         pairs = np.column_stack([times, _finer_times(table, column, options)])

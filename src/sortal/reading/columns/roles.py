@@ -7,6 +7,7 @@ from itertools import combinations
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError, listed
+from sortal.messages import Message, option, worded
 from sortal.reading.columns.groups import group_column
 from sortal.reading.columns.profiles import Profile, profile
 from sortal.reading.columns.values import missing_spellings, without_missing
@@ -29,6 +30,7 @@ _COMPATIBLE_FLAGS = (
     *({"group", flag} for flag in ("id", "time", "use", *FEATURE_ROLES)),
     {"id", "time"},
 )
+_SEVERAL_LABELS = Message("give label= a list of the columns", "repeat --label for each column")
 _KINDS_LEFT_OUT = {
     "counter": "row numbers",
     "date": "dates",
@@ -72,7 +74,9 @@ def assign_roles(table: RawTable, options: ReadOptions, notify: Notify) -> dict[
     classes = max(profiles[name].distinct for name in labels)
     ids = given["id"] or _likeliest_id(id_like, profiles, classes)
     if spare := [name for name in id_like if name not in ids]:
-        notify(f"Left out as ids: {listed(spare)}. To keep rows that share one in the same fold, use --group.")
+        notify(
+            f"Left out as ids: {listed(spare)}. " + worded("To keep rows that share one in the same fold, use {group}.")
+        )
 
     are_ids, ignored = set(id_like), set(given["ignore"])
     offered = given["use"] or [*typed, *(name for name in free if name not in are_ids)]
@@ -115,12 +119,15 @@ def find_label(table: RawTable, profiles: Mapping[str, Profile]) -> str:
     if not candidates:
         raise LabelInDoubtError(
             f"Cannot find a label in {table.source}, whose columns are "
-            f"{listed((name[:60] for name in table.columns), most=20)}. Name it with --label.{_inside(table, profiles)}"
+            f"{listed((name[:60] for name in table.columns), most=20)}. "
+            + worded("Name it with {label}.")
+            + _inside(table, profiles)
         )
     are_marks = sum(profiles[name].distinct == 2 for name in candidates) > 1
     raise LabelInDoubtError(
-        f"The label in {table.source} could be any of {listed(candidates, most=20)}. Choose one with --label"
-        + (", or repeat --label for each column of 0 and 1." if are_marks else ".")
+        f"The label in {table.source} could be any of {listed(candidates, most=20)}. "
+        + worded("Choose one with {label}")
+        + (", or " + _SEVERAL_LABELS + " of 0 and 1." if are_marks else ".")
     )
 
 
@@ -136,17 +143,20 @@ def _named_columns(table: RawTable, options: ReadOptions) -> dict[str, list[str]
     ignored = (name for name in options.ignore if not isinstance(name, IfPresent) or named(name, names))
     options = replace(options, ignore=tuple(ignored))
     given = {
-        flag: list(dict.fromkeys(resolve(column, names, f"--{flag}", table.source) for column in columns))
+        flag: list(dict.fromkeys(resolve(column, names, flag, table.source) for column in columns))
         for flag, columns in options.columns.items()
         if flag != "label" or table.label is None or table.naming == "format"  # ARFF's reader has seen to it.
     }
     given.setdefault("label", [])
     if table.label is not None and given["label"] not in ([], [table.label]):
-        raise InputError(f"{table.source} is read as {table.form}, which says what the label is. Drop --label.")
+        raise InputError(
+            f"{table.source} is read as {table.form}, which says what the label is. " + worded("Drop {label}.")
+        )
     for one, other in combinations(given, 2):
         both = [name for name in given[one] if name in given[other]]
         if both and {one, other} not in _COMPATIBLE_FLAGS:
-            raise InputError(f"Column {both[0]!r} is given to both --{one} and --{other}. Drop one of them.")
+            given_to = f"Column {both[0]!r} is given to both " + option(one) + " and " + option(other)
+            raise InputError(given_to + ". Drop one of them.", column=both[0])
     return given
 
 
@@ -199,6 +209,6 @@ def _report_left_out(kinds: Mapping[str, str], notify: Notify) -> None:
         if (names := [name for name in kinds if kinds[name] == kind])
     ]
     if parts:
-        options = "--date, " * ("date" in kinds.values()) + "--text, --categorical or --numeric"
-        advice = f" To learn from one, use {options}." * bool(set(kinds.values()) - {"bytes", "empty"})
-        notify(f"Left out: {'; '.join(parts)}.{advice}")
+        date = option("date") + ", " if "date" in kinds.values() else ""
+        advice = " To learn from one, use " + date + worded("{text}, {categorical} or {numeric}.")
+        notify(f"Left out: {'; '.join(parts)}." + (advice if set(kinds.values()) - {"bytes", "empty"} else ""))

@@ -12,6 +12,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.schema import date_part, days_between
 from sortal.errors import InputError
+from sortal.messages import option, worded
 from sortal.reading.raw.cells import as_texts, excerpt
 from sortal.reading.raw.decimals import NumberReader
 from sortal.reading.raw.numbers import is_no_number, readings
@@ -58,10 +59,8 @@ def read_times(table: RawTable, column: str, options: ReadOptions) -> Array:
     texts = [text.strip() for text in as_texts(table.cells(column))]
     distinct = dict.fromkeys(texts)
     if (absent := next((text for text in distinct if is_no_number(text)), None)) is not None:
-        raise InputError(
-            f"{table.place(texts.index(absent), column)}: the time is missing, so the row has no place in the order. "
-            "Fill it in, remove the row, or drop --time."
-        )
+        problem = "the time is missing, so the row has no place in the order."
+        raise table.fault(texts.index(absent), column, problem, worded("Fill it in, remove the row, or drop {time}."))
     if all(map(readings, distinct)):
         return NumberReader(options.decimal).read(table, {column: column})[column]
     orders = dict.fromkeys(distinct, options.date_order or date_order(distinct))
@@ -108,38 +107,33 @@ def _moments(
     table: RawTable, column: str | None, texts: list[str], orders: Mapping[str, str | None], or_else: str = ""
 ) -> dict[str, datetime]:
     """Each distinct text that is not missing, as a date."""
+
+    def fault(problem: str, remedy: str) -> InputError:
+        return table.fault(texts.index(text), column, f"{excerpt(text)} {problem}.", remedy)
+
     moments = {}
     for text in filterfalse(is_no_number, orders):
         order = orders[text]
         if order is None and (parts := _YEAR_LAST.search(text)):
             if _may_start_with_year(parts) and len({int(parts[at]) for at in (1, 3, 4)}) > 1:
-                raise InputError(
-                    f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its year first or last. "
-                    "Pass --date-order ymd, --date-order dmy or --date-order mdy."
-                )
+                remedy = worded("Pass {date_order:ymd}, {date_order:dmy} or {date_order:mdy}.")
+                raise fault("could have its year first or last", remedy)
             if int(parts[1]) != int(parts[3]):
-                raise InputError(
-                    f"{table.place(texts.index(text), column)}: {excerpt(text)} could have its day or its month "
-                    "first. Pass --date-order dmy or --date-order mdy."
-                )
+                remedy = worded("Pass {date_order:dmy} or {date_order:mdy}.")
+                raise fault("could have its day or its month first", remedy)
         try:
             moment = _moment(text, order)
         except _UnknownZoneError as error:
-            raise InputError(
-                f"{table.place(texts.index(text), column)}: the zone {error} in {excerpt(text)} is unknown, or has "
-                "several meanings. Replace it with its offset, such as +05:30."
-            ) from None
+            problem = f"the zone {error} in {excerpt(text)} is unknown, or has several meanings."
+            problem += " Replace it with its offset, such as +05:30."
+            raise table.fault(texts.index(text), column, problem) from None
         if moment is None and order in _OTHER_ORDER and _moment(text, _OTHER_ORDER[order]):
-            raise InputError(
-                f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date in the order {order}, as "
-                f"the column is read. If all its dates are like this one, pass --date-order {_OTHER_ORDER[order]}. If "
-                "its rows or files differ in their order, write every date as 2024-03-31."
-            )
+            remedy = "If all its dates are like this one, pass " + option("date_order", _OTHER_ORDER[order])
+            remedy += ". If its rows or files differ in their order, write every date as 2024-03-31."
+            raise fault(f"is not a date in the order {order}, as the column is read", remedy)
         if moment is None:
-            raise InputError(
-                f"{table.place(texts.index(text), column)}: {excerpt(text)} is not a date like the others. "
-                f"Write every time as {or_else}2024-03-31 or 2024-03-31 14:05; or set --date-order."
-            )
+            remedy = f"Write every time as {or_else}2024-03-31 or 2024-03-31 14:05; or set " + worded("{date_order}.")
+            raise fault("is not a date like the others", remedy)
         moments[text] = moment
     return moments
 

@@ -18,7 +18,7 @@ from sortal.reading.raw.table import RawTable
 def missing_spellings(options: ReadOptions, names: Sequence[str], source: str) -> tuple[tuple[str, str], ...]:
     """Each `[COL=]VALUE` as a column and a value."""
     pairs = (given.split("=", 1) if "=" in given else (EVERY_FEATURE, given) for given in options.missing)
-    return tuple((column and resolve(column, names, "--missing", source), value.strip()) for column, value in pairs)
+    return tuple((column and resolve(column, names, "missing", source), value.strip()) for column, value in pairs)
 
 
 def without_missing(

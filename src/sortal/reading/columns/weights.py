@@ -4,6 +4,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.errors import InputError
+from sortal.messages import worded
 from sortal.reading.raw.decimals import NumberReader
 from sortal.reading.raw.table import Notify, RawTable
 
@@ -12,13 +13,19 @@ _USUAL_MEANS = (0.25, 8.0)
 
 def read_weights(table: RawTable, column: str, numbers: NumberReader, name: str | None = None) -> Array:
     """Each row's weight, which may be 0. `name` is the column's in training, if that differs."""
-    advice = "Correct it, or name a column of numbers with --weight."
+    advice = worded("Correct it, or name a column of numbers with {weight}.")
     (weights,) = numbers.read(table, {name or column: column}, advice).values()
     if len(bad := np.flatnonzero(~(weights >= 0))):
         what = "missing" if np.isnan(weights[bad[0]]) else f"negative ({weights[bad[0]]:g})"
-        raise InputError(f"{table.place(bad[0], column)}: the weight is {what}. Give every row a weight of 0 or more.")
+        raise table.fault(
+            bad[0], column, f"the weight is {what}. Give every row a weight of 0 or more.", option="weight"
+        )
     if not weights.any():
-        raise InputError(f"Every weight in {table.source}, column {column!r}, is 0. At least some must be more.")
+        raise InputError(
+            f"Every weight in {table.source}, column {column!r}, is 0. At least some must be more.",
+            option="weight",
+            column=column,
+        )
     return weights
 
 

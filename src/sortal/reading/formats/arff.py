@@ -13,6 +13,7 @@ import numpy as np
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError, listed
+from sortal.messages import worded
 from sortal.reading.formats.arff_dates import with_iso_dates
 from sortal.reading.formats.arff_syntax import Attribute, Row, read_header, read_row
 from sortal.reading.formats.svmlight import sparse_rows
@@ -35,26 +36,30 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
     first = list(islice(lines, 1))
     if first and not first[0][1].startswith("{"):
         refuse_too_wide(len(attributes), source, request.options.max_columns)
-    labels = _label_positions(relation, attributes, stream, request)
+    labels = {at: attributes[at] for at in _label_positions(relation, attributes, stream, request)}
     features = {at: attribute for at, attribute in enumerate(attributes) if at not in labels}
-    rows: Iterable[tuple[int, Row, int]] = (
+    rows = (
         (number, read_row(line, attributes, f"{source}, line {number}"), 8 * len(line))
         for number, line in chain(first, lines)
     )
+    chunks: Iterable[tuple[list[int], list[Row]]] = batches(rows)
     if schema is None:
-        rows = list(rows)
-        if rows and (unused := _unused_classes([row for _, row, _ in rows], {at: attributes[at] for at in labels})):
+        chunks = list(chunks)
+        every = [row for _, batch in chunks for row in batch]
+        if every and (unused := _unused_classes(every, labels)):
             request.notify(f"{source} declares {listed(unused)} among its labels, but has no such row.")
-        has_gaps = any(value is None and at in features for _, row, _ in rows for at, value in row.items())
+        has_gaps = any(value is None and at in features for row in every for at, value in row.items())
         as_matrix = not has_gaps and _suits_a_matrix(features.values(), request)
     elif as_matrix := schema.matrix_width is not None:
         features = {at: attribute for at, attribute in features.items() if attribute.is_number}
     if not as_matrix:  # Then every cell of a sparse row is held too.
         refuse_too_wide(len(attributes), source, request.options.max_columns)
 
-    for numbers, batch in batches(rows):
-        columns = _label_column(batch, numbers, {at: attributes[at] for at in labels}, attributes, source)
-        table = RawTable(source, f"ARFF, {stream.packaging}", columns, numbers, label=next(iter(columns), None))
+    start = 0
+    for numbers, batch in chunks:
+        table = RawTable(source, f"ARFF, {stream.packaging}", {}, numbers, start=start)
+        columns, start = _label_column(batch, labels, attributes, table), start + len(batch)
+        table = replace(table, columns=columns, label=next(iter(columns), None))
         if as_matrix:
             names = tuple(attribute.name for attribute in features.values())
             yield replace(table, matrix=_matrix(batch, features, table), matrix_columns=names)
@@ -88,12 +93,10 @@ def _suits_a_matrix(features: Iterable[Attribute], request: Request) -> bool:
     return bool(features) and all(attribute.is_number for attribute in features) and not any(is_id)
 
 
-def _label_positions(
-    relation: str, attributes: Sequence[Attribute], stream: Stream, request: Request
-) -> dict[int, None]:
+def _label_positions(relation: str, attributes: Sequence[Attribute], stream: Stream, request: Request) -> list[int]:
     position = {attribute.name: at for at, attribute in enumerate(attributes)}
     names, schema = list(position), request.schema
-    wanted = [resolve(column, names, "--label", stream.source) for column in request.options.label]
+    wanted = [resolve(column, names, "label", stream.source) for column in request.options.label]
     wanted = wanted or (_mulan_labels(stream.path, set(names)) if stream.path else [])
     if not wanted and (meka := re.search(r"\s-C\s+(-?[0-9]{1,9})", relation)):
         wanted = names[: int(meka[1])] if int(meka[1]) > 0 else names[int(meka[1]) :]
@@ -101,12 +104,14 @@ def _label_positions(
         wanted = [name for name in schema.columns("label") if name in position and name not in known]
         if not wanted and schema.label_lists:
             wanted = [name for name in names if name not in known and name not in schema.roles]
-        return dict.fromkeys(position[name] for name in wanted)
+        return [position[name] for name in wanted]
     wanted = wanted or [name for name in names if folded(name) in LABEL_NAMES][-1:]
     if not wanted:
         wanted = names[-1:]
-        request.notify(f"The last attribute, {wanted[0]!r}, is read as the label. To choose another, use --label.")
-    return dict.fromkeys(position[name] for name in wanted)
+        request.notify(
+            f"The last attribute, {wanted[0]!r}, is read as the label. " + worded("To choose another, use {label}.")
+        )
+    return [position[name] for name in wanted]
 
 
 def _mulan_labels(path: Path, names: set[str]) -> list[str]:
@@ -120,26 +125,24 @@ def _mulan_labels(path: Path, names: set[str]) -> list[str]:
                 if labels and names.issuperset(labels):
                     return labels
             if path.name.startswith(other.stem):
-                raise InputError(f"{other} does not list attributes of {path.name} as labels. Mend it, or use --label.")
+                raise InputError(
+                    f"{other} does not list attributes of {path.name} as labels. " + worded("Mend it, or use {label}.")
+                )
     return []
 
 
 def _label_column(
-    rows: Sequence[Row],
-    lines: Sequence[int],
-    labels: dict[int, Attribute],
-    attributes: Sequence[Attribute],
-    source: str,
+    rows: Sequence[Row], labels: dict[int, Attribute], attributes: Sequence[Attribute], table: RawTable
 ) -> dict[str, list[Any]]:
     if len(labels) < 2:
         return {found.name: [row.get(at, found.zero) for row in rows] for at, found in labels.items()}
     cells, on_unless_given = [], {at: "1" for at, found in labels.items() if found.zero == "1"}
-    for line, row in zip(lines, rows, strict=True):
+    for number, row in enumerate(rows):
         marks = on_unless_given | {at: value for at, value in row.items() if at in labels}
         for at, value in marks.items():
             if value not in ("0", "1", None):
-                where = f"{source}, line {line}, attribute {labels[at].name!r}"
-                raise InputError(f"{where}: one of several labels must be 0 or 1, not {excerpt(value)}.")
+                problem = f"one of several labels must be 0 or 1, not {excerpt(value)}."
+                raise table.fault(number, labels[at].name, problem)
         cells.append([labels[at].name for at, value in marks.items() if value == "1"])
     name = "labels"
     while any(attribute.name == name for attribute in attributes):
@@ -154,11 +157,10 @@ def _matrix(rows: Sequence[Row], features: dict[int, Attribute], table: RawTable
         given = [at for at, value in row.items() if at in column_of and value != "0"]
         for at in given:
             if (value := row[at]) is None or not NUMBER.fullmatch(value):
-                raise InputError(
-                    f"{table.place(number, features[at].name)}: expected a number, but found {excerpt(value or '?')}. "
-                    "Fill it in. For a model that takes missing values, train with --missing '?'."
-                )
+                problem = f"expected a number, but found {excerpt(value or '?')}. Fill it in."
+                remedy = worded("For a model that takes missing values, train with {missing:?}.")
+                raise table.fault(number, features[at].name, problem, remedy)
             indices.append(column_of[at])
             values.append(float(value))
         counts.append(len(given))
-    return sparse_rows(counts, np.array(indices, np.int64), np.array(values), len(features), table.source, table.lines)
+    return sparse_rows(counts, np.array(indices, np.int64), np.array(values), len(features), table)

@@ -24,7 +24,7 @@ def with_iso_dates(table: RawTable, attributes: Sequence[Attribute], request: Re
     wanted = {*schema.columns("date"), *schema.columns("time")} if schema else set()
     for column in (*options.time, *options.date):
         with suppress(InputError):  # An unknown column is reported when roles are given.
-            wanted.add(resolve(column, list(columns), "--time", table.source))
+            wanted.add(resolve(column, list(columns), "time", table.source))
     for attribute in attributes:
         if attribute.name in wanted and attribute.name in columns and (form := _strptime_form(attribute.date_format)):
             cells = enumerate(columns[attribute.name])
@@ -50,7 +50,5 @@ def _iso(cell: str, form: str, attribute: Attribute, table: RawTable, row: int) 
         return datetime.strptime(cell, form).isoformat()
     if _ISO_DAY.match(cell):
         return cell
-    raise InputError(
-        f"{table.place(row, attribute.name)}: {excerpt(cell)} is not a date in the declared format, "
-        f"{excerpt(attribute.date_format)}. Correct the one or the other."
-    )
+    problem = f"{excerpt(cell)} is not a date in the declared format, {excerpt(attribute.date_format)}."
+    raise table.fault(row, attribute.name, f"{problem} Correct the one or the other.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sortal.errors import InputError, counted
 from sortal.reading.raw.cells import excerpt
+from sortal.reading.raw.limits import RowError
 from sortal.reading.raw.names import refuse_repeats
 
 Row = dict[int, str | None]
@@ -71,23 +72,23 @@ def _attribute(name: str, declared: str, where: str) -> Attribute:
 
 def read_row(line: str, attributes: Sequence[Attribute], where: str) -> Row:
     if re.search(r",\s*\{[\d.\s]+\}$", line[-40:]):
-        raise InputError(f"{where}: Sortal does not read row weights. Remove the one in braces at the end.")
+        raise RowError(f"{where}: Sortal does not read row weights. Remove the one in braces at the end.")
     if not line.startswith("{"):
         spaced = _spaced_values(line)
         row = dict(enumerate(spaced) if len(spaced) == len(attributes) else _values(line, where))
         if len(row) != len(attributes):
-            raise InputError(
+            raise RowError(
                 f"{where}: this row has {counted(len(row), 'value')}, but {counted(len(attributes), 'attribute')} "
                 "are declared. Give each a value, or ? if it is missing."
             )
         return row
     inside, brace, after = line[1:].rpartition("}")
     if not brace or after.strip()[:1] not in ("", "%"):
-        raise InputError(f"{where}: a row that starts with a brace must end with one.")
+        raise RowError(f"{where}: a row that starts with a brace must end with one.")
     pairs = list(_values(inside, where, indexed=True)) if inside.strip() else []
     row = dict(pairs)
     if len(row) < len(pairs) or max(row, default=0) >= len(attributes):
-        raise InputError(f"{where}: each index must be given once, and be below {len(attributes)}.")
+        raise RowError(f"{where}: each index must be given once, and be below {len(attributes)}.")
     return row
 
 
@@ -104,7 +105,7 @@ def _values(text: str, where: str, indexed: bool = False) -> Iterator[tuple[int,
         found = _VALUE.match(text, index.end() if index else at)
         if found is None or (indexed and index is None):
             wanted = "an index and a value" if indexed else "a value"
-            raise InputError(f"{where}: expected {wanted} at {excerpt(text[at:])}. Check its quotes and commas.")
+            raise RowError(f"{where}: expected {wanted} at {excerpt(text[at:])}. Check its quotes and commas.")
         value = found[1].strip()
         yield int(index[1]) if index else position, None if value in ("?", "") else _unquoted(value)
         if found[2] not in (",", "\t"):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import chain
 
 from sortal.errors import InputError
+from sortal.messages import Message, worded
 from sortal.reading.formats.dialect import Dialect, find_dialect, unquoted
 from sortal.reading.formats.grid import Grid, Record
-from sortal.reading.raw.limits import refuse_too_wide, too_long
+from sortal.reading.raw.limits import RowError, refuse_too_wide, too_long
 from sortal.reading.raw.options import NO_QUOTE, ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request
 from sortal.reading.storage.streams import Stream, sample_of
@@ -62,7 +63,8 @@ def _refuse_doubtful_apostrophes(sample: list[str], dialect: Dialect, source: st
             if len(ours) == len(theirs) and ours != theirs:
                 raise InputError(
                     f"{source}, line {number}: apostrophes may be the quotes of this file, or part of its cells. "
-                    """Pass --quote "'" for the first, or --quote '"' for the second."""
+                    + Message('Pass quote="\'"', 'Pass --quote "\'"')
+                    + worded(' for the first, or {quote:"} for the second.')
                 )
 
 
@@ -83,7 +85,7 @@ def _records(
                     may_notify = False
                     notify(
                         f"{source}, lines {start} to {start + breaks}, are read as one row with a quoted cell, though "
-                        "each looks like a row. If those quotes are stray ones, pass --quote none."
+                        "each looks like a row. " + worded("If those quotes are stray ones, pass {quote:none}.")
                     )
             yield start, row
             start += len(held)
@@ -97,9 +99,12 @@ def _records(
             return
         unclosed = "end of data" in str(error)
         fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {start + len(held) - 1}"
-        raise InputError(
-            f"{source}, line {start}: a quoted cell in this row {fault}. Double each quote inside a quoted "
-            "cell, or pass --quote none if quotes in this file are ordinary characters."
+        raise RowError(
+            f"{source}, line {start}: a quoted cell in this row {fault}. "
+            + worded(
+                "Double each quote inside a quoted cell, or pass {quote:none} if quotes in this file are ordinary "
+                "characters."
+            )
         ) from None
 
 
@@ -125,7 +130,7 @@ def _holds_rows(row: list[str], delimiter: str) -> bool:
 def _refuse_swallowed_rows(row: list[str], breaks: int, where: str) -> None:
     """Two stray quotes, lines apart, look like one cell that holds all the tabs of the rows between."""
     if len(row) > 1 and sum(cell.count("\t") for cell in row) == breaks * (len(row) - 1):
-        raise InputError(
+        raise RowError(
             f"{where}: these are either one row with a quoted cell, or several with stray quotes. "
-            "Pass --quote '\"' for the first, or --quote none for the second."
+            + worded('Pass {quote:"} for the first, or {quote:none} for the second.')
         )

@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 
 from sortal.errors import InputError, listed
+from sortal.messages import worded
 from sortal.reading.formats.headers import counts_columns, is_header, names_features
 from sortal.reading.raw.names import folded, is_customary
 from sortal.reading.raw.numbers import is_no_number, readings
@@ -244,9 +245,9 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
         return False
     if len(first) == 1 or any(_reads_like(top, below) for top, below in columns):
         raise InputError(
-            f"{source}: cannot tell whether the first row ({listed((cell[:40] for cell in first), most=3)}) "
-            "names the columns or is data. Pass --header or --no-header, and --delimiter if it is "
-            "split wrongly."
+            f"{source}: cannot tell whether the first row ({listed((cell[:40] for cell in first), most=3)}) names the "
+            "columns or is data. "
+            + worded("Pass {header:True} or {header:False}, and {delimiter} if it is split wrongly.")
         )
     return True
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sortal.errors import InputError, counted, listed
+from sortal.messages import worded
 from sortal.reading.formats.lines import foreign_kind
 from sortal.reading.raw.limits import too_long
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches, by_column
@@ -27,7 +28,7 @@ def read(entries: Sequence[Entry], source: str, request: Request) -> Iterator[Ra
     for encoding, names in guessed.items():
         request.notify(
             f"Read {counted(len(names), 'file')} as {encoding}, not being UTF-8: {listed(names, most=3)}. "
-            "If that is wrong, pass --encoding."
+            + worded("If that is wrong, pass {encoding}.")
         )
 
 
@@ -83,8 +84,10 @@ def _text(entry: Entry, request: Request, guessed: defaultdict[str, list[str]]) 
     try:
         text = data.decode(encoding, errors="replace" if is_guess else "strict")
     except UnicodeError:
-        remedy = "Correct or drop --encoding" if options.encoding else "Name its encoding with --encoding"
-        raise InputError(f"{entry.source} is not {encoding} text. {remedy}, or move it away.") from None
+        remedy = (
+            worded("Correct or drop {encoding}") if options.encoding else worded("Name its encoding with {encoding}")
+        )
+        raise InputError(f"{entry.source} is not {encoding} text. " + remedy + ", or move it away.") from None
     if len(text) > options.max_document:
         raise too_long(entry.source, options.max_document)
     return text.lstrip("\ufeff")

@@ -6,10 +6,11 @@ from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from sortal.errors import InputError, counted
+from sortal.messages import worded
 from sortal.reading.formats.dialect import has_header, rows_above, subheader_rows
 from sortal.reading.formats.repeats import find_repeats
 from sortal.reading.raw.cells import as_texts, excerpt, is_blank
-from sortal.reading.raw.limits import refuse_too_wide
+from sortal.reading.raw.limits import RowError, refuse_too_wide
 from sortal.reading.raw.numbers import readings
 from sortal.reading.raw.table import RawTable, Request, batches
 
@@ -52,7 +53,9 @@ class Grid:
         if not header:
             records = chain([(line, first)], records)
             if request.options.header is None and not request.expects_no_header:
-                request.notify(f"The first row of {source} is read as data. If it is a header, pass --header.")
+                request.notify(
+                    f"The first row of {source} is read as data. " + worded("If it is a header, pass {header:True}.")
+                )
         elif len(names) > 1 and not all(map(readings, names)):  # A row of data may equal a header of numbers.
             records = self._without_repeats_of(first, records)
         if len(names) > 1:
@@ -102,10 +105,13 @@ class Grid:
                 # Each cell weighs something, so that a chunk of a wide table is no larger than any other.
                 yield line, row, 8 * width + (sum(map(len, row)) if self.unit == "line" else 0)
             elif "".join(row).strip():
-                raise InputError(
+                raise RowError(
                     f"{self.source}, line {line}: this row has {counted(len(row), 'cell')}, but line {first_line} has "
-                    f"{width} (read as {self.form}). Give every row the same cells, and put quotes around any that "
-                    "holds the delimiter or a line break; or set --delimiter and --quote."
+                    f"{width} (read as {self.form}). "
+                    + worded(
+                        "Give every row the same cells, and put quotes around any that holds the delimiter or a line "
+                        "break; or set {delimiter} and {quote}."
+                    )
                 )
             elif width == 1:
                 blanks += 1  # With one column, a blank line between rows is an empty text.

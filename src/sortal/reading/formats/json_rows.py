@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 
 from sortal.errors import InputError, listed, unknown_choice
+from sortal.messages import option
 from sortal.reading.raw.cells import encodable, excerpt
-from sortal.reading.raw.limits import past_limit, refuse_too_wide, too_long
+from sortal.reading.raw.limits import RowError, past_limit, refuse_too_wide, too_long
 from sortal.reading.raw.names import is_customary, named, refuse_repeats
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches
@@ -139,13 +140,13 @@ def _tables(
     naming: str = "header",
 ) -> Iterator[RawTable]:
     seen: set[str] = set()
+    start = 0
     for lines, batch in batches(rows):
-        for line, row in zip(lines, batch, strict=True):
+        for number, (line, row) in enumerate(zip(lines, batch, strict=True), start + 1):
             if not isinstance(row, dict):
-                raise InputError(
-                    f'{stream.source}, {unit} {line}: expected an object such as {{"text": "...", "label": "..."}}, '
-                    f"but found {excerpt(row)}."
-                )
+                wanted = 'expected an object such as {"text": "...", "label": "..."}'
+                raise InputError(f"{stream.source}, {unit} {line}: {wanted}, but found {excerpt(row)}.", row=number)
+        start += len(batch)
         names = dict.fromkeys(chain.from_iterable(batch))
         seen.update(names)
         refuse_too_wide(len(seen), stream.source, request.options.max_columns)
@@ -171,10 +172,10 @@ def _part(parts: dict[str, list[Any]], stream: Stream, request: Request) -> Iter
     if options.sheet is None and len(parts) > 1:
         raise InputError(
             f"{stream.source} holds several sets of rows: {listed(parts)}. "
-            f"Choose one, as in --sheet {named('train', parts) or next(iter(parts))}"
+            "Choose one, as in " + option("sheet", named("train", parts) or next(iter(parts)))
         )
     if (name := named(options.sheet or next(iter(parts)), parts)) is None:
-        raise InputError(f"{stream.source}: {unknown_choice('part', str(options.sheet), parts)}")
+        raise InputError(f"{stream.source}: {unknown_choice('part', str(options.sheet), parts)}", option="sheet")
     rows, naming = parts[name], "header"
     if isinstance(first := rows[0], list):
         names = list(map(str, first))
@@ -187,7 +188,8 @@ def _part(parts: dict[str, list[Any]], stream: Stream, request: Request) -> Iter
             if not isinstance(row, list) or len(row) != len(names):
                 raise InputError(
                     f"{stream.source}, row {number} of {name!r}: expected a list of {len(names)} cells, as in the "
-                    f"first row, but found {excerpt(row)}."
+                    f"first row, but found {excerpt(row)}.",
+                    row=number,
                 )
         rows = [dict(zip(names, row, strict=True)) for row in rows]
     return _tables(_numbered(rows), stream, request, f"the part {name!r} of JSON", "row", naming)
@@ -303,11 +305,10 @@ def _decoded(text: str, start: int, source: str, line: int, request: Request) ->
     except json.JSONDecodeError:
         raise
     except RecursionError:
-        raise past_limit(
-            f"{source}, line {line}", "the nesting is too deep,", deepest, "levels", "--max-depth"
-        ) from None
+        where = f"{source}, line {line}"
+        raise RowError(past_limit(where, "the nesting is too deep,", deepest, "levels", "max_depth")) from None
     except ValueError:
-        raise InputError(f"{source}, line {line}: a number is too long. Put it in quotes, or remove it.") from None
+        raise RowError(f"{source}, line {line}: a number is too long. Put it in quotes, or remove it.") from None
     return value, end
 
 
@@ -324,4 +325,4 @@ def _is_too_deep(value: Any, limit: int) -> bool:
 
 
 def _not_json(where: str, error: json.JSONDecodeError, remedy: str) -> InputError:
-    return InputError(f"{where}: this is not JSON ({error.msg.removesuffix(' at')}). {remedy}")
+    return RowError(f"{where}: this is not JSON ({error.msg.removesuffix(' at')}). {remedy}")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from sortal.messages import worded
 from sortal.reading.formats.dialect import find_dialect, rows_above
 from sortal.reading.raw.names import is_customary, named
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request, batches
@@ -46,7 +47,9 @@ def are_documents(stream: Stream, request: Request) -> bool:
     if len(first) == 1:
         is_header = len(rows) > 1 and named(first[0], (*request.expected_names, TEXT_COLUMN)) is not None
         if is_header:
-            request.notify(f"{first[0]!r} is read as a header. If it is a text, pass --input-format lines.")
+            request.notify(
+                f"{first[0]!r} is read as a header. " + worded("If it is a text, pass {input_format:lines}.")
+            )
         return not is_header
     is_even = sum(len(row) == len(first) for row in rows) >= 0.9 * len(rows)
     names = sum(named(cell, request.expected_names) is not None or is_customary(cell) for cell in first)

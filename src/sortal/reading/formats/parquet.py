@@ -59,7 +59,7 @@ def _class_names(metadata: str) -> dict[str, list[str]]:
 def _refuse_long_texts(part: Any, start: int, source: str, limit: int) -> None:
     for column in part.iter_columns():
         if column.dtype.to_python() is str and len(rows := (column.cast(str).str.len_chars() > limit).arg_true()):
-            raise too_long(f"{source}, row {start + rows[0] + 1}", limit)
+            raise too_long(f"{source}, row {start + rows[0] + 1}", limit, start + rows[0] + 1)
 
 
 def _cells(column: Any) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sortal.errors import InputError, unknown_choice
+from sortal.messages import worded
 from sortal.reading.formats import arff, delimited, json_rows, lines, parquet, svmlight, workbook
 from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.streams import Stream
@@ -37,7 +38,7 @@ def format_of(stream: Stream, request: Request) -> Format:
     wanted = request.options.input_format
     if wanted is not None:
         if wanted not in FORMATS:
-            raise unknown_choice("input format", wanted, FORMATS)
+            raise InputError(unknown_choice("input format", wanted, FORMATS).message, option="input_format")
         return FORMATS[wanted]
     for known in FORMATS.values():
         if known.recognises and known.recognises(stream):
@@ -45,7 +46,9 @@ def format_of(stream: Stream, request: Request) -> Format:
     if what := lines.foreign_kind(stream.head):
         raise InputError(
             f"{stream.source} seems to be {what}, which Sortal cannot read. "
-            "Save it as CSV, .xlsx or JSON Lines; if it is text after all, say which kind with --input-format."
+            + worded(
+                "Save it as CSV, .xlsx or JSON Lines; if it is text after all, say which kind with {input_format}."
+            )
         )
     for known in FORMATS.values():
         if stream.suffix in known.suffixes:
@@ -54,7 +57,7 @@ def format_of(stream: Stream, request: Request) -> Format:
         return FORMATS["svmlight"]
     if lines.seem_label_first(stream, request):
         raise InputError(
-            f"{stream.source} seems to hold a label, a space and then a text on each line. If so, pass "
-            "--input-format label-first. If it is a table, pass --input-format csv."
+            f"{stream.source} seems to hold a label, a space and then a text on each line. "
+            + worded("If so, pass {input_format:label-first}. If it is a table, pass {input_format:csv}.")
         )
     return FORMATS["lines" if lines.are_documents(stream, request) else "csv"]

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from sortal.errors import InputError, listed
+from sortal.messages import option
 from sortal.reading.raw.cells import as_text, is_blank
 from sortal.reading.raw.names import LABEL_NAMES, folded
 from sortal.reading.raw.table import Request
@@ -68,7 +69,9 @@ def find_repeats(given: Sequence[str], sample: Sequence[Sequence[str]], request:
         else:
             raise InputError(
                 f"{where}: more than one column is named {name!r}. Give the position of each that is meant, as in "
-                f"--{role} {ats[0] + 1}, or give each its own name."
+                + option(role, ats[0] + 1)
+                + ", or give each its own name.",
+                column=name,
             )
     if apart:
         request.notify(f"{where}: columns that share a name are numbered: {listed(apart)}.")

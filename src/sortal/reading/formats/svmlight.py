@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Sparse
 from sortal.errors import InputError
+from sortal.messages import worded
 from sortal.reading.raw.cells import NUMBER, excerpt
-from sortal.reading.raw.limits import past_limit
+from sortal.reading.raw.limits import RowError, past_limit
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, RawTable, Request, batches
 from sortal.reading.storage.streams import Stream
 
@@ -37,7 +39,7 @@ def recognises(stream: Stream) -> bool:
 
 
 def read(stream: Stream, request: Request) -> Iterator[RawTable]:
-    spellings = _Spellings(stream.source, request.notify)
+    spellings, start = _Spellings(stream.source, request.notify), 0
     for lines, rows in batches(_rows(stream)):
         # A label is a number, so a comma can only part two of them.
         labels = [[spellings[label] for label in row["labels"].split(",")] if row["labels"] else [] for row in rows]
@@ -45,14 +47,14 @@ def read(stream: Stream, request: Request) -> Iterator[RawTable]:
         numbers = np.array(" ".join(pairs).replace(":", " ").split(), np.float64)
         counts = [text.count(":") for text in pairs]
         indices, limit = numbers[0::2].astype(np.int64), request.options.max_columns
+        form, columns = f"svmlight, {stream.packaging}", {LABEL_COLUMN: labels}
+        table = RawTable(stream.source, form, columns, lines, naming="format", label=LABEL_COLUMN, start=start)
         if len(beyond := np.flatnonzero(indices > limit)):
-            where = f"{stream.source}, line {np.repeat(lines, counts)[beyond[0]]}"
-            raise past_limit(where, f"feature {indices[beyond[0]]} is", limit, "columns", "--max-columns")
-        matrix = sparse_rows(counts, indices, numbers[1::2], int(indices.max(initial=0)) + 1, stream.source, lines)
-        form = f"svmlight, {stream.packaging}"
-        yield RawTable(
-            stream.source, form, {LABEL_COLUMN: labels}, lines, naming="format", label=LABEL_COLUMN, matrix=matrix
-        )
+            row = int(np.repeat(range(len(rows)), counts)[beyond[0]])
+            message = past_limit(table.place(row), f"feature {indices[beyond[0]]} is", limit, "columns", "max_columns")
+            raise InputError(message, row=start + row + 1)
+        width, start = int(indices.max(initial=0)) + 1, start + len(rows)
+        yield replace(table, matrix=sparse_rows(counts, indices, numbers[1::2], width, table))
 
 
 class _Spellings(dict[str, str]):
@@ -81,25 +83,22 @@ def _rows(stream: Stream) -> Iterator[tuple[int, re.Match[str], int]]:
         row = _ROW.match(text)
         assert row is not None  # Every part is optional.
         if row.end() < len(text):
-            raise InputError(
+            raise RowError(
                 f"{stream.source}, line {number}: expected INDEX:VALUE with a finite number, such as 3:0.5, but found "
-                f"{excerpt(text[row.end() :].split(' ')[0].strip())}. If this is not svmlight, pass --input-format."
+                f"{excerpt(text[row.end() :].split(' ')[0].strip())}. "
+                + worded("If this is not svmlight, pass {input_format}.")
             )
         yield number, row, 4 * len(text)  # A number weighs more in memory than its few characters.
 
 
-def sparse_rows(
-    counts: Sequence[int], indices: Array, values: Array, width: int, source: str, lines: Sequence[int]
-) -> Sparse:
+def sparse_rows(counts: Sequence[int], indices: Array, values: Array, width: int, table: RawTable) -> Sparse:
     """Checked, with sorted indices. Zeros that were written out are kept."""
     matrix = csr_array((values.copy(), indices, np.cumsum([0, *counts])), shape=(len(counts), width))
     matrix.sort_indices()
-    line_of = np.repeat(lines, counts)
-    repeated = np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(line_of) == 0))
+    row_of = np.repeat(np.arange(len(counts)), counts)
+    repeated = np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(row_of) == 0))
     for found, fault in ((repeated, "is given twice"), (np.flatnonzero(~np.isfinite(matrix.data)), "is not finite")):
         if len(found):
-            raise InputError(
-                f"{source}, line {line_of[found[0]]}: feature {matrix.indices[found[0]]} {fault}. "
-                "Give it one finite value."
-            )
+            problem = f"feature {matrix.indices[found[0]]} {fault}. Give it one finite value."
+            raise table.fault(row_of[found[0]], None, problem)
     return matrix

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.messages import worded
 from sortal.reading.formats.grid import Grid
 from sortal.reading.formats.parquet import native_faults
 from sortal.reading.formats.sheet_markup import (
@@ -40,7 +41,8 @@ def refuse_other_content(stream: Stream, request: Request) -> Iterator[RawTable]
     A real workbook is a zip archive, and is known by that before any name is looked at.
     """
     raise InputError(
-        f"{stream.source} is not an .xlsx workbook. Save it as one, or name its format with --input-format."
+        f"{stream.source} is not an .xlsx workbook. "
+        + worded("Save it as one, or name its format with {input_format}.")
     )
 
 
@@ -120,13 +122,15 @@ def _sheet_name(book: Any, source: str, request: Request) -> str:
     if (wanted := request.options.sheet) is not None:
         by_position = {str(position): name for position, name in enumerate(names, 1)}
         if (name := named(wanted, names) or by_position.get(wanted)) is None:
-            raise InputError(f"{source}: {unknown_choice('sheet', wanted, names)}")
+            raise InputError(f"{source}: {unknown_choice('sheet', wanted, names)}", option="sheet")
         return name
     if len(names) > 1:
         sheets = (book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names)
         names = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.width] or names[:1]
     if len(names) > 1:
-        request.notify(f"Read the sheet {names[0]!r} of {source}, and not {listed(names[1:])}. Choose with --sheet.")
+        request.notify(
+            f"Read the sheet {names[0]!r} of {source}, and not {listed(names[1:])}. " + worded("Choose with {sheet}.")
+        )
     return names[0]
 
 

@@ -20,7 +20,7 @@ _NEGATION = "not|non|no|without|nicht|kein|keine|pas|niet|geen|nao|не"
 
 def with_affirmative(schema: Schema, names: Collection[str]) -> Schema:
     """The schema, with the affirmative of an evident pair as its positive class, unless the user named one."""
-    if schema.positive is not None or schema.multi_label or len(names) != 2:
+    if schema.positive is not None or schema.kind.multi_label or len(names) != 2:
         return schema
     one, other = names
     return replace(schema, positive=one if _denies(other, one) else other if _denies(one, other) else None)

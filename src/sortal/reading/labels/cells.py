@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sortal.errors import InputError
+from sortal.messages import option
 from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
 from sortal.reading.raw.nesting import unpacked
 from sortal.reading.raw.table import RawTable
@@ -26,13 +26,10 @@ def label_cells(table: RawTable, column: str) -> list[str | list[str]]:
         else:
             inner = unpacked(cell)
             inner = next((item for item in inner if isinstance(item, dict)), None) if isinstance(inner, list) else inner
-            path = (
-                f", or point inside it, as in --label {column}.{next(iter(inner))}" if isinstance(inner, dict) else ""
-            )
-            raise InputError(
-                f"{table.place(row, column)}: {excerpt(cell)} is not a label. "
-                f"Use a string, a number or a flat list of them{path}."
-            )
+            remedy = "Use a string, a number or a flat list of them"
+            if isinstance(inner, dict):
+                remedy += ", or point inside it, as in " + option("label", f"{column}.{next(iter(inner))}")
+            raise table.fault(row, column, f"{excerpt(cell)} is not a label.", remedy + ".", option="label")
     return found
 
 

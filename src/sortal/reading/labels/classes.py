@@ -9,11 +9,13 @@ from dataclasses import replace
 from sortal.data.dataset import Labels
 from sortal.data.schema import NEGATIVE, POSITIVE, Schema
 from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.messages import Message, worded
 from sortal.reading.columns.profiles import MOST_POINTS_ON_A_SCALE
 from sortal.reading.raw.cells import NUMBER
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable
+from sortal.targets.kinds import SINGLE_LABEL
 
 
 def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Schema:
@@ -22,13 +24,13 @@ def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequenc
     for label in wanted:
         name = named(label, names) or named(label.strip("'"), names)
         if name is None:
-            raise unknown_choice("--positive label", label, names)
+            raise unknown_choice(Message("positive", "--positive", ("positive",)) + " label", label, names)
         chosen.add(name)
-    if len(chosen) == 1 and len(names) <= 2 and not schema.multi_label:
+    if len(chosen) == 1 and len(names) <= 2 and not schema.kind.multi_label:
         return replace(schema, positive=chosen.pop())
     return replace(
         schema,
-        multi_label=False,
+        kind=SINGLE_LABEL,
         positive=POSITIVE,
         positive_labels=tuple(sorted(chosen)),
         negative_labels=tuple(name for name in names if name not in chosen),
@@ -46,23 +48,27 @@ def merged(rows: Sequence[Sequence[str]], schema: Schema, notify: Notify) -> Seq
     return [[NEGATIVE if positives.isdisjoint(row) else POSITIVE] for row in rows]
 
 
-def refuse_unlearnable(labels: Labels, where: str, task_is_given: bool) -> None:
+def why_unlearnable(labels: Labels, task_is_given: bool) -> str | None:
+    """What is wrong with the labels as a whole, and the remedy; or None."""
     names, rows = labels.names, labels.matrix.shape[0]
     if not names:
-        raise InputError(f"{where}: no row has a label. Fill them in, or choose another column with --label.")
+        return worded("no row has a label. Fill them in, or choose another column with {label}.")
     if len(names) == 1:
-        raise InputError(f"{where}: there is only one class, {names[0]!r}. A classifier needs rows of at least two.")
-    if not (labels.multi_label or task_is_given) and _is_continuous(names, rows):
-        raise InputError(
-            f"{where}: the labels look like a continuous quantity ({len(names):,} different numbers, such as "
-            f"{listed(names[:3])}), and Sortal predicts classes. Group them into ranges, choose another "
-            "column with --label, or pass --task single-label if each number is a class."
+        return f"there is only one class, {names[0]!r}. A classifier needs rows of at least two."
+    if not (labels.kind.multi_label or task_is_given) and _is_continuous(names, rows):
+        return (
+            f"the labels look like a continuous quantity ({len(names):,} different numbers, such as {listed(names[:3])}"
+            "), and Sortal predicts classes. "
+            + worded(
+                "Group them into ranges, choose another column with {label}, or pass {task:single-label} if each "
+                "number is a class."
+            )
         )
     if labels.matrix.nnz == len(names):
-        raise InputError(
-            f"{where}: the label differs on every row ({counted(rows, 'row')}), leaving nothing to learn. "
-            "Add more rows of each class, or choose another column with --label."
+        return f"the label differs on every row ({counted(rows, 'row')}), leaving nothing to learn. " + worded(
+            "Add more rows of each class, or choose another column with {label}."
         )
+    return None
 
 
 def _is_continuous(names: Sequence[str], rows: int) -> bool:
@@ -87,12 +93,12 @@ def with_class_names(table: RawTable, schema: Schema, options: ReadOptions, noti
     """The schema, with any names that the file stores for its class numbers, if they are wanted as the labels."""
     names = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
     if options.class_names and not names:
-        raise InputError(f"{table.source} stores no names for its classes. Drop --class-names.")
+        raise InputError(f"{table.source} stores no names for its classes. " + worded("Drop {class_names:True}."))
     if names and not options.class_names:
         shown = ", ".join(f"{number} is {name!r}" for number, name in enumerate(names[:8])) + ", and so on" * (
             len(names) > 8
         )
-        notify(f"In {table.source}, {shown}. To make these names the labels, add --class-names.")
+        notify(f"In {table.source}, {shown}. " + worded("To make these names the labels, add {class_names:True}."))
     return replace(schema, class_names=tuple(names)) if options.class_names else schema
 
 

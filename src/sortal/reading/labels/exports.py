@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sortal.errors import InputError, counted, listed
+from sortal.messages import option
 from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, unescaped
 from sortal.reading.raw.cells import as_text, is_blank
 from sortal.reading.raw.lists import is_written_list
@@ -98,7 +99,7 @@ def _refuse_several_answers(table: RawTable) -> None:
     if len(questions) > 1:
         raise InputError(
             f"{table.source} answers several questions: {listed(questions)}. Choose one, as in "
-            f"--label annotations.0.result.{questions[0]}.value.choices"
+            + option("label", f"annotations.0.result.{questions[0]}.value.choices")
         )
     differ = [
         row
@@ -108,7 +109,8 @@ def _refuse_several_answers(table: RawTable) -> None:
     if differ:
         raise InputError(
             f"Annotations disagree in {counted(len(differ), 'row')}, such as {table.place(differ[0])}. To take each "
-            "row's first, pass --label annotations.0.result.value.choices"
+            "row's first, pass " + option("label", "annotations.0.result.value.choices"),
+            row=table.row_number(differ[0]),
         )
 
 

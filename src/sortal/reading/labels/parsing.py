@@ -5,11 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, repeat
 
-import numpy as np
-from scipy.sparse import csr_array
-
-from sortal.data.dataset import Labels
-from sortal.errors import InputError, counted, listed
+from sortal.errors import counted, listed
+from sortal.messages import worded
 from sortal.reading.labels.cells import label_cells, negation
 from sortal.reading.labels.exports import never_labelled, verdicts
 from sortal.reading.labels.questions import refuse_questions
@@ -20,6 +17,10 @@ from sortal.reading.raw.table import Notify, RawTable
 
 _MARKS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
 _MARKS |= dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False)
+_MARKS_OR_NAMES = worded(
+    "Several label columns hold either a mark for each label, or names. If each is a question of its own, train a "
+    "model for each, with one {label} and {ignore} for the others."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def parse_labels(
         parsed = RowLabels(_from_indicators(table, columns, notify), lists=True)
     elif len(columns) > 1:
         each = [
-            _from_cells(label_cells(table, name), "", lambda _: None, True, separators or ("\0",)).rows
+            _from_cells(label_cells(table, name), table.source, name, lambda _: None, True, separators or ("\0",)).rows
             for name in columns
         ]
         if lists is None:
@@ -68,22 +69,20 @@ def parse_labels(
         if lists is False:
             parsed = RowLabels(_marked([[cell] if isinstance(cell, str) else cell for cell in cells]), False)
         else:
-            where = f"{table.source}, column {column!r}"
             if table.files is not None and lists is None and not separators:
-                separators = _separators_beside_lists(cells, where, notify)
+                separators = _separators_beside_lists(cells, table.source, column, notify)
             if known and not separators:
                 names = frozenset(known)
                 parts = {text: split_among(text, names) for text in {cell for cell in cells if isinstance(cell, str)}}
                 cells = [parts[cell] if isinstance(cell, str) and cell else cell for cell in cells]
-            parsed = _from_cells(cells, where, notify, lists, separators, sum(skipped))
+            parsed = _from_cells(cells, table.source, column, notify, lists, separators, sum(skipped))
     rows = [sorted(set(filter(None, row))) if len(row) != 1 or not row[0] else row for row in parsed.rows]
     if lists is False:
         for row, found in enumerate(rows):
             if len(found) > 1:
-                raise InputError(
-                    f"{table.place(row, column)}: this row has the labels {listed(found)}, but the task is "
-                    "single-label. Give each row one label, or train with --task multi-label."
-                )
+                problem = f"this row has the labels {listed(found)}, but the task is single-label."
+                remedy = worded("Give each row one label, or train with {task:multi-label}.")
+                raise table.fault(row, column, problem, remedy)
     return RowLabels(rows, parsed.lists and lists is not False, parsed.separators, skipped if any(skipped) else ())
 
 
@@ -116,7 +115,9 @@ def _are_indicators(table: RawTable, columns: Sequence[str]) -> bool:
     return 2 * sum(text in _MARKS for text in filled) >= len(filled)
 
 
-def _separators_beside_lists(cells: Sequence[str | list[str]], where: str, notify: Notify) -> tuple[str, ...]:
+def _separators_beside_lists(
+    cells: Sequence[str | list[str]], source: str, column: str, notify: Notify
+) -> tuple[str, ...]:
     """The marks that join labels in one file's plain cells, where another file has real lists."""
     texts = {cell for cell in cells if isinstance(cell, str) and cell}
     lists = [cell for cell in cells if isinstance(cell, list)] + [
@@ -126,15 +127,16 @@ def _separators_beside_lists(cells: Sequence[str | list[str]], where: str, notif
     if not lists or not (plain := {text for text in texts - names if not is_written_list(text)}):
         return ()
     # A mark that stands inside a listed label joins nothing.
-    found = find_separators(plain | names, where, must_be_lists=True)
+    found = find_separators(plain | names, source, column, must_be_lists=True)
     if found := tuple(mark for mark in found if not any(mark in name for name in names)):
-        notify(f"{where} has lists of labels, so its plain cells are split at {listed(found)}.")
+        notify(f"{source}, column {column!r} has lists of labels, so its plain cells are split at {listed(found)}.")
     return found
 
 
 def _from_cells(
     cells: Sequence[str | list[str]],
-    where: str,
+    source: str,
+    column: str,
     notify: Notify,
     lists: bool | None,
     separators: tuple[str, ...],
@@ -144,16 +146,16 @@ def _from_cells(
     written = {text for text in texts if is_written_list(text)}
     has_lists = bool(written) or any(isinstance(cell, list) for cell in cells)
     if not separators and not has_lists:
-        separators = find_separators(texts - {""}, where, must_be_lists=bool(lists))
+        separators = find_separators(texts - {""}, source, column, must_be_lists=bool(lists))
         if separators:
             notify(
-                f"{where} is read as lists of labels, split at {listed(separators)}. "
-                "To keep each cell whole, train with --task single-label."
+                f"{source}, column {column!r} is read as lists of labels, split at {listed(separators)}. "
+                + worded("To keep each cell whole, train with {task:single-label}.")
             )
     if not (lists or has_lists or separators):
         return RowLabels([[cell] for cell in cells if isinstance(cell, str)], lists=False)
     if empty := cells.count("") - skipped:
-        notify(f"{where} is empty in {counted(empty, 'row')}, read as having no labels.")
+        notify(f"{source}, column {column!r} is empty in {counted(empty, 'row')}, read as having no labels.")
     parts = {text: [part.strip() for part in split(text, separators)] for text in texts}
     return RowLabels(_marked([parts[cell] if isinstance(cell, str) else cell for cell in cells]), True, separators)
 
@@ -173,26 +175,12 @@ def _from_indicators(table: RawTable, columns: Sequence[str], notify: Notify) ->
         for row, cell in enumerate(table.cells(column)):
             mark = _MARKS.get(as_text(cell).strip().lower())
             if mark is None:
-                raise InputError(
-                    f"{table.place(row, column)}: expected 0 or 1, but found {excerpt(cell)}. "
-                    "Several label columns hold either a mark for each label, or names. If each is a question of its "
-                    "own, train a model for each, with one --label and --ignore for the others."
-                )
+                raise table.fault(row, column, f"expected 0 or 1, but found {excerpt(cell)}.", _MARKS_OR_NAMES)
             if mark:
                 rows[row].append(column)
     if unused := sorted(set(columns).difference(chain.from_iterable(rows))):
         notify(f"No row of {table.source} is marked {listed(unused)}.")
     return rows
-
-
-def label_matrix(rows: Sequence[Sequence[str]], multi_label: bool) -> Labels:
-    """The labels as a matrix. Each row's labels must be sorted and unrepeated."""
-    names = tuple(sorted(set(chain.from_iterable(rows))))
-    position = {name: at for at, name in enumerate(names)}
-    indices = np.array([position[name] for row in rows for name in row], dtype=np.int32)
-    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    matrix = csr_array((np.ones(len(indices), dtype=bool), indices, starts), shape=(len(rows), len(names)))
-    return Labels(names, matrix, multi_label)
 
 
 def label_type(table: RawTable, columns: Sequence[str], names: Collection[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from sortal.errors import InputError, counted, listed
+from sortal.messages import Message, worded
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.numbers import is_no_number
 
@@ -32,10 +33,13 @@ def refuse_questions(columns: Mapping[str, Sequence[Sequence[str]]], source: str
         by_chance = sum(count * second[label] for label, count in first.items()) / len(both)
         if len(same) >= min(_SHARE_OF_SLIPS * len(both), by_chance / 2):
             label, *rest = columns
-            run = " ".join([f"--label {label!r}", *(f"--ignore {name!r}" for name in rest)])
+            flags = " ".join([f"--label {label!r}", *(f"--ignore {name!r}" for name in rest)])
+            run = Message(f"label={label!r}, ignore={rest!r}", flags, ("label", "ignore"))
             raise InputError(
                 f"{source}: the label columns {listed([one, other])} answer separate questions. They give the same "
                 f"answer, such as {min(same[0])!r}, in {counted(len(same), 'row')}, and one list of labels would lose "
-                f"which column said which. Train a model for each column, as in {run}. If they are slots of one list, "
-                "pass --task multi-label."
+                "which column said which. Train a model for each column, as in "
+                + run
+                + worded(". If they are slots of one list, pass {task:multi-label}."),
+                column=one,
             )

@@ -14,7 +14,7 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.data.schema import Schema
-from sortal.errors import InputError
+from sortal.messages import worded
 from sortal.reading.raw.cells import as_text, excerpt
 from sortal.reading.raw.numbers import is_no_number, readings
 from sortal.reading.raw.table import RawTable
@@ -23,7 +23,7 @@ _PLAIN_CHARACTERS = b"-+.0123456789eE \n"
 _POINT_OR_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _OTHER = {".": ",", ",": "."}
 _NAMES = {".": "point", ",": "comma"}
-_ADVICE = "Correct it or declare it with --missing, or train with --categorical or --ignore for this column."
+_ADVICE = worded("Correct it or declare it with {missing}, or train with {categorical} or {ignore} for this column.")
 
 
 class NumberReader:
@@ -46,10 +46,9 @@ class NumberReader:
             if found is None:
                 found = self._settled(name, dressed[name], table, column or name, advice)
             if len(infinite := np.isinf(found).nonzero()[0]):
-                raise InputError(
-                    f"{table.place(infinite[0], column or name)}: {excerpt(table.cells(column)[infinite[0]])} is "
-                    "infinite. Replace it with a finite number, or declare it missing with --missing."
-                )
+                problem = f"{excerpt(table.cells(column)[infinite[0]])} is infinite."
+                remedy = worded("Replace it with a finite number, or declare it missing with {missing}.")
+                raise table.fault(infinite[0], column or name, problem, remedy)
             numbers[name] = found
         return numbers
 
@@ -129,7 +128,7 @@ class NumberReader:
             if (ways := found.get(text)) is None:
                 continue
             if not ways:
-                raise InputError(f"{table.place(row, column)}: {excerpt(cell)} is not a number. {advice}")
+                raise table.fault(row, column, f"{excerpt(cell)} is not a number.", advice)
             if len(set(ways.values())) == 1:
                 values[row] = next(iter(ways.values()))
             elif mark := marks["," if "," in text else "."]:
@@ -137,11 +136,10 @@ class NumberReader:
             else:
                 shown = self._shown[name] or self._shown_anywhere()
                 others = " and ".join(f"{its} has a decimal {_NAMES[mark]}" for mark, its in shown.items())
-                raise InputError(
-                    f"{table.place(row, column)}: {excerpt(cell)} could be {ways['.']:.12g} or {ways[',']:.12g}"
-                    f"{others and f', as {others}'}. Pass --decimal point for the first, or --decimal comma for the "
-                    "second." + " If the files differ in their decimal marks, save them alike." * bool(table.files)
-                )
+                problem = f"{excerpt(cell)} could be {ways['.']:.12g} or {ways[',']:.12g}{others and f', as {others}'}."
+                remedy = worded("Pass {decimal:point} for the first, or {decimal:comma} for the second.")
+                remedy += " If the files differ in their decimal marks, save them alike." * bool(table.files)
+                raise table.fault(row, column, problem, remedy)
         return values
 
 

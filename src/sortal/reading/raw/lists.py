@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from sortal.errors import InputError
+from sortal.messages import Message, worded
 from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
 
 SEPARATORS = "|;,"
@@ -89,7 +90,7 @@ def _unquoted(item: str) -> str:
     return item[1:-1]
 
 
-def find_separators(texts: Collection[str], where: str, must_be_lists: bool) -> tuple[str, ...]:
+def find_separators(texts: Collection[str], source: str, column: str, must_be_lists: bool) -> tuple[str, ...]:
     """The marks that evidently join labels in these distinct cells. Refuses cells that could be either."""
     texts = {text[1:-1] if text.startswith("[") and text.endswith("]") else text for text in texts}
     found: list[str] = []
@@ -107,11 +108,12 @@ def find_separators(texts: Collection[str], where: str, must_be_lists: bool) -> 
         present = doubtful or [mark for mark in SEPARATORS if any(mark in text for text in texts)]
         return tuple(present[:1] or _other_joints(texts)[:1])
     for mark in doubtful or _other_joints(texts):
-        example = min(text for text in texts if mark in text)
+        example, typed = min(text for text in texts if mark in text), "newline" if mark == "\n" else repr(mark)
         raise InputError(
-            f"{where}: {excerpt(example)} could be one label or a list of them. "
-            f"Pass --label-separator {'newline' if mark == chr(10) else repr(mark)} to split such cells, "
-            "or --task single-label to keep them whole."
+            f"{source}, column {column!r}: {excerpt(example)} could be one label or a list of them. "
+            + Message(f"Pass label_separator={mark!r}", f"Pass --label-separator {typed}", ("label_separator",))
+            + worded(" to split such cells, or {task:single-label} to keep them whole."),
+            column=column,
         )
     return ()
 

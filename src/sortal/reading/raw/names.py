@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from sortal.errors import InputError, counted, listed, unknown_choice
+from sortal.messages import Message, option
 from sortal.reading.raw.options import Column
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
@@ -39,21 +40,23 @@ def named(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def resolve(column: Column, names: Sequence[str], flag: str, source: str) -> str:
+def resolve(column: Column, names: Sequence[str], keyword: str, source: str) -> str:
+    """The name of the column that the option with that keyword asks for."""
     if isinstance(column, str) and (name := named(column, names)) is not None:
         return name
     if isinstance(column, str) and not re.fullmatch("[0-9]{1,9}", column):
-        raise InputError(f"{source}: {unknown_choice(f'{flag} column', column, names)}")
+        what = Message(keyword, option(keyword).flags) + " column"
+        raise InputError(f"{source}: " + unknown_choice(what, column, names).message, option=keyword, column=column)
     position = int(column)
     if not 1 <= position <= len(names):
         raise InputError(
-            f"{flag} {position} is out of range: {source} has {counted(len(names), 'column')}, "
+            option(keyword, position) + f" is out of range: {source} has {counted(len(names), 'column')}, "
             "and positions count from 1."
         )
     name = names[position - 1]
     if name != str(column) and str(column) in names:
         raise InputError(
-            f"{flag} {position} could be a position in {source} or the name of a column. "
+            option(keyword, position) + f" could be a position in {source} or the name of a column. "
             f"Give the name as a string: {str(column)!r} or {name!r}."
         )
     return name
@@ -61,4 +64,6 @@ def resolve(column: Column, names: Sequence[str], flag: str, source: str) -> str
 
 def refuse_repeats(names: Iterable[str], where: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{where}: more than one column is named {listed(repeated)}. Give each its own name.")
+        raise InputError(
+            f"{where}: more than one column is named {listed(repeated)}. Give each its own name.", column=repeated[0]
+        )

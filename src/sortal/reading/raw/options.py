@@ -10,11 +10,11 @@ from sortal.messages import option
 from sortal.option_table import Check, Options, declared, refusal, switch
 from sortal.reading.raw.cells import as_text, plain
 from sortal.reading.raw.limits import MAX_COLUMNS, MAX_DEPTH, MAX_DOCUMENT, parse_limit
+from sortal.targets.registry import kind_named
 
 Column: TypeAlias = str | int
 """A name, or a position counted from 1."""
 
-TASKS = ("single-label", "multi-label")
 NO_QUOTE = "none"
 READING = ("labels", "roles", "columns", "dialect")
 """The groups of `ReadOptions`."""
@@ -93,7 +93,7 @@ def _cells(name: str, value: Any) -> tuple[str, ...]:
 
 
 _column = _one(lambda name, value: columns_of(name, value)[0])
-_limit = _one(lambda name, value: parse_limit(option(name).flags, value))
+_limit = _one(parse_limit)
 _sheet = _one(lambda _, value: str(value))
 
 
@@ -143,7 +143,7 @@ def _columns(group: str, help: str) -> tuple[Column, ...]:
     return declared((), group, columns_of, "COL", help, multiple=True)
 
 
-_task = _among("task", {task: task for task in TASKS})
+_task = _one(lambda name, value: kind_named(_string(name, value).replace("_", "-")).name)
 _decimal = _among("decimal mark", {"point": ".", "comma": ","})
 _date_order = _among("date order", {order: order for order in ("dmy", "mdy", "ymd")})
 
@@ -217,11 +217,11 @@ class ReadOptions(Options):
         return {name: tuple(_several(getattr(self, name))) for name, spec in specs if spec.metavar == "COL"}
 
     def __post_init__(self) -> None:
-        if self.task == "single-label" and self.label_separator:
+        if self.task and not kind_named(self.task).multi_label and self.label_separator:
             raise InputError(
                 option("label_separator") + " makes lists of labels, so drop it or " + option("task", self.task) + "."
             )
-        if self.task == "multi-label" and self.positive:
+        if self.task and kind_named(self.task).multi_label and self.positive:
             raise InputError(
                 option("positive") + " makes a binary task, so drop it or " + option("task", self.task) + "."
             )

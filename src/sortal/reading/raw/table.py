@@ -12,6 +12,8 @@ from scipy.sparse import vstack
 
 from sortal.arrays import Sparse, widened
 from sortal.data.schema import Schema
+from sortal.errors import InputError
+from sortal.reading.raw.limits import RowError
 from sortal.reading.raw.options import ReadOptions
 
 Notify: TypeAlias = Callable[[str], None]
@@ -76,6 +78,8 @@ class RawTable:
     """For a column of class numbers from 0, the names that the file stores for them."""
     is_typed: bool = True
     """Whether the format can tell the number 1 from the text "1"."""
+    start: int = 0
+    """How many rows of the input come before this chunk."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -88,6 +92,17 @@ class RawTable:
         if self.unit == "file":
             return file
         return f"{file}, {self.unit} {self.lines[row]}" + ("" if column is None else f", column {column!r}")
+
+    def row_number(self, row: int) -> int:
+        """Its number among the rows of the whole input, from 1."""
+        return self.start + int(row + 1 if self.places is None else self.places[row])
+
+    def fault(
+        self, row: int, column: str | None, problem: str, remedy: str = "", option: str | None = None
+    ) -> InputError:
+        """The error for one row or cell. Advice that names an option is the `remedy`, which a server words anew."""
+        place, number = self.place(row, column), self.row_number(row)
+        return InputError(problem, remedy=remedy, place=place, option=option, column=column, row=number)
 
     def only(self, wanted: Sequence[bool]) -> Self:
         return replace(
@@ -110,6 +125,7 @@ def joined(chunks: Iterable[RawTable]) -> RawTable:
     # The last chunk's form is the one that knows the encoding.
     return replace(
         parts[-1],
+        start=parts[0].start,
         columns={name: reduce(iadd, (part.cells(name) for part in parts), []) for name in names},
         lines=[line for part in parts for line in part.lines],
         matrix=vstack([widened(matrix, width) for matrix in matrices], format="csr") if matrices else None,
@@ -122,15 +138,33 @@ def batches(rows: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[list[int], l
     """Gather (line, row, characters) into lines and rows of bounded size. There is always one batch."""
     lines: list[int] = []
     batch: list[Any] = []
-    held = 0
-    for line, row, characters in rows:
-        if len(batch) >= CHUNK_ROWS or held >= CHUNK_CHARACTERS:
-            yield lines, batch
-            lines, batch, held = [], [], 0
-        lines.append(line)
-        batch.append(row)
-        held += characters
+    held = count = 0
+    try:
+        for line, row, characters in rows:
+            if len(batch) >= CHUNK_ROWS or held >= CHUNK_CHARACTERS:
+                yield lines, batch
+                lines, batch, held = [], [], 0
+            lines.append(line)
+            batch.append(row)
+            held, count = held + characters, count + 1
+    except RowError as error:
+        error.row = count + 1
+        raise
     yield lines, batch
+
+
+def in_sequence(files: Iterable[Iterable[RawTable]]) -> Iterator[RawTable]:
+    """The chunks of one file after another, with their rows, and those that errors name, counted across them all."""
+    start = 0
+    for chunks in files:
+        earlier = start
+        try:
+            for table in chunks:
+                yield replace(table, start=start)
+                start += len(table)
+        except InputError as error:
+            error.row = error.row and earlier + error.row
+            raise
 
 
 def by_column(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

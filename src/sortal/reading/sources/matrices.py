@@ -55,5 +55,7 @@ def _refuse_non_finite(matrix: Matrix, what: str) -> None:
     at = np.flatnonzero(~np.isfinite(entries.data))[0]
     raise InputError(
         f"Row {entries.row[at] + 1}, column {entries.col[at] + 1} of {what} (counting from 1) "
-        f"is {entries.data[at]}. Replace it with a finite number."
+        f"is {entries.data[at]}. Replace it with a finite number.",
+        row=int(entries.row[at]) + 1,
+        column=str(entries.col[at] + 1),
     )

@@ -123,7 +123,8 @@ def _columns(data: Mapping[Any, Any], request: Request) -> Iterator[RawTable]:
         if not _is_ordered(cells):
             raise InputError(
                 f"Column {name!r} must be a sequence with a cell for each row, not {excerpt(cells)}. "
-                "For a single row, put the dict in a list."
+                "For a single row, put the dict in a list.",
+                column=as_text(name),
             )
         if as_text(name) in numeric and isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
             cells = cells.tolist()  # Older models took NumPy's dates as counts of nanoseconds.
@@ -146,7 +147,7 @@ def _rows(rows: Iterable[Any], max_columns: int) -> Iterator[RawTable]:
 
 def _row(number: int, row: Any) -> tuple[int, dict[str, Any], int]:
     if not isinstance(row, Mapping):
-        raise InputError(f"Row {number} must be a dict, as the first row is, not {excerpt(row)}.")
+        raise InputError(f"Row {number} must be a dict, as the first row is, not {excerpt(row)}.", row=number)
     cells = {as_text(name): plain(cell) for name, cell in row.items()}
     return number, cells, sum(len(cell) for cell in cells.values() if isinstance(cell, str))
 
@@ -165,6 +166,7 @@ def _texts(texts: Iterable[Any]) -> Iterator[RawTable]:
 def _text(number: int, text: Any) -> tuple[int, Any, int]:
     if isinstance(text, (*LIST_TYPES, Mapping)):
         raise InputError(
-            f"Row {number} must be one text, not {excerpt(text)}. For several columns, give dicts or a frame."
+            f"Row {number} must be one text, not {excerpt(text)}. For several columns, give dicts or a frame.",
+            row=number,
         )
     return number, text, len(text) if isinstance(text, str) else 0

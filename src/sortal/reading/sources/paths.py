@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sortal.errors import InputError, counted, listed
+from sortal.messages import Message
 from sortal.reading.formats import folders, workbook
 from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
 from sortal.reading.raw.answers import BOOKKEEPING
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import RawTable, Request
+from sortal.reading.raw.table import RawTable, Request, in_sequence
 from sortal.reading.storage.entries import Entry, archive, archive_entries, file_entry, folder_entries, in_order
 from sortal.reading.storage.streams import Stream
 
@@ -37,23 +38,14 @@ def read_several(paths: Paths, request: Request) -> Iterator[RawTable]:
     places = [Path(name).resolve() for name in paths.names if "\0" not in name]
     if twice := [name for name, place in zip(paths.names, places, strict=False) if places.count(place) > 1]:
         raise InputError(f"{twice[0]} is given twice, so its rows would count double. Drop one.")
-    options, first = request.options, None
-    for name in paths.names:
-        for table in read_path(name, request):
-            first = table if first is None else first
-            # A column that is not learned from may come and go.
-            differing = [
-                column for column in first.columns.keys() ^ table.columns.keys() if _is_unused(column, options)
-            ]
-            refuse_unlike(
-                *(
-                    replace(one, columns={k: v for k, v in one.columns.items() if k not in differing})
-                    for one in (first, table)
-                )
-            )
-            yield replace(
-                as_shard(table, os.fspath(paths), len(paths.names)), files=table.files or [table.source] * len(table)
-            )
+    first = None
+    for table in in_sequence(read_path(name, request) for name in paths.names):
+        # A column that is not learned from may come and go.
+        used = {name: cells for name, cells in table.columns.items() if not _is_unused(name, request.options)}
+        first = replace(table, columns=used) if first is None else first
+        refuse_unlike(first, replace(table, columns=used))
+        shard = as_shard(table, os.fspath(paths), len(paths.names))
+        yield replace(shard, files=table.files or shard.files)
 
 
 def _is_unused(column: str, options: ReadOptions) -> bool:
@@ -76,8 +68,8 @@ def read_path(name: str, request: Request) -> Iterator[RawTable]:
         return _read_entry(file_entry(Path(full), (name,), name), request)
     if shards := shards_of(full):
         return _read_shards([file_entry(Path(shard), (shard,), shard) for shard in shards], name, request)
-    hint = " To label one text, put it in a list, or on the command line use --string." if request.predicting else ""
-    raise InputError(f"There is no file {name!r:.200}. Check the path.{hint}")
+    hint = " To label one text, put it in a list" + Message(".", ", or on the command line use --string.")
+    raise InputError(f"There is no file {name!r:.200}. Check the path." + (hint if request.predicting else ""))
 
 
 def shards_of(pattern: str) -> list[str]:
@@ -154,11 +146,10 @@ def _read_shards(
     shards: Sequence[Entry], source: str, request: Request, in_archive: bool = False
 ) -> Iterator[RawTable]:
     first: RawTable | None = None
-    for shard in shards:
-        for table in _read_entry(shard, request, in_archive):
-            first = table if first is None else first
-            refuse_unlike(first, table)
-            yield as_shard(table, source, len(shards))
+    for table in in_sequence(_read_entry(shard, request, in_archive) for shard in shards):
+        first = table if first is None else first
+        refuse_unlike(first, table)
+        yield as_shard(table, source, len(shards))
 
 
 def as_shard(table: RawTable, source: str, count: int) -> RawTable:

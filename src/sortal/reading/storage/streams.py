@@ -17,6 +17,7 @@ from typing import IO, Any
 import numpy as np
 
 from sortal.errors import InputError
+from sortal.messages import worded
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.limits import check_unpacked, too_long, unpacked_limit
 from sortal.reading.raw.table import Request
@@ -124,7 +125,7 @@ class Stream:
         if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
             raise InputError(
                 f"{self.source} is not {self._codec.upper()} text: it is full of NUL bytes. "
-                "If it is text, name its encoding with --encoding."
+                + worded("If it is text, name its encoding with {encoding}.")
             )
         decoder, line = codecs.getincrementaldecoder(self._codec)(), 1
         try:
@@ -143,7 +144,10 @@ class Stream:
             is_exact = isinstance(error, UnicodeDecodeError) and b"\0" not in self.head
             raise InputError(
                 f"{self.source}, {'line' if is_exact else 'near line'} {line}: this is not {self._codec.upper()} text. "
-                "Name the encoding with --encoding (Excel on Windows often writes cp1252), or save the file as UTF-8."
+                + worded(
+                    "Name the encoding with {encoding} (Excel on Windows often writes cp1252), or save the file as "
+                    "UTF-8."
+                )
             ) from None
 
     def _detect(self, block: bytes) -> None:
@@ -151,7 +155,8 @@ class Stream:
         if is_legacy(self.encoding):
             self._request.notify(
                 f"{self.source} is not UTF-8, so it is read as {self.encoding}, which gives words such as "
-                f"{excerpt(words[0].decode(self.encoding, errors='replace'))}. If that is wrong, pass --encoding."
+                f"{excerpt(words[0].decode(self.encoding, errors='replace'))}. "
+                + worded("If that is wrong, pass {encoding}.")
             )
 
 
