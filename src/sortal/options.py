@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 from sortal.errors import InputError
-from sortal.messages import Message, joined, option
+from sortal.messages import Message, joined, option, worded
 from sortal.methods.registry import LOCATIONS
 from sortal.option_table import as_given, between, declared, name_or_path, number, probability, refusal, switch
 from sortal.reading.raw.cells import as_text
@@ -165,7 +165,7 @@ class TrainOptions(ReadOptions):
         if len(cuts) > 1:
             raise InputError(_either(cuts[:2], "and") + " each decide where to cut. Drop one of them.")
         if self.confidence is not None and not targets:
-            raise InputError(option("confidence") + " needs a target. Add " + _either(TARGETS, "or") + ".")
+            raise InputError(worded("{confidence} needs a target. Add ") + _either(TARGETS, "or") + ".")
         if self.confidence is not None and getattr(self, targets[0]) == 1:
             raise InputError("No sample can prove a rate of 1. Lower " + option(targets[0]) + ".")
 

@@ -11,7 +11,7 @@ from sortal.data.warnings import DataWarning
 from sortal.diagnosis.noise import noise_columns
 from sortal.diagnosis.probe import Probe
 from sortal.errors import listed
-from sortal.messages import option
+from sortal.messages import option, worded
 from sortal.options import TrainOptions
 from sortal.reading.columns.leaks import leak_warnings
 from sortal.reading.raw.names import named
@@ -34,7 +34,7 @@ def diagnose(data: LabelledData, schema: Schema, options: TrainOptions, runner: 
     repeating = {column for warning in repeats for column in warning.columns}
     leaks = [warning for warning in leak_warnings(data) if not repeating.issuperset(warning.columns)]
     if noise := noise_columns(data, _unnamed_columns(schema, options), probe):
-        remedy = "To keep a column, name it with " + option("numeric") + " or " + option("categorical") + "."
+        remedy = worded("To keep a column, name it with {numeric} or {categorical}.")
         runner.progress.notice(
             f"Left out {listed(noise)}, as the model does better on held-out rows without. " + remedy
         )

@@ -10,7 +10,6 @@ from sortal.data.dataset import LabelledData
 from sortal.methods.base import Fold
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
-from sortal.metrics.names import metric_named
 from sortal.runners.progress import Unannounced
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
@@ -55,7 +54,7 @@ class Probe:
         """What the model loses on each held-out row. It can memorise, as the search's candidates can."""
         parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
         folds = Folds(splits, parts, np.arange(data.size), "probe")
-        task = Task(data, folds, metric_named(None, data.labels.multi_label), self.positive, self.seed)
+        task = Task(data, folds, data.labels.kind.default_metric, self.positive, self.seed)
         search = Search.of(task, replace(self.runner.local, progress=Unannounced(self.runner.progress)))
         is_linear = data.texts or len(data.labels.names) > _MOST_LABELS_FOR_TREES or why_no_lightgbm()
         method, grid = (METHODS["squared-svm"], _LINEAR) if is_linear else (METHODS["trees"], _TREES)

@@ -37,7 +37,7 @@ def audit(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
         for warning in plan.diagnosis.warnings:
             runner.progress.warn(warning)
         # A wrong class may rank far down, and its probability is the score.
-        task, dataset = replace(plan.search.task, deep_lists=not schema.multi_label), plan.diagnosis.data
+        task, dataset = replace(plan.search.task, deep_lists=not schema.kind.multi_label), plan.diagnosis.data
         search, choice = replace(plan, search=Search.of(task, runner)).run()
         if options.dev is not None or len(search.task.folds.order) < dataset.size:
             scheme = search.task.folds.scheme.removesuffix(", cross-fitted")

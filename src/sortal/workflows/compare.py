@@ -11,7 +11,7 @@ import numpy as np
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.data.schema import positive_class
 from sortal.errors import InputError, listed
-from sortal.messages import Message, option
+from sortal.messages import Message, worded
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING, metric_named
@@ -40,7 +40,7 @@ from sortal.workflows.plan import Plan, rows_and_labels, why_unsuited
 from sortal.workflows.recipe import Recipe
 
 _USUAL_MARGIN = 0.01
-_DATA = Message("data", "DATA")
+_DATA, _TOP_ALL = Message("data", "DATA"), Message("predict_frame.", "--top all.")
 
 
 @taking(TrainOptions, "search", "cluster", *READING)
@@ -86,19 +86,11 @@ class Outsiders:
         if baseline is None:
             if no_worse_than is not None:
                 raise InputError(
-                    option("no_worse_than")
-                    + " needs the model to be no worse than. Name it with "
-                    + option("baseline")
-                    + "."
+                    worded("{no_worse_than} needs the model to be no worse than. Name it with {baseline}.")
                 )
             return self
         if len(self.models) != 1:
-            raise InputError(
-                option("baseline")
-                + " checks one new model against an old one. Give exactly one "
-                + option("model")
-                + "."
-            )
+            raise InputError(worded("{baseline} checks one new model against an old one. Give exactly one {model}."))
         margin = _USUAL_MARGIN if no_worse_than is None else between(0, 1)("no_worse_than", no_worse_than)
         (new,), name = self.models, "baseline" if isinstance(baseline, Model) else os.fspath(baseline)
         name += " (baseline)" * (name == new)
@@ -119,23 +111,10 @@ def run_comparison(
     options, reading = recipe.options, recipe.options.reading
     notify, has_outsiders = runner.progress.notice, bool(outsiders.models or outsiders.predictions)
     if data is None and (test is None or not has_outsiders or recipe.methods):
-        raise InputError(
-            "Give "
-            + _DATA
-            + " to train the methods on, or "
-            + option("test")
-            + " with "
-            + option("model")
-            + " or "
-            + option("predictions")
-            + "."
-        )
+        raise InputError("Give " + _DATA + worded(" to train the methods on, or {test} with {model} or {predictions}."))
     if data is None and options.encoder is not None:
         raise InputError(
-            option("encoder")
-            + " is for training, and there is no "
-            + _DATA
-            + ". A saved model holds its own, so drop it."
+            worded("{encoder} is for training, and there is no ") + _DATA + ". A saved model holds its own, so drop it."
         )
     names = [*outsiders.models, *outsiders.predictions]
     if clashes := sorted({name for name in names if name in METHODS or names.count(name) > 1}):
@@ -144,11 +123,7 @@ def run_comparison(
     judged = (data, labels) if test is None else rows_and_labels(test)
     if options.dev is not None and test is None and has_outsiders:
         raise InputError(
-            "With "
-            + option("dev")
-            + ", models and predictions need "
-            + option("test")
-            + ", so that all are judged on the same rows."
+            worded("With {dev}, models and predictions need {test}, so that all are judged on the same rows.")
         )
 
     runner.progress.start("Reading")
@@ -172,7 +147,7 @@ def run_comparison(
     groups = everything if dataset.groups is None else dataset.groups
     contest = Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
     default_metric = None if trains or first_model is None else first_model.estimate.metric
-    metric = metric_named(options.metric or default_metric, schema.multi_label)
+    metric = metric_named(options.metric or default_metric, schema.kind)
 
     # Outsiders go first, so that a fault in one is met before any time is spent on training.
     for name, model in outsiders.models.items():
@@ -180,7 +155,7 @@ def run_comparison(
     for name, source in outsiders.predictions.items():
         found = read_answers(source, dataset, schema, notify)
         if metric in RANKING and any(len(row) < len(counts) for row in found.probabilities or ()):
-            notify(f"{name} lacks some labels' probabilities, which lowers its {metric}. Predict with --top all.")
+            notify(f"{name} lacks some labels' probabilities, which lowers its {metric}. Predict with " + _TOP_ALL)
         its_labels = sorted({label for row in (*found.labels, *(found.probabilities or ())) for label in row})
         spellings = known_spellings(its_labels, [label for label in counts if label not in its_labels])
         contest.entries.append(
@@ -217,11 +192,11 @@ def _costs_of(names: Sequence[str], models: Mapping[str, Model], contest: Contes
 def _saved_model(
     name: str, model: Model, judged: tuple[Any, Any], reading: ReadOptions, contest: Contest, runner: Runner
 ) -> Entry:
-    if model.pipeline.schema.multi_label != contest.schema.multi_label:
+    if model.pipeline.schema.kind != contest.schema.kind:
         raise InputError(f"{name} is a {model.task} model, and the task here is not. Leave it out.")
     if _merges_otherwise(model, contest, reading):
         merged = model.pipeline.schema.positive_labels
-        own = "with " + option("positive") + f", for {listed(merged)}" if merged else "without " + option("positive")
+        own = worded("with {positive}") + f", for {listed(merged)}" if merged else worded("without {positive}")
         raise InputError(
             f"{name} and the rest differ in what counts as positive: it was trained " + own + ". Train them all alike."
         )
@@ -234,7 +209,7 @@ def _saved_model(
         dataset = read_test(*judged, replace(model.pipeline.schema, roles=roles), reading, runner.progress.notice)
     if dataset.size != contest.dataset.size:
         raise InputError(
-            f"{name} reads other labels from {dataset.source} than the rest do. Name them with " + option("label") + "."
+            f"{name} reads other labels from {dataset.source} than the rest do. Name them with " + worded("{label}.")
         )
     started = time.perf_counter()
     monitor = DriftMonitor(model.pipeline, model.training, with_every_answer=False, name=name)

@@ -22,6 +22,7 @@ from sortal.results.evaluation import unknown_labels_notice
 from sortal.results.fits import Candidate
 from sortal.results.release import ReleaseCheck, worse_labels
 from sortal.runners.threads import Runner
+from sortal.targets.kinds import MULTI_LABEL
 from sortal.wording.few_examples import few_examples_warnings
 
 
@@ -69,10 +70,12 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
 
     systems, weights = [], None if contest.dataset.weights is None else mean_one(contest.dataset.weights[contest.order])
     answered = [int(np.count_nonzero(np.diff(entry.answers.assigned.indptr))) for entry in contest.entries]
-    some_abstain = not contest.schema.multi_label and min(answered) < len(contest.order)
+    some_abstain = not contest.schema.kind.multi_label and min(answered) < len(contest.order)
     for entry in contest.entries:
-        answers = Answers(*(in_columns(Labels(tuple(entry.labels), part, True), names) for part in entry.answers))
-        card = Scorecard(truth, answers, contest.schema.multi_label, positive, rejects=some_abstain, weights=weights)
+        answers = Answers(
+            *(in_columns(Labels(tuple(entry.labels), part, MULTI_LABEL), names) for part in entry.answers)
+        )
+        card = Scorecard(truth, answers, contest.schema.kind, positive, rejects=some_abstain, weights=weights)
         if not card.defines(metric):
             raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
         assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))
@@ -102,7 +105,7 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
         ]
     systems.sort(key=lambda system: -cards[system.method].value(ranked_by))
     tests = pair_tests({one.method: cards[one.method] for one in systems}, ranked_by, contest.groups, seed)
-    few = few_examples_warnings(labels.counts, len(contest.order), contest.schema.multi_label)
+    few = few_examples_warnings(labels.counts, len(contest.order), contest.schema.kind.multi_label)
     warnings = list(dict.fromkeys([*contest.warnings, *few]))
     for warning in warnings:
         runner.progress.warn(warning)
@@ -152,7 +155,7 @@ def release_check(
             lower_bound(old, new, "mean_cost", contest.groups, seed),
         )
         return ReleaseCheck(model, baseline, "mean_cost", saving, bound, margin, worse)
-    of_answers = "micro_f1" if new.multi_label else "balanced_accuracy"
+    of_answers = "micro_f1" if new.kind.multi_label else "balanced_accuracy"
     for metric in (comparison.metric, *[of_answers] * (comparison.metric in RANKING)):
         bound, worse = lower_bound(new, old, metric, contest.groups, seed), worse_labels(found[model], found[baseline])
         checks.append(

@@ -13,6 +13,7 @@ from sortal.decisions.decider import Decider
 from sortal.decisions.targets import above_threshold, rates_under_a_threshold, with_threshold
 from sortal.features.fitting import ViewFitter
 from sortal.features.view import Representation
+from sortal.messages import worded
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.familiarity import Familiarity
 from sortal.model.pipeline import Member
@@ -52,7 +53,7 @@ def decision_rules(search: Search, choice: Choice, members: Sequence[Member], re
         if not reachable:
             search.runner.progress.notice(
                 f"No cut reaches {aimed.wording} on held-out rows, so the closest one is used."
-                + " More labelled rows, or a lower --confidence, may prove one." * (target.confidence is not None)
+                + (worded(" More labelled rows, or a lower {confidence}, may prove one.") if target.confidence else "")
             )
     decision = None
     if recipe.options.cost or recipe.options.threshold is not None:
@@ -70,7 +71,7 @@ def _by_rule(
     card = replace(
         card,
         costs=costs,
-        target=None if recipe.options.threshold is None else rates_under_a_threshold(card.multi_label, task.positive),
+        target=None if recipe.options.threshold is None else rates_under_a_threshold(card.kind, task.positive),
     )
     if costs is not None:
         blocks = (

@@ -63,7 +63,7 @@ def fit_members(plan: Plan, search: Search, choice: Choice) -> Fitted:
     """The chosen trials, fitted on all rows. The thresholds and calibration stay those of the held-out scores."""
     task, beside = search.task, None if search.out_of_time() else beside_text(search)
     members, fits = zip(*(_fit_member(search, trial) for trial in choice.trials), strict=True)
-    if task.labels.multi_label and task.data.size < _FEWEST_ROWS_FOR_THRESHOLDS:
+    if task.labels.kind.multi_label and task.data.size < _FEWEST_ROWS_FOR_THRESHOLDS:
         search.runner.progress.notice(
             "There are too few rows for held-out scores to set thresholds, so the training scores set them."
         )
@@ -82,7 +82,7 @@ def build_pipeline(fitted: Fitted) -> tuple[Pipeline, DecisionRules]:
     """The fitted members under the rules by which they answer, and those rules with their held-out answers."""
     plan, search, choice, task = fitted.plan, fitted.search, fitted.choice, fitted.search.task
     rules = decision_rules(search, choice, fitted.members, plan.recipe)
-    expectation = Expectation(len(task.labels.names), task.labels.multi_label, task.metric, task.positive)
+    expectation = Expectation(len(task.labels.names), task.labels.kind.multi_label, task.metric, task.positive)
     expectation.add(*rules.card.answers)
     trained = task.data if task.folds.final_rows is None else task.data.take(task.folds.final_rows)
     pipeline = Pipeline(
@@ -111,7 +111,7 @@ def _known_rows(search: Search, choice: Choice, recipe: Recipe) -> KnownRows | N
     """For `auto` on a plain table, if rows may be stored. A group, a time or a dev set says that none comes again."""
     data, folds = search.task.data, search.task.folds
     asked = (recipe.methods, recipe.options.dev, data.groups, data.times, data.weights)
-    if data.texts or data.labels.multi_label or any(one is not None for one in asked):
+    if data.texts or data.labels.kind.multi_label or any(one is not None for one in asked):
         return None
     chances = choice.card.answers.probabilities.multiply(choice.card.truth).sum(axis=1)
     known = KnownRows.of(data, folds.order, folds.groups, chances)
@@ -169,7 +169,7 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
     curve = learning_curve_of(search, choice) if options.learning_curve else None
     if options.learning_curve and curve is None:
         search.runner.progress.notice("There are too few rows for a learning curve.")
-    few = few_examples_warnings(fitted.label_counts, len(folds.order), task.labels.multi_label)
+    few = few_examples_warnings(fitted.label_counts, len(folds.order), task.labels.kind.multi_label)
     return Training(
         rows=fitted.rows,
         columns=schema.roles,
@@ -178,7 +178,7 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         settings=chosen.settings,
         features=sum(member.view.width for member in fitted.members),
         seed=task.seed,
-        estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, folds.scheme, card.multi_label),
+        estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, folds.scheme, card.kind.multi_label),
         candidates=candidates_of(search.log),
         solver=solvers[0],
         objective=None if statement is None else Objective(statement.loss, statement.penalty, loss, penalty),

@@ -27,7 +27,7 @@ class Doubt(NamedTuple):
 
 def doubts(labels: Labels, probabilities: Sparse) -> list[Doubt]:
     """The strongest first."""
-    found = (_label_changes if labels.multi_label else _likelier_classes)(labels.matrix, probabilities)
+    found = (_label_changes if labels.kind.multi_label else _likelier_classes)(labels.matrix, probabilities)
     return sorted(found, key=lambda doubt: -doubt.score)
 
 

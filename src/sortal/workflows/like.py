@@ -6,7 +6,7 @@ from typing import Any
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
-from sortal.messages import option, options_in
+from sortal.messages import joined, option, options_in, worded
 from sortal.model.model import Model, load
 from sortal.options import CUTS, TARGETS, TrainOptions
 from sortal.reading.raw.names import folded
@@ -26,14 +26,11 @@ def options_like(keywords: Mapping[str, Any], has_label_column: bool) -> Iterato
     try:
         yield TrainOptions.of(**merged)
     except InputError as error:
-        for name in (name for name in (error.option, *options_in(error.message)) if name in merged.keys() - given):
-            remedy = (
-                "Pass " + option("encoder", "none") if name == "encoder" else "Give it anew, or drop " + option("like")
-            )
-            error.message += (
-                " " + option(str(name)) + " comes from the model in " + option("like") + ". " + remedy + "."
-            )
-            break
+        named = (error.option, *options_in(error.message))
+        if name := next((name for name in named if name in merged.keys() - given), None):
+            remedy = "Pass {encoder:none}." if name == "encoder" else "Give it anew, or drop {like}."
+            origin = option(name) + worded(" comes from the model in {like}. " + remedy)
+            error.remedy = joined(" ", filter(None, (error.remedy, origin)))
         raise
 
 

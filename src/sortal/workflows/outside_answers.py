@@ -54,8 +54,8 @@ def read_answers(data: Any, judged: LabelledData, schema: Schema, notify: Notify
     rows = _rows_for(table, id_column, judged, notify)
     # In a spreadsheet-safe file, a label that looks like a formula has an apostrophe before it.
     known = set(judged.labels.names)
-    separators = _separators(table, column, known) if schema.multi_label else ()
-    parsed = parse_labels(table, [column], notify, schema.multi_label, separators).rows
+    separators = _separators(table, column, known) if schema.kind.multi_label else ()
+    parsed = parse_labels(table, [column], notify, schema.kind.multi_label, separators).rows
     labels = [[_unescaped(name, known) for name in parsed[row]] for row in rows]
     if schema.positive_labels:
         merged = dict.fromkeys(schema.positive_labels, "positive") | dict.fromkeys(schema.negative_labels, "negative")

@@ -8,7 +8,7 @@ from sortal.data.schema import Schema, positive_class
 from sortal.diagnosis.diagnosis import Diagnosis, diagnose
 from sortal.errors import InputError, listed
 from sortal.features.view import Representation
-from sortal.messages import Message, option
+from sortal.messages import Message, option, worded
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import metric_named
@@ -46,9 +46,9 @@ class Plan:
         _check_settings(data, recipe, notify)
         positive, target, named = positive_class(data.labels.counts, schema), recipe.target, options.metric
         if target is not None:
-            target.check_task(data.labels.multi_label, positive)
+            target.check_task(data.labels.kind, positive)
             named = named or (None if positive is None else target.binary_metric)
-        metric = metric_named(named, data.labels.multi_label)
+        metric = metric_named(named, data.labels.kind)
         deep_lists = recipe.costs_among(data.labels) is not None or options.min_recall is not None
         diagnosis = diagnose(data, schema, options, runner)
         data, folds = _with_folds(diagnosis, options, notify)
@@ -117,9 +117,9 @@ class Plan:
 
 def why_unsuited(method: Method, task: Task) -> str | None:
     if task.encoder is not None and method.representation == Representation.COUNTS:
-        return "it counts terms, and cannot use the vectors of " + option("encoder")
+        return worded("it counts terms, and cannot use the vectors of {encoder}")
     if task.data.weights is not None and not method.takes_weights:
-        return "it cannot weigh rows. Drop " + option("weight") + ", or choose another method"
+        return worded("it cannot weigh rows. Drop {weight}, or choose another method")
     return method.unsuited_to(task.data)
 
 
@@ -132,9 +132,9 @@ def _check_settings(data: LabelledData, recipe: Recipe, notify: Notify) -> None:
     grid, for_text = recipe.grid, [setting.name for setting in TEXT_SETTINGS if setting.name in recipe.grid]
     if for_text and not data.texts:
         raise InputError(f"{data.source} holds no text, so drop {listed(for_text)}.")
-    if data.labels.multi_label and set(grid.get("sampling", ())) - {"none"}:
+    if data.labels.kind.multi_label and set(grid.get("sampling", ())) - {"none"}:
         raise InputError("sampling needs one label a row. For multi-label data, set positive_weight or balance.")
-    if not data.labels.multi_label and len(weights := grid.get("positive_weight", ())) == 1 and weights[0] != 1:
+    if not data.labels.kind.multi_label and len(weights := grid.get("positive_weight", ())) == 1 and weights[0] != 1:
         notify(
             "positive_weight changes the fit, but the cut is chosen afterwards and undoes most of it. To make one "
             "mistake dearer than another, use " + Message("cost={(truth, answer): v}.", "--cost TRUTH ANSWER V.")

@@ -9,7 +9,7 @@ from sortal.decisions.targets import Target
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.encoders.hub import load_encoder, require_encoders_extra
 from sortal.errors import InputError, unknown_choice
-from sortal.messages import option
+from sortal.messages import worded
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS, method_named
 from sortal.methods.settings import Grid
@@ -18,6 +18,7 @@ from sortal.metrics.names import metric_named
 from sortal.options import TARGETS, TrainOptions
 from sortal.runners.progress import Callback, OncePerNotice, Progress, progress_for
 from sortal.runners.threads import Runner
+from sortal.targets.registry import kind_named
 from sortal.tuning.space import parse_grid
 
 _COPIES_OF_A_VECTOR = 8  # In the cache, in the view, and in a fold's fit.
@@ -41,7 +42,7 @@ class Recipe:
             require_encoders_extra()
         elif needs_one := [name for name in given if name in ("layers", "label_names", "label-names")]:
             raise InputError(
-                f"The setting {needs_one[0]} needs an encoder. Add " + option("encoder", "auto") + ", or drop it."
+                f"The setting {needs_one[0]} needs an encoder. Add " + worded("{encoder:auto}, or drop it.")
             )
         if options.features != "auto" and "features" in given:
             raise InputError(
@@ -49,7 +50,7 @@ class Recipe:
             )
         if given.setdefault("features", options.features) in ("auto", ["auto"]):
             del given["features"]
-        metric_named(options.metric, multi_label=False)
+        metric_named(options.metric, kind_named(options.task or "single-label"))
         any_method = METHODS.values() if given and (methods is None or "auto" in names) else ()
         owner = " or ".join(names) if methods else "auto"
         return cls(options, methods, parse_grid(given, [*(methods or ()), *any_method], owner))
@@ -62,19 +63,19 @@ class Recipe:
     def costs_among(self, labels: Labels) -> Costs | None:
         """The costs, by the classes' numbers."""
         costs, names = self.options.cost, labels.names
-        if costs and labels.multi_label:
-            others = option("threshold") + ", " + option("min_precision") + " or " + option("min_recall")
-            raise InputError(option("cost") + " needs one label a row. For lists of labels, use " + others + ".")
+        if costs and labels.kind.multi_label:
+            others = worded("{threshold}, {min_precision} or {min_recall}")
+            raise InputError(worded("{cost} needs one label a row. For lists of labels, use ") + others + ".")
         for name in (name for *pair, _ in costs for name in pair if name not in names):
-            merged = " (" + option("positive") + " leaves two)" if set(names) == {"negative", "positive"} else ""
-            raise unknown_choice("class for " + option("cost") + merged, name, names)
+            merged = worded(" ({positive} leaves two)") if set(names) == {"negative", "positive"} else ""
+            raise unknown_choice(worded("class for {cost}") + merged, name, names)
         return Costs(tuple((names.index(a), names.index(b), cost) for a, b, cost in costs)) if costs else None
 
     def encoder_for(self, dataset: Dataset, runner: Runner) -> SentenceEncoder | None:
         if self.options.encoder is None:
             return None
         if not dataset.texts:
-            remedy = option("encoder") + ", or name a column with " + option("text")
+            remedy = worded("{encoder}, or name a column with {text}")
             raise InputError(f"{dataset.source} holds no text, so drop " + remedy + ".")
         encoder = load_encoder(self.options.encoder, dataset.documents(), runner.progress)
         weights = sum(array.nbytes for array in encoder.checkpoint.weights.values())

@@ -11,7 +11,7 @@ from itertools import chain
 from typing import Any
 
 from sortal.errors import InputError, MemoryLimitError
-from sortal.messages import option
+from sortal.messages import option, worded
 from sortal.reading.labelled import is_path, read_chunks
 from sortal.reading.raw.table import RawTable, Request, joined
 from sortal.reading.read import read_training
@@ -38,7 +38,7 @@ def route_for(data: Any, labels: Any, recipe: Recipe, runner: Runner) -> Iterato
     is_file, reading, obstacle = is_path(data) and labels is None, recipe.options.reading, _obstacle_to_shards(recipe)
     if is_file and runner.cluster is not None and (shards := shard_files(os.fsdecode(data))):
         if obstacle:
-            cluster = "With " + option("cluster") + f", the workers fit {os.fsdecode(data)} shard by shard, but "
+            cluster = worded("With {cluster}") + f", the workers fit {os.fsdecode(data)} shard by shard, but "
             raise InputError(cluster + obstacle + ".")
         on_cluster = OnCluster(shards, os.fsdecode(data), reading, runner)
         runner.progress.notice(f"The workers read and fit the {len(shards):,} files where they are held.")
@@ -66,7 +66,7 @@ def route_for(data: Any, labels: Any, recipe: Recipe, runner: Runner) -> Iterato
     too_large = f"{held[0].source} will not fit in {readable_size(memory.whole)} of memory"
     if obstacle:
         raise MemoryLimitError(
-            f"{too_large}, and " + obstacle + ", or raise " + option("memory") + ".", option="memory"
+            f"{too_large}, and " + obstacle + worded(", or raise {memory}."), option="memory"
         )
     _require_room_for_shards(held[0], map(need, chain(_emptied(held), tables)), memory)
     aside = "" if memory.taken else " A limit this low is on the data alone, and Python's own memory comes on top."
@@ -104,13 +104,13 @@ def _affordable(plan: Plan) -> Plan:
 def _obstacle_to_shards(recipe: Recipe) -> str | None:
     options = recipe.options
     if options.weight is not None:
-        return "rows cannot be weighted in shards. Drop " + option("weight")
+        return worded("rows cannot be weighted in shards. Drop {weight}")
     if len(options.time) > 1:
-        return "shards take one " + option("time") + ". Put the time in one column"
+        return worded("shards take one {time}. Put the time in one column")
     if options.learning_curve:
         return "a learning curve cannot be drawn in shards. Drop " + option("learning_curve", True)
     if options.encoder is not None:
-        return "an encoder cannot be used in shards. Drop " + option("encoder") + ", or train on a sample in one file"
+        return worded("an encoder cannot be used in shards. Drop {encoder}, or train on a sample in one file")
     return why_not_in_shards(recipe.methods, recipe.grid)
 
 
@@ -132,5 +132,5 @@ def _require_room_for_shards(first: RawTable, needs: Iterable[int], memory: Memo
     raise MemoryLimitError(
         f"Training on {first.source} needs about {least} of memory{' in shards' * is_sharded}, of which Python and "
         f"the libraries take {readable_size(memory.taken)}, and the limit is {readable_size(memory.whole)}. "
-        "Raise " + option("memory") + f" to {least.replace(' ', '')}."
+        worded("Raise {memory}") + f" to {least.replace(' ', '')}."
     )

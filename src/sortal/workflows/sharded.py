@@ -108,7 +108,7 @@ def _withheld_task(tuned: Task, found: Survey, positive: int | None) -> Task:
     else:
         rows, what = tuned.data.take(slice(len(before_dev), None)), "dev set"
     everyone = trained = np.arange(rows.size)  # As the training rows, they only say which labels can be scored.
-    if before_dev is None and not rows.labels.multi_label:
+    if before_dev is None and not rows.labels.kind.multi_label:
         all_withheld = np.array([count == found.label_counts[name] for name, count in rows.labels.counts.items()])
         trained = everyone[~all_withheld[rows.labels.matrix.indices]]
     folds = hold_out(Fold(trained, everyone), rows.labels.matrix, related_rows(rows, 5), tuned.seed, what)
