@@ -65,9 +65,7 @@ def route_for(data: Any, labels: Any, recipe: Recipe, runner: Runner) -> Iterato
     del plan
     too_large = f"{held[0].source} will not fit in {readable_size(memory.whole)} of memory"
     if obstacle:
-        raise MemoryLimitError(
-            f"{too_large}, and " + obstacle + worded(", or raise {memory}."), option="memory"
-        )
+        raise MemoryLimitError(f"{too_large}, and " + obstacle + worded(", or raise {memory}."), option="memory")
     _require_room_for_shards(held[0], map(need, chain(_emptied(held), tables)), memory)
     aside = "" if memory.taken else " A limit this low is on the data alone, and Python's own memory comes on top."
     runner.progress.notice(f"{too_large}, so it is trained in shards on disk.{aside}")
@@ -132,5 +130,6 @@ def _require_room_for_shards(first: RawTable, needs: Iterable[int], memory: Memo
     raise MemoryLimitError(
         f"Training on {first.source} needs about {least} of memory{' in shards' * is_sharded}, of which Python and "
         f"the libraries take {readable_size(memory.taken)}, and the limit is {readable_size(memory.whole)}. "
-        worded("Raise {memory}") + f" to {least.replace(' ', '')}."
+        + worded("Raise {memory}")
+        + f" to {least.replace(' ', '')}."
     )
