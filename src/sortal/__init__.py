@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sortal.labelling.labeller import Labeller
     from sortal.model.model import Model, load
     from sortal.output.audit import Audit
-    from sortal.reports.public import Comparison, Drift, Evaluation
+    from sortal.output.public import Comparison, Drift, Evaluation
     from sortal.results.explanation import Explanation, StrongestTerms
     from sortal.results.importance import ColumnImportance
     from sortal.results.labelling import LabellingStatus
@@ -50,10 +50,10 @@ _HOMES = {
     "audit": "sortal.workflows.audit",
     "Labeller": "sortal.labelling.labeller",
     "LabellingStatus": "sortal.results.labelling",
-    "Drift": "sortal.reports.public",
-    "Evaluation": "sortal.reports.public",
+    "Drift": "sortal.output.public",
+    "Evaluation": "sortal.output.public",
     "Model": "sortal.model.model",
-    "Comparison": "sortal.reports.public",
+    "Comparison": "sortal.output.public",
     "compare": "sortal.workflows.compare",
     "load": "sortal.model.model",
     "train": "sortal.workflows.train",

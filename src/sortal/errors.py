@@ -5,9 +5,7 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Self
 
-from sortal import remedies
-from sortal.messages import Message, joined, options_in, with_flags
-from sortal.remedies import in_callers_terms
+from sortal.messages import Message, joined, options_in
 
 
 class InputError(ValueError):
@@ -40,7 +38,7 @@ class InputError(ValueError):
         return type(self)(self.problem, remedy=self.remedy, place=place, option=self.option, column=column, row=row)
 
     def __str__(self) -> str:
-        return in_callers_terms(str(with_flags(self.message) if remedies._commands_running else self.message))  # noqa: SLF001
+        return str(self.message)
 
 
 class MemoryLimitError(InputError):
@@ -53,6 +51,11 @@ class SortalWarning(UserWarning):
 
 class ConvergenceWarning(SortalWarning):
     """A solver reached its iteration cap before its tolerance."""
+
+
+def message_of(error: BaseException) -> str:
+    """What the error says, in both wordings if it has them."""
+    return error.message if isinstance(error, InputError) else str(error)
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

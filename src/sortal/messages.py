@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Iterable
 from string import Formatter
-from typing import Self
+from typing import Self, TypeVar, cast
 
+Value = TypeVar("Value")
 _VALUES = {"": None, "True": True, "False": False}
 
 
@@ -16,9 +17,13 @@ class Message(str):
     options: tuple[str, ...]
     """Those that it names, as keywords."""
 
+    codes: tuple[tuple[str, str], ...]
+    """Each option or command in it, in both wordings, for a page to set as code."""
+
     def __new__(cls, keywords: str, flags: str | None = None, options: tuple[str, ...] = ()) -> Self:
         message = super().__new__(cls, keywords)
         message.flags, message.options = keywords if flags is None else flags, options
+        message.codes = ((keywords, flags),) if flags and flags.startswith(("--", "`")) else ()
         return message
 
     def __add__(self, other: str) -> "Message":
@@ -49,16 +54,22 @@ def command(name: str, in_python: str) -> Message:
     return Message(in_python, f"`sortal {name}`")
 
 
-def joined(separator: str, parts: Iterable[str]) -> Message:
+def joined(separator: str, parts: Iterable[str], kind: type[Message] = Message) -> Message:
     """As `separator.join(parts)`, in both wordings."""
     parts = list(parts)
     named = tuple(name for part in parts for name in options_in(part))
-    return Message(separator.join(parts), separator.join(map(with_flags, parts)), named)
+    whole = kind(separator.join(parts), separator.join(map(with_flags, parts)), named)
+    whole.codes = tuple(code for part in parts if isinstance(part, Message) for code in part.codes)
+    return whole
 
 
-def with_flags(text: str) -> str:
-    """The text as the command line words it."""
-    return text.flags if isinstance(text, Message) else text
+def with_flags(value: Value) -> Value:
+    """A text as the command line words it, or the same of every text in some JSON."""
+    if isinstance(value, dict):
+        return cast(Value, {name: with_flags(one) for name, one in value.items()})
+    if isinstance(value, list):
+        return cast(Value, list(map(with_flags, value)))
+    return cast(Value, value.flags) if isinstance(value, Message) else value
 
 
 def options_in(text: str) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """What a newcomer reads first, and the terms that a remedy comes in."""
 
 import csv
-import inspect
 import io
 import json
 import re
@@ -12,9 +11,7 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 import sortal
-from sortal.reading.raw.options import ReadOptions
-from sortal.remedies import in_callers_terms
-from sortal.results.headline import percent
+from sortal.wording.figures import percent
 from tests.cli.test_warnings import churn
 from tests.made_up import QUICK, multi_label, single_label, write_csv, write_jsonl
 
@@ -127,25 +124,6 @@ def test_the_next_step_suits_the_model(data, options, words):
     assert words in repr(sortal.train(*data, **options)).splitlines()[-1]
 
 
-@pytest.mark.parametrize(
-    ("flags", "keywords"),
-    [
-        (
-            "Pass --header or --no-header, and --delimiter if so.",
-            "Pass header=True or header=False, and delimiter= if so.",
-        ),
-        ("Pass --date-order dmy or --date-order mdy.", "Pass date_order='dmy' or date_order='mdy'."),
-        ("Train with --group when. Or --ignore 'a b'.", "Train with group='when'. Or ignore='a b'."),
-        ("The row's first: pass --label a.0.b", "The row's first: pass label='a.0.b'"),
-        ("Name it with --label. It may be a path.", "Name it with label=. It may be a path."),
-        ("If unknown, pass --missing=-9. Raise --memory to 2GB.", "If unknown, pass missing=-9. Raise memory= to 2GB."),
-        ("a--label/b --label.csv: 'use --text' is no label", "a--label/b --label.csv: 'use --text' is no label"),
-    ],
-)
-def test_flags_become_keywords_and_the_user_s_own_words_do_not(flags, keywords):
-    assert in_callers_terms(flags) == keywords
-
-
 def test_one_fault_names_a_flag_on_the_command_line_and_a_keyword_in_python(cli, tmp_path):
     path = write_csv(tmp_path / "rows.csv", **churn(200), when=[f"01/0{row % 9 + 1}/2024" for row in range(200)])
     assert "--date-order dmy" in cli("train", path, "--time", "when").err
@@ -155,12 +133,6 @@ def test_one_fault_names_a_flag_on_the_command_line_and_a_keyword_in_python(cli,
     assert sortal.train(path, time="when", date_order="dmy", method="lda").training.rows == 200
     with pytest.warns(sortal.SortalWarning, match="use date=, text="):
         sortal.train(path, method="lda")
-
-
-def test_every_keyword_of_train_is_known_as_a_flag():
-    keywords = {*inspect.signature(sortal.train).parameters, *vars(ReadOptions())} - {"data", "labels", "options"}
-    unsaid = {name for name in keywords if in_callers_terms(f"--{name.replace('_', '-')}").partition("=")[0] != name}
-    assert unsaid == set()
 
 
 def test_only_all_is_a_hundred_percent():

@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import sortal
 from sortal.drift.expectation import Expectation
 from sortal.metrics.significance import sign_test
+from sortal.targets.kinds import SINGLE_LABEL
 from tests.cli.test_warnings import FAST, churn, trained
 from tests.made_up import QUICK, multi_label, single_label, write_csv, write_jsonl
 
@@ -66,7 +67,7 @@ def test_the_expected_score_is_near_the_true_one(metric):
     ("metric", "theirs"), [("roc_auc", roc_auc_score), ("average_precision", average_precision_score)]
 )
 def test_expected_areas_are_those_of_rows_split_by_their_probabilities(metric, theirs):
-    chances, expectation = np.random.default_rng(0).beta(1, 3, 2000), Expectation(2, False, metric, 1)
+    chances, expectation = np.random.default_rng(0).beta(1, 3, 2000), Expectation(2, SINGLE_LABEL, metric, 1)
     for part in np.split(np.column_stack([1 - chances, chances]), 4):
         expectation.add(csr_array(part > 0.5), part)
     split = theirs(np.repeat([1, 0], 2000), np.tile(chances, 2), sample_weight=np.append(chances, 1 - chances))

@@ -6,13 +6,15 @@ from fastapi.testclient import TestClient
 import sortal
 from sortal.cli.main import run
 from sortal.methods.registry import LOCATIONS
+from sortal.scorers.registry import SCORERS
 from sortal.server.app import Limits, make_app
 from sortal.server.watching import WatchedModel
 from tests.made_up import single_label, write_csv
 
 
-def test_one_file_and_one_line_add_a_classifier_everywhere(monkeypatch, tmp_path, capsys):
+def test_one_file_and_two_lines_add_a_classifier_everywhere(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(LOCATIONS, "toy", "tests.extending.toy:TOY")
+    monkeypatch.setitem(SCORERS, "toy", "tests.extending.toy:MeansScorer")
 
     texts, labels = single_label()
     data, path = str(write_csv(tmp_path / "rows.csv", text=texts, label=labels)), str(tmp_path / "toy.sortal")

@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 
 import sortal
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.output.public import Evaluation
 from sortal.reports import FULL, Chart, Section, drawing, page
-from sortal.reports.public import Evaluation
 from sortal.reports.search import search_blocks
 from sortal.results.fits import Candidate
 from tests.browser import visit

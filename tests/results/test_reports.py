@@ -11,8 +11,8 @@ from sklearn import metrics as reference
 import sortal
 from sortal.cli.main import run
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.output.public import Evaluation
 from sortal.reports.figures import thinned
-from sortal.reports.public import Evaluation
 from sortal.reports.search import search_blocks
 from sortal.results.fits import Candidate
 from tests.browser import visit

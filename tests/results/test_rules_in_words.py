@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import sortal
-from sortal.remedies import in_callers_terms
+from sortal.messages import command, option
 from sortal.reports import Section, page
-from sortal.results.headline import percent
 from sortal.results.learning_curve import LearningCurve
+from sortal.wording.figures import percent
 from tests.made_up import QUICK, multi_label, single_label, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::sortal.SortalWarning")
@@ -203,13 +203,11 @@ def test_python_hears_of_no_commands(call, words):
         call()
 
 
-def test_a_keyword_is_not_to_be_repeated():
-    assert in_callers_terms("or repeat --label for each column of 0") == "or give label= a list of the columns of 0"
-
-
 def test_a_report_sets_commands_as_code_and_leaves_the_user_s_words():
-    html = page("A", "B", [Section("C", ["Try `sortal audit` or --encoder on '`sortal x` <b>'."])])
-    assert "<p>Try <code>sortal audit</code> or <code>--encoder</code> on &#39;`sortal x` &lt;b&gt;&#39;.</p>" in html
+    said = "Try " + command("audit", "sortal.audit") + " or " + option("encoder") + " on '`sortal x` <b>'."
+    for flags, first, second in ((True, "sortal audit", "--encoder"), (False, "sortal.audit", "encoder=")):
+        html = page("A", "B", [Section("C", [said])], flags=flags)
+        assert f"<p>Try <code>{first}</code> or <code>{second}</code> on &#39;`sortal x` &lt;b&gt;&#39;.</p>" in html
 
 
 def test_a_warning_shows_once_where_both_streams_are_one(plain, tmp_path):

@@ -27,32 +27,21 @@ _NOT_RELEASABLE = 3
 @role_options
 @output_options
 def command(
-    data: str | None,
-    predictions: tuple[str, ...],
-    report: str | None,
-    quote_rows: bool,
-    overwrite: bool,
-    verbose: bool,
-    as_json: bool,
-    quiet: bool,
-    **options: Any,
+    data: str | None, predictions: tuple[str, ...], verbose: bool, as_json: bool, quiet: bool, **options: Any
 ) -> None:
     """Tune each method on DATA, judge all on the same folds or on --test, and say which differences are real.
 
     A file of predictions has an id column and a column named predicted, as `sortal predict` writes.
     """
-    from sortal.cli.terminal import check_report, reporting, show, show_parts
+    from sortal.cli.terminal import Report, reporting, show, show_parts
     from sortal.workflows.compare import compare
 
     files = _named_files(predictions)
-    if report is not None:
-        inputs = [data, *map(options.get, ("test", "dev", "encoder", "baseline")), *options["model"], *files.values()]
-        check_report(report, inputs, overwrite)
+    inputs = [data, *map(options.get, ("test", "dev", "encoder", "baseline")), *options["model"], *files.values()]
+    report = Report.of(options, *inputs)
     with reporting(quiet) as progress:
         comparison = compare(data, predictions=files, progress=progress, **as_keywords(options))
-        if report is not None:
-            progress.start("Drawing the report")
-            comparison.to_html(report, quote_rows=quote_rows, overwrite=overwrite)
+        report.write(comparison, progress)
     if verbose and not as_json:
         show_parts([*comparison.parts(), *comparison.details()])
     else:

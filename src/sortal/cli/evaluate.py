@@ -29,9 +29,6 @@ from sortal.cli.options import (
 def command(
     model_path: str,
     data: str,
-    report: str | None,
-    quote_rows: bool,
-    overwrite: bool,
     by: str | None,
     threshold: float | None,
     threads: int | None,
@@ -40,21 +37,18 @@ def command(
     **reading: Any,
 ) -> None:
     """Score MODEL on the labelled rows of DATA, overall and for each label."""
-    from sortal.cli.terminal import check_report, reporting, show
+    from sortal.cli.terminal import Report, reporting, show
     from sortal.model.evaluating import evaluate_data
     from sortal.model.model import load
     from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
 
-    if report is not None:
-        check_report(report, [model_path, data], overwrite)
+    report = Report.of(reading, model_path, data)
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
         model = load(model_path)
         evaluation = evaluate_data(
             model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner, by, threshold
         )
-        if report is not None:
-            progress.start("Drawing the report")
-            evaluation.made_from(model_path, data).to_html(report, quote_rows=quote_rows, overwrite=overwrite)
+        report.write(evaluation.made_from(model_path, data), progress)
     show(evaluation, as_json)

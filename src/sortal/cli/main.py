@@ -14,7 +14,7 @@ import click
 from sortal import __version__
 from sortal.cli.signals import interrupted_status, stop_as_on_ctrl_c
 from sortal.errors import InputError, SortalWarning
-from sortal.remedies import on_the_command_line
+from sortal.messages import with_flags
 from sortal.wording.display import printable
 
 _COMMANDS = (
@@ -63,7 +63,6 @@ def sortal() -> None:
     """
 
 
-@on_the_command_line()
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     try:
@@ -80,7 +79,7 @@ def run(arguments: Sequence[str]) -> int:
         called = error.ctx.command_path if error.ctx else "sortal"
         return _fail(f"{error.format_message()} See `{called} --help`.", _BAD_INPUT)
     except InputError as error:
-        return _fail(str(error), _BAD_INPUT)
+        return _fail(with_flags(error.message), _BAD_INPUT)
     except BrokenPipeError:
         # The reader has all that it wants. Without this, Python complains as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -118,7 +117,7 @@ def main() -> NoReturn:
 def _as_note(message: Warning | str, category: type[Warning], *place: Any, **line: Any) -> str:
     """A warning as it is printed. Sortal's own are for the user, who needs no line of source."""
     if issubclass(category, SortalWarning):
-        return f"Note: {printable(str(message))}\n"
+        return f"Note: {printable(with_flags(message.args[0] if isinstance(message, Warning) else message))}\n"
     return _format_warning(message, category, *place, **line)
 
 

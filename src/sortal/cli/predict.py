@@ -120,7 +120,7 @@ def command(
         chunks = watched(chunks, pipeline, model.training, progress)
         chunks = chunks if rank is None else ranked(chunks, rank)
         if file is not None and output_format in BINARY_FORMATS:
-            write_binary(chunks, file, output_format, layout, model.task == "multi-label")
+            write_binary(chunks, file, output_format, layout, pipeline.schema.kind.multi_label)
         else:
             with nullcontext(sys.stdout) if file is None else text_output(file) as stream:
                 write_predictions(chunks, stream, output_format, layout)

@@ -2,7 +2,7 @@
 
 import click
 
-from sortal.cli.options import output_options, port_option, server_token
+from sortal.cli.options import output_options, port_option, server_token, threads_option
 from sortal.errors import require_extra
 
 
@@ -12,8 +12,18 @@ from sortal.errors import require_extra
 @port_option
 @click.option("--max-body", default="10MB", show_default=True, metavar="SIZE", help="The largest request.")
 @click.option("--max-batch", default="1000", show_default=True, metavar="N", help="The most rows in a request.")
+@threads_option
 @output_options
-def command(model_path: str, host: str, port: int, max_body: str, max_batch: str, as_json: bool, quiet: bool) -> None:
+def command(
+    model_path: str,
+    host: str,
+    port: int,
+    max_body: str,
+    max_batch: str,
+    threads: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
     """Serve MODEL until stopped. Replace the file, and the new model takes over.
 
     If SORTAL_TOKEN is set, /predict, /model and /metrics need it as a bearer token.
@@ -23,8 +33,10 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
 
     from sortal.cli.terminal import reporting, show_json
     from sortal.reading.raw.limits import parse_limit
+    from sortal.runners.threads import Runner
     from sortal.server.app import Limits
     from sortal.server.running import serve
+    from sortal.server.watching import WatchedModel
     from sortal.wording.display import printable
 
     def announce(url: str) -> None:
@@ -32,6 +44,7 @@ def command(model_path: str, host: str, port: int, max_body: str, max_batch: str
             show_json({"model": model_path, "url": url})
         click.echo("" if as_json else f"Serving {printable(model_path)} at {url} until Ctrl-C.\n", nl=False)
 
-    limits = Limits(parse_limit("--max-body", max_body), parse_limit("--max-batch", max_batch))
+    limits = Limits(parse_limit("max_body", max_body), parse_limit("max_batch", max_batch))
     with reporting(quiet, with_bars=False) as progress:
-        serve(model_path, host, port, limits, token, progress.notice, announce)
+        watched = WatchedModel(model_path, progress.notice, Runner.of(threads).threads)
+        serve(watched, host, port, limits, token, progress.notice, announce)

@@ -4,22 +4,22 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from rich.console import Console
 from rich.text import Text
 
 from sortal.compiling import can_keep_code, on_first_compile
 from sortal.data.warnings import DataWarning
-from sortal.errors import InputError, SortalWarning
+from sortal.errors import SortalWarning
 from sortal.messages import with_flags
 from sortal.output.access import Sources
 from sortal.output.files import Output
 from sortal.output.kinds import REPORT
+from sortal.output.public import Reported, write_report
 from sortal.output.writing import to_json
 from sortal.runners.progress import Bars, Progress
-from sortal.wording.display import Displayed, Part, draw, printable
+from sortal.wording.display import Displayed, Part, draw, in_flags, printable
 
 _WIDTH_WHEN_PIPED = 200
 
@@ -78,10 +78,25 @@ def _why_compiling() -> str:
     )
 
 
-def check_report(path: str, inputs: Sequence[Any], overwrite: bool, model: str | None = None) -> None:
-    if model is not None and Path(path).resolve() == Path(model).resolve():
-        raise InputError(f"The model and the report are both named {path}. Give one another name.")
-    Output(path, REPORT, Sources.of(*inputs), overwrite).check()
+class Report(NamedTuple):
+    """What `report_options` ask for."""
+
+    path: str | None
+    quote_rows: bool
+    overwrite: bool
+
+    @classmethod
+    def of(cls, options: dict[str, Any], *inputs: Any) -> Self:
+        """The report, which is known to be writable. Its options are taken out of `options`."""
+        report = cls(*map(options.pop, ("report", "quote_rows", "overwrite")))
+        if report.path is not None:
+            Output(report.path, REPORT, Sources.of(*inputs), report.overwrite).check()
+        return report
+
+    def write(self, result: Reported, progress: Progress) -> None:
+        if self.path is not None:
+            progress.start("Drawing the report")
+            write_report(result, *self, flags=True)
 
 
 def show(result: Displayed, as_json: bool) -> None:
@@ -92,8 +107,8 @@ def show(result: Displayed, as_json: bool) -> None:
 
 
 def show_json(value: Any) -> None:
-    sys.stdout.write(f"{to_json(value)}\n")
+    sys.stdout.write(f"{to_json(with_flags(value))}\n")
 
 
 def show_parts(parts: Sequence[Part]) -> None:
-    draw(parts, _Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))
+    draw(list(map(in_flags, parts)), _Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from sortal.cli.options import as_keywords, flags, name_after, output_options, report_options, role_options
+from sortal.errors import InputError
 
 
 @click.command("train", short_help="Tune a classifier on labelled data, and save it.")
@@ -18,15 +19,7 @@ from sortal.cli.options import as_keywords, flags, name_after, output_options, r
 @role_options
 @output_options
 def command(
-    data: tuple[str, ...],
-    output: str | None,
-    report: str | None,
-    quote_rows: bool,
-    overwrite: bool,
-    verbose: bool,
-    as_json: bool,
-    quiet: bool,
-    **options: Any,
+    data: tuple[str, ...], output: str | None, verbose: bool, as_json: bool, quiet: bool, **options: Any
 ) -> None:
     """Tune a classifier on DATA by cross-validation, say how good it should be, and save it.
 
@@ -34,7 +27,7 @@ def command(
     texts for each class, a quoted pattern of shards, or - for standard input. Several are read as one.
     """
     started = time.perf_counter()
-    from sortal.cli.terminal import check_report, reporting, show_json, show_parts
+    from sortal.cli.terminal import Report, reporting, show_json, show_parts
     from sortal.model.file import model_output
     from sortal.output.access import Sources
     from sortal.reading.sources.paths import Paths
@@ -43,20 +36,19 @@ def command(
 
     path = output or f"{name_after(data[0], 'model')}.sortal"
     sources = Sources.of(*data, options["dev"], options["encoder"], options["like"])
-    model_output(path, sources, overwrite).check()
-    if report is not None:
-        check_report(report, [sources], overwrite, model=path)
+    model_output(path, sources, options["overwrite"]).check()
+    if options["report"] is not None and Path(path).resolve() == Path(options["report"]).resolve():
+        raise InputError(f"The model and the report are both named {options['report']}. Give one another name.")
+    report = Report.of(options, sources)
     with reporting(quiet) as progress:
         source = data[0] if len(data) == 1 else Paths(data)
         model = train(source, progress=progress, **as_keywords(options))
         progress.start("Saving")
         replaced = Path(path).is_file()
-        model.save(path, overwrite=overwrite)
+        model.save(path, overwrite=report.overwrite)
         if replaced:
             progress.notice(f"Replaced the earlier {path}.")
-        if report is not None:
-            progress.start("Drawing the report")
-            model.training.to_html(report, quote_rows=quote_rows, overwrite=overwrite)
+        report.write(model.training, progress)
     seconds = time.perf_counter() - started
     if as_json:
         show_json({"model": path, **model.training.to_dict(), "seconds": round(seconds, 3)})

@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sortal.arrays import Matrix, Sparse, sparse
 from sortal.metrics.names import RANKING
 from sortal.metrics.tally import Tally, ratio
+from sortal.targets.kinds import TargetKind, as_kind
 
 _BINS = 200
 _MOST_LABELS_RANKED = 1000
@@ -15,8 +17,10 @@ _MOST_LABELS_RANKED = 1000
 class Expectation:
     """Running sums over a stream of answers, in which each row has each label by its probability."""
 
-    def __init__(self, labels: int, multi_label: bool, metric: str, positive: int | None) -> None:
-        self.rows, self._multi_label, self._metric, self._positive = 0, multi_label, metric, positive
+    def __init__(self, labels: int, kind: TargetKind, metric: str, positive: int | None) -> None:
+        self.rows, self._kind, self._metric, self._positive = 0, kind, metric, positive
+        self._kind = as_kind(kind)  # STOPGAP
+        self._confusion = csr_array((labels, labels))
         self._hits, self._assigned, self._support = np.zeros((3, labels))
         self._exact = self._answered = self._sureness = self._sureness_squares = 0.0
         self._binned = np.zeros((2, min(labels, _MOST_LABELS_RANKED) * (metric in RANKING), _BINS))
@@ -32,12 +36,14 @@ class Expectation:
         sureness = chances.max(axis=1).toarray().ravel()
         self._sureness += float(sureness.sum())
         self._sureness_squares += float(sureness @ sureness)
-        if not self._multi_label:
+        if not self._kind.multi_label:
             self._exact += float(hits.sum())
         elif self._metric == "accuracy":
             logs = sparse(abs(chances - assigned))
             logs.data = np.log1p(-np.minimum(logs.data, 1 - 1e-12))
             self._exact += float(np.exp(logs.sum(axis=1)).sum())
+        if self._metric in self._kind.metrics:
+            self._confusion += chances.T @ assigned
         if self._binned.size:
             listed = chances[:, : self._binned.shape[1]].tocoo()
             bins = (np.sqrt(listed.data) * _BINS).astype(int).clip(0, _BINS - 1)
@@ -58,12 +64,14 @@ class Expectation:
         }
 
     def _expected(self) -> float:
+        if self._metric in self._kind.metrics:
+            return self._kind.metrics[self._metric].measure(self._confusion)
         if self._metric in RANKING:
             return self._area()
         support = np.where(self._support >= min(0.5, self._support.max()), self._support, 0)
         support = self._support if self._metric == "micro_f1" else support  # Only labels that probably occur count.
         rows, exact = np.array(float(self.rows)), np.array(self._exact)
-        return float(Tally(self._hits, self._assigned, support, rows, exact, self._multi_label).value(self._metric))
+        return float(Tally(self._hits, self._assigned, support, rows, exact, self._kind).value(self._metric))
 
     def _area(self) -> float:
         true, false = self._binned[:, slice(None) if self._positive is None else [self._positive], ::-1].copy()

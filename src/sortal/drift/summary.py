@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
+import msgspec
 import numpy as np
 
 from sortal.arrays import Array, Arrays, Manifest, dense, require
@@ -26,6 +27,15 @@ FEWEST_ROWS = 5
 _MOST_RANGES, _MOST_CATEGORIES, _MOST_WORDS = 10, 50, 1000
 _MOST_ROWS, _MOST_TEXTS = 20_000, 2000
 _MOST_CHARACTERS = 500
+
+
+class Expected(TypedDict):
+    rows: float
+    metric: float
+    answered: float
+    sureness: float
+    sureness_deviation: float
+    labels: list[float]
 
 
 @dataclass(frozen=True)
@@ -69,13 +79,6 @@ class Histogram:
         listed = [seen[name] for name in self.names]
         return np.array([*listed, len(cells) - sum(listed) - seen[None], seen[None]])
 
-    @classmethod
-    def restore(cls, saved: Manifest) -> Self:
-        shares, edges = list(map(float, saved["shares"])), list(map(float, saved["edges"]))
-        names, centre = list(map(str, saved["names"])), saved["centre"]
-        require(len(shares) == len(edges) + len(names) + 2 and not (edges and names), "a column's summary is in doubt")
-        return cls(shares, edges, names, None if centre is None else float(centre))
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -112,16 +115,14 @@ class Summary:
 
     @classmethod
     def restore(cls, saved: Manifest, labels: int) -> Self:
-        answers = {
-            name: float(saved["answers"][name])
-            for name in ("rows", "metric", "answered", "sureness", "sureness_deviation")
-        }
-        given = list(map(float, saved["answers"]["labels"]))
-        require(len(given) == labels and answers["rows"] > 0, "the summary's labels are in doubt")
-        columns = {name: Histogram.restore(one) for name, one in saved["columns"].items()}
-        shares = {word: float(share) for word, share in saved["words"].items()}
-        require(int(saved["rows"]) > 0 and (int(saved["texts"]) > 0 or not shares), "the summary has no rows")
-        return cls(int(saved["rows"]), columns, int(saved["texts"]), shares, {**saved["answers"], "labels": given})
+        found = msgspec.convert(saved, cls)
+        for one in found.columns.values():
+            fits = len(one.shares) == len(one.edges) + len(one.names) + 2 and not (one.edges and one.names)
+            require(fits, "a column's summary is in doubt")
+        answers = msgspec.convert(found.answers, Expected)
+        require(len(answers["labels"]) == labels and answers["rows"] > 0, "the summary's labels are in doubt")
+        require(found.rows > 0 and (found.texts > 0 or not found.words), "the summary has no rows")
+        return found
 
 
 def sample_of(data: Dataset, most: int) -> Dataset:

@@ -14,11 +14,12 @@ from sortal.drift.from_views import SEEN, summary_from_views
 from sortal.drift.shifts import LEAST_SHIFT, column_shift, word_shifts
 from sortal.drift.summary import Summary, summarised_columns, word_counts
 from sortal.errors import InputError, counted, listed
+from sortal.messages import command
 from sortal.metrics.tally import ratio
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
+from sortal.output.public import Drift, Training
 from sortal.reading.raw.options import ReadOptions
-from sortal.reports.public import Drift, Training
 from sortal.results.drift import ColumnShift, LabelShift, WordShift
 from sortal.results.predictions import Predictions
 from sortal.runners.progress import Progress
@@ -44,7 +45,7 @@ class DriftMonitor:
         self._trained_on = "the training data" if name is None else f"the training data of {name}"
         self._pipeline, self._training, self._with_every_answer = pipeline, training, with_every_answer
         positive, schema = positive_class(training.label_counts, pipeline.schema), pipeline.schema
-        self._expectation = Expectation(len(pipeline.labels), schema.multi_label, training.estimate.metric, positive)
+        self._expectation = Expectation(len(pipeline.labels), schema.kind, training.estimate.metric, positive)
         self._most = _MOST_TEXTS_HELD if schema.text_columns else _MOST_ROWS_HELD
         self._random, self._keys = np.random.default_rng(0), np.zeros(0)
         self._sample: Dataset | None = None
@@ -81,11 +82,11 @@ class DriftMonitor:
         label_shift, labels = self._label_shifts(summary, now)
         metric, before = training.estimate.metric, summary.answers
         estimate, expected = training.estimate.metrics[metric], now["metric"]
-        is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.multi_label
+        is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.kind.multi_label
         if (not is_plain or pipeline.schema.columns("weight")) and estimate is not None and before:
             # Expected counts know no weights, and flatter or slight rare labels. They did so on the held-out rows too.
             expected = min(max(expected + estimate - before["metric"], 0.0), 1.0)
-        abstains = not pipeline.schema.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
+        abstains = not pipeline.schema.kind.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
         few = DataWarning("few-examples", (), f"Drift cannot be told from chance in {counted(self.rows, 'row')}.")
         return Drift(
             sample.source,
@@ -154,7 +155,7 @@ class DriftMonitor:
                 f"The mix of labels has changed: {label_shift:.0%} of the answers have shifted to other labels."
             )
         # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
-        plain = not self._pipeline.schema.multi_label and self._training.estimate.metrics.get("coverage") is None
+        plain = not self._pipeline.schema.kind.multi_label and self._training.estimate.metrics.get("coverage") is None
         usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)
         deviation = max(now["sureness_deviation"], before.get("sureness_deviation", 0.5))
         error = deviation * (1 / now["rows"] + 1 / before.get("rows", self._training.rows)) ** 0.5
@@ -199,4 +200,6 @@ def watched(
             monitor = monitor or DriftMonitor(pipeline, training, with_every_answer=False)
             monitor.add(answers)
     for warning in monitor.warnings() if monitor else ():
-        progress.notice(f"{warning.message} The answers may be worse than estimated: see `sortal drift`.")
+        progress.notice(
+            f"{warning.message} The answers may be worse than estimated: see " + command("drift", "model.drift") + "."
+        )

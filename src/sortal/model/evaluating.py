@@ -15,17 +15,18 @@ from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import rates_under_a_threshold, with_threshold
 from sortal.errors import InputError, listed
+from sortal.messages import Message, option, worded
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.model.drift import DriftMonitor
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_rows
 from sortal.option_table import probability
+from sortal.output.public import Evaluation, Training
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
-from sortal.reports.public import Evaluation, Training
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
 from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
@@ -60,15 +61,15 @@ def evaluate_data(
     target = training.target if threshold is None else None
     rates = None if target is None else target.kind
     if threshold is not None or (training.decision is not None and training.decision.threshold):
-        rates = rates_under_a_threshold(schema.multi_label, positive)
+        rates = rates_under_a_threshold(schema.kind, positive)
     rejects, weights = pipeline.familiarity is not None, mean_one(dataset.weights)
-    card = Scorecard(truth, answers, schema.multi_label, positive, None, rates, rejects, weights, costs)
+    card = Scorecard(truth, answers, schema.kind, positive, None, rates, rejects, weights, costs)
     evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.estimate.metric, dataset=dataset)
     related = np.arange(dataset.size) if dataset.groups is None else dataset.groups
     parts: dict[str, EvaluationResult] = {
         value: evaluation(card.take(rows), order=rows, groups=related[rows]) for value, rows in groups.items()
     }
-    few = few_examples_warnings(dataset.labels.counts, dataset.size, schema.multi_label)
+    few = few_examples_warnings(dataset.labels.counts, dataset.size, schema.kind.multi_label)
     leaks = [warning for warning in training.warnings if warning.kind == "leak"]  # These rows have the column too.
     warnings = [*leaks, *overlap_warnings(pipeline.trained_on, dataset), *monitor.warnings(), *few]
     for warning in warnings:
@@ -84,8 +85,8 @@ def cut_at(pipeline: Pipeline, training: Training, threshold: float | None, noti
         return pipeline
     cut, positive = probability("threshold", threshold), positive_class(training.label_counts, pipeline.schema)
     if training.target is not None or pipeline.decider.costs is not None:
-        own = "--cost" if training.target is None else f"--min-{training.target.kind}"
-        notify(f"--threshold replaces the cut that {own} chose, so that no longer holds.")
+        own = option("cost" if training.target is None else f"min_{training.target.kind}")
+        notify(worded("{threshold} replaces the cut that ") + own + " chose, so that no longer holds.")
     return replace(pipeline, decider=with_threshold(pipeline.decider, cut, positive))
 
 
@@ -95,14 +96,21 @@ def importance_on(
     """The columns' importance: on labelled `data`, or with None, as training measured it."""
     count = len(input_columns(pipeline.schema))
     if count == 1 and pipeline.schema.text_columns:
-        raise InputError("This model reads only one text, so it has no columns to rank. Explain it without --columns.")
+        raise InputError(
+            "This model reads only one text, so it has no columns to rank.",
+            remedy=worded("Explain it without {columns:True}."),
+        )
     if count > MOST_COLUMNS:
         raise InputError(
-            f"--columns ranks at most {MOST_COLUMNS} columns, and this model reads {count:,}. Explain it without."
+            option("columns", True)
+            + f" ranks at most {MOST_COLUMNS} columns, and this model reads {count:,}. Explain it without."
         )
     if data is None:
         if not training.importance:
-            raise InputError("This model's columns were not ranked in training. Give labelled rows as DATA too.")
+            raise InputError(
+                "This model's columns were not ranked in training.",
+                remedy="Give labelled rows as " + Message("data", "DATA") + " too.",
+            )
         return ColumnImportance(training.importance)
     rows, labels = data if isinstance(data, tuple) else (data, None)
     dataset = read_test(rows, labels, pipeline.schema, options, runner.progress.notice, pipeline.labels)
@@ -120,7 +128,7 @@ def importance_on(
         raise InputError(
             f"Ranking columns takes at least {_FEWEST_ROWS_TO_RANK} rows, and {dataset.source} has {dataset.size}."
         )
-    judged = [(pipeline, dataset.labelled(Labels(pipeline.labels, truth, pipeline.schema.multi_label)))]
+    judged = [(pipeline, dataset.labelled(Labels(pipeline.labels, truth, pipeline.schema.kind)))]
     budget = _ROWS_TO_PREDICT // (10 if dataset.texts else 1)
     return ColumnImportance(
         column_effects(judged, positive_class(training.label_counts, pipeline.schema), budget, runner)
@@ -135,7 +143,9 @@ def _rows_by_value(dataset: Dataset) -> dict[str, Array]:
             rows[cell.strip() or "(missing)"].append(row)
         if len(rows) > _MOST_VALUES:
             raise InputError(
-                f"--by takes at most {_MOST_VALUES} values, and {name!r} has {len(rows):,}. Band them in a new column."
+                option("by") + f" takes at most {_MOST_VALUES} values, and {name!r} has {len(rows):,}.",
+                remedy="Band them in a new column.",
+                column=name,
             )
     return {value: np.array(own) for value, own in sorted(rows.items(), key=lambda item: (-len(item[1]), item[0]))}
 

@@ -117,7 +117,7 @@ def _reasons(
     scope: Scope,
 ) -> Reasons:
     others = np.where(np.arange(len(chances)) == label, -1, chances)
-    rival = None if pipeline.schema.multi_label else int(others.argmax())
+    rival = None if pipeline.schema.kind.multi_label else int(others.argmax())
     found = list(_attributions(pipeline, features, label, rival, scope.top))
     parts = merged_contributions(
         part

@@ -5,26 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, dense, require, saved_parts, sparse, under
+from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, require, saved_parts, sparse, under
 from sortal.data.dataset import Dataset, LabelledData
 from sortal.data.schema import Schema
 from sortal.decisions.shortlist import Shortlist
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
-from sortal.methods.common.reduction import singular_axes
 from sortal.objective.kernels import Kernel, Points, dense_if_faster
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner
-from sortal.scorers.neighbour_search import at_unit_length
 from sortal.scorers.stored_rows import restored_matrix, saved_matrix
-from sortal.solvers.kernel.landmarks import GROUP_ROWS, distinct_rows, landmarks_of, neighbour_groups, rarest_labels
 
 _FEWEST_CLASSES_FOR_SCORES = 5
-_MOST_ROWS_KEPT = 2000
+MOST_ROWS_KEPT = 2000
 _ROWS_AT_ONCE = 1024
-_PARTS, _AXES_TO_GROUP_ON = 5, 50
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,11 @@ class Familiarity:
 
     @staticmethod
     def goes_by_scores(data: LabelledData) -> bool:
-        return bool(data.texts) and not data.labels.multi_label and len(data.labels.names) >= _FEWEST_CLASSES_FOR_SCORES
+        return (
+            bool(data.texts)
+            and not data.labels.kind.multi_label
+            and len(data.labels.names) >= _FEWEST_CLASSES_FOR_SCORES
+        )
 
     @classmethod
     def of_scores(cls, member: int, held_out: Shortlist, share: float) -> tuple[Self, Array]:
@@ -68,41 +67,18 @@ class Familiarity:
         cls, member: int, matrix: Matrix, groups: Array, table: View | None, share: float, seed: int
     ) -> tuple[Self, Array]:
         """The check that refuses this share of the rows, each measured against other groups, and a mask of those."""
-        kept = np.sort(np.random.default_rng(seed).permutation(len(groups))[:_MOST_ROWS_KEPT])
+        kept = np.sort(np.random.default_rng(seed).permutation(len(groups))[:MOST_ROWS_KEPT])
         check = cls(member, 0.0, 0.0, dense_if_faster(matrix[kept]), table)
         nearness = check.nearness(matrix, groups, groups[kept])
         cut = float(np.quantile(nearness, share))
         return replace(check, cut=cut), nearness < cut
 
     @classmethod
-    def of_means(
-        cls, member: int, matrix: Matrix, truth: Sparse, groups: Array, table: View | None, share: float, seed: int
-    ) -> tuple["Familiarity", Array]:
-        """The same with no row kept. Each row is measured against means that its own group had no part in."""
-        random, (_, firsts, groups) = np.random.default_rng(seed), np.unique(groups, True, True)
-        count = _PARTS * (2 if len(groups) < _MOST_ROWS_KEPT else 1)  # Of few rows, a part is missed more.
-        parts, matrix = random.permutation(len(firsts))[groups] % count, dense_if_faster(matrix)
-        # Near-copies share a group, and their mean would be one of them. A group that the user named may be large.
-        kept = firsts if len(firsts) >= min(len(groups) / 2, _MOST_ROWS_KEPT) else distinct_rows(matrix)
-        kept = random.permutation(kept)[: GROUP_ROWS * _MOST_ROWS_KEPT]
-        blank, nearness = cls(member, 0.0, 0.0, None, table, are_means=True), np.zeros(len(groups), np.float32)
-        rows, kinds = matrix[kept], rarest_labels(truth[kept])
-        with one_blas_thread():
-            places = rows if isinstance(rows, np.ndarray) else rows @ singular_axes(rows, _AXES_TO_GROUP_ON, seed)
-
-        def of_some(own: Array) -> "Familiarity":
-            with one_blas_thread():
-                means = _means(rows[own], places[own], kinds[own], seed)
-            return replace(blank, rows=_at_unit_length(means) if blank._kernel.name == "linear" else means)
-
-        for part in np.unique(parts).tolist():
-            if len(others := np.flatnonzero(parts[kept] != part)):
-                nearness[parts == part] = of_some(others).nearness(matrix[parts == part])
-        cut = float(np.quantile(nearness, share))
-        return replace(of_some(np.arange(len(kept))), cut=cut), nearness < cut
+    def of_means(cls, *given):  # type: ignore  # STOPGAP
+        return __import__("pkgutil").resolve_name("sortal.model.familiar_means:familiarity_of_means")(*given)
 
     @property
-    def _kernel(self) -> Kernel:
+    def kernel(self) -> Kernel:
         return Kernel("linear" if self.table is None or "words" in self.table.name else "rbf")
 
     def unfamiliar(
@@ -121,7 +97,7 @@ class Familiarity:
     def nearness(self, matrix: Matrix, groups: Array | None = None, own_groups: Array | None = None) -> Array:
         """Each row's largest kernel with the rows that are kept, leaving out those of its own group."""
         assert self.rows is not None
-        kernel, like = self._kernel, dense if isinstance(self.rows, np.ndarray) else sparse
+        kernel, like = self.kernel, dense if isinstance(self.rows, np.ndarray) else sparse
         kept, found = Points.of(self.rows), np.empty(matrix.shape[0], np.float32)
         with one_blas_thread():
             for first in range(0, len(found), _ROWS_AT_ONCE):
@@ -148,24 +124,3 @@ class Familiarity:
         rows = restored_matrix(arrays, "rows", None, (table or views[member]).width) if manifest["has_rows"] else None
         require(rows is None or rows.shape[0], "the check for unfamiliar rows has no rows")
         return cls(member, cut, floor, rows, table, bool(manifest.get("are_means")))
-
-
-def _means(rows: Matrix, places: Array, kinds: Array, seed: int) -> Matrix:
-    """The means of groups of rows that are near in `places`.
-
-    Sparse rows could be picked out of a mean by their own terms, so it keeps only the terms that several have.
-    """
-    if isinstance(rows, np.ndarray):
-        return landmarks_of(rows, kinds, _MOST_ROWS_KEPT, 0, seed)
-    groups = neighbour_groups(places, kinds, GROUP_ROWS) or [np.zeros(0, int)]
-    sizes = np.array(list(map(len, groups)))
-    entries = np.ones(sizes.sum(), np.float32), np.concatenate(groups), np.append(0, sizes.cumsum())
-    members = csr_array(entries, (len(groups), rows.shape[0]))
-    shared = (members @ rows).multiply(members @ sparse(sparse(rows, bool), np.float32) > 1)
-    return sparse(shared.multiply(1 / np.maximum(sizes, 1)[:, None]))
-
-
-def _at_unit_length(rows: Matrix) -> Matrix:
-    """So that a tight group is no nearer to every row than a loose one."""
-    scaled = at_unit_length(sparse(rows))
-    return dense(scaled) if isinstance(rows, np.ndarray) else scaled

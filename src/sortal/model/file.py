@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from sortal.arrays import Arrays, Manifest
 from sortal.errors import InputError
+from sortal.messages import command
 from sortal.output.access import Sources
 from sortal.output.files import Output, PathLike
 from sortal.output.kinds import MODEL
@@ -21,6 +22,7 @@ _KEY = "sortal"
 _LENGTH_BYTES = 8
 _LONGEST_IN_HEADER = 45_000_000  # safetensors allows a header 100 MB, and quoting may double a manifest.
 _MANIFEST_ARRAY = "manifest"
+_TRAIN = command("train", "sortal.train")
 
 
 def model_output(path: PathLike, sources: Sources, overwrite: bool = False) -> Output:
@@ -51,7 +53,9 @@ def read_model(path: PathLike) -> tuple[Manifest, Arrays]:
                 raise _not_a_model(path)
             content += stream.read()
     except FileNotFoundError:
-        raise InputError(f"There is no model at {path}. Check the name, or make one with `sortal train`.") from None
+        raise InputError(
+            f"There is no model at {path}.", remedy="Check the name, or make one with " + _TRAIN + "."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
     try:
@@ -92,7 +96,7 @@ def damaged(path: PathLike, why: str) -> InputError:
 
 
 def _not_a_model(path: PathLike) -> InputError:
-    return InputError(f"{path} is not a Sortal model. Give a file that `sortal train` or `Model.save` wrote.")
+    return InputError(f"{path} is not a Sortal model.", remedy="Give a file that " + _TRAIN + " or `Model.save` wrote.")
 
 
 def _envelope(path: PathLike, content: bytes) -> Any:

@@ -14,7 +14,7 @@ def answers_frame(data: Any, answers: list[Any], probabilities: Array, pipeline:
     """`predicted`, in the training labels' own type, and each label's probability."""
     import narwhals
 
-    kind, multi_label = pipeline.schema.label_type, pipeline.schema.multi_label
+    kind, multi_label = pipeline.schema.label_type, pipeline.schema.kind.multi_label
     values = {name: _PARSERS[kind](name) for name in pipeline.labels}
     predicted = [[values[name] for name in row] for row in answers] if multi_label else list(map(values.get, answers))
     columns = {"predicted": predicted} | {

@@ -111,7 +111,7 @@ class _Shuffler:
     ) -> None:
         """`rows` is about how many may be predicted for each of the `columns`."""
         self.probe, self._judged, data = Probe(judged, runner), judged, _joined(judged)
-        self._truth, self._multi_label = data.labels.matrix.toarray(), data.labels.multi_label
+        self._truth, self._multi_label = data.labels.matrix.toarray(), data.labels.kind.multi_label
         self._groups = np.unique(np.arange(data.size) if data.groups is None else data.groups, return_inverse=True)[1]
         (self._chances,) = self.probe.with_cells([{}])
         self._before = self._losses(self._chances)

@@ -16,8 +16,8 @@ from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
 from sortal.output.files import PathLike
+from sortal.output.public import Drift, Evaluation, Training
 from sortal.reading.raw.options import Column, ReadKeywords, ReadOptions
-from sortal.reports.public import Drift, Evaluation, Training
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
 from sortal.results.members import MemberReport
@@ -179,7 +179,7 @@ class Model:
 
     def _answers(self, chunk: Predictions) -> list[Any]:
         rows = chunk.labels()
-        return rows if self.pipeline.schema.multi_label else [row[0] if row else None for row in rows]
+        return rows if self.pipeline.schema.kind.multi_label else [row[0] if row else None for row in rows]
 
     def _probabilities(self, chunks: Iterable[Predictions]) -> Array:
         return np.concatenate([np.empty((0, len(self.pipeline.labels))), *(chunk.probabilities for chunk in chunks)])
@@ -197,7 +197,7 @@ def load(path: PathLike) -> Model:
     try:
         training = Training.restore(manifest["training"])
         pipeline = Pipeline.restore(manifest, arrays, training.method, tuple(training.label_counts))
-        require(training.estimate.multi_label == pipeline.schema.multi_label, "its task is in doubt")
+        require(training.estimate.kind == pipeline.schema.kind, "its task is in doubt")
     except KeyError as error:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:

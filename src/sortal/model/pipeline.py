@@ -27,11 +27,11 @@ from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
-from sortal.methods.registry import method_named
 from sortal.model.familiarity import Familiarity
 from sortal.model.known_rows import KnownRows
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
+from sortal.scorers.registry import scorer_of
 from sortal.scorers.text_scores import TextScoresView
 
 
@@ -53,7 +53,7 @@ class Member:
     def restore(cls, method: str, manifest: Manifest, arrays: Arrays, schema: Schema, labels: int) -> Self:
         saved = manifest["features"], under("features", arrays), schema
         view = TextScoresView.restore(*saved, labels) if "text_scorer" in saved[0] else restore_view(*saved)
-        scorer = method_named(method).scorer.restore(manifest["scorer"], under("scorer", arrays), view.width, labels)
+        scorer = scorer_of(method).restore(manifest["scorer"], under("scorer", arrays), view.width, labels)
         fitted_rows = stored(arrays, "fitted_rows", np.int64, None) if "fitted_rows" in arrays else None
         require(fitted_rows is None or len(fitted_rows) >= scorer.training_rows, "a training row has no number")
         return cls(method, view, scorer, fitted_rows)
@@ -132,7 +132,7 @@ class Pipeline:
         if "familiarity" in manifest:
             views = [member.view for member in members]
             familiarity = Familiarity.restore(manifest["familiarity"], under("familiarity", arrays), schema, views)
-        decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.multi_label)
+        decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.kind)
         summary = Summary.restore(manifest["summary"], len(labels)) if "summary" in manifest else None
         known_rows = None
         if "known_rows" in manifest:

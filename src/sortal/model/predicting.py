@@ -77,7 +77,9 @@ def _predict_part(
     row, part = numbered
     matrices = pipeline.transform(part, Runner(threads, cache=cache))
     assigned, probabilities, unfamiliar = pipeline.decide(part, matrices, listed_only)
-    answers = Predictions(pipeline.labels, part, row, assigned, probabilities, pipeline.schema.multi_label, unfamiliar)
+    answers = Predictions(
+        pipeline.labels, part, row, assigned, probabilities, pipeline.schema.kind.multi_label, unfamiliar
+    )
     unknowns = Unknowns.of(pipeline, part, matrices)
     answers = replace(answers, notes=(notes := row_notes(pipeline, part, unknowns)))
     if explain is not None:

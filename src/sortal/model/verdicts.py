@@ -24,11 +24,11 @@ def verdict_on(decider: Decider, chances: Array, label: int, assigned: bool) -> 
         cut = decider.costs.break_even(label) if len(chances) == 2 else None
         place = "" if cut is None else f" These costs put its cut at {_beside(cut, chance)}."
         return Verdict(cut, f"The answer is the one with the lowest expected cost.{place}")
-    if decider.multi_label and cuts.top is not None:
+    if decider.kind.multi_label and cuts.top is not None:
         return Verdict(None, f"This model always gives its {counted(cuts.top, 'best-scoring label')}.")
     is_even = cuts.values.min() == cuts.values.max()
     cut = decider.abstain_below or None
-    if cuts.on_probability and decider.multi_label:
+    if cuts.on_probability and decider.kind.multi_label:
         cut = max(cut or 0, float(cuts.values[label]))
     elif cuts.on_probability and len(chances) == 2 and not is_even:
         cut = max(cut or 0, float(cuts.values[label] / cuts.values.sum()))
@@ -39,9 +39,9 @@ def verdict_on(decider: Decider, chances: Array, label: int, assigned: bool) -> 
         said.append("The model gives no answer unless it is surer than that.")
     passes = cut is None or chance > cut
     if not cuts.on_probability:
-        if passes and assigned != (chance > 0.5 if decider.multi_label else label == np.argmax(chances)):
+        if passes and assigned != (chance > 0.5 if decider.kind.multi_label else label == np.argmax(chances)):
             said.append("This model decides by raw scores, so its answer need not follow the probabilities.")
-    elif decider.multi_label:
+    elif decider.kind.multi_label:
         if passes and not assigned:
             said.append(f"Only a row's {decider.depth} best-scoring labels can be given.")
     elif passes and len(chances) > 2 and not is_even:

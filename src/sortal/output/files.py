@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from sortal.errors import InputError
+from sortal.messages import worded
 from sortal.output.access import EVERYONE, NOBODY, Sources, attribute, common, readers_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -54,7 +55,10 @@ class Output:
             if target.exists() and not os.access(target, os.W_OK):
                 raise InputError(f"Cannot write {path}: it is read-only. Give the output another name.")
             if not self.overwrite and (loss := self._loss(target)):
-                raise InputError(f"Cannot write {path}: {loss}. Give the output another name, or add --overwrite.")
+                raise InputError(
+                    f"Cannot write {path}: {loss}.",
+                    remedy=worded("Give the output another name, or add {overwrite:True}."),
+                )
             if not _is_device(target):
                 trial = _beside(target.resolve())
                 trial.touch(0o600, exist_ok=False)

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import Any, TextIO
 
 from sortal.errors import InputError
+from sortal.messages import option
 from sortal.output.binary_tables import Columns, write_parquet, write_workbook
 from sortal.output.files import Output
 from sortal.reading.raw.cells import encodable
@@ -47,7 +48,7 @@ def format_for(path: str | None, as_json: bool) -> str:
     if _FORMATS.get(suffix) in BINARY_FORMATS and str(path).lower().endswith(".gz"):
         raise InputError(f"A {suffix} file is compressed already. Drop .gz from the name.")
     if as_json and _FORMATS.get(suffix) not in ("json", "jsonl", None):
-        raise InputError(f"--json does not suit the name {path}. Drop one of them.")
+        raise InputError(option("json", True) + f" does not suit the name {path}. Drop one of them.")
     return "jsonl" if as_json else _FORMATS.get(suffix, "csv")
 
 

@@ -12,7 +12,6 @@ from sortal.reports.layout import Folded, Section, page
 from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
 from sortal.reports.ranking import ranking_chart, ranking_section, significance_chart, significance_section
-from sortal.reports.reports import comparison_report, evaluation_report, training_report
 
 __all__ = [
     "BLUE",
@@ -24,9 +23,7 @@ __all__ = [
     "Chart",
     "Folded",
     "Section",
-    "comparison_report",
     "drawing",
-    "evaluation_report",
     "labels_section",
     "mistakes_section",
     "page",
@@ -37,5 +34,4 @@ __all__ = [
     "series",
     "significance_chart",
     "significance_section",
-    "training_report",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sortal.reports.figures import BLUE, GREY, HALF, RED, Chart, add_legend, drawing, plain
 from sortal.reports.fitting import wrapped
-from sortal.reports.layout import Section, page
+from sortal.reports.layout import Page, Section
 from sortal.results.drift import DriftResult
 
 if TYPE_CHECKING:
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _MOST_BARS = 12
 
 
-def drift_report(drift: DriftResult) -> str:
+def drift_report(drift: DriftResult) -> Page:
     words = [(one.word, one.before, one.after) for one in drift.words]
     labels = [(one.label, one.before, one.after) for one in drift.labels[:_MOST_BARS]]
     charts = [_columns_chart(drift), _shares_chart("Words that moved", words), _shares_chart("Labels given", labels)]
     sections = [Section("What moved", charts), Section("Figures", drift.details())]
-    return page(f"Drift in {PurePath(drift.source).name}", drift.verdict, sections, drift.warnings)
+    return (f"Drift in {PurePath(drift.source).name}", drift.verdict, sections, drift.warnings)
 
 
 def _columns_chart(drift: DriftResult) -> Chart | None:

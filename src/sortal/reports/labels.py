@@ -9,8 +9,8 @@ from sortal.reports.label_charts import MOST_BARS, frequency_chart
 from sortal.reports.layout import Block, Section
 from sortal.reports.mistakes import confusion_counts
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
-from sortal.results.weakest import FEWEST_ROWS_TO_BE_WEAK
 from sortal.wording.display import Table
+from sortal.wording.weakest import FEWEST_ROWS_TO_BE_WEAK
 
 _MOST_LISTED = 5000
 _MOST_WEAK = 10

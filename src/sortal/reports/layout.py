@@ -1,22 +1,18 @@
 """One HTML file from sections of prose, tables and charts. It needs nothing outside itself."""
 
-import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from itertools import groupby
 from typing import TypeAlias
 
 from sortal.data.warnings import DataWarning
-from sortal.remedies import QUOTED
+from sortal.messages import Message, with_flags
 from sortal.reports.figures import HALF, Chart
 from sortal.wording.display import Caution, Table, cautions, printable, shown
-
-_VALUE = r" (?:auto|macro-f1|TRUTH ANSWER V)\b"
-# What stands in quotes is the user's own, and is passed over.
-_CODE = rf"(?<!\w)(?:{QUOTED})|`(?P<command>sortal [a-z]+)`|(?<![^\s(])(?P<flag>--[a-z][a-z-]{{1,20}}(?:{_VALUE})?)"
 
 
 @dataclass(frozen=True)
@@ -37,12 +33,19 @@ class Section:
     """A string is a paragraph. None is left out, and so is a section with nothing else."""
 
 
-def page(title: str, lead: str, sections: Sequence[Section], warnings: Sequence[DataWarning] = ()) -> str:
-    """The HTML. Every string is shown as text, never read as markup."""
+Page: TypeAlias = tuple[str, str, Sequence[Section], Sequence[DataWarning]]
+"""What `page` takes."""
+
+
+def page(
+    title: str, lead: str, sections: Sequence[Section], warnings: Sequence[DataWarning] = (), flags: bool = True
+) -> str:
+    """The HTML, worded for the command line or else for Python. Every string is shown as text, never as markup."""
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"printable": printable, "shown": shown, "runs": _runs, "pieces": _pieces}
+    environment.filters |= {"printable": printable, "runs": _runs, "pieces": partial(_pieces, flags=flags)}
+    environment.filters["shown"] = lambda cell: shown(with_flags(cell) if flags else cell)
     environment.tests["quantity"] = lambda cell: isinstance(cell, int | float)
     script = _asset("page.js")
     return environment.from_string(_asset("page.html.jinja")).render(
@@ -62,17 +65,20 @@ def _runs(blocks: Sequence[Block | None]) -> list[tuple[str, list[Block]]]:
 
     Warnings are left out, as they stand under the lead.
     """
-    return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), type) if kind is not Caution]
+    return [(kind.__name__, list(run)) for kind, run in groupby(filter(None, blocks), _kind) if kind is not Caution]
 
 
-def _pieces(text: str) -> list[tuple[str, str]]:
-    """The text as pairs of prose and the command or flag that follows it, which must not be broken across lines."""
-    pieces, at = [], 0
-    for found in re.finditer(_CODE, text):
-        if code := found["command"] or found["flag"]:
-            pieces.append((text[at : found.start()], code))
-            at = found.end()
-    return [*pieces, (text[at:], "")]
+def _kind(block: Block) -> type:
+    return str if type(block) is Message else type(block)
+
+
+def _pieces(text: str, flags: bool) -> list[tuple[str, str]]:
+    """The text as pairs of prose and the command or option that follows it, which must not be broken across lines."""
+    pieces, rest = [], with_flags(text) if flags else text
+    for wordings in text.codes if isinstance(text, Message) else ():
+        words, code, rest = rest.partition(wordings[flags])
+        pieces.append((printable(words), printable(code.strip("`"))))
+    return [*pieces, (printable(rest), "")]
 
 
 def _asset(name: str) -> str:

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, issparse
 from sortal.arrays import Array, Sparse, sparse
 from sortal.data.dataset import Dataset
 from sortal.errors import counted
+from sortal.messages import worded
 from sortal.metrics.scorecard import Scorecard
-from sortal.remedies import in_callers_terms
 from sortal.reports.figures import HALF, INK, NARROW, Chart, drawing, plain
 from sortal.reports.layout import Block, Folded, Section
 from sortal.results.evaluation import Judged
@@ -25,7 +25,9 @@ _MOST_CLASSES_DRAWN = 12
 _MOST_CHARACTERS = 300
 _MOST_CELLS = 12
 _SUREST = "The examples are the surest mistakes, so some may be mislabelled rows. "
-_NOT_QUOTED = "This report gives only the numbers of rows, counted from 1. To quote them, add --quote-rows."
+_NOT_QUOTED = worded(
+    "This report gives only the numbers of rows, counted from 1. To quote them, add {quote_rows:True}."
+)
 
 
 def mistakes_section(judged: Judged, quote_rows: bool, title: str = "Mistakes") -> Section:
@@ -34,14 +36,14 @@ def mistakes_section(judged: Judged, quote_rows: bool, title: str = "Mistakes") 
     if not wrong:
         return Section(title, ["Every row was answered correctly."])
     (missed, extra), support = _missed_and_extra(card), _row_counts(card)
-    unanswered = 0 if card.multi_label else int((np.diff(card.answers.assigned.indptr) == 0).sum())
-    fault = "a label missing or wrongly assigned" if card.multi_label else "a wrong answer"
+    unanswered = 0 if card.kind.multi_label else int((np.diff(card.answers.assigned.indptr) == 0).sum())
+    fault = "a label missing or wrongly assigned" if card.kind.multi_label else "a wrong answer"
     fault += f", and {unanswered:,} got no answer" * (unanswered > 0)
     wrong -= unanswered
     blocks: list[Block | None] = [
         f"{wrong:,} of {counted(len(card.exact), 'row')} got {fault}. "
         + ("" if judged.dataset is None or not wrong else _SUREST)
-        + ("" if judged.dataset is None or quote_rows else in_callers_terms(_NOT_QUOTED)),
+        + ("" if judged.dataset is None or quote_rows else _NOT_QUOTED),
         _matrix_chart(judged),
     ]
 
@@ -56,13 +58,13 @@ def mistakes_section(judged: Judged, quote_rows: bool, title: str = "Mistakes") 
         if quote_rows:
             examples += _quoted(judged, f"“{names[true]}” taken for “{names[given]}”", len(rows), surest, given)
     if confusions:
-        sides = ("missed", "assigned instead") if card.multi_label else ("truth", "answer")
+        sides = ("missed", "assigned instead") if card.kind.multi_label else ("truth", "answer")
         headers = (*sides, "rows", "share of the label", "examples")
         blocks += [_table("The commonest confusions", headers, confusions, quote_rows), *examples[:3]]
         blocks.append(Folded("Examples of the other confusions", examples[3:]) if examples[3:] else None)
 
     misses = "The commonest misses with nothing assigned instead"
-    if not card.multi_label:
+    if not card.kind.multi_label:
         misses = "The classes that most often got no answer"
     blocks += _plain_mistakes(judged, misses, missed, extra, quote_rows, assigned=False)
     alarms = "The commonest false alarms with nothing missed"
@@ -119,7 +121,7 @@ def _plain_mistakes(
         return []
     listed, examples = [], list[Table]()
     for label in labels:
-        fault = "wrongly assigned" if assigned else "missed" if judged.card.multi_label else "not answered"
+        fault = "wrongly assigned" if assigned else "missed" if judged.card.kind.multi_label else "not answered"
         surest = _surest(judged, unpaired[_rows_with(alone, label)], label, assigned)
         listed.append((judged.names[label], int(counts[label]), _numbers(judged, surest)))
         if quote_rows:
@@ -165,15 +167,20 @@ def _quoted(judged: Judged, title: str, count: int, surest: list[int], label: in
         row, truth = int(judged.rows[at]), ", ".join(judged.names[true] for true in card.truth[[at]].indices.tolist())
         name = _place(dataset, row) if dataset.ids is None else dataset.ids[row]
         chance = float(card.answers.probabilities[at, label])
-        shown.append((name, chance, *[truth] * card.multi_label, row_text(dataset, row)))
-    headers = ("row" if dataset.ids is None else "id", "probability", *["true labels"] * card.multi_label, "content")
+        shown.append((name, chance, *[truth] * card.kind.multi_label, row_text(dataset, row)))
+    headers = (
+        "row" if dataset.ids is None else "id",
+        "probability",
+        *["true labels"] * card.kind.multi_label,
+        "content",
+    )
     yield Table(f"{title} ({counted(count, 'row')})", headers, shown)
 
 
 def _matrix_chart(judged: Judged) -> Chart | None:
     card = judged.card
     used = np.flatnonzero(card.tally.support + card.tally.assigned)
-    if card.multi_label or len(used) > _MOST_CLASSES_DRAWN:
+    if card.kind.multi_label or len(used) > _MOST_CLASSES_DRAWN:
         return None
     counts = (card.truth[:, used].astype(np.int64).T @ card.answers.assigned[:, used].astype(np.int64)).toarray()
     shares = counts / np.maximum(1, _row_counts(card)[used, None])

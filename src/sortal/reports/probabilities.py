@@ -41,9 +41,9 @@ def probabilities_section(evaluations: Mapping[str, EvaluationResult]) -> Sectio
         ]
     blocks.append(_reliability_chart(drawn))
     # With a target, these two are drawn in its own section.
-    if not card.multi_label and card.target != "accuracy":
+    if not card.kind.multi_label and card.target != "accuracy":
         blocks.append(_coverage_chart(drawn))
-    elif card.multi_label and card.target is None:
+    elif card.kind.multi_label and card.target is None:
         blocks.append(_precision_recall_chart(drawn, None))
     if len(cards) > 1:
         errors = [(name, curves.expected_calibration_error(card)) for name, card in cards.items()]
@@ -133,7 +133,7 @@ def _reliability_chart(cards: dict[str, Scorecard]) -> Chart:
         below.set(xlabel="Probability stated")
         below.grid(False)
         what = "each row's most probable class"
-        if first.multi_label:
+        if first.kind.multi_label:
             what = f"each pair of a row and a label above {curves.SMALLEST_PROBABILITY:g}"
         whose = "" if len(cards) == 1 else f" for {next(iter(cards))}"
         return Chart.of(

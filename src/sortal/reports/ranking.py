@@ -3,22 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
 from sortal.reports.figures import BLUE, FULL, GREY, HALF, INK, NARROW, PALE, RED, Chart, drawing, plain
 from sortal.reports.layout import Folded, Section
 from sortal.results.comparison import ComparisonResult, p_text
-from sortal.results.scores import METRIC_TITLES, interval_text
 from sortal.wording.display import Table
+from sortal.wording.figures import METRIC_TITLES, interval_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_CELLS_WITH_FIGURES = 4  # Across a phone.
-
-
-def metric_title(metric: str, multi_label: bool) -> str:
-    return "Exact match" if multi_label and metric == "accuracy" else TITLES[metric]
 
 
 def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Section:

@@ -1,28 +1,45 @@
-"""The reports of `train`, `evaluate` and `compare`."""
+"""The reports of `train`, `evaluate`, `compare` and `drift`."""
 
 from dataclasses import replace
 from pathlib import PurePath
 
 from sortal.errors import counted
-from sortal.remedies import in_callers_terms
+from sortal.messages import worded
 from sortal.reports.columns import columns_section
+from sortal.reports.drift import drift_report
 from sortal.reports.labels import labels_section, weakest_sentence
-from sortal.reports.layout import Section, page
+from sortal.reports.layout import Page, Section, page
 from sortal.reports.learning_curve import learning_section
 from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
-from sortal.reports.ranking import metric_title, ranking_section, significance_section
+from sortal.reports.ranking import ranking_section, significance_section
 from sortal.reports.search import search_blocks
 from sortal.reports.target import target_section
 from sortal.results.comparison import ComparisonResult
+from sortal.results.drift import DriftResult
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.training import TrainingResult
 from sortal.wording.display import Table
+from sortal.wording.figures import metric_title
 
 _FEWEST_ROWS_NAMED = 5
 
 
-def training_report(training: TrainingResult, quote_rows: bool) -> str:
+def report_of(result: object, quote_rows: bool, flags: bool) -> str:
+    match result:
+        case TrainingResult():
+            parts = _training_report(result, quote_rows)
+        case EvaluationResult():
+            parts = _evaluation_report(result, quote_rows)
+        case ComparisonResult():
+            parts = _comparison_report(result, quote_rows)
+        case _:
+            assert isinstance(result, DriftResult)
+            parts = drift_report(result)
+    return page(*parts, flags=flags)
+
+
+def _training_report(training: TrainingResult, quote_rows: bool) -> Page:
     estimate, held_out = training.estimate, training.held_out
     summary = [part for part in training.parts()[1:] if held_out is None or not _lists_labels(part)]
     chosen = (training.members[0].method, training.settings)
@@ -33,7 +50,7 @@ def training_report(training: TrainingResult, quote_rows: bool) -> str:
         *training.details(),
         *training.objective_parts(),
         training.search_table(),
-        *search_blocks(training.candidates, metric_title(estimate.metric, estimate.multi_label), chosen),
+        *search_blocks(training.candidates, metric_title(estimate.metric, estimate.kind), chosen),
     ]
     columns = columns_section(training.importance)
     if held_out is None:
@@ -51,18 +68,16 @@ def training_report(training: TrainingResult, quote_rows: bool) -> str:
             probabilities_section({"": held_out}),
         ]
     sections += [learning_section(training.learning_curve, training.curve_notes()), Section("Tuning", tuning)]
-    return page(_title("A classifier", "for", held_out), training.headline(), sections, training.warnings)
+    return (_title("A classifier", "for", held_out), training.headline(), sections, training.warnings)
 
 
-def evaluation_report(evaluation: EvaluationResult, quote_rows: bool) -> str:
+def _evaluation_report(evaluation: EvaluationResult, quote_rows: bool) -> Page:
     shown = {value: own for value, own in evaluation.by.items() if quote_rows or own.rows >= _FEWEST_ROWS_NAMED}
     summary = [part for part in replace(evaluation, by=shown).parts()[1:] if not _lists_labels(part)]
     if hidden := len(evaluation.by) - len(shown):
         summary.append(
-            in_callers_terms(
-                f"Not shown: {counted(hidden, 'value')} of {evaluation.by_column!r} with under {_FEWEST_ROWS_NAMED} "
-                "rows, as a value so rare may give a row away. To see them, add --quote-rows."
-            )
+            f"Not shown: {counted(hidden, 'value')} of {evaluation.by_column!r} with under {_FEWEST_ROWS_NAMED} "
+            "rows, as a value so rare may give a row away. " + worded("To see them, add {quote_rows:True}.")
         )
     sections = [
         Section("Summary", [weakest_sentence(evaluation), *summary]),
@@ -71,13 +86,13 @@ def evaluation_report(evaluation: EvaluationResult, quote_rows: bool) -> str:
         mistakes_section(evaluation.judged, quote_rows),
         probabilities_section({"": evaluation}),
     ]
-    return page(_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
+    return (_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
 
 
-def comparison_report(comparison: ComparisonResult, quote_rows: bool) -> str:
+def _comparison_report(comparison: ComparisonResult, quote_rows: bool) -> Page:
     leader = comparison.results[0]
     candidates = [candidate for system in comparison.results for candidate in system.candidates]
-    title = metric_title(comparison.metric, leader.evaluation.multi_label)
+    title = metric_title(comparison.metric, leader.evaluation.kind)
     sections = [
         Section("Release check", comparison.release.parts()[:-1] if comparison.release else []),
         ranking_section(comparison),
@@ -87,7 +102,7 @@ def comparison_report(comparison: ComparisonResult, quote_rows: bool) -> str:
         probabilities_section({system.method: system.evaluation for system in comparison.results}),
         Section("Tuning", search_blocks(candidates, title, (leader.method, leader.settings))),
     ]
-    return page(
+    return (
         _title(counted(len(comparison.results), "system"), "on", leader.evaluation),
         comparison.lead,
         sections,

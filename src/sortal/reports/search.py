@@ -8,8 +8,8 @@ from typing import Any
 from sortal.reports.figures import INK, Chart, add_legend, drawing, plain, series
 from sortal.reports.layout import Block, Folded
 from sortal.results.fits import Candidate
-from sortal.results.training import settings_text
 from sortal.wording.display import Table
+from sortal.wording.figures import settings_text
 
 _MOST_PATHS = 7
 _BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}

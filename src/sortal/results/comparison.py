@@ -1,7 +1,7 @@
 """Several systems on the same rows, and which of them can be told apart."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from sortal.data.warnings import DataWarning
@@ -10,11 +10,11 @@ from sortal.metrics.names import TITLES
 from sortal.metrics.significance import LEVEL, PairTest
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.fits import Candidate
-from sortal.results.headline import guess_sentence
+from sortal.results.records import as_json
 from sortal.results.release import ReleaseCheck
-from sortal.results.scores import interval_text
-from sortal.results.training import settings_text
 from sortal.wording.display import Displayed, Part, Table, cautions
+from sortal.wording.figures import interval_text, metric_title, settings_text
+from sortal.wording.headline import guess_sentence
 
 TESTS = {
     "bootstrap": "Resamples the rows, and compares the metric that the systems are ranked by.",
@@ -44,11 +44,10 @@ class System:
         return getattr(self.evaluation, name)
 
     def to_dict(self) -> dict[str, Any]:
-        intervals = {name: list(ends) for name, ends in self.evaluation.intervals.items()}
         head = {"method": self.method, "settings": self.settings, "seconds": self.seconds}
         if self.accuracy_at_equal_coverage is not None:
             head["accuracy_at_equal_coverage"] = self.accuracy_at_equal_coverage
-        return head | self.evaluation.metrics | {"intervals": intervals}
+        return head | self.evaluation.metrics | {"intervals": as_json(self.evaluation.intervals)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +81,7 @@ class ComparisonResult(Displayed):
         """The scores of the best two, the verdict or the outcome of the release check, and what guessing gives."""
         scores, found = self._scores_sentence(), self.results[0].evaluation
         said = f"{scores} {self.verdict}" if self.release is None else f"{self.release.sentence()} {scores}"
-        return f"{said} {guess_sentence(found.guess, found.multi_label)}"
+        return f"{said} {guess_sentence(found.guess, found.kind)}"
 
     def ranked_by(self) -> tuple[str, list[tuple[float, tuple[float, float] | None]]]:
         """The title of the figure that the systems are ranked by, and each one's value and interval."""
@@ -90,7 +89,7 @@ class ComparisonResult(Displayed):
             held = [(one.accuracy_at_equal_coverage or 0.0, one.interval_at_equal_coverage) for one in self.results]
             return "Accuracy at equal coverage", held
         found = [one.evaluation for one in self.results]
-        title = "Exact match" if found[0].multi_label and self.metric == "accuracy" else TITLES[self.metric]
+        title = metric_title(self.metric, found[0].kind)
         return title, [(one.metrics[self.metric], one.intervals.get(self.metric)) for one in found]
 
     def _scores_sentence(self) -> str:
@@ -116,18 +115,17 @@ class ComparisonResult(Displayed):
         return next((test for test in self.tests if test.test == name and {test.a, test.b} == {a, b}), None)
 
     def to_dict(self) -> dict[str, Any]:
-        tests = [asdict(test) | {"interval": test.interval and list(test.interval)} for test in self.tests]
         return {
             "chosen": self.chosen,
             "results": [system.to_dict() for system in self.results],
-            "tests": tests,
+            "tests": as_json(self.tests),
             "metric": self.metric,
             "scheme": self.scheme,
             "rows": self.results[0].evaluation.rows,
             "verdict": self.verdict,
             "failures": self.failures,
             "skipped": self.skipped,
-            "warnings": [warning.to_dict() for warning in self.warnings],
+            "warnings": as_json(self.warnings),
             "equal_coverage": self.equal_coverage,
             "release": self.release and self.release.to_dict(),
         }

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sortal.targets.kinds import TargetKind
+
 
 @dataclass(frozen=True)
 class DecisionReport:
@@ -14,7 +16,7 @@ class DecisionReport:
     without: dict[str, float | None]
     """The estimate's figures without the rule."""
 
-    def sentence(self, metrics: Mapping[str, Any], multi_label: bool) -> str:
+    def sentence(self, metrics: Mapping[str, Any], kind: TargetKind) -> str:
         def change(name: str, title: str, form: str = ".1%") -> str:
             before, after = (figures.get(name) or 0.0 for figures in (self.without, metrics))
             return f"{title} goes from {before:{form}} to {after:{form}}"
@@ -22,7 +24,7 @@ class DecisionReport:
         changes = [change("mean_cost", "the mean cost of a row", ".3g")] if self.costs else []
         if self.positive is not None:
             changes.append(change("sensitivity", f"the share of {self.positive!r} rows found"))
-        if multi_label:
+        if kind.multi_label:
             changes += [change("recall", "recall"), change("precision", "precision")]
         elif self.positive is None and not self.costs:
             changes += [

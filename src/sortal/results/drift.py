@@ -1,13 +1,14 @@
 """How new rows differ from those that a model was trained on."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted
 from sortal.metrics.names import TITLES
-from sortal.results.headline import percent
+from sortal.results.records import as_json
 from sortal.wording.display import Displayed, Part, Table, cautions
+from sortal.wording.figures import percent
 
 _MOST_SHOWN = 12
 _BLIND_SPOT = (
@@ -95,7 +96,7 @@ class DriftResult(Displayed):
         return f"{said}. About {right}{before(self.accuracy_when_answered_before)}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"drifted": self.drifted, **asdict(self), "warnings": [warning.to_dict() for warning in self.warnings]}
+        return {"drifted": self.drifted, **{one.name: as_json(getattr(self, one.name)) for one in fields(DriftResult)}}
 
     def parts(self) -> list[Part]:
         return [self.verdict, *cautions(self.warnings), *self.details()]

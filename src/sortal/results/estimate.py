@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from sortal.arrays import Manifest
 from sortal.metrics.names import metric_named
 from sortal.results.scores import Scores
+from sortal.targets.kinds import TargetKind, as_kind
 from sortal.wording.display import Part
 
 _REACHED_AND_COST = {
@@ -21,21 +24,24 @@ class Estimate(Scores):
     """Quality on rows that played no part in choosing or fitting what judged them."""
 
     scheme: str
-    multi_label: bool
+
+    def __post_init__(self) -> None:  # STOPGAP
+        if isinstance(self.kind, str):
+            vars(self).update(kind=as_kind(self.scheme), scheme=self.kind)
 
     def to_dict(self) -> dict[str, Any]:
         return {"scheme": self.scheme, **super().to_dict()}
 
     def parts(self) -> list[Part]:
-        return [self.table(f"Expected on new rows ({self.scheme})", self.multi_label)]
+        return [self.table(f"Expected on new rows ({self.scheme})")]
 
     @classmethod
-    def restore(cls, saved: Manifest, multi_label: bool) -> "Estimate":
-        metric = metric_named(saved["metric"], multi_label)
+    def restore(cls, saved: Manifest, kind: TargetKind) -> "Estimate":
+        metric = metric_named(saved["metric"], kind)
         metrics = {name: value for name, value in saved.items() if name not in ("scheme", "metric", "intervals")}
         metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
-        intervals = {name: (float(low), float(high)) for name, (low, high) in saved["intervals"].items()}
-        return cls(metric, metrics, intervals, str(saved["scheme"]), multi_label)
+        intervals = msgspec.convert(saved["intervals"], dict[str, tuple[float, float]])
+        return cls(metric, metrics, intervals, kind, str(saved["scheme"]))
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,15 @@ from sortal.data.warnings import DataWarning
 from sortal.errors import counted, unknown_choice
 from sortal.metrics import curves
 from sortal.metrics.bootstrap import intervals, label_intervals
+from sortal.metrics.guesses import CheapestGuess, Guess
 from sortal.metrics.scorecard import Scorecard
 from sortal.results.estimate import TargetReport
-from sortal.results.guesses import CheapestGuess, Guess
-from sortal.results.headline import Headline
-from sortal.results.scores import METRIC_TITLES, Scores, interval_text
-from sortal.results.weakest import MOST_WEAKEST, Misses, Recall, weakest_labels
+from sortal.results.records import as_json
+from sortal.results.scores import Scores
 from sortal.wording.display import Part, Table, as_frame, cautions
+from sortal.wording.figures import METRIC_TITLES, interval_text
+from sortal.wording.headline import Headline
+from sortal.wording.weakest import MOST_WEAKEST, Misses, Recall, weakest_labels
 
 _MOST_LABELS_SHOWN, _MOST_CLASSES_IN_A_MATRIX = 30, 10
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -47,14 +49,10 @@ class LabelScores:
     precision_interval: tuple[float, float] | None = None
     recall_interval: tuple[float, float] | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: list(part) if isinstance(part, tuple) else part for name, part in vars(self).items()}
-
 
 @dataclass(frozen=True, repr=False)
 class EvaluationResult(Scores):
     rows: int
-    multi_label: bool
     per_label: dict[str, LabelScores]
     unknown_labels: tuple[str, ...]
     """In the test data but not in the model. Each occurrence is a miss."""
@@ -99,8 +97,8 @@ class EvaluationResult(Scores):
             metric,
             card.metrics(metric),
             ends,
+            card.kind,
             rows,
-            card.multi_label,
             dict(sorted(zip(names, scores, strict=True))),
             tuple(names[known:]),
             None if card.positive is None else names[card.positive],
@@ -167,8 +165,9 @@ class EvaluationResult(Scores):
 
     def headline(self) -> str:
         """How good it was, beside always guessing the commonest label."""
-        positive, rows = (self.positive, self.positive_labels), f"these {counted(self.rows, 'row')}"
-        return Headline(self, self.guess, self.cheapest_guess, *positive, self.multi_label, rows).text()
+        figures, guesses = (self.metric, self.metrics, self.intervals, self.kind), (self.guess, self.cheapest_guess)
+        rows = f"these {counted(self.rows, 'row')}"
+        return Headline(*figures, *guesses, self.positive, self.positive_labels, rows).text()
 
     def to_frame(self, library: str = "polars", *, table: str = "labels") -> Any:
         """A Polars or pandas frame of the `labels`, `metrics`, `confusion_matrix`, `by` or `gains`.
@@ -194,12 +193,12 @@ class EvaluationResult(Scores):
             **({} if self.positive is None else {"positive": self.positive, "gains": self.gains}),
             **({"by": by} if by else {}),
             **({} if self.multi_label else {"confusion_matrix": self.confusion_matrix}),
-            "baseline": self.guess._asdict(),
-            **({} if (cheapest := self.cheapest_guess) is None else {"cost_baseline": cheapest._asdict()}),
+            "baseline": as_json(self.guess),
+            **({} if (cheapest := self.cheapest_guess) is None else {"cost_baseline": as_json(cheapest)}),
             "labels_averaged": self.labels_averaged,
             "unknown_labels": list(self.unknown_labels),
-            "per_label": {name: scores.to_dict() for name, scores in self.per_label.items()},
-            "warnings": [warning.to_dict() for warning in self.warnings],
+            "per_label": as_json(self.per_label),
+            "warnings": as_json(self.warnings),
         }
 
     def parts(self) -> list[Part]:
@@ -212,7 +211,7 @@ class EvaluationResult(Scores):
         weakest = (
             [weakest_labels(recalls, self.misses, "coverage" in self.metrics)] if len(recalls) > MOST_WEAKEST else []
         )
-        parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, self.table(title, self.multi_label)]
+        parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, self.table(title)]
         if self.positive is not None:
             counts = self.metrics["confusion"]
             rows = [
@@ -302,7 +301,7 @@ class EvaluationResult(Scores):
         return [{truth: true} | {name or none: row.get(name, 0) for name in names} for true, row in counts.items()]
 
     def _by_rows(self) -> list[dict[str, Any]]:
-        names = [name for name in self.metrics if name in METRIC_TITLES]
+        names = [name for name in self.metrics if name in self._figures()]
         return [
             {"value": value, "rows": own.rows} | {name: own.metrics[name] for name in names}
             for value, own in self.by.items()

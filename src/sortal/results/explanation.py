@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from sortal.data.contributions import Contribution
+from sortal.results.records import as_json
 from sortal.wording.display import Caution, Displayed, Part, Table, part_html
 from sortal.wording.highlight import Highlighted
 
@@ -136,8 +137,7 @@ class StrongestTerms(Displayed):
     """What a weight is, for this method."""
 
     def to_dict(self) -> dict[str, Any]:
-        terms = {label: [term._asdict() for term in its_terms] for label, its_terms in self.terms.items()}
-        return {"measure": self.measure, "terms": terms}
+        return {"measure": self.measure, "terms": as_json(self.terms)}
 
     def parts(self) -> list[Part]:
         if len(self.terms) <= 2:

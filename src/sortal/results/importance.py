@@ -1,11 +1,12 @@
 """Which input columns a model relies on, and how its answer moves with each."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sortal.results.records import as_json
 from sortal.wording.display import Displayed, Part, Table
 
 _MOST_SHOWN = 30
@@ -31,14 +32,6 @@ class ColumnEffect:
     """A 95% interval for `importance`. Like `noise`, it is None in a model of format 1 or 2."""
     noise: bool | None = None
     """Whether the interval reaches 0, so that the column cannot be told from noise. It then has no effect."""
-
-    def __post_init__(self) -> None:
-        if self.interval is not None:  # A file gives a list.
-            low, high = map(float, self.interval)
-            object.__setattr__(self, "interval", (low, high))
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"interval": self.interval and list(self.interval)}
 
     def described(self) -> str:
         if self.noise:
@@ -66,7 +59,7 @@ class ColumnImportance(Displayed):
     """Most important first."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"columns": [column.to_dict() for column in self.columns]}
+        return {"columns": as_json(self.columns)}
 
     def _frame_rows(self) -> list[dict[str, Any]]:
         return [

@@ -6,8 +6,8 @@ from typing import Any
 from sortal.errors import counted
 from sortal.results.estimate import Estimate
 from sortal.results.learning_curve import LearningCurve
-from sortal.results.scores import METRIC_TITLES
 from sortal.wording.display import Displayed, Part, Table
+from sortal.wording.figures import METRIC_TITLES
 
 LEVEL_TO_STOP = 0.01
 """The test is made again at every answer. At 0.05, rows in random order would stop too soon in one search of five."""

@@ -29,6 +29,9 @@ class LearningCurve(Displayed):
     gain: float
     """How much of that the added rows bring."""
 
+    def __post_init__(self) -> None:
+        require(len(self.sizes) == len(self.scores) > 0, "the learning curve is in doubt")
+
     @classmethod
     def of(cls, metric: str, sizes: Sequence[int], scores: Sequence[float], rows: int) -> "LearningCurve":
         """The curve, carried on as an error that falls by a power of the rows, as it does over the last points."""
@@ -57,8 +60,3 @@ class LearningCurve(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
-
-    @classmethod
-    def restore(cls, metric: str, sizes: Any, scores: Any, rows: Any, forecast: Any, gain: Any) -> "LearningCurve":
-        require(metric in TITLES and len(sizes) == len(scores) > 0, "the learning curve is in doubt")
-        return cls(metric, list(map(int, sizes)), list(map(float, scores)), int(rows), float(forecast), float(gain))

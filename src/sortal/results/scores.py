@@ -3,18 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sortal.metrics.names import TITLES
+from sortal.targets.kinds import TargetKind
 from sortal.wording.display import Displayed, Table
-
-METRIC_TITLES = TITLES | {
-    "coverage": "Rows answered",
-    "accuracy_when_answered": "Accuracy when answered",
-    "precision": "Precision",
-    "recall": "Recall",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "mean_cost": "Mean cost",
-}
+from sortal.wording.figures import METRIC_TITLES, interval_text, metric_title
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +17,11 @@ class Scores(Displayed):
     metrics: dict[str, Any]
     intervals: dict[str, tuple[float, float]]
     """95% intervals, by metric."""
+    kind: TargetKind
+
+    @property
+    def multi_label(self) -> bool:
+        return self.kind.multi_label
 
     @property
     def micro_f1(self) -> float:
@@ -50,27 +46,27 @@ class Scores(Displayed):
         intervals = {name: list(ends) for name, ends in self.intervals.items()}
         return {**self.metrics, "metric": self.metric, "intervals": intervals}
 
+    def _figures(self) -> list[str]:
+        """The metrics that are single figures, in the order of a table."""
+        return [name for name in dict.fromkeys([*METRIC_TITLES, *self.kind.metrics]) if name in self.metrics]
+
     def _frame_rows(self) -> list[dict[str, Any]]:
-        ends = {name: self.intervals.get(name, (None, None)) for name in self.metrics if name in METRIC_TITLES}
+        ends = {name: self.intervals.get(name, (None, None)) for name in self.metrics if name in self._figures()}
         return [
             {"metric": name, "value": self.metrics[name], "low": low, "high": high}
             for name, (low, high) in ends.items()
         ]
 
-    def table(self, title: str, multi_label: bool) -> Table:
-        titles = METRIC_TITLES | ({"accuracy": "Exact match"} if multi_label else {})
-        names = [self.metric, *(name for name in METRIC_TITLES if name in self.metrics and name != self.metric)]
+    def table(self, title: str) -> Table:
+        titles = {name: metric_title(name, self.kind) for name in (self.metric, *self._figures())}
+        names = list(titles)
         if "coverage" in self.metrics:
             names = list(dict.fromkeys(["coverage", "accuracy_when_answered", *names]))
             titles["accuracy"] = "Right, of all rows"
-        if not multi_label and self.metric != "micro_f1":
+        if not self.multi_label and self.metric != "micro_f1":
             names.remove("micro_f1")  # It equals the accuracy.
         if "recall" in names and "sensitivity" in names:
             names.remove("sensitivity")  # It is the same figure.
         rows = [(titles[name], self.metrics[name], interval_text(self.intervals.get(name))) for name in names]
         rows = [(name, value, "undefined on these rows" if value is None else ends) for name, value, ends in rows]
         return Table(title, ("metric", "value", "95% interval"), rows)
-
-
-def interval_text(ends: tuple[float, float] | None) -> str:
-    return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}"

@@ -1,28 +1,40 @@
 """How a model was trained, and how good it should be."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sortal.arrays import Manifest
 from sortal.data.schema import FEATURE_ROLES
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted, listed
+from sortal.messages import Message, with_flags
+from sortal.metrics.guesses import CheapestGuess, Guess
 from sortal.metrics.names import TITLES
-from sortal.remedies import in_callers_terms
 from sortal.results.decisions import DecisionReport
 from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
-from sortal.results.guesses import CheapestGuess, Guess
-from sortal.results.headline import Headline
 from sortal.results.importance import ColumnEffect
 from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
-from sortal.results.next_step import Standing
-from sortal.results.weakest import Misses, Recall, weakest_labels
+from sortal.results.records import as_json, checked_fields
+from sortal.targets.registry import kind_named
+from sortal.wording import next_step
 from sortal.wording.display import Displayed, Part, Table, cautions
+from sortal.wording.few_examples import FEWEST_ROWS_OF_A_LABEL
+from sortal.wording.figures import number_text, settings_text
+from sortal.wording.headline import Headline
+from sortal.wording.weakest import Misses, Recall, weakest_labels
+
+_JSON_KEYS = """
+task rows labels method settings estimate columns label_counts features seed solver objective facts recalls
+recall_intervals target beside_text members left_out encoder decision reject_unfamiliar warnings learning_curve options
+positive baseline cost_baseline judged_counts misses candidates
+"""
+_UNBALANCED = 4
+_FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
+_FEW_ROWS, _POOR_RECALL, _MOSTLY_ONE_CLASS, _NOTABLE = 50, 0.7, 0.8, 0.03
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,106 +87,43 @@ class TrainingResult(Displayed):
 
     @property
     def task(self) -> str:
-        return "multi-label" if self.estimate.multi_label else "single-label"
+        return self.estimate.kind.name
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "task": self.task,
-            "rows": self.rows,
+        derived = {
             "labels": list(self.label_counts),
-            "method": self.method,
-            "settings": self.settings,
             "estimate": self.estimate.to_dict(),
-            "columns": self.columns,
-            "label_counts": self.label_counts,
-            "features": self.features,
-            "seed": self.seed,
-            "solver": self.solver and asdict(self.solver),
-            "objective": self.objective and asdict(self.objective),
-            "facts": self.facts,
-            "recalls": self.recalls,
-            "recall_intervals": {name: list(ends) for name, ends in self.recall_intervals.items()},
-            "target": self.target and asdict(self.target),
-            "beside_text": self.beside_text and asdict(self.beside_text),
-            "members": [asdict(member) for member in self.members],
-            "left_out": [asdict(member) for member in self.left_out],
-            "encoder": self.encoder,
-            "decision": self.decision and asdict(self.decision),
-            "reject_unfamiliar": self.reject_unfamiliar,
-            "warnings": [warning.to_dict() for warning in self.warnings],
-            "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
-            "options": self.options,
-            "positive": self.positive,
-            "baseline": self.guess and self.guess._asdict(),
-            "cost_baseline": (cheapest := self._cheapest_guess()) and cheapest._asdict(),
-            "judged_counts": self.judged_counts,
-            "misses": {name: counts._asdict() for name, counts in self.misses.items()},
-            "candidates": [asdict(candidate) for candidate in self.candidates],
+            "baseline": self.guess,
+            "cost_baseline": self._cheapest_guess(),
         }
+        return {name: as_json(derived[name] if name in derived else getattr(self, name)) for name in _JSON_KEYS.split()}
 
     def save(self) -> dict[str, Any]:
         """What the model file holds: the JSON, and what only other commands show."""
-        target = self.target and asdict(self.target)
-        return self.to_dict() | {
-            "confidence": target and target.pop("confidence"),  # Readers of format 1 know no such key in a target.
-            "target": target,
+        return with_flags(self.to_dict()) | {
+            "warnings_in_python": [warning.message for warning in self.warnings],
             "typical_terms": self.typical_terms,
-            "importance": [asdict(one) for one in self.importance],
+            "importance": as_json(self.importance),
         }
 
     @classmethod
     def restore(cls, saved: Manifest) -> Self:
-        return cls(
-            rows=int(saved["rows"]),
-            columns=dict(saved["columns"]),
-            label_counts={name: int(count) for name, count in saved["label_counts"].items()},
-            method=str(saved["method"]),
-            settings=dict(saved["settings"]),
-            features=int(saved["features"]),
-            seed=int(saved["seed"]),
-            estimate=Estimate.restore(saved["estimate"], saved["task"] == "multi-label"),
-            candidates=[
-                Candidate(**c | {"settings": dict(c["settings"]), "score": float(c["score"])})
-                for c in saved["candidates"]
-            ],
-            solver=_optional(SolverReport, saved["solver"]),
-            objective=_optional(Objective, saved["objective"]),
-            facts=dict(saved["facts"]),
-            recalls={name: float(recall) for name, recall in saved["recalls"].items()},
-            target=_optional(
-                TargetReport, saved["target"] and saved["target"] | {"confidence": saved.get("confidence")}
-            ),
-            recall_intervals={name: (float(a), float(b)) for name, (a, b) in saved.get("recall_intervals", {}).items()},
-            warnings=list(map(DataWarning.restore, saved.get("warnings", ()))),
-            learning_curve=_optional(LearningCurve.restore, saved.get("learning_curve")),
-            positive=_optional_name(saved.get("positive")),
-            guess=_optional(
-                lambda label, right, found: Guess(str(label), float(right), float(found)), saved.get("baseline")
-            ),
-            judged_counts={name: int(count) for name, count in saved.get("judged_counts", {}).items()},
-            misses={
-                name: Misses(int(own["wrong"]), int(own["unanswered"])) for name, own in saved.get("misses", {}).items()
-            },
-            cheapest_guess=_optional(
-                lambda label, mean_cost: CheapestGuess(str(label), float(mean_cost)), saved.get("cost_baseline")
-            ),
-            options=_optional(dict, saved.get("options")),
-            beside_text=_optional(BesideText, saved["beside_text"]),
-            members=[MemberReport(**member) for member in saved.get("members", ())],
-            left_out=[MemberReport(**member) for member in saved.get("left_out", ())],
-            encoder=_optional_name(saved.get("encoder")),
-            decision=_optional(DecisionReport, saved.get("decision")),
-            importance=[ColumnEffect(**one) for one in saved.get("importance", ())],
-            reject_unfamiliar=None if saved.get("reject_unfamiliar") is None else float(saved["reject_unfamiliar"]),
-            typical_terms={
-                label: [Term(*term) for term in terms] for label, terms in saved.get("typical_terms", {}).items()
-            },
-        )
+        saved = dict(saved)
+        estimate = Estimate.restore(saved.pop("estimate"), kind_named(saved["task"]))
+        if saved["target"]:  # Formats 1 and 2 hold the confidence beside it.
+            saved["target"] = {"confidence": saved.get("confidence")} | saved["target"]
+        saved |= {"guess": saved.get("baseline"), "cheapest_guess": saved.get("cost_baseline")}
+        saved["misses"] = {name: Misses(**own) for name, own in saved.get("misses", {}).items()}
+        found = cls(estimate=estimate, **checked_fields(cls, saved))
+        for at, said in enumerate(saved.get("warnings_in_python", ())):
+            found.warnings[at] = replace(found.warnings[at], message=Message(said, found.warnings[at].message))
+        return found
 
     def headline(self) -> str:
         """How good it should be, beside always guessing the commonest label."""
-        guesses = self._standing().guess, self._cheapest_guess()
-        return Headline(self.estimate, *guesses, self.positive, self.positive_labels, self.estimate.multi_label).text()
+        own, guesses = self.estimate, (self._guess(), self._cheapest_guess())
+        figures = own.metric, own.metrics, own.intervals, own.kind
+        return Headline(*figures, *guesses, self.positive, self.positive_labels).text()
 
     def curve_notes(self) -> list[str]:
         """A sentence, if the learning curve was measured without a rule that the estimate has."""
@@ -204,7 +153,7 @@ class TrainingResult(Displayed):
             *(self.learning_curve.parts() if self.learning_curve else ()),
             *self.curve_notes(),
             self._origin(),
-            in_callers_terms(f"Next: {self._standing().next_step()}"),
+            "Next: " + self._next_step(),
         ]
 
     def details(self) -> list[Part]:
@@ -225,22 +174,49 @@ class TrainingResult(Displayed):
             for one in self.candidates
         ]
 
-    def _standing(self) -> Standing:
+    def _next_step(self) -> str:
+        """The one thing that is likeliest to make the model better."""
+        estimate, target, curve, counts = self.estimate, self.target, self.learning_curve, self.label_counts
+        has_rule, is_flat = bool(target or self.decision), curve is not None and curve.has_levelled_off
+        is_plain = estimate.metric == "accuracy" and not (has_rule or estimate.multi_label)
+        if {warning.kind for warning in self.warnings} & {"leak", "repeats", "overlap"}:
+            return next_step.HEED_THE_WARNING
+        if self.rows < _FEW_ROWS:
+            return next_step.LABEL_MORE
+        if target is not None and target.fault(estimate, self.positive):
+            return next_step.lower_target(None if target.kind == "recall" else self.positive)
+        if target is not None and target.is_missed(estimate):
+            return next_step.SETTLE_FOR_LESS if is_flat else next_step.LABEL_MORE
+        if is_plain and self._is_at_chance():
+            return next_step.CHECK_COLUMNS
+        found = estimate.metrics.get("sensitivity")
+        if found is not None and found < _POOR_RECALL and not has_rule:
+            return next_step.weigh_misses(1 - found, self.positive)
+        most = max(counts.values()) / _UNBALANCED
+        rare = [self.recalls.get(name, 1) for name, count in counts.items() if FEWEST_ROWS_OF_A_LABEL <= count <= most]
+        if is_plain and estimate.accuracy - estimate.macro_f1 > _NOTABLE and min(rare, default=1) < _POOR_RECALL:
+            return next_step.BALANCE
+        score = estimate.metrics.get("accuracy_when_answered") or estimate.metrics[estimate.metric] or 0
+        if score >= _LITTLE_TO_GAIN and not target:
+            return next_step.PREDICT
+        are_few = self.rows < _FEW_ROWS_A_LABEL * len(counts)
         are_short = "chars" in self.settings.get("features", "")  # The search gives character n-grams to no others.
-        return Standing(
-            self.rows,
-            self.label_counts,
-            self.recalls,
-            self.estimate,
-            self.guess or Guess.of(self.label_counts, self.rows),
-            self.warnings,
-            self.target,
-            self.decision is not None,
-            self.encoder is None and are_short and all(one.view == "words" for one in self.members),
-            self.learning_curve,
-            self.positive,
-            "text" in self.columns.values(),
-        )
+        if are_few and are_short and self.encoder is None and all(one.view == "words" for one in self.members):
+            return next_step.TRY_AN_ENCODER
+        if curve is None and are_few:
+            return next_step.MEASURE_THE_CURVE
+        if curve is not None and not is_flat:
+            return next_step.LABEL_MORE
+        # A table's label is often an outcome, which is uncertain and not mislabelled.
+        return next_step.AUDIT if "text" in self.columns.values() else next_step.ADD_A_COLUMN
+
+    def _is_at_chance(self) -> bool:
+        """With one class in the great majority, a useful ranking can still leave the accuracy where guessing has it."""
+        low = {name: ends[0] for name, ends in self.estimate.intervals.items()}
+        return low.get("roc_auc", 0) <= 0.5 and low.get("accuracy", 1) <= self._guess().right < _MOSTLY_ONE_CLASS
+
+    def _guess(self) -> Guess:
+        return self.guess or Guess.of(self.label_counts, self.rows)
 
     def _cheapest_guess(self) -> CheapestGuess | None:
         if self.cheapest_guess is not None or self.decision is None or not self.decision.costs:
@@ -272,7 +248,7 @@ class TrainingResult(Displayed):
         inputs = sum(role in FEATURE_ROLES for role in self.columns.values())
         made = f" {kind}" if kind else f", made from {counted(inputs, 'column')}" * (inputs > 0)
         facts = [("Features", f"{self.features:,}{made}"), ("Settings", settings_text(settings))]
-        facts += [(name.replace("_", " ").capitalize(), _number_text(value)) for name, value in self.facts.items()]
+        facts += [(name.replace("_", " ").capitalize(), number_text(value)) for name, value in self.facts.items()]
         if self.solver is not None:
             ended = f"optimality {self.solver.optimality:.1e} (tolerance {self.solver.tolerance:g})"
             facts.append(("Solver", f"{ended} within {counted(self.solver.iterations, 'sweep')}"))
@@ -283,7 +259,7 @@ class TrainingResult(Displayed):
         if self.target is not None:
             remarks.append(self.target.sentence(self.estimate, self.positive))
         if self.decision is not None:
-            remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.multi_label))
+            remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.kind))
         if self.beside_text is not None:
             remarks.append(self.beside_text.sentence(self.estimate.metric))
         for name in (name for name, role in self.columns.items() if role == "weight"):
@@ -325,22 +301,6 @@ class TrainingResult(Displayed):
         return Table(
             "The best of each kind that was tried" + (", on some of the folds" if only_scouted else ""), headers, rows
         )
-
-
-def _optional(kind: Callable[..., Any], saved: Manifest | None) -> Any:
-    return None if saved is None else kind(**saved)
-
-
-def _optional_name(saved: object) -> str | None:
-    return None if saved is None else str(saved)
-
-
-def settings_text(settings: dict[str, Any]) -> str:
-    return " ".join(f"{name}={_number_text(value)}" for name, value in settings.items())
-
-
-def _number_text(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _columns_text(roles: dict[str, str]) -> str:

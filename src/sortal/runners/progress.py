@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypeAlias
 from sortal.data.warnings import DataWarning
 from sortal.errors import SortalWarning
 from sortal.option_table import refusal
-from sortal.remedies import in_callers_terms
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -27,7 +26,7 @@ class Progress:
         """Part of the present stage is done."""
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
-        warnings.warn(in_callers_terms(str(message)), kind, stacklevel=2)
+        warnings.warn(kind(message), stacklevel=2)
 
     def warn(self, warning: DataWarning) -> None:
         """A reason to doubt a score, which the result carries too. Its intervals already show that rows are few."""

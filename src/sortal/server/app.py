@@ -14,10 +14,11 @@ from sortal.server.messages import Health, PredictReply, PredictRequest, Refusal
 from sortal.server.metrics import Metrics
 from sortal.server.plumbing import NO_TOKEN, BearerToken, add_page, json_reply, read_body, too_large
 from sortal.server.refusals import refusal_of
+from sortal.server.served import MOST_ROWS_INLINE
 from sortal.server.watching import WatchedModel
 
 # A thread costs more than so small a request does, and on one they would only queue for the GIL.
-_MOST_BYTES_INLINE, _MOST_ROWS_INLINE = 20_000, 4
+_MOST_BYTES_INLINE = 20_000
 _REFUSALS = {
     401: NO_TOKEN,
     413: "The body or the batch is past its limit.",
@@ -60,7 +61,7 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
                 raise too_large(f"The batch of {size:,} is", f"{limits.max_batch:,} rows", "--max-batch")
             served = watched.current
             answer = partial(served.answer, asked.texts, asked.rows, asked.top, asked.explain)
-            is_small = len(content) <= _MOST_BYTES_INLINE and size <= _MOST_ROWS_INLINE and not asked.explain
+            is_small = len(content) <= _MOST_BYTES_INLINE and size <= MOST_ROWS_INLINE and not asked.explain
             reply = answer() if is_small else await run_in_threadpool(answer)
             metrics.count_predictions(reply["predictions"])
             return json_reply(reply, headers={"Sortal-Model": served.description["id"]})

@@ -7,8 +7,9 @@ from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response,
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sortal.errors import InputError
+from sortal.errors import InputError, message_of
 from sortal.labelling.desk import ConflictError, Desk
+from sortal.messages import with_flags
 from sortal.server.plumbing import BearerToken, OwnSiteOnly, add_page, json_reply, read_body
 
 _MOST_BYTES = 1_000_000
@@ -79,7 +80,7 @@ async def _reply(work: Callable[[], Any]) -> Response:
     try:
         reply = json_reply(await run_in_threadpool(work))
     except InputError as error:
-        raise HTTPException(409 if isinstance(error, ConflictError) else 422, str(error)) from None
+        raise HTTPException(409 if isinstance(error, ConflictError) else 422, with_flags(message_of(error))) from None
     except OSError as error:
         cause = f"Not saved: {error.strerror or error}. Your earlier answers are safe. Mend that, and answer again."
         raise HTTPException(507, cause) from None

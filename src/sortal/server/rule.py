@@ -21,11 +21,11 @@ def _choice(model: Model) -> dict[str, Any]:
         cut = None if positive is None else decider.costs.break_even(positive)
         even = {} if positive is None or cut is None else {names[positive]: cut}
         return {"kind": "costs", "costs": costs, "cuts": even}
-    if decider.multi_label and cuts.top is not None:
+    if decider.kind.multi_label and cuts.top is not None:
         return {"kind": "top", "top": cuts.top}
     if not cuts.on_probability:
         return {"kind": "scores"}
-    if decider.multi_label:
+    if decider.kind.multi_label:
         return {"kind": "cuts", "cuts": dict(zip(names, cuts.values.tolist(), strict=True)), "depth": decider.depth}
     is_even = np.ptp(cuts.values) == 0
     if positive is not None and (not is_even or training.decision is not None):

@@ -17,7 +17,7 @@ _SECONDS_TO_FINISH = 5
 
 
 def serve(
-    path: str,
+    watched: WatchedModel,
     host: str,
     port: int,
     limits: Limits,
@@ -26,7 +26,6 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """`announce` gets the address once the model is ready. Requests that come from then on are answered."""
-    watched = WatchedModel(path, notify)
     with listening(host, port) as listener, watched.following():
         app, address = make_app(watched, limits, token), listener.getsockname()[0]
         if not token and ipaddress.ip_address(address).is_loopback:

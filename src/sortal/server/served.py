@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Sparse
 from sortal.errors import InputError, SortalWarning, counted, listed
+from sortal.messages import with_flags
 from sortal.model.explainer import Scope
 from sortal.model.model import Model
 from sortal.model.predicting import predict_data
@@ -18,6 +19,7 @@ from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.server.rule import rule_of
 
+MOST_ROWS_INLINE = 4
 _MOST_CHOICES = 200
 _MOST_MATRIX_FIELDS = 100
 
@@ -27,13 +29,15 @@ class _Notices(Progress):
         self.said: list[str] = []
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
-        self.said.append(message)
+        self.said.append(with_flags(message))
 
 
 class Served:
-    def __init__(self, model: Model) -> None:
-        self._model, self._schema = model, model.pipeline.schema
-        self.description = {name: part for name, part in model.training.to_dict().items() if name != "candidates"}
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self._model, self._schema, self._threads = model, model.pipeline.schema, threads
+        self.description = {
+            name: part for name, part in with_flags(model.training.to_dict()).items() if name != "candidates"
+        }
         self.description["inputs"] = self._inputs()
         self.description["id"] = hashlib.sha256(repr(self.description).encode()).hexdigest()[:12]
         self.description["rule"] = rule_of(model)
@@ -52,9 +56,8 @@ class Served:
                 raise InputError('The model reads numbers and no text, so send {"rows": [{feature: number}]}.')
             data = self._matrix(rows)
         notices, count = _Notices(), len(self._model.labels) if top == "all" else int(top)
-        chunks = predict_data(
-            self._model.pipeline, data, ReadOptions(), Runner(1, progress=notices), explain=Scope() if explain else None
-        )
+        runner = Runner(self._threads if len(texts or rows or ()) > MOST_ROWS_INLINE else 1, progress=notices)
+        chunks = predict_data(self._model.pipeline, data, ReadOptions(), runner, explain=Scope() if explain else None)
         predictions = [record for chunk in chunks for record in chunk.records(count)]
         return {"predictions": predictions} | ({"notices": notices.said} if notices.said else {})
 
@@ -84,8 +87,11 @@ class Served:
                     values.append(math.nan)
                 if not math.isfinite(values[-1]):
                     raise InputError(
-                        f"Row {number}, feature {name!r}: {cell!r:.80} is not a number. "
-                        "Give a finite one, or leave it empty for 0."
+                        f"{cell!r:.80} is not a number.",
+                        remedy="Give a finite one, or leave it empty for 0.",
+                        place=f"Row {number}, feature {name!r}",
+                        column=name,
+                        row=number,
                     )
                 places.append(self._matrix_places[name])
             starts.append(len(values))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sortal.errors import message_of
 from sortal.model.model import load
 from sortal.server.served import Served
 
@@ -14,8 +15,8 @@ SECONDS_BETWEEN_LOOKS = 0.25
 class WatchedModel:
     """A request reads `current` once, so it is answered by one model throughout."""
 
-    def __init__(self, path: str, notify: Callable[[str], None]) -> None:
-        self._path, self._notify = path, notify
+    def __init__(self, path: str, notify: Callable[[str], None], threads: int = 1) -> None:
+        self._path, self._notify, self._threads = path, notify, threads
         self._seen = self._stamp()
         self.current = self._open()
         self.is_stale = False
@@ -31,7 +32,7 @@ class WatchedModel:
             self.current = self._open()
         except Exception as error:  # Whatever is wrong with the new file, the old model still works.
             if not self.is_stale:
-                self._notify(f"Still serving the earlier model. {error}")
+                self._notify("Still serving the earlier model. " + message_of(error))
             self.is_stale = True
         else:
             self.is_stale = False
@@ -52,7 +53,7 @@ class WatchedModel:
             stop.set()
 
     def _open(self) -> Served:
-        served = Served(load(self._path))
+        served = Served(load(self._path), self._threads)
         served.warm_up()
         return served
 

@@ -8,7 +8,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sortal.errors import unknown_choice
-from sortal.remedies import in_callers_terms
+from sortal.messages import Message, joined, with_flags
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -47,7 +47,7 @@ class Table:
 Part: TypeAlias = Table | str
 
 
-class Caution(str):
+class Caution(Message):
     """A paragraph that must stand out."""
 
     def coloured(self) -> "Text":
@@ -56,8 +56,15 @@ class Caution(str):
         return Text(printable(self), "yellow")
 
 
-def cautions(warnings: Iterable["DataWarning"]) -> list[Caution]:
-    return [Caution(f"Warning: {in_callers_terms(warning.message)}") for warning in warnings]
+def cautions(warnings: Iterable["DataWarning"]) -> list[Message]:
+    return [joined("", ("Warning: ", warning.message), Caution) for warning in warnings]
+
+
+def in_flags(part: Part) -> Part:
+    """A paragraph or a table as the command line words it."""
+    if isinstance(part, Table):
+        return Table(with_flags(part.title), part.headers, [with_flags(list(row)) for row in part.rows])
+    return Caution(part.flags) if isinstance(part, Caution) else with_flags(part)
 
 
 class Displayed:

@@ -1,10 +1,11 @@
 """What one fixed answer would score, whatever the row."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Guess(NamedTuple):
+@dataclass(frozen=True)
+class Guess:
     """Always giving the commonest label."""
 
     label: str
@@ -23,7 +24,8 @@ class Guess(NamedTuple):
         return self.right if label == self.label else 1 - self.right
 
 
-class CheapestGuess(NamedTuple):
+@dataclass(frozen=True)
+class CheapestGuess:
     """Always giving the class that costs least."""
 
     label: str

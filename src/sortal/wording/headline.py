@@ -1,32 +1,36 @@
 """How good a model is, in a sentence that needs no training to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sortal.errors import listed
-from sortal.results.guesses import CheapestGuess, Guess
-from sortal.results.scores import METRIC_TITLES, Scores
+from sortal.metrics.guesses import CheapestGuess, Guess
+from sortal.targets.kinds import TargetKind
+from sortal.wording.figures import METRIC_TITLES, percent
 
 
 @dataclass(frozen=True)
 class Headline:
     """It leads with the measure that the model's rule serves, beside a fixed answer on the same measure."""
 
-    scores: Scores
+    metric: str
+    metrics: Mapping[str, Any]
+    intervals: Mapping[str, tuple[float, float]]
+    kind: TargetKind
     guess: Guess
     cheapest: CheapestGuess | None
     positive: str | None
     positive_labels: Sequence[str]
     """The user's labels that were merged into the positive class."""
-    multi_label: bool
     tested_on: str | None = None
     """None makes it a forecast for new rows."""
 
     def text(self) -> str:
-        metric, metrics = self.scores.metric, self.scores.metrics
+        metric, metrics = self.metric, self.metrics
         opening = "On new rows, expect this model to" if self.tested_on is None else f"On {self.tested_on}, the model"
-        if self.multi_label:
-            said, rest = self._of_lists(), [guess_sentence(self.guess, multi_label=True)]
+        if self.kind.multi_label:
+            said, rest = self._of_lists(), [guess_sentence(self.guess, self.kind)]
         elif self.positive is not None and metrics.get("recall") is not None:
             everything = f"Always answering {self.positive!r} finds them all"
             said = self._of_positives()
@@ -37,16 +41,16 @@ class Headline:
             )
             said, rest = self._of_costs(), [fixed, self._answered(), self._about_positives()]
         else:
-            said, rest = self._of_classes(), [guess_sentence(self.guess, multi_label=False), self._about_positives()]
+            said, rest = self._of_classes(), [guess_sentence(self.guess, self.kind), self._about_positives()]
         if self.positive_labels:
             rest.append(f"Here 'positive' stands for {listed(self.positive_labels)}, and 'negative' for the rest.")
-        if (self.multi_label or metric not in ("accuracy", "micro_f1")) and metrics[metric] is not None:
+        if (self.kind.multi_label or metric not in ("accuracy", "micro_f1")) and metrics[metric] is not None:
             rest.append(f"It is tuned for {METRIC_TITLES[metric]}, which is {metrics[metric]:.3f}.")
         return " ".join(filter(None, [f"{opening} {said}.", *rest]))
 
     def _of_lists(self) -> str:
-        if "recall" not in self.scores.metrics:
-            return f"{self._verb('reach', 'reached')} a micro-F1 of {self.scores.micro_f1:.2f} out of 1"
+        if "recall" not in self.metrics:
+            return f"{self._verb('reach', 'reached')} a micro-F1 of {self.metrics['micro_f1']:.2f} out of 1"
         return (
             f"{self._verb('find', 'found')} {self._share('recall')} of the labels, and {self._verb('to be', 'was')} "
             f"right in {self._share('precision')} of those that it {self._verb('gives', 'gave')}"
@@ -55,32 +59,32 @@ class Headline:
     def _of_positives(self) -> str:
         whose = listed(self.positive_labels, most=3) if len(self.positive_labels) == 1 else repr(self.positive)
         said = f"{self._verb('find', 'found')} {self._share('recall')} of the {whose} rows"
-        if self.scores.metrics["precision"] is None:
+        if self.metrics["precision"] is None:
             return said
         right = f"{self._verb('to be', 'was')} right in {self._share('precision')}"
         return f"{said}, and {right} of its {self.positive!r} answers"
 
     def _of_costs(self) -> str:
-        ends = self.scores.intervals.get("mean_cost")
-        cost = f"{self.scores.mean_cost:.3g}" + ("" if ends is None else f" ({ends[0]:.3g} to {ends[1]:.3g})")
+        ends = self.intervals.get("mean_cost")
+        cost = f"{self.metrics['mean_cost']:.3g}" + ("" if ends is None else f" ({ends[0]:.3g} to {ends[1]:.3g})")
         return f"{self._verb('have', 'had')} a mean cost of {cost} a row, where a usual mistake costs 1"
 
     def _of_classes(self) -> str:
-        if "coverage" not in self.scores.metrics:
+        if "coverage" not in self.metrics:
             return f"{self._verb('be', 'was')} right {self._share('accuracy')} of the time"
         said = f"{self._verb('answer', 'answered')} {self._share('coverage')} of them"
-        if self.scores.metrics["accuracy_when_answered"] is None:
+        if self.metrics["accuracy_when_answered"] is None:
             return said
         return (
             f"{said}, and {self._verb('to be', 'was')} right in {self._share('accuracy_when_answered')} of its answers"
         )
 
     def _answered(self) -> str:
-        coverage = self.scores.metrics.get("coverage")
+        coverage = self.metrics.get("coverage")
         return "" if coverage is None else f"The model {self._verb('answers', 'answered')} {percent(coverage)} of rows."
 
     def _about_positives(self) -> str:
-        metrics, opening = self.scores.metrics, f"The positive class is {self.positive!r}"
+        metrics, opening = self.metrics, f"The positive class is {self.positive!r}"
         if self.positive is None:
             return ""
         if metrics.get("sensitivity") is None:
@@ -95,20 +99,13 @@ class Headline:
         return plain if self.tested_on is None else past
 
     def _share(self, name: str) -> str:
-        value, ends = percent(self.scores.metrics[name] or 0), self.scores.intervals.get(name)
+        value, ends = percent(self.metrics[name] or 0), self.intervals.get(name)
         places = int("." in value or any(0 < min(end, 1 - end) < 0.005 for end in ends or ()))
         return value if ends is None else f"{value} ({ends[0]:.{places}%} to {ends[1]:.{places}%})"
 
 
-def guess_sentence(guess: Guess, multi_label: bool) -> str:
+def guess_sentence(guess: Guess, kind: TargetKind) -> str:
     right = f"is right for {percent(guess.right)}"
-    if multi_label:
+    if kind.multi_label:
         return f"Always giving the commonest label, {guess.label!r}, finds {percent(guess.found)} and {right}."
     return f"Always guessing the commonest class, {guess.label!r}, {right}."
-
-
-def percent(share: float) -> str:
-    """To a whole percent, or near 0 and 100 to a tenth. Only all is 100%, and only none is 0%."""
-    if share in (0, 1) or 0.05 <= share < 0.95:
-        return f"{share:.0%}"
-    return f"{min(max(share, 0.001), 0.999):.1%}"

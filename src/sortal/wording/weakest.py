@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sortal.results.scores import interval_text
 from sortal.wording.display import Part, Table
+from sortal.wording.figures import interval_text
 
 MOST_WEAKEST = 5
 FEWEST_ROWS_TO_BE_WEAK = 5
