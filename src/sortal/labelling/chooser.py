@@ -10,9 +10,9 @@ from sortal.arrays import Array
 from sortal.data.dataset import Labels
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.labelling.answer_file import Answer
-from sortal.labelling.learner import Learner, Lesson
+from sortal.labelling.learner import Learner, TrainingSet
 from sortal.labelling.ledger import Ledger
-from sortal.labelling.selection import by_what_they_teach
+from sortal.labelling.selection import most_informative
 from sortal.reading.raw.answers import CHOSEN, GIVEN, RANDOM
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
@@ -95,24 +95,26 @@ class Chooser:
         random = np.random.default_rng([self._seed, len(answers)])
         is_open = ~self._is_aside & ~np.isin(self._copies[: len(self._is_aside)], self._copies[closed])
         rows = np.flatnonzero(is_open if self._find else is_open & self._is_filled)
-        lesson = self._lesson(answers) if self._find is None else self._lesson_for_finding(answers, rows, random)
-        if len(lesson.labels.names) < 2 - lesson.labels.kind.multi_label:
+        training = (
+            self._training_set(answers) if self._find is None else self._training_set_for_finding(answers, rows, random)
+        )
+        if len(training.labels.names) < 2 - training.labels.kind.multi_label:
             self._fit, self.fitted_at = _Fit((), (), []), changes
             return
-        names, scorers = lesson.labels.names, self._learner.fit(lesson)
+        names, scorers = training.labels.names, self._learner.fit(training)
         if self._find is None and len(rows) > _MOST_CANDIDATES:
             rows = np.sort(random.choice(rows, _MOST_CANDIDATES, replace=False))
         queue = rows
         if len(rows):
             scores = self._learner.scores(scorers, rows)
             if self._find is None:
-                counts = lesson.labels.matrix[: len(lesson.rows)].sum(axis=0)
-                queue = rows[by_what_they_teach(scores, counts, lesson.labels.kind.multi_label, _QUEUED)]
+                counts = training.labels.matrix[: len(training.rows)].sum(axis=0)
+                queue = rows[most_informative(scores, counts, training.labels.kind.multi_label, _QUEUED)]
             else:
                 queue = rows[np.argsort(-scores[:, names.index(self._find)], kind="stable")]
         self._fit, self.fitted_at = _Fit(names, scorers, queue.tolist()), changes
 
-    def _lesson(self, answers: Sequence[Answer]) -> Lesson:
+    def _training_set(self, answers: Sequence[Answer]) -> TrainingSet:
         # A random row that had steered the choice of others would no longer be a fair test.
         answers = [answer for answer in answers if answer.draw != RANDOM]
         notes, used = self._ledger.notes, {label for answer in answers for label in answer.labels or ()}
@@ -120,16 +122,18 @@ class Chooser:
             name for name in notes.classes if self._learner.can_read(name) and (self._knows_names or name not in used)
         ]
         labels = [*(sorted(answer.labels or ()) for answer in answers), *([name] for name in names)]
-        return Lesson(self._places(answers), Labels.of(labels, plain_kind(bool(notes.multi_label))), names)
+        return TrainingSet(self._places(answers), Labels.of(labels, plain_kind(bool(notes.multi_label))), names)
 
-    def _lesson_for_finding(self, answers: Sequence[Answer], unread: Array, random: np.random.Generator) -> Lesson:
+    def _training_set_for_finding(
+        self, answers: Sequence[Answer], unread: Array, random: np.random.Generator
+    ) -> TrainingSet:
         """The class against the rest. Unread rows are nearly all of the rest, so some are presumed to be."""
         assert self._find is not None
         labels = [[self._find if self._find in (answer.labels or ()) else ""] for answer in answers]
         names = [self._find] if [self._find] not in labels and self._learner.can_read(self._find) else []
         presumed = random.choice(unread, min(_PRESUMED_OTHERS, len(unread) // 10), replace=False)
         matrix = Labels.of([*labels, *[[""]] * len(presumed), *([name] for name in names)], SINGLE_LABEL)
-        return Lesson(np.append(self._places(answers), presumed), matrix, names)
+        return TrainingSet(np.append(self._places(answers), presumed), matrix, names)
 
     def _places(self, answers: Sequence[Answer]) -> Array:
         return np.array([self._outside[one] if one.row is None else one.row for one in answers], np.intp)

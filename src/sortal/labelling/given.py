@@ -16,7 +16,7 @@ from sortal.reading.read import infer
 from sortal.reading.sources.paths import Paths
 from sortal.workflows.plan import rows_and_labels
 
-_THE_POOL_S = ("use", "ignore", "text", "numeric", "categorical", "date", "missing")
+_POOL_OPTIONS = ("use", "ignore", "text", "numeric", "categorical", "date", "missing")
 
 
 class LabelledRows(NamedTuple):
@@ -34,7 +34,7 @@ def read_given(data: Any, options: ReadOptions, notify: Notify) -> list[Labelled
 
 
 def _read(rows: Any, labels: Any, options: ReadOptions, notify: Notify) -> LabelledRows:
-    unset: dict[str, Any] = dict.fromkeys(_THE_POOL_S, ())
+    unset: dict[str, Any] = dict.fromkeys(_POOL_OPTIONS, ())
     options = replace(options, id=None, **unset)
     if names := _own_header(rows):  # However the pool is written, Sortal wrote this.
         label = () if LABEL_COLUMN in names else options.label

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,11 +19,12 @@ from sortal.labelling.stopping import chance_of_missing
 from sortal.messages import option, worded
 from sortal.methods.settings import number
 from sortal.model.model import Model
+from sortal.option_table import taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
-from sortal.reading.raw.options import ReadKeywords, ReadOptions
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.reports.public import Training
 from sortal.results.labelling import LabellingStatus
@@ -58,6 +59,7 @@ class Labeller:
     Labeller goes on from there. Keywords such as `task="multi-label"` and `use` are those of `sortal.train`.
     """
 
+    @taking(ReadOptions)
     def __init__(
         self,
         pool: Any,
@@ -70,7 +72,7 @@ class Labeller:
         labelled: Any = None,
         threads: int | None = None,
         progress: Progress | None = None,
-        **reading: Unpack[ReadKeywords],
+        **reading: Any,
     ) -> None:
         options, runner = ReadOptions.of(**reading), Runner.of(threads, progress=progress)
         recipe, notify = Recipe.of(TrainOptions.of(seed=seed, encoder=encoder)), runner.progress.notice

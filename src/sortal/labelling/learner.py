@@ -36,10 +36,9 @@ class _Member(NamedTuple):
     method: Method
     candidates: Sequence[Settings]
     """The one in use is first."""
-    share: float
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """What to fit on."""
 
     rows: Array
@@ -47,7 +46,6 @@ class Lesson(NamedTuple):
     """For the rows, and then for the names."""
     names: Sequence[str] = ()
     """Texts that stand in as examples."""
-    weights: Array | None = None
 
 
 class Learner:
@@ -61,28 +59,28 @@ class Learner:
             terms: Settings = {"features": "words+bigrams+chars", "idf_power": 0.75, "char_weight": 2.0}
             view, matrix = fitter.fit(terms if is_short else {"features": "words+bigrams"}, Representation.TF_IDF)
             candidates = [_FOR_FINDING] if finds else [_LINEAR | {"lam": lam} for lam in (1.0, 0.3, 3.0)]
-            self._members.append(_Member(view, matrix, METHODS["squared-svm"], candidates, 1.0))
+            self._members.append(_Member(view, matrix, METHODS["squared-svm"], candidates))
         if encoder is not None or not rows.texts:
             view, matrix = fitter.fit({} if encoder is None else {"layers": 4}, Representation.TF_IDF)
             widths = (1.0, 0.3, 3.0) if encoder is None else (0.5,)
             candidates = [
                 {"lam": lam, "gamma": gamma, "landmarks": _LANDMARKS} for gamma in widths for lam in (0.3, 0.1, 1.0)
             ]
-            self._members.append(_Member(view, matrix, METHODS["kernel-llsf"], candidates[: 1 if finds else None], 1.0))
+            self._members.append(_Member(view, matrix, METHODS["kernel-llsf"], candidates[: 1 if finds else None]))
 
     def can_read(self, name: str) -> bool:
         """Whether a class's name could stand in for a row of it."""
         return bool(self._rows.texts) and re.search(r"[^\W\d_]{2}", name) is not None
 
-    def fit(self, lesson: Lesson) -> list[Scorer]:
+    def fit(self, training: TrainingSet) -> list[Scorer]:
         """A scorer for each member. The settings are tuned again whenever the rows have doubled."""
-        is_due = len(lesson.rows) >= 2 * self._tuned_on and not self._finds
-        self._tuned_on = len(lesson.rows) if is_due else self._tuned_on
+        is_due = len(training.rows) >= 2 * self._tuned_on and not self._finds
+        self._tuned_on = len(training.rows) if is_due else self._tuned_on
         scorers = []
         for place, member in enumerate(self._members):
-            examples = self._examples(member, lesson)
+            examples = self._examples(member, training)
             if is_due:
-                member = self._members[place] = member._replace(candidates=self._tuned(member, examples, lesson))
+                member = self._members[place] = member._replace(candidates=self._tuned(member, examples, training))
             scorers.append(member.method.fit(examples, member.candidates[0], self._runner).scorer)
         return scorers
 
@@ -91,18 +89,18 @@ class Learner:
 
         def of_part(part: Array) -> Array:
             pairs = zip(self._members, scorers, strict=True)
-            return np.asarray(sum(member.share * scorer.scores(member.matrix[part]) for member, scorer in pairs))
+            return np.asarray(sum(scorer.scores(member.matrix[part]) for member, scorer in pairs))
 
         parts = np.array_split(rows, len(rows) // 4096 + 1)
         with one_blas_thread():
             return np.concatenate(list(self._runner.run([partial(of_part, part) for part in parts])))
 
-    def _examples(self, member: _Member, lesson: Lesson) -> Examples:
-        matrix = member.matrix[lesson.rows]
-        if lesson.names:
-            matrix = stacked(matrix, member.view.transform(self._as_rows(lesson.names), self._runner))
-        is_binary = len(lesson.labels.names) == 2 and not lesson.labels.kind.multi_label
-        return Examples(matrix, lesson.labels, 1 if is_binary else None, self._seed, weights=lesson.weights)
+    def _examples(self, member: _Member, training: TrainingSet) -> Examples:
+        matrix = member.matrix[training.rows]
+        if training.names:
+            matrix = stacked(matrix, member.view.transform(self._as_rows(training.names), self._runner))
+        is_binary = len(training.labels.names) == 2 and not training.labels.kind.multi_label
+        return Examples(matrix, training.labels, 1 if is_binary else None, self._seed)
 
     def _as_rows(self, names: Sequence[str]) -> Dataset:
         rows, count = self._rows, len(names)
@@ -113,10 +111,10 @@ class Learner:
             rows.source, count, texts, numbers=numbers, categories=dict.fromkeys(rows.categories, [None] * count)
         )
 
-    def _tuned(self, member: _Member, examples: Examples, lesson: Lesson) -> list[Settings]:
+    def _tuned(self, member: _Member, examples: Examples, training: TrainingSet) -> list[Settings]:
         """The candidates, with first the one that ranks the held-out rows' labels highest."""
         truth, everything = examples.labels.matrix, np.arange(examples.matrix.shape[0])
-        parts = stratify(truth[: len(lesson.rows)], np.arange(len(lesson.rows)), _FOLDS, self._seed)
+        parts = stratify(truth[: len(training.rows)], np.arange(len(training.rows)), _FOLDS, self._seed)
         held_out = [np.flatnonzero(parts == part) for part in range(_FOLDS)]
         folds, depth = [Fold(np.setdiff1d(everything, rows), rows) for rows in held_out], min(5, truth.shape[1])
         found = score_held_out(member.method, examples, folds, member.candidates, depth, self._runner, "Tuning")

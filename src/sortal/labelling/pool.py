@@ -15,7 +15,7 @@ from typing import Any
 from sortal.data.dataset import Dataset
 from sortal.data.schema import FEATURE_ROLES, Schema
 from sortal.errors import InputError, listed
-from sortal.messages import Message, worded
+from sortal.messages import Message
 from sortal.reading.columns.matching import match_features
 from sortal.reading.columns.values import ColumnReader
 from sortal.reading.formats.registry import TABLE_SUFFIXES
@@ -25,7 +25,7 @@ from sortal.reading.raw.cells import NUMBER, as_text, is_raw_bytes
 from sortal.reading.raw.names import LABEL_NAMES, folded, named
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, Notify, RawTable, Request, joined
-from sortal.reading.read import infer
+from sortal.reading.read import infer, no_features
 from sortal.reading.sources.matrices import is_matrix
 
 FROM = Message("labelled=", "--from", ("labelled",))
@@ -76,10 +76,7 @@ class Pool:
         stand_in = replace(table, columns=columns | {_STAND_IN: ["any"] * len(table), DRAW: [None] * len(table)})
         found = infer(stand_in, None, replace(options, label=(_STAND_IN,), label_separator=None, task=None), notify)
         if not found.schema.feature_columns:
-            raise InputError(
-                f"{table.source} has nothing to learn from among its columns, {listed(columns)}. "
-                + worded("Name a feature with {text}, {numeric} or {categorical}.")
-            )
+            raise no_features(table.source, columns)
         if LABEL_COLUMN in columns:
             raise InputError(
                 f"The column {LABEL_COLUMN!r} of {table.source} would pass for the answers. Rename it.",

@@ -8,7 +8,7 @@ _PRICE_OF_A_REPEAT = 0.05
 _ONE_FOR_THE_RAREST = 5
 
 
-def by_what_they_teach(scores: Array, counts: Array, multi_label: bool, most: int) -> list[int]:
+def most_informative(scores: Array, counts: Array, multi_label: bool, most: int) -> list[int]:
     """Places among the scored rows, best first. `counts` are the answers that each label has so far."""
     doubts, likeliest = _margins(scores, multi_label)
     unsure = np.argsort(doubts, kind="stable")[: 10 * most]

@@ -74,16 +74,18 @@ def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: 
     if why := why_unlearnable(dataset.labels, task_is_given=options.task is not None):
         raise InputError(f"{where}: " + why, column=None if has_given_labels else schema.columns("label")[0])
     if dataset.matrix is None and not schema.feature_columns:
-        raise InputError(
-            f"{dataset.source} has nothing to learn from among its columns, {listed(schema.roles)}. "
-            + worded("Name a feature with {text}, {numeric} or {categorical}.")
-        )
+        raise no_features(dataset.source, schema.roles)
     if found.blanks.rows == dataset.size and schema.feature_columns == schema.text_columns:
         raise InputError(
             f"Every text in {dataset.source} is empty (column {listed(schema.text_columns)}), so there is nothing to "
             "learn from. " + worded("Choose another column with {text}."),
             column=next(iter(schema.text_columns), None),
         )
+
+
+def no_features(source: str, columns: Collection[str]) -> InputError:
+    remedy = worded("Name a feature with {text}, {numeric} or {categorical}.")
+    return InputError(f"{source} has nothing to learn from among its columns, {listed(columns)}.", remedy=remedy)
 
 
 def read_test(

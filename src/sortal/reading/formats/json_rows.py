@@ -15,12 +15,11 @@ from sortal.reading.raw.cells import encodable, excerpt
 from sortal.reading.raw.limits import RowError, past_limit, refuse_too_wide, too_long
 from sortal.reading.raw.names import is_customary, named, refuse_repeats
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches
+from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches, by_column
 from sortal.reading.storage.streams import Stream
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files joined end to end keep their byte order marks.
-_PIECE = 1 << 16
 _LONGEST_LITERAL = 16
 
 
@@ -147,11 +146,9 @@ def _tables(
                 wanted = 'expected an object such as {"text": "...", "label": "..."}'
                 raise InputError(f"{stream.source}, {unit} {line}: {wanted}, but found {excerpt(row)}.", row=number)
         start += len(batch)
-        names = dict.fromkeys(chain.from_iterable(batch))
-        seen.update(names)
+        seen.update(chain.from_iterable(batch))
         refuse_too_wide(len(seen), stream.source, request.options.max_columns)
-        columns = {name: [row.get(name) for row in batch] for name in names}
-        yield RawTable(stream.source, f"{form}, {stream.packaging}", columns, lines, unit, naming, ragged=True)
+        yield RawTable(stream.source, f"{form}, {stream.packaging}", by_column(batch), lines, unit, naming, ragged=True)
 
 
 def _parts(whole: Any, request: Request) -> dict[str, list[Any]]:
@@ -224,7 +221,7 @@ class _Values:
 
     def __init__(self, stream: Stream, request: Request) -> None:
         self._source, self._request = stream.source, request
-        self._pieces = stream.pieces(_PIECE)
+        self._pieces = map(bytes.decode, stream.as_utf8())
         self._text, self._at, self._line = "", 0, 1
 
     def all(self) -> Iterator[tuple[int, Any, int]]:
@@ -282,7 +279,7 @@ class _Values:
 
     def _extend(self) -> bool:
         """Whether more text could be read. Doubles what is held, so that a long value is parsed only a few times."""
-        more, wanted = [], max(_PIECE, len(self._text) - self._at)
+        more, wanted = [], max(1, len(self._text) - self._at)
         while wanted > 0 and (piece := next(self._pieces, None)) is not None:
             more.append(piece)
             wanted -= len(piece)

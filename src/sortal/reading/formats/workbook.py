@@ -36,10 +36,7 @@ def is_workbook(opened: zipfile.ZipFile, source: str) -> bool:
 
 
 def refuse_other_content(stream: Stream, request: Request) -> Iterator[RawTable]:
-    """Nothing: it always refuses.
-
-    A real workbook is a zip archive, and is known by that before any name is looked at.
-    """
+    """Always refuses: a real workbook is a zip archive, and is known by that before any name is looked at."""
     raise InputError(
         f"{stream.source} is not an .xlsx workbook. "
         + worded("Save it as one, or name its format with {input_format}.")

@@ -81,13 +81,12 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
 
 def _for_answers(table: RawTable, options: ReadOptions) -> ReadOptions:
     """The options for a file of Sortal's own."""
-    names = list(table.columns)
-    label = LABEL_COLUMN
-    if options.label or label not in names:
+    if options.label or LABEL_COLUMN not in table.columns:
         return options
-    options = replace(options, label=(label,))
-    are_lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in table.cells(label))
-    if SUGGESTED in names or not all(table.cells(DRAW)) or are_lists or options.task or options.label_separator:
+    options = replace(options, label=(LABEL_COLUMN,))
+    are_lists = any(isinstance(cell, list) or is_written_list(as_text(cell)) for cell in table.cells(LABEL_COLUMN))
+    is_suggested = SUGGESTED in table.columns
+    if is_suggested or not all(table.cells(DRAW)) or are_lists or options.task or options.label_separator:
         return options
     return replace(options, task="single-label")  # No person typed them, so a comma is part of a name.
 

@@ -39,12 +39,12 @@ class NumberReader:
         """The numbers by column. `columns` has the table's name for each column wanted."""
         values = {name: self._plain(name, table, column) for name, column in columns.items()}
         # Every column is looked at before any is settled, as one may show the mark for the others.
-        dressed = {name: self._readings(name, table, columns[name]) for name in columns if values[name] is None}
+        formatted = {name: self._readings(name, table, columns[name]) for name in columns if values[name] is None}
         numbers = {}
         for name, column in columns.items():
             found = values[name]
             if found is None:
-                found = self._settled(name, dressed[name], table, column or name, advice)
+                found = self._settled(name, formatted[name], table, column or name, advice)
             if len(infinite := np.isinf(found).nonzero()[0]):
                 problem = f"{excerpt(table.cells(column)[infinite[0]])} is infinite."
                 remedy = worded("Replace it with a finite number, or declare it missing with {missing}.")

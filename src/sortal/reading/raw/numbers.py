@@ -10,7 +10,7 @@ _NO_NUMBER = frozenset(
 )
 _INFINITE = re.compile(r"[-+]?(inf(inity)?|∞)", re.IGNORECASE)
 _UNIT = r"(?:(?:US|R)?[$€£¥₹]|USD|EUR|GBP|CHF)"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"([-+]?)(?:{_UNIT} ?)?([-+]?)([\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?) ?({_UNIT}|%|-)?", re.ASCII
 )
 _PLAIN_MARKS = str.maketrans("\u00a0\u202f\u2009’−", "   '-")
@@ -33,7 +33,7 @@ def readings(text: str) -> dict[str, float]:
     if _INFINITE.fullmatch(text):
         return dict.fromkeys(".,", math.inf)
     is_bracketed = text.startswith("(") and text.endswith(")")  # As accountants write a negative.
-    found = _DRESSED.fullmatch(text[1:-1] if is_bracketed else text)
+    found = _FORMATTED.fullmatch(text[1:-1] if is_bracketed else text)
     if found is None:
         return {".": float(text)} if NUMBER.fullmatch(text) else {}
     sign = -1 if is_bracketed or "-" in (found[1], found[2], found[4]) else 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import compress
+from itertools import chain, compress
 from operator import iadd
 from typing import Any, Self, TypeAlias
 
@@ -168,5 +168,5 @@ def in_sequence(files: Iterable[Iterable[RawTable]]) -> Iterator[RawTable]:
 
 
 def by_column(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for row in rows for name in row)
+    names = dict.fromkeys(chain.from_iterable(rows))
     return {name: [row.get(name) for row in rows] for name in names}

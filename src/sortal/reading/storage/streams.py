@@ -10,7 +10,8 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,7 +38,7 @@ class Stream:
         self.path = path
         """Where it lies, if it is an ordinary file."""
         self.suffix = Path(source.lower().removesuffix(".gz")).suffix
-        raw = _Rewound(file, source)
+        raw = _Peekable(file, source)
         self.gzipped = raw.head.startswith(_GZIP_MAGIC)
         if self.gzipped:
             if path is not None:
@@ -98,21 +99,17 @@ class Stream:
 
     def lines(self) -> Iterator[str]:
         """The lines, with their endings. Only LF, CRLF and CR end a line: U+2028 and its kin are text."""
-        return self.pieces(self._request.options.max_document + 1, may_cut=False)
-
-    def pieces(self, longest: int, may_cut: bool = True) -> Iterator[str]:
-        """The lines. Any that is longer is cut up, or else refused."""
-        text = io.TextIOWrapper(io.BufferedReader(_Joined(self._as_utf8())), "utf-8", newline="")
-        for line, piece in enumerate(iter(partial(text.readline, longest), ""), 1):
-            if len(piece) == longest and not may_cut:
-                raise too_long(f"{self.source}, line {line}", longest - 1)
+        limit = self._request.options.max_document
+        for number, line in enumerate(chain.from_iterable(block.splitlines(True) for block in self.blocks()), 1):
+            if len(text := line.decode()) > limit:
+                raise too_long(f"{self.source}, line {number}", limit)
             # Files that were appended to, or joined end to end, have a mark at the start of each part.
-            yield piece.lstrip("\ufeff") if self._is_marked else piece
+            yield text.lstrip("\ufeff") if self._is_marked else text
 
     def blocks(self) -> Iterator[bytes]:
         """Runs of whole lines, in UTF-8. A line that is surely longer than the limit is cut, so as not to be held."""
         held, most = bytearray(), 4 * (self._request.options.max_document + 1)
-        for block in self._as_utf8():
+        for block in self.as_utf8():
             cut = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1 or len(block) * (len(held) > most)
             if cut:
                 yield b"".join([held, memoryview(block)[:cut]])
@@ -121,7 +118,8 @@ class Stream:
         if held:
             yield bytes(held)
 
-    def _as_utf8(self) -> Iterator[bytes]:
+    def as_utf8(self) -> Iterator[bytes]:
+        """The text in blocks of whole characters, which may end anywhere in a line."""
         if self.opening[:64].count("\0") > len(self.opening[:64]) // 3:
             raise InputError(
                 f"{self.source} is not {self._codec.upper()} text: it is full of NUL bytes. "
@@ -174,9 +172,9 @@ def damaged(source: str) -> InputError:
     return InputError(f"{source} is a compressed file that is cut short or damaged. Copy or compress it again.")
 
 
-def _gunzipped(packed: "_Rewound", source: str, limit: int | None) -> "_Rewound":
+def _gunzipped(packed: "_Peekable", source: str, limit: int | None) -> "_Peekable":
     file = gzip.GzipFile(fileobj=io.BufferedReader(packed))
-    return _Rewound(file, source, lambda unpacked: check_unpacked(source, unpacked, packed.taken, limit))
+    return _Peekable(file, source, lambda unpacked: check_unpacked(source, unpacked, packed.taken, limit))
 
 
 def _refuse_bomb(path: Path, source: str, limit: int | None) -> None:
@@ -186,28 +184,12 @@ def _refuse_bomb(path: Path, source: str, limit: int | None) -> None:
         file.seek(max(packed - 4, 0))
         if int.from_bytes(file.read(4), "little") > unpacked_limit(packed, limit):
             file.seek(0)
-            unpacked = _gunzipped(_Rewound(file, source), source, limit)
+            unpacked = _gunzipped(_Peekable(file, source), source, limit)
             while unpacked.read(_BUFFER_BYTES):
                 pass
 
 
-class _Joined(io.RawIOBase):
-    """Blocks of bytes as one file."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._block = filter(None, blocks), io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if size := self._block.readinto(buffer):
-            return size
-        self._block = io.BytesIO(next(self._blocks, b""))
-        return self._block.readinto(buffer)
-
-
-class _Rewound(io.RawIOBase):
+class _Peekable(io.RawIOBase):
     """Shows a stream's first bytes and then serves them again, since a pipe cannot seek."""
 
     def __init__(self, stream: Any, source: str, check: Callable[[int], None] | None = None) -> None:
