@@ -40,6 +40,12 @@ def squared(matrix: Sparse) -> Sparse:
     return csr_array((np.square(matrix.data, dtype=np.float64), matrix.indices, matrix.indptr), matrix.shape)
 
 
+def rows_by_column(matrix: Sparse) -> list[Array]:
+    """The rows that have an entry in each column."""
+    by_column = matrix.tocsc()
+    return np.split(by_column.indices, by_column.indptr[1:-1])
+
+
 def require(condition: object, what: str) -> None:
     """Refuse a saved value before any compiled loop trusts it."""
     if not condition:

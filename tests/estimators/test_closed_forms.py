@@ -100,10 +100,10 @@ def test_a_selection_for_each_label_joins_those_of_the_labels_alone():
 @pytest.mark.parametrize(
     ("estimator", "name"),
     [
-        (ChiSquareSelector(0), "k must"),
+        (ChiSquareSelector(0), "k takes"),
         (ChiSquareSelector(combine="sum"), "combine"),
-        (RocchioClassifier(-1), "b must"),
-        (NeighborsClassifier(1.5), "k must"),
+        (RocchioClassifier(-1), "b takes"),
+        (NeighborsClassifier(1.5), "k takes"),
         (NeighborsClassifier(distance="manhattan"), "distance"),
         (NaiveBayesClassifier("x"), "alpha"),
     ],

@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.arrays import stored
 from sortal.methods.base import Fit, Method
-from sortal.methods.settings import Setting, number
+from sortal.methods.settings import Setting, at_least
 from sortal.scorers.base import Scorer
 
 
@@ -27,7 +27,7 @@ class MeansScorer(Scorer):
 
 class Means(Method):
     name, title, scorer = "toy", "the nearest mean", MeansScorer
-    settings = (Setting("smoothing", number("smoothing", 0)),)
+    settings = (Setting("smoothing", at_least(0)),)
 
     def grid(self, examples):
         return {"smoothing": (1.0, 10.0)}

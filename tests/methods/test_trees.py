@@ -60,7 +60,8 @@ def test_the_saved_trees_give_lightgbms_own_scores(task, random_cuts):
     saved = Forest(Trees(**booster.arrays(np.arange(count), 25)), np.arange(3, dtype=np.int32), count, None).save()
     restored = Forest.restore(*saved, 3, count)
     assert len(restored.trees.sets)
-    assert np.allclose(restored.sums(new), booster.lightgbm_sums(new, 25), rtol=0, atol=1e-12)
+    own = [one.predict(new, num_iteration=25, raw_score=True, num_threads=1) for one in booster._boosters]
+    assert np.allclose(restored.sums(new), np.column_stack(own), rtol=0, atol=1e-12)
 
 
 @pytest.fixture(scope="module")

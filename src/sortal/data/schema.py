@@ -1,8 +1,10 @@
 """What a model remembers of how its data was read, so that later data needs no options."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
+
+from msgspec import convert
 
 from sortal.arrays import Manifest, require
 from sortal.targets.kinds import SINGLE_LABEL, TargetKind, plain_kind
@@ -96,56 +98,28 @@ class Schema:
         return tuple(name for name, role in self.roles.items() if role in FEATURE_ROLES)
 
     def save(self) -> dict[str, Any]:
-        saved = {name: list(part) if type(part) is tuple else part for name, part in asdict(self).items()}
-        del saved["was"], saved["multi_label"]  # STOPGAP
-        saved["kind"] = self.kind.name
+        saved = {name: part for name, part in vars(self).items() if name not in ("was", "multi_label")}  # STOPGAP
         # Pairs, because the columns' order must outlive a writer that sorts keys.
-        pairs = {"roles": self.roles.items(), "missing": self.missing, "date_orders": self.date_orders}
-        pairs |= {"decimals": self.decimals} | ({} if self.thousands is None else {"thousands": self.thousands})
-        return saved | {name: [*map(list, its)] for name, its in pairs.items()}
+        return saved | {"roles": list(self.roles.items()), "kind": self.kind.name}
 
     @classmethod
     def restore(cls, manifest: Manifest) -> Self:
-        schema = cls(
-            roles=dict(map(_pair, manifest["roles"])),
-            naming=manifest["naming"],
-            matrix_width=manifest["matrix_width"],
-            kind=kind_named(manifest["kind"]) if "kind" in manifest else plain_kind(manifest["multi_label"]),
-            label_lists=manifest["label_lists"],
-            label_separators=_strings(manifest["label_separators"]),
-            positive=manifest["positive"],
-            positive_labels=_strings(manifest["positive_labels"]),
-            negative_labels=_strings(manifest["negative_labels"]),
-            missing=tuple(map(_pair, manifest["missing"])),
-            decimal=manifest["decimal"],
-            matrix_columns=_strings(manifest.get("matrix_columns", [])),
-            first_index=manifest.get("first_index"),
-            label_type=manifest.get("label_type", "str"),
-            date_orders=tuple(map(_pair, manifest.get("date_orders", []))),
-            group=manifest.get("group"),
-            class_names=_strings(manifest.get("class_names", [])),
-            decimals=tuple(map(_pair, manifest.get("decimals", []))),
-            thousands=None if manifest.get("thousands") is None else tuple(map(_pair, manifest["thousands"])),
-            quote=manifest.get("quote"),
-        )
+        saved = {**manifest, "roles": dict(convert(manifest["roles"], list[tuple[str, str]]))}
+        # Formats 1 and 2 have no kind, but say whether a row may have several labels.
+        kind = kind_named(saved.pop("kind")) if "kind" in saved else plain_kind(convert(saved["multi_label"], bool))
+        saved.pop("multi_label", None)  # STOPGAP
+        schema = replace(convert(saved, cls), kind=kind)
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
         require(schema.label_type in LABEL_TYPES, "the labels' type is unknown")
         require(schema.naming in NAMINGS, "the columns' naming is unknown")
-        require(width is None or (type(width) is int and width > 0), "the matrix width is not a count")
+        require(width is None or width > 0, "the matrix width is not a count")
         require(bool(schema.feature_columns) == (width is None), "the features are either columns or a matrix")
         require(len(schema.matrix_columns) in (0, width), "the matrix has other columns than are named")
-        first = schema.first_index
-        require(first is None or (type(first) is int and first in (0, 1)), "the first index is neither 0 nor 1")
+        require(schema.first_index in (None, 0, 1), "the first index is neither 0 nor 1")
         marks = (schema.decimal, *(mark for _, mark in schema.decimals))
         require(all(mark in (None, ".", ",") for mark in marks), "the decimal mark is unknown")
-        require(isinstance(schema.quote, str | None), "the quote is not a character")
-        require(
-            type(manifest.get("multi_label", False)) is type(schema.label_lists) is bool, "the task is not a boolean"
-        )
         require(all(schema.label_separators), "a label separator is empty")
-        require(isinstance(schema.positive, str | None), "the positive class is not a name")
-        require(isinstance(schema.group, str | None), "the group is not a name")
         return schema
 
 
@@ -155,16 +129,6 @@ def date_part(column: str, part: str) -> str:
 
 def days_between(earlier: str, later: str) -> str:
     return f"days from {earlier} to {later}"
-
-
-def _strings(saved: Any) -> tuple[str, ...]:
-    require(isinstance(saved, list) and all(isinstance(item, str) for item in saved), "names are not strings")
-    return tuple(saved)
-
-
-def _pair(saved: Any) -> tuple[str, str]:
-    name, role = _strings(saved)
-    return name, role
 
 
 def positive_class(counts: dict[str, int], schema: Schema) -> int | None:

@@ -144,10 +144,8 @@ def above_threshold(card: Scorecard, cut: float) -> Sparse:
         return sparse(chances > cut)
     answers, answered = np.asarray(chances.argmax(axis=1)).ravel(), chances.max(axis=1).toarray().ravel() > cut
     if card.positive is not None:
-        answers, answered[:] = (
-            np.where(chances[:, [card.positive]].toarray()[:, 0] > cut, card.positive, 1 - card.positive),
-            True,
-        )
+        answers = np.where(chances[:, [card.positive]].toarray()[:, 0] > cut, card.positive, 1 - card.positive)
+        answered[:] = True
     return csr_array((answered[answered], (np.flatnonzero(answered), answers[answered])), shape=chances.shape)
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from sortal.arrays import Array, Matrix, Sparse, sparse
 from sortal.errors import InputError, MemoryLimitError, counted
+from sortal.methods.settings import Setting, Settings
 from sortal.runners.memory import Memory, readable_size
 from sortal.runners.threads import Runner, usable_cores
 
@@ -81,11 +82,31 @@ def class_matrix(y: Matrix) -> tuple[Array, Sparse]:
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes dense or sparse `X`, and for `y` either classes or a 0/1 matrix of labels."""
 
+    _takes_label_matrix, _takes_nan = True, False
+    _subtracts_first_class = False
+    """Whether the second of two classes has a score that means nothing without the first's."""
+
     def predict(self, X: Any) -> Array:
         scores = self.decision_function(X)
         if self.multi_label_:
             return np.asarray(scores > 0, self._label_dtype)
         return np.asarray(self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)])
+
+    def decision_function(self, X: Any) -> Array:
+        """Rows by labels. Two classes have one score a row, which is positive for `classes_[1]`."""
+        scores: Array = self._scores(X)
+        if not self._is_binary:
+            return scores
+        return np.asarray(scores[:, 1] - scores[:, 0]) if self._subtracts_first_class else scores[:, -1]
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.classes_) == 2 and not self.multi_label_
+
+    def _settings(self, settings: Iterable[Setting], **instead: Any) -> Settings:
+        """The checked values of the settings that are parameters."""
+        given = self.get_params() | instead
+        return {one.name: one.parse(given[one.name]) for one in settings if one.name in given}
 
     def _training_data(self, X: Any, y: Any) -> tuple[Sparse, Sparse]:
         """The rows, and their labels as a matrix whose columns follow `classes_`."""
@@ -101,16 +122,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return cast(Matrix, validate_data(self, X, reset=False, **self._checks()))
+        rows = validate_data(self, X, reset=False, **self._checks())
+        return rows if isinstance(rows, np.ndarray) else as_rows(rows)
 
     def _checks(self) -> dict[str, Any]:
-        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        finite = "allow-nan" if self._takes_nan else True
         return {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": finite}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._takes_nan
+        tags.classifier_tags.multi_label = self._takes_label_matrix
         return tags
 
 

@@ -1,7 +1,7 @@
 """The kernel density classifier as an estimator."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from sortal.arrays import Array
 from sortal.errors import InputError
 from sortal.estimators.dense import BayesClassifier
-from sortal.methods.kde import BANDWIDTH, BANDWIDTH_SCALE, KERNEL, density_rules
+from sortal.methods.kde import KDE, density_rules
+from sortal.option_table import between
 from sortal.scorers.density import DensityRule
 
 
+@dataclass(repr=False, eq=False)
 class KernelDensityClassifier(BayesClassifier):
     """Naive Bayes with a kernel density for each class and column. A NaN is left out.
 
@@ -35,30 +37,24 @@ class KernelDensityClassifier(BayesClassifier):
     priors_ : array of shape (classes,)
     """
 
-    _rule: DensityRule
+    _takes_nan = True
 
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        bandwidth: float | str = "silverman",
-        *,
-        bandwidth_scale: float = 1.0,
-        categorical: Sequence[int] | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.bandwidth = bandwidth
-        self.bandwidth_scale = bandwidth_scale
-        self.categorical = categorical
+    kernel: str = "gaussian"
+    bandwidth: float | str = "silverman"
+    _: KW_ONLY
+    bandwidth_scale: float = 1.0
+    categorical: Sequence[int] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        settings = {part.name: part.parse(getattr(self, part.name)) for part in (KERNEL, BANDWIDTH, BANDWIDTH_SCALE)}
+        settings = self._settings(KDE.settings)
         sample = self._sample(X, y)
         self._codes, levels = {}, sample.levels.copy()
-        for column in () if self.categorical is None else self.categorical:
-            cells = sample.rows[:, self._position(column)]
+        for column in map(self._position, () if self.categorical is None else self.categorical):
+            cells = sample.rows[:, column]
             self._codes[column] = np.unique(cells[~np.isnan(cells)])
             levels[column] = max(1, len(self._codes[column]))
-        self._rule = next(density_rules(replace(sample, rows=self._prepared(sample.rows), levels=levels), [settings]))
+        coded = replace(sample, rows=self._prepared(sample.rows), levels=levels)
+        self._rule: DensityRule = next(density_rules(coded, [settings]))
         self.priors_, self.bandwidths_ = np.exp(sample.log_priors), np.full((sample.count, len(levels)), np.nan)
         self.bandwidths_[:, levels == 0] = self._rule.bandwidths
         return self
@@ -66,26 +62,15 @@ class KernelDensityClassifier(BayesClassifier):
     def class_densities(self, column: int, points: Any) -> Array:
         """Each class's density at `points` of the numeric column in that position, as [points, classes]."""
         check_is_fitted(self)
-        if self._position(column) in self._codes:
+        if (column := self._position(column)) in self._codes:
             raise InputError(f"Column {column} is categorical, so it has no density. Choose a numeric one.")
         numeric = int((self._rule.levels[:column] == 0).sum())
         return self._rule.densities(numeric, np.asarray(points, np.float64).ravel())
 
     def _position(self, column: Any) -> int:
-        if (
-            isinstance(column, bool)
-            or not isinstance(column, int | np.integer)
-            or not 0 <= column < self.n_features_in_
-        ):
-            raise InputError(f"A column's position must be from 0 to {self.n_features_in_ - 1}, not {column!r}.")
-        return int(column)
+        return int(between(0, self.n_features_in_ - 1, int)("A column's position", column))
 
     def _prepared(self, rows: Array) -> Array:
         for column, codes in self._codes.items():
             rows[:, column] = np.where(np.isin(rows[:, column], codes), np.searchsorted(codes, rows[:, column]), np.nan)
         return rows
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

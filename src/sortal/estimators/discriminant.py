@@ -1,21 +1,22 @@
 """The estimators that rest on the covariance within classes."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from sortal.arrays import Array
 from sortal.estimators.dense import BayesClassifier, DenseClassifier
 from sortal.methods.common.covariance import SHRINKAGE, Scatter
 from sortal.methods.covariance_svm import COST, covariance_svm
 from sortal.methods.discriminant import linear_discriminant, quadratic_discriminant
-from sortal.methods.settings import number
+from sortal.methods.settings import at_least
 from sortal.scorers.discriminant import LinearRule
 from sortal.solvers.kernel.dual import TOL
 
 
+@dataclass(repr=False, eq=False)
 class LDAClassifier(BayesClassifier):
     """Gaussian classes that share one covariance.
 
@@ -34,8 +35,7 @@ class LDAClassifier(BayesClassifier):
         The shrinkage used.
     """
 
-    def __init__(self, shrinkage: float | str = "auto") -> None:
-        self.shrinkage = shrinkage
+    shrinkage: float | str = "auto"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         shrinkage, sample = SHRINKAGE.parse(self.shrinkage), self._sample(X, y, sample_weight, "pooled")
@@ -48,6 +48,7 @@ class LDAClassifier(BayesClassifier):
         return self
 
 
+@dataclass(repr=False, eq=False)
 class QDAClassifier(BayesClassifier):
     """Gaussian classes with a covariance each.
 
@@ -63,8 +64,7 @@ class QDAClassifier(BayesClassifier):
         The shrinkage used.
     """
 
-    def __init__(self, shrinkage: float | str = "auto") -> None:
-        self.shrinkage = shrinkage
+    shrinkage: float | str = "auto"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         shrinkage, sample = SHRINKAGE.parse(self.shrinkage), self._sample(X, y, sample_weight, "each")
@@ -74,6 +74,7 @@ class QDAClassifier(BayesClassifier):
         return self
 
 
+@dataclass(repr=False, eq=False)
 class CovarianceSVMClassifier(DenseClassifier):
     """Minimises ½·wᵀSw + C·Σεᵢ for each class against the rest, with S the pooled covariance and a free intercept.
 
@@ -94,13 +95,13 @@ class CovarianceSVMClassifier(DenseClassifier):
         The shrinkage used.
     """
 
-    def __init__(self, C: float = 1.0, shrinkage: float | str = "auto", *, tol: float = TOL) -> None:
-        self.C = C
-        self.shrinkage = shrinkage
-        self.tol = tol
+    C: float = 1.0
+    shrinkage: float | str = "auto"
+    _: KW_ONLY
+    tol: float = TOL
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        cost, shrinkage, tol = COST.parse(self.C), SHRINKAGE.parse(self.shrinkage), number("tol", 0)(self.tol)
+        cost, shrinkage, tol = COST.parse(self.C), SHRINKAGE.parse(self.shrinkage), at_least(0)("tol", self.tol)
         sample = self._sample(X, y, sample_weight, "pooled")
         ((rule, ended, facts),) = covariance_svm(sample, Scatter(sample), shrinkage, [cost], tol)
         assert isinstance(rule, LinearRule)
@@ -112,6 +113,3 @@ class CovarianceSVMClassifier(DenseClassifier):
         if not ended.converged.all():
             warnings.warn(f"The solver did not reach tol={tol:g}. Lower C.", ConvergenceWarning, stacklevel=2)
         return self
-
-    def _lead(self, scores: Array) -> Array:
-        return scores[:, 1]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from sortal.runners.cache import VectorCache
 from sortal.runners.progress import Progress
 
 
+@dataclass(repr=False, eq=False)
 class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Texts to dense float32 vectors of unit length, as sentence-transformers gives them.
 
@@ -34,9 +35,9 @@ class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The name of the encoder in use.
     """
 
-    def __init__(self, encoder: str = "auto", *, n_jobs: int | None = None) -> None:
-        self.encoder = encoder
-        self.n_jobs = n_jobs
+    encoder: str = "auto"
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         self._encoder = load_encoder(os.fspath(self.encoder), checked_texts(X), Progress())

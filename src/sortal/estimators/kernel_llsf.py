@@ -1,11 +1,12 @@
 """Least squares with a radial kernel, as an estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.estimators.conventions import Classifier, as_rows, checked_weights, runner_for
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for
 from sortal.methods.kernel_llsf import GAMMA, LAM, LANDMARKS, LANDMARKS_BEYOND, MOST_EXACT_ROWS
 from sortal.objective.kernels import Kernel, dense_if_faster
 from sortal.runners.blas_threads import one_blas_thread
@@ -13,6 +14,7 @@ from sortal.scorers.kernel_sum import KernelSum
 from sortal.solvers.kernel.ridge import ridge_bytes, solve_ridge
 
 
+@dataclass(repr=False, eq=False)
 class KernelLLSFClassifier(Classifier):
     """Minimises Σ wᵢ·(1 − yᵢ·f(xᵢ))² + lam·‖f‖² for each label, with the kernel exp(−gamma·‖x − z‖²).
 
@@ -34,20 +36,12 @@ class KernelLLSFClassifier(Classifier):
         The two terms of the objective.
     """
 
-    def __init__(
-        self,
-        lam: float = 0.1,
-        gamma: float = 0.5,
-        *,
-        landmarks: int | None = None,
-        seed: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.lam = lam
-        self.gamma = gamma
-        self.landmarks = landmarks
-        self.seed = seed
-        self.n_jobs = n_jobs
+    lam: float = 0.1
+    gamma: float = 0.5
+    _: KW_ONLY
+    landmarks: int | None = None
+    seed: int = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         lam, kernel, runner = LAM.parse(self.lam), Kernel("rbf", GAMMA.parse(self.gamma)), runner_for(self.n_jobs)
@@ -67,7 +61,6 @@ class KernelLLSFClassifier(Classifier):
         self.training_loss_, self.penalty_ = found.objective.T
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def _scores(self, X: Any) -> Array:
         rows = self._new_data(X)
-        scores = self._scorer.scores(rows if isinstance(rows, np.ndarray) else as_rows(rows))
-        return scores[:, 1] if len(self.classes_) == 2 and not self.multi_label_ else scores
+        return self._scorer.scores(rows)

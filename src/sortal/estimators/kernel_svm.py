@@ -1,6 +1,7 @@
 """The kernel SVM as an estimator."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +10,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from sortal.arrays import Array, Sparse, dense
+from sortal.arrays import Array, Sparse, dense, rows_by_column
 from sortal.errors import InputError, counted
-from sortal.estimators.conventions import Classifier, as_rows, checked_weights, runner_for
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for
 from sortal.methods.common.two_class import Sides, TwoClassProblems
 from sortal.methods.kernel_svm import SETTINGS, kernel_of
-from sortal.methods.settings import number
+from sortal.option_table import between
 from sortal.scorers.coupling import votes
 from sortal.solvers.kernel.dual import TOL
 
 
+@dataclass(repr=False, eq=False)
 class KernelSVMClassifier(Classifier):
     """Minimises ½‖w‖² + C·Σ wᵢ·(1 − yᵢ·(w·φ(xᵢ) + b))₊ for each pair of classes, or each label against the rest.
 
@@ -55,33 +57,22 @@ class KernelSVMClassifier(Classifier):
         The most working sets that any problem took.
     """
 
-    def __init__(
-        self,
-        kernel: str = "rbf",
-        C: float = 1.0,
-        *,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 1.0,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = TOL,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.class_weight = class_weight
-        self.tol = tol
-        self.n_jobs = n_jobs
+    kernel: str = "rbf"
+    C: float = 1.0
+    _: KW_ONLY
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    class_weight: dict[Any, float] | str | None = None
+    tol: float = TOL
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        tol, runner = number("tol", 1e-10, 1)(self.tol), runner_for(self.n_jobs)
+        tol, runner = between(1e-10, 1)("tol", self.tol), runner_for(self.n_jobs)
         rows, truth = self._training_data(X, y)
         weights = checked_weights(sample_weight, rows.shape[0])
-        given = self.get_params() | ({"gamma": _scaled_gamma(rows, weights)} if self.gamma == "scale" else {})
-        settings = {setting.name: setting.parse(given[setting.name]) for setting in SETTINGS if setting.name in given}
+        scaled = {"gamma": _scaled_gamma(rows, weights)} if self.gamma == "scale" else {}
+        settings = self._settings(SETTINGS, **scaled)
         problems, kernel = self._problems(rows, truth, weights), kernel_of(settings)
         solved = problems.solve_all(kernel, float(settings["C"]), tol, runner)
 
@@ -113,7 +104,7 @@ class KernelSVMClassifier(Classifier):
     def decision_function(self, X: Any) -> Array:
         """With more than two classes, the pairs that each wins, give or take a fraction for its confidence."""
         rows = self._new_data(X)
-        decisions = self._machine.decisions(as_rows(rows) if issparse(rows) else rows, runner_for(self.n_jobs))
+        decisions = self._machine.decisions(rows, runner_for(self.n_jobs))
         classes = self._machine.classes
         if classes is None or len(self.classes_) == 2:
             return decisions if self.multi_label_ else decisions[:, 0]
@@ -122,8 +113,7 @@ class KernelSVMClassifier(Classifier):
         return scores
 
     def _problems(self, rows: Sparse, truth: Sparse, weights: Array) -> TwoClassProblems:
-        by_label = truth.tocsc()
-        members = np.split(by_label.indices, by_label.indptr[1:-1])
+        members = rows_by_column(truth)
         if not self.multi_label_:
             classes = self.classes_, np.bincount(truth.indices, weights)
             weights = weights * self._class_weights(*classes)[truth.indices]

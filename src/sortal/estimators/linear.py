@@ -1,6 +1,7 @@
 """The linear classifiers as one estimator."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +10,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, rows_by_column
 from sortal.errors import counted, listed, unknown_choice
 from sortal.estimators.conventions import Classifier, checked_weights, runner_for, zero_weights
 from sortal.methods.common.one_vs_rest import OneVsRest, Problem
-from sortal.methods.settings import number
+from sortal.methods.settings import at_least
 from sortal.objective.losses import LOSSES
 from sortal.solvers.linear.engine import BlockSolver, Stopping
 from sortal.solvers.linear.problem import Design
 
 
+@dataclass(repr=False, eq=False)
 class LinearClassifier(Classifier):
     """Minimises Σ wᵢ·loss(yᵢ·xᵢβ) + lam·‖β‖² for each label against the rest.
 
@@ -50,30 +52,20 @@ class LinearClassifier(Classifier):
         The most passes that any label took.
     """
 
-    def __init__(
-        self,
-        loss: str = "squared_hinge",
-        lam: float = 0.5,
-        *,
-        fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = Stopping.tol,
-        max_iter: int = Stopping.max_iterations,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.loss = loss
-        self.lam = lam
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
+    loss: str = "squared_hinge"
+    lam: float = 0.5
+    _: KW_ONLY
+    fit_intercept: bool = True
+    class_weight: dict[Any, float] | str | None = None
+    tol: float = Stopping.tol
+    max_iter: int = Stopping.max_iterations
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.loss not in LOSSES:
             raise unknown_choice("loss", self.loss, LOSSES)
-        lam, runner = number("lam", 0)(self.lam), runner_for(self.n_jobs)
-        stopping = Stopping(number("tol", 0)(self.tol), int(number("max_iter", 1, whole=True)(self.max_iter)))
+        lam, runner = at_least(0)("lam", self.lam), runner_for(self.n_jobs)
+        stopping = Stopping(at_least(0)("tol", self.tol), at_least(1, int)("max_iter", self.max_iter))
         rows, truth = self._training_data(X, y)
         problems = self._problems(truth, checked_weights(sample_weight, rows.shape[0]))
         self.coef_ = zero_weights(len(problems), rows.shape[1], BlockSolver.bytes_needed(rows.shape[0], rows.shape[1]))
@@ -96,9 +88,8 @@ class LinearClassifier(Classifier):
             )
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        scores = np.asarray(self._new_data(X) @ self.coef_.T + self.intercept_)
-        return scores[:, 0] if len(self.coef_) == 1 else scores
+    def _scores(self, X: Any) -> Array:
+        return np.asarray(self._new_data(X) @ self.coef_.T + self.intercept_)
 
     @available_if(lambda self: self.loss in ("logistic", "sigmoid_squared"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
@@ -109,8 +100,7 @@ class LinearClassifier(Classifier):
         return np.asarray(expit(scores) if self.multi_label_ else softmax(log_expit(scores), axis=1))
 
     def _problems(self, truth: Sparse, weights: Array) -> list[Problem]:
-        by_label = truth.tocsc()
-        members = np.split(by_label.indices, by_label.indptr[1:-1])
+        members = rows_by_column(truth)
         if self.multi_label_:
             uneven = _unless_all_one(weights)
             return [Problem(rows, *self._label_weights(rows, weights), uneven) for rows in members]

@@ -1,5 +1,6 @@
 """Multinomial naive Bayes as an estimator."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sortal.methods.common.selection import SelectedTerms
 from sortal.methods.naive_bayes import ALPHA, TermCounts
 
 
+@dataclass(repr=False, eq=False)
 class NaiveBayesClassifier(Classifier):
     """Multinomial naive Bayes, for counts such as those of `TextVectorizer(weighting="counts")`.
 
@@ -29,8 +31,7 @@ class NaiveBayesClassifier(Classifier):
         The two terms of the objective that the log probabilities minimise.
     """
 
-    def __init__(self, alpha: float = 1.0) -> None:
-        self.alpha = alpha
+    alpha: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         alpha = ALPHA.parse(self.alpha)
@@ -41,18 +42,14 @@ class NaiveBayesClassifier(Classifier):
         self.training_loss_, self.penalty_ = objective.T
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        """The log-odds of the posterior."""
-        odds = self._log_odds(X)
-        return odds if self.multi_label_ or len(self.classes_) > 2 else odds[:, 1]
-
     def predict_proba(self, X: Any) -> Array:
-        return np.asarray(expit(self._log_odds(X)))
+        return np.asarray(expit(self._scores(X)))
 
     def predict_log_proba(self, X: Any) -> Array:
-        return np.asarray(log_expit(self._log_odds(X)))
+        return np.asarray(log_expit(self._scores(X)))
 
-    def _log_odds(self, X: Any) -> Array:
+    def _scores(self, X: Any) -> Array:
+        """The log-odds of the posterior."""
         rows = as_rows(self._new_data(X))
         return self._scorer.log_odds(rows)
 

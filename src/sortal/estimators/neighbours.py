@@ -1,5 +1,6 @@
 """kNN as an estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sortal.scorers.neighbours import NeighbourScorer
 _QUERIES_A_TASK = 512
 
 
+@dataclass(repr=False, eq=False)
 class NeighborsClassifier(Classifier):
     """The `k` nearest training rows vote: each with its cosine, or equally under the Euclidean distance.
 
@@ -35,13 +37,13 @@ class NeighborsClassifier(Classifier):
         The one in use.
     """
 
-    def __init__(self, k: int = 5, distance: str = "auto", *, n_jobs: int | None = None) -> None:
-        self.k = k
-        self.distance = distance
-        self.n_jobs = n_jobs
+    k: int = 5
+    distance: str = "auto"
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        k, distance = K.parse(self.k), choice("distance", ("auto", *DISTANCES))(self.distance)
+        k, distance = K.parse(self.k), choice(("auto", *DISTANCES))("distance", self.distance)
         rows, truth = self._training_data(X, y)
         self.distance_ = usual_distance(rows) if distance == "auto" else distance
         self._scorer = NeighbourScorer.of(rows, truth, np.arange(rows.shape[1]), k, self.distance_, binary=False)
@@ -55,10 +57,9 @@ class NeighborsClassifier(Classifier):
         tasks = (partial(self._shares, rows[first : first + _QUERIES_A_TASK]) for first in firsts)
         return np.concatenate(list(runner_for(self.n_jobs).run(tasks)))
 
-    def decision_function(self, X: Any) -> Array:
+    def _scores(self, X: Any) -> Array:
         """Each label's share of the vote, less a half."""
-        leads = self.predict_proba(X) - 0.5
-        return leads if self.multi_label_ or len(self.classes_) > 2 else leads[:, 1]
+        return self.predict_proba(X) - 0.5
 
     def training_loss(self, X: Any) -> Array:
         """Queries by labels. kNN has an objective for each query, and this is its first term."""

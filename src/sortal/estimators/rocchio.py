@@ -1,5 +1,6 @@
 """The centroid classifiers as estimators."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from sortal.scorers.labels import label_blocks
 
 
 class _CentroidClassifier(Classifier):
+    _subtracts_first_class = True
+
     def _fit(self, X: Any, y: Any, sample_weight: Any, b: float) -> Self:
         rows, truth = self._training_data(X, y)
         sums = Sums(rows, truth, SelectedTerms(), checked_weights(sample_weight, rows.shape[0]))
@@ -29,11 +32,11 @@ class _CentroidClassifier(Classifier):
             self._inverse_lengths[self.penalty_ == 0] = 0  # A label that no row has is never assigned.
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        scores = np.asarray(self._new_data(X) @ self.coef_.T - self._cuts) * self._inverse_lengths
-        return np.asarray(scores if self.multi_label_ or len(self.classes_) > 2 else scores[:, 1] - scores[:, 0])
+    def _scores(self, X: Any) -> Array:
+        return np.asarray((self._new_data(X) @ self.coef_.T - self._cuts) * self._inverse_lengths)
 
 
+@dataclass(repr=False, eq=False)
 class RocchioClassifier(_CentroidClassifier):
     """β is the centroid of a label's rows, less `b` times that of the others, and a row scores x·β/‖β‖.
 
@@ -54,8 +57,7 @@ class RocchioClassifier(_CentroidClassifier):
         The two terms of the objective that β minimises.
     """
 
-    def __init__(self, b: float = 1.0) -> None:
-        self.b = b
+    b: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, y, sample_weight, B.parse(self.b))

@@ -1,5 +1,6 @@
 """χ² selection as a transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sortal.arrays import Array
 from sortal.estimators.conventions import as_rows, class_matrix, label_matrix
 from sortal.features.terms.chi_square import SELECTIONS, ranked_terms, term_scores, top_terms
-from sortal.methods.common.selection import term_count
+from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import choice
 
 
+@dataclass(repr=False, eq=False)
 class ChiSquareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Keeps the columns whose presence in a row says most about its labels.
 
@@ -33,12 +35,11 @@ class ChiSquareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Under "per-label", the highest over the labels.
     """
 
-    def __init__(self, k: int | str = 1000, combine: str = "max") -> None:
-        self.k = k
-        self.combine = combine
+    k: int | str = 1000
+    combine: str = "max"
 
     def fit(self, X: Any, y: Any) -> Self:
-        k, combine = term_count("k", self.k), choice("combine", SELECTIONS)(self.combine)
+        k, combine = TOP_FEATURES.check("k", self.k), choice(SELECTIONS)("combine", self.combine)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], multi_output=True)
         rows, count = as_rows(X), X.shape[1] if k == "all" else int(k)
         truth = label_matrix(y) if y.ndim == 2 and y.shape[1] > 1 else class_matrix(y)[1]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,10 @@ from sortal.arrays import Array
 from sortal.errors import unknown_choice
 from sortal.estimators.conventions import checked_texts, runner_for
 from sortal.features.terms.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
-from sortal.methods.settings import number
+from sortal.methods.settings import at_least
 
 
+@dataclass(repr=False, eq=False)
 class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Texts to a sparse float32 matrix, with the commonest terms in the first columns.
 
@@ -34,22 +36,13 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         Threads, where −1 is every core. They do not change the result.
     """
 
-    def __init__(
-        self,
-        features: str = "words",
-        weighting: str = "ltc",
-        *,
-        stemmer: str | None = None,
-        stop_words: str | Iterable[str] | None = None,
-        min_df: float = 1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.features = features
-        self.weighting = weighting
-        self.stemmer = stemmer
-        self.stop_words = stop_words
-        self.min_df = min_df
-        self.n_jobs = n_jobs
+    features: str = "words"
+    weighting: str = "ltc"
+    _: KW_ONLY
+    stemmer: str | None = None
+    stop_words: str | Iterable[str] | None = None
+    min_df: float = 1
+    n_jobs: int | None = None
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         self.fit_transform(X)
@@ -58,7 +51,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit_transform(self, X: Iterable[str], y: Any = None) -> "csr_matrix[Any]":
         if self.weighting not in WEIGHTINGS:
             raise unknown_choice("weighting", self.weighting, WEIGHTINGS)
-        kinds, least, texts = parse_kinds(self.features), number("min_df", 0)(self.min_df), checked_texts(X)
+        kinds, least, texts = parse_kinds(self.features), at_least(0)("min_df", self.min_df), checked_texts(X)
         min_df = math.ceil(least * len(texts) if least < 1 else least)
         corpus = Corpus(texts, Tokeniser.of(self.stop_words, self.stemmer), runner_for(self.n_jobs))
         self._fitted, matrix = corpus.fit(dict.fromkeys(kinds, min_df), self.weighting)

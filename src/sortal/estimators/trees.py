@@ -1,6 +1,7 @@
 """Gradient-boosted trees as an estimator."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +10,16 @@ from scipy.special import expit, softmax
 from sortal.arrays import Array
 from sortal.data.dataset import Labels
 from sortal.errors import InputError
-from sortal.estimators.conventions import Classifier, as_rows, checked_weights
+from sortal.estimators.conventions import Classifier, checked_weights
 from sortal.methods.base import Examples
-from sortal.methods.settings import number
 from sortal.methods.trees import DEFAULTS, TREES
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
 from sortal.targets.kinds import plain_kind
 
 
+@dataclass(repr=False, eq=False)
 class TreesClassifier(Classifier):
     """Trees fitted by LightGBM, on the logistic or softmax loss with the penalty (lam/2)·Σ leaf². NaN is missing.
 
@@ -39,55 +41,37 @@ class TreesClassifier(Classifier):
         The two terms of the objective.
     """
 
-    def __init__(
-        self,
-        rounds: int = 100,
-        learning_rate: float = 0.08,
-        *,
-        leaves: int = 16,
-        lam: float = 3.0,
-        leaf_rows: int = 5,
-        row_share: float = 0.8,
-        column_share: float = 0.5,
-        categorical: Sequence[int] | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.rounds = rounds
-        self.learning_rate = learning_rate
-        self.leaves = leaves
-        self.lam = lam
-        self.leaf_rows = leaf_rows
-        self.row_share = row_share
-        self.column_share = column_share
-        self.categorical = categorical
-        self.seed = seed
+    _takes_nan = _subtracts_first_class = True
+
+    rounds: int = 100
+    learning_rate: float = 0.08
+    _: KW_ONLY
+    leaves: int = 16
+    lam: float = 3.0
+    leaf_rows: int = 5
+    row_share: float = 0.8
+    column_share: float = 0.5
+    categorical: Sequence[int] | None = None
+    seed: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if reason := why_no_lightgbm():
             raise InputError(reason)
-        given = self.get_params()
-        settings = DEFAULTS | {one.name: one.parse(given[one.name]) for one in TREES.settings if one.name in given}
+        settings = DEFAULTS | self._settings(TREES.settings)
         rows, truth = self._training_data(X, y)
         cells, levels = rows.toarray().astype(np.float64), np.zeros(rows.shape[1], int)
         for column in () if self.categorical is None else self.categorical:
-            codes = cells[:, int(number("a categorical column", 0, len(levels) - 1, whole=True)(column))]
+            codes = cells[:, between(0, len(levels) - 1, int)("categorical", column)]
             if (np.nan_to_num(codes) % 1).any() or (codes < 0).any():
                 raise InputError(f"Column {column} must hold categories as whole numbers from 0.")
             levels[column] = 1
         labels = Labels(tuple(map(str, self.classes_)), truth, plain_kind(self.multi_label_))
-        positive, weights = (
-            1 if len(self.classes_) == 2 and not self.multi_label_ else None,
-            checked_weights(sample_weight, len(cells)),
-        )
+        positive, weights = 1 if self._is_binary else None, checked_weights(sample_weight, len(cells))
         examples = Examples(cells, labels, positive, self.seed, levels, weights=weights).take(np.flatnonzero(weights))
         self._scorer, _, objective, _ = TREES.fit(examples, settings, Runner(1))
         assert objective is not None
         self.training_loss_, self.penalty_ = objective.T
         return self
-
-    def decision_function(self, X: Any) -> Array:
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 and not self.multi_label_ else scores
 
     def predict_proba(self, X: Any) -> Array:
         scores = self._scores(X)
@@ -95,9 +79,4 @@ class TreesClassifier(Classifier):
 
     def _scores(self, X: Any) -> Array:
         rows = self._new_data(X)
-        return self._scorer.scores(rows if isinstance(rows, np.ndarray) else as_rows(rows)).astype(np.float64)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+        return self._scorer.scores(rows).astype(np.float64)

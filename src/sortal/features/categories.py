@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
-from sortal.arrays import Array, Manifest, require
+from sortal.arrays import Array, Manifest
 from sortal.data.identifiers import is_identifier
 from sortal.reading.labels.matching import value_of
 
@@ -74,10 +75,7 @@ class Categories:
 
     @classmethod
     def restore(cls, manifest: Manifest) -> "Categories":
-        common, rare = lists = manifest["common"], manifest["rare"]
-        named = all(isinstance(names, list) and all(isinstance(name, str) for name in names) for names in lists)
-        require(named, "categories are not names")
-        return cls(tuple(common), bool(manifest.get("pooled")), tuple(rare))
+        return convert(manifest, cls)
 
 
 def _value(name: str) -> Hashable:

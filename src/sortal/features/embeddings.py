@@ -32,22 +32,11 @@ class EmbeddingView(View):
     encoder: SentenceEncoder
     centres: Array
     """[1 or 2, width]."""
-
-    @property
-    def approximation(self) -> str:
-        return _BY_LEAVING_WORDS_OUT
-
-    @property
-    def rows_a_chunk(self) -> int:
-        return 1024
+    name, approximation, rows_a_chunk = "encoder", _BY_LEAVING_WORDS_OUT, 1024
 
     @classmethod
     def fit(cls, encoder: SentenceEncoder, pooled: Array, layers: int) -> "EmbeddingView":
         return cls(encoder, pooled[:, : 1 if layers == 1 else 2].mean(axis=0, dtype=np.float64).astype(np.float32))
-
-    @property
-    def name(self) -> str:
-        return "encoder"
 
     @property
     def width(self) -> int:

@@ -1,7 +1,8 @@
 """What a classifier must provide, for the tuner, the model file and the command line to know it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -9,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from sortal.arrays import Array, Matrix, Sparse, sparse
+from sortal.arrays import Array, Matrix, Sparse, rows_by_column, sparse
 from sortal.data.dataset import LabelledData, Labels
 from sortal.features.view import Representation
 from sortal.methods.settings import Grid, Setting, Settings
@@ -71,8 +72,7 @@ class Examples:
     @cached_property
     def members(self) -> list[Array]:
         """The rows that have each label."""
-        by_label = self.labels.matrix.tocsc()
-        return np.split(by_label.indices, by_label.indptr[1:-1])
+        return rows_by_column(self.labels.matrix)
 
     @property
     def entries(self) -> int:
@@ -139,8 +139,16 @@ class ScoreBlock(NamedTuple):
 class Plan(NamedTuple):
     """Tasks that between them give a column of scores for every candidate, fold and label."""
 
-    tasks: list[Callable[[], ScoreBlock]]
+    tasks: Sequence[Callable[[], ScoreBlock]]
     task_bytes: int
+
+
+def grouped(candidates: Iterable[Settings], key: Callable[[Settings], object]) -> list[dict[int, Settings]]:
+    """The candidates by their numbers, in groups that have the same key and so can share work."""
+    groups = defaultdict[object, dict[int, Settings]](dict)
+    for number, settings in enumerate(candidates):
+        groups[key(settings)][number] = settings
+    return list(groups.values())
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,16 @@ import numpy as np
 
 from sortal.methods.base import Convergence, Examples, Facts
 from sortal.methods.common.covariance import SHRINKAGE, Scatter
-from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
+from sortal.methods.common.reduced import ReducedMethod, RuleFit, Sample
+from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.discriminant import whitening_work
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, ladder, or_word
 from sortal.objective.kernels import Kernel
+from sortal.option_table import between
 from sortal.scorers.discriminant import HyperplaneScorer, LinearRule
 from sortal.solvers.kernel.dual import TOL, KernelDual
 
-COST = Setting("C", number("C", 1e-12, math.inf), step=4, reach=(1e-5, 4))
+COST = Setting("C", or_word(between(1e-12, math.inf), inf=math.inf, infinity=math.inf), step=4, reach=(1e-5, 4))
 _UNSEEN_SCORE = -3.0
 
 

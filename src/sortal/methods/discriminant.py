@@ -8,7 +8,8 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.methods.base import Examples, Facts
 from sortal.methods.common.covariance import SHRINKAGE, Scatter
-from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
+from sortal.methods.common.reduced import ReducedMethod, RuleFit, Sample
+from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import Grid, Settings
 from sortal.runners.threads import checkpoint
 from sortal.scorers.discriminant import LDAScorer, LinearRule, QDAScorer, QuadraticRule

@@ -1,34 +1,25 @@
 """Naive Bayes with a kernel density for each class and numeric column, and smoothed frequencies for categories."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from sortal.arrays import Array, dense
-from sortal.errors import InputError, counted, listed
+from sortal.errors import counted
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Facts, Fit
 from sortal.methods.common.bandwidths import RULES, Values
-from sortal.methods.common.reduced import TOP_FEATURES, ReducedMethod, RuleFit, Sample
-from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, number
+from sortal.methods.common.reduced import ReducedMethod, RuleFit, Sample
+from sortal.methods.common.selection import TOP_FEATURES
+from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, or_word
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.scorers.density import FLOOR, DensityRule, DensityScorer
 from sortal.scorers.density_bins import SHAPES
 
-
-def _bandwidth(value: Any) -> float | str:
-    if str(value).lower() in RULES:
-        return str(value).lower()
-    with suppress(InputError):
-        return number("bandwidth", 1e-100, 1e100)(value)
-    raise InputError(f"bandwidth must be a positive number or one of {listed(RULES)}, not {value!r}.")
-
-
-KERNEL = Setting("kernel", choice("kernel", SHAPES))
-BANDWIDTH = Setting("bandwidth", _bandwidth)
-BANDWIDTH_SCALE = Setting("bandwidth_scale", number("bandwidth_scale", 1e-6, 1e6), step=2, reach=(0.03, 16))
+KERNEL = Setting("kernel", choice(SHAPES))
+BANDWIDTH = Setting("bandwidth", or_word(between(1e-100, 1e100), **{rule: rule for rule in RULES}))
+BANDWIDTH_SCALE = Setting("bandwidth_scale", between(1e-6, 1e6), step=2, reach=(0.03, 16))
 
 
 def density_rules(sample: Sample, candidates: Sequence[Settings]) -> Iterator[DensityRule]:

@@ -1,6 +1,5 @@
 """Li and Yang's LLSF with a radial kernel: the loss (1 − m)², and the penalty lam·‖f‖² in the kernel's space."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,9 +9,10 @@ import numpy as np
 from scipy.sparse import eye_array
 
 from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement, grouped
+from sortal.methods.settings import Grid, Setting, Settings, at_least, ladder
 from sortal.objective.kernels import CELLS_FOR_AN_ENTRY, Kernel, dense_if_faster, is_faster_dense, stored_cells
+from sortal.option_table import between
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner
 from sortal.scorers.kernel_sum import KernelSum
@@ -23,10 +23,10 @@ LANDMARKS_BEYOND = 4096
 _FEWEST_LANDMARKS = 64
 FLOPS_A_UNIT = 900
 
-LAM = Setting("lam", number("lam", 1e-9), 3, (0.01, 30))
-GAMMA = Setting("gamma", number("gamma", 1e-30, 1e30), 3, (0.01, 100))
-LANDMARKS = Setting("landmarks", number("landmarks", 1, 1e9, whole=True))
-LABEL_NAMES = Setting("label_names", number("label_names", 0, 1e6))
+LAM = Setting("lam", at_least(1e-9), 3, (0.01, 30))
+GAMMA = Setting("gamma", between(1e-30, 1e30), 3, (0.01, 100))
+LANDMARKS = Setting("landmarks", between(1, 1e9, int))
+LABEL_NAMES = Setting("label_names", between(0, 1e6))
 
 
 class KernelLLSF(Method):
@@ -47,9 +47,7 @@ class KernelLLSF(Method):
         return ridge_flops(rows, _landmarks(examples), width, len(examples.members)) / FLOPS_A_UNIT
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        paths: dict[object, dict[int, Settings]] = defaultdict(dict)
-        for index, settings in enumerate(candidates):
-            paths[settings["gamma"], settings["landmarks"], settings.get("label_names")][index] = settings
+        paths = grouped(candidates, lambda one: (one["gamma"], one["landmarks"], one.get("label_names")))
 
         def score(number: int, path: dict[int, Settings], threads: int) -> ScoreBlock:
             fold = folds[number]
@@ -65,15 +63,9 @@ class KernelLLSF(Method):
             objectives = {index: objective for index, (_, objective) in fits.items()}
             return ScoreBlock.of_fold(number, dict(zip(path, scores, strict=True)), objectives)
 
-        pairs = list(product(range(len(folds)), paths.values()))
-        threads = sharing_threads(len(pairs), examples.threads)
-        tasks: list[Callable[[], ScoreBlock]] = [
-            partial(score, *pair, own) for pair, own in zip(pairs, threads, strict=True)
-        ]
-        landmarks, lams = max(settings["landmarks"] for settings in candidates), max(map(len, paths.values()))
-        return Plan(
-            tasks, max(_bytes(examples, len(fold.training), len(fold.held_out), landmarks, lams) for fold in folds)
-        )
+        landmarks, lams = max(settings["landmarks"] for settings in candidates), max(map(len, paths))
+        needed = max(_bytes(examples, len(rows), len(others), landmarks, lams) for rows, others in folds)
+        return Plan(sharing_threads(score, len(folds), paths, examples.threads), needed)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         rows = examples.matrix.shape[0]
@@ -85,10 +77,14 @@ class KernelLLSF(Method):
         return Fit(scorer, objective=objective, facts={"kernel_rows": len(scorer.rows)})
 
 
-def sharing_threads(tasks: int, threads: int) -> list[int]:
-    """Each task's threads. The last tasks would leave some idle, so they share those out. That changes no result."""
-    spare = tasks % threads
-    return [1] * (tasks - spare) + [threads // max(spare, 1)] * spare
+def sharing_threads(
+    score: Callable[..., ScoreBlock], folds: int, groups: Sequence[dict[int, Settings]], threads: int
+) -> list[Callable[[], ScoreBlock]]:
+    """A task for each fold and group. The last ones share out the threads that would idle, which changes no result."""
+    pairs = list(product(range(folds), groups))
+    spare = len(pairs) % threads
+    shares = [1] * (len(pairs) - spare) + [threads // max(spare, 1)] * spare
+    return [partial(score, *pair, own) for pair, own in zip(pairs, shares, strict=True)]
 
 
 def with_label_names(examples: Examples, rows: Array, weight: float | None) -> tuple[Matrix, Sparse, Array, Array]:

@@ -1,19 +1,18 @@
 """The SVM with a kernel and a free intercept, with a soft or a hard margin."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.errors import InputError
-from sortal.methods.base import Convergence, Examples, Fit, Fold, Method, Plan, ScoreBlock
+from sortal.methods.base import Convergence, Examples, Fit, Fold, Method, Plan, ScoreBlock, grouped
 from sortal.methods.common.two_class import Sides, Solved, TwoClassProblems
-from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, at_least, choice, ladder, or_word
 from sortal.objective.kernels import CELLS_FOR_AN_ENTRY, KERNELS, Kernel, is_faster_dense, stored_cells
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.scorers.support_vectors import MOST_DEGREE, SupportVectors
 from sortal.solvers.kernel.dual import TOL, KernelDual
@@ -25,28 +24,19 @@ _TOL_WHILE_TUNING = 1e-2
 _CACHE_WHILE_TUNING = 600_000_000
 
 
-def parse_cost(value: Any) -> float | str:
-    if str(value).strip().lower().removeprefix("+") in (HARD, "infinity"):
-        return HARD
-    try:
-        return number("C", 1e-9)(value)
-    except InputError as error:
-        raise InputError(f"{error} For a hard margin, give inf.") from None
-
-
 class _Cost(Setting):
     def beyond(self, best: Any, tried: Iterable[Any]) -> Any:
         return None if HARD in tried else super().beyond(best, tried)
 
 
 SETTINGS = (
-    Setting("kernel", choice("kernel", KERNELS)),
-    _Cost("C", parse_cost, 4, (0.01, 1000)),
-    Setting("gamma", number("gamma", 1e-30, 1e30), 3, (0.01, 100)),
-    Setting("degree", number("degree", 1, MOST_DEGREE, whole=True)),
-    Setting("coef0", number("coef0", 0)),  # Below 0 the polynomial is no kernel.
-    Setting("positive_weight", number("positive_weight", 1e-6, 1e6), 2, (0.5, 16)),
-    Setting("balance", number("balance", 0, 1)),
+    Setting("kernel", choice(KERNELS)),
+    _Cost("C", or_word(at_least(1e-9), inf=HARD, infinity=HARD), 4, (0.01, 1000)),
+    Setting("gamma", between(1e-30, 1e30), 3, (0.01, 100)),
+    Setting("degree", between(1, MOST_DEGREE, int)),
+    Setting("coef0", at_least(0)),  # Below 0 the polynomial is no kernel.
+    Setting("positive_weight", between(1e-6, 1e6), 2, (0.5, 16)),
+    Setting("balance", between(0, 1)),
 )
 
 
@@ -87,16 +77,14 @@ class KernelSVM(Method):
         return float(squares * (0.1 + cells / 2000) + 200 * total + 30_000 * problems)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        paths: dict[object, dict[int, Settings]] = defaultdict(dict)
-        for index, settings in enumerate(candidates):
-            paths[kernel_of(settings), settings["positive_weight"], settings["balance"]][index] = settings
+        paths = grouped(candidates, lambda one: (kernel_of(one), one["positive_weight"], one["balance"]))
         cache_bytes = min(_CACHE_WHILE_TUNING, 8 * max(len(fold.training) for fold in folds) ** 2)
-        tasks: list[Callable[[], ScoreBlock]] = [
+        tasks = [
             partial(_score_path, examples, place, fold, path, cache_bytes)
-            for path in paths.values()
+            for path in paths
             for place, fold in enumerate(folds)
         ]
-        scores = 12 * max(map(len, paths.values())) * len(examples.members) * max(len(fold.held_out) for fold in folds)
+        scores = 12 * max(map(len, paths)) * len(examples.members) * max(len(fold.held_out) for fold in folds)
         return Plan(tasks, KernelDual.bytes_needed(examples.sparse) + cache_bytes + scores)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:

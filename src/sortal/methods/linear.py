@@ -1,7 +1,7 @@
 """The five classifiers that minimise a loss of the margin plus lam·‖β‖². They differ only in the loss."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,9 +18,10 @@ from sortal.methods.common.one_vs_rest import (
     targets_for,
 )
 from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, at_least, ladder
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED, SQUARED_HINGE, Loss
 from sortal.objective.value import RIDGE_FORMULA
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.scorers.labels import mirrored
 from sortal.scorers.linear import LinearScorer
@@ -55,10 +56,10 @@ class Linear(Method):
         self.statement = Statement(loss.formula, RIDGE_FORMULA)
         self._lams, self._effort = ladder(typical_lam, lam_step), effort
         self.settings = (
-            Setting("lam", number("lam", 0), lam_step, (typical_lam / 300, typical_lam * 300)),
-            Setting("positive_weight", number("positive_weight", 1e-6, 1e6), 2, (0.5, 16)),
-            Setting("balance", number("balance", 0, 1)),
-            Setting("nb_weight", number("nb_weight", 0, 1)),
+            Setting("lam", at_least(0), lam_step, (typical_lam / 300, typical_lam * 300)),
+            Setting("positive_weight", between(1e-6, 1e6), 2, (0.5, 16)),
+            Setting("balance", between(0, 1)),
+            Setting("nb_weight", between(0, 1)),
             *SELECTION_SETTINGS,
         )
 
@@ -92,7 +93,7 @@ class Linear(Method):
         design = examples.merged[1] if self._merges(examples, candidates) else examples.design
         uses = [examples.uses(fold.training).astype(np.float32) for fold in folds]
         selectors = [Selector(examples, candidates, fold.training) for fold in folds]
-        tasks: list[Callable[[], ScoreBlock]] = [
+        tasks = [
             partial(self._score_block, examples, design, folds, uses, selectors, lanes[first : first + WIDTH])
             for lanes in by_length.values()
             for first in range(0, len(lanes), WIDTH)

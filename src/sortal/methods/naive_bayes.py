@@ -15,14 +15,14 @@ from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Statement
 from sortal.methods.common.closed_form import BlockScores, ClosedForm, memberships
 from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector, selection_grid
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, at_least, ladder
 from sortal.runners.once import Once
 from sortal.runners.threads import Runner
 from sortal.scorers.labels import label_blocks
 from sortal.scorers.naive_bayes import BayesScorer, LogNormaliser, compressed
 from sortal.scorers.stored_rows import in_chosen_columns
 
-ALPHA = Setting("alpha", number("alpha", 0), 3, (1e-4, 30))
+ALPHA = Setting("alpha", at_least(0), 3, (1e-4, 30))
 _FLOOR = 1e-10  # In place of θ = 0, which would give most texts a probability of zero under every label.
 _LOG_PRIOR_OF_UNSEEN = -1e9
 

@@ -18,13 +18,14 @@ from sortal.methods.common.selection import (
     looks_like_terms,
     selection_grid,
 )
-from sortal.methods.settings import Grid, Setting, Settings, choice, number
+from sortal.methods.settings import Grid, Setting, Settings, choice
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.scorers.neighbour_search import DISTANCES
 from sortal.scorers.neighbours import NeighbourScorer
 
-K = Setting("k", number("k", 1, 1e9, whole=True), 2, (1, 400))
-DISTANCE = Setting("distance", choice("distance", DISTANCES))
+K = Setting("k", between(1, 1e9, int), 2, (1, 400))
+DISTANCE = Setting("distance", choice(DISTANCES))
 _USUAL_KS = (20, 40, 10, 80, 5, 3, 1)
 
 

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import product
 
 import numpy as np
 
 from sortal.arrays import Array, Matrix, dense, sparse
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement, grouped
 from sortal.methods.kernel_llsf import (
     FLOPS_A_UNIT,
     GAMMA,
@@ -19,8 +17,9 @@ from sortal.methods.kernel_llsf import (
     sharing_threads,
     with_label_names,
 )
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, ladder
 from sortal.objective.kernels import Kernel, is_faster_dense
+from sortal.option_table import between
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner
 from sortal.scorers.rbf_network import RadialNetwork
@@ -39,8 +38,8 @@ _SETTINGS = (
     replace(LAM, reach=(0.003, 30)),
     GAMMA,
     LANDMARKS,
-    Setting("metric_rounds", number("metric_rounds", 0, 20, whole=True)),
-    Setting("linear", number("linear", 0, 1e6)),
+    Setting("metric_rounds", between(0, 20, int)),
+    Setting("linear", between(0, 1e6)),
     LABEL_NAMES,
 )
 
@@ -64,9 +63,7 @@ class RBFNetwork(Method):
         return float(flops / FLOPS_A_UNIT / 2 + _WORK_TO_GROUP_A_ROW * rows)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        layouts: dict[object, dict[int, Settings]] = defaultdict(dict)
-        for index, settings in enumerate(candidates):
-            layouts[settings["landmarks"], settings["metric_rounds"], settings.get("label_names")][index] = settings
+        layouts = grouped(candidates, lambda one: (one["landmarks"], one["metric_rounds"], one.get("label_names")))
 
         def score(number: int, layout: dict[int, Settings], threads: int) -> ScoreBlock:
             training, held_out = folds[number]
@@ -76,14 +73,10 @@ class RBFNetwork(Method):
                 objectives |= zip(indices, np.vsplit(objective, len(indices)), strict=True)
             return ScoreBlock.of_fold(number, scores, objectives)
 
-        pairs = list(product(range(len(folds)), layouts.values()))
-        threads = sharing_threads(len(pairs), examples.threads)
         landmarks, lams = max(one["landmarks"] for one in candidates), len({one["lam"] for one in candidates})
         is_linear = any(one["linear"] for one in candidates)
-        return Plan(
-            [partial(score, *pair, own) for pair, own in zip(pairs, threads, strict=True)],
-            max(_bytes(examples, len(rows), len(others), landmarks, lams, is_linear) for rows, others in folds),
-        )
+        needed = max(_bytes(examples, len(rows), len(others), landmarks, lams, is_linear) for rows, others in folds)
+        return Plan(sharing_threads(score, len(folds), layouts, examples.threads), needed)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         rows = examples.matrix.shape[0]

@@ -13,12 +13,13 @@ from sortal.arrays import Array, Sparse, squared
 from sortal.methods.base import Examples, Fit, Statement
 from sortal.methods.common.closed_form import BlockScores, ClosedForm, memberships
 from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector, selection_grid
-from sortal.methods.settings import Grid, Setting, Settings, ladder, number
+from sortal.methods.settings import Grid, Setting, Settings, ladder
+from sortal.option_table import between
 from sortal.runners.threads import Runner, checkpoint
 from sortal.scorers.labels import as_leads, label_blocks
 from sortal.scorers.linear import LinearScorer
 
-B = Setting("b", number("b", 0, 1e6), 2, (0.03, 32))
+B = Setting("b", between(0, 1e6), 2, (0.03, 32))
 
 
 class Centroids(NamedTuple):
@@ -81,10 +82,8 @@ class Rocchio(ClosedForm):
     def prepare(
         self, training: Examples, queries: Sparse, selected: SelectedTerms, candidates: Sequence[Settings]
     ) -> BlockScores:
-        sums, binary = (
-            Sums(training.sparse, training.labels.matrix, selected, training.weights),
-            training.positive is not None,
-        )
+        sums = Sums(training.sparse, training.labels.matrix, selected, training.weights)
+        binary = training.positive is not None
 
         def score(block: slice) -> list[tuple[Array, Array | None]]:
             centroids = sums.centroids(block)

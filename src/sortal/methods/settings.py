@@ -1,11 +1,12 @@
 """A setting that a user may fix or a search may vary."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sortal.errors import InputError, unknown_choice
+from sortal.errors import InputError, listed, unknown_choice
+from sortal.option_table import Check, between
 
 Settings: TypeAlias = dict[str, Any]
 Grid: TypeAlias = dict[str, tuple[Any, ...]]
@@ -14,12 +15,18 @@ Grid: TypeAlias = dict[str, tuple[Any, ...]]
 @dataclass(frozen=True)
 class Setting:
     name: str
-    parse: Callable[[Any], Any]
-    """From a Python value or its spelling on the command line. Raises `InputError`."""
+    check: Check
     step: float | None = None
     """The factor by which a default grid goes further when its edge wins."""
     reach: tuple[float, float] = (0, math.inf)
     """How far it may go."""
+
+    def parse(self, value: Any) -> Any:
+        """From a Python value or its spelling on the command line."""
+        try:
+            return self.check(self.name, value)
+        except InputError as error:  # A setting has no flag of its own, so only Python's wording is kept.
+            raise InputError(f"{error.message}", option=self.name) from None
 
     def stepped(self, value: float, up: bool) -> float:
         assert self.step is not None
@@ -35,30 +42,32 @@ class Setting:
         return further if self.reach[0] <= further <= self.reach[1] and further != best else None
 
 
-def number(name: str, low: float, high: float = 1e15, *, whole: bool = False) -> Callable[[Any], float]:
-    def parse(value: Any) -> float:
-        try:
-            parsed = float(value)
-        except (TypeError, ValueError):
-            parsed = math.nan
-        if isinstance(value, bool) or not low <= parsed <= high or (whole and not parsed.is_integer()):
-            kind = "a whole number" if whole else "a number"
-            raise InputError(f"{name} must be {kind} from {low:g} to {high:.10g}, not {value!r}.")
-        return int(parsed) if whole else parsed
-
-    return parse
+def at_least(low: float, kind: type = float) -> Check:
+    return between(low, 1e15, kind)
 
 
-def choice(name: str, allowed: Iterable[str]) -> Callable[[Any], str]:
-    options = tuple(allowed)
-
-    def parse(value: Any) -> str:
+def choice(allowed: Collection[str]) -> Check:
+    def check(name: str, value: Any) -> str:
         spelled = str(value).replace("_", "-")
-        if spelled not in options:
-            raise unknown_choice(name, value, options)
+        if spelled not in allowed:
+            raise unknown_choice(name, value, allowed)
         return spelled
 
-    return parse
+    return check
+
+
+def or_word(check: Check, **words: Any) -> Check:
+    """The check that also takes each of these words, for its value."""
+
+    def either(name: str, value: Any) -> Any:
+        if (word := str(value).strip().lower().removeprefix("+")) in words:
+            return words[word]
+        try:
+            return check(name, value)
+        except InputError as error:
+            raise InputError(error.message, remedy=f"It also takes {listed(words)}.") from None
+
+    return either
 
 
 def ladder(middle: float, step: float, rungs: int = 5) -> tuple[float, ...]:

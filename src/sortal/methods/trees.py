@@ -1,9 +1,8 @@
 """Gradient-boosted trees: the logistic or softmax loss, and the penalty (lam/2)·Σ leaf² on each tree."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,13 @@ from sortal.data.dataset import LabelledData
 from sortal.errors import InputError
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
-from sortal.methods.common.reduced import TOP_FEATURES
 from sortal.methods.common.reduction import fit_reduction
-from sortal.methods.settings import Grid, Setting, Settings, number
+from sortal.methods.common.selection import TOP_FEATURES
+from sortal.methods.settings import Grid, Setting, Settings, at_least, or_word
+from sortal.option_table import between
 from sortal.runners.threads import Runner
 from sortal.scorers.forest import Forest, Trees, as_scores
+from sortal.scorers.stored_rows import in_chosen_columns
 from sortal.solvers.boosting import Booster, Boosting, TreeRows, grow_in_step, why_no_lightgbm
 from sortal.solvers.symmetric import SymmetricBoosting
 
@@ -28,20 +29,16 @@ _USUAL_ROUNDS = 120
 _WORK_AT_THE_USUAL_RATE = 3e7
 
 
-def _rounds(value: Any) -> int | str:
-    return "auto" if str(value).lower() == "auto" else int(number("rounds", 1, 1e5, whole=True)(value))
-
-
 SETTINGS = (
-    Setting("lam", number("lam", 0)),
-    Setting("learning_rate", number("learning_rate", 1e-4, 1)),
-    Setting("rounds", _rounds),
-    Setting("leaves", number("leaves", 2, 4096, whole=True)),
-    Setting("leaf_rows", number("leaf_rows", 1, 1e9, whole=True)),
-    Setting("row_share", number("row_share", 0.01, 1)),
-    Setting("column_share", number("column_share", 0.001, 1)),
-    Setting("random_cuts", number("random_cuts", 0, 1, whole=True)),
-    Setting("symmetric", number("symmetric", 0, 1, whole=True)),
+    Setting("lam", at_least(0)),
+    Setting("learning_rate", between(1e-4, 1)),
+    Setting("rounds", or_word(between(1, 1e5, int), auto="auto")),
+    Setting("leaves", between(2, 4096, int)),
+    Setting("leaf_rows", between(1, 1e9, int)),
+    Setting("row_share", between(0.01, 1)),
+    Setting("column_share", between(0.001, 1)),
+    Setting("random_cuts", between(0, 1, int)),
+    Setting("symmetric", between(0, 1, int)),
     TOP_FEATURES,
 )
 DEFAULTS: Settings = {
@@ -72,7 +69,7 @@ class BoostedTrees(Method):
 
     def grid(self, examples: Examples) -> Grid:
         """One candidate. Where a round is dear it takes longer steps, so the work grows only as the size's root."""
-        rate = min(DEFAULTS["learning_rate"] * _haste(examples), 0.3)
+        rate = min(DEFAULTS["learning_rate"] * _learning_rate_factor(examples), 0.3)
         leaves = DEFAULTS["leaves"] * int(np.clip(math.sqrt(examples.matrix.shape[0] / 4000), 1, 6))
         wide = examples.levels is None and examples.matrix.shape[1] > _MOST_COLUMNS
         chosen = {
@@ -84,7 +81,7 @@ class BoostedTrees(Method):
         return {name: (value,) for name, value in (DEFAULTS | chosen).items()}
 
     def work(self, examples: Examples) -> float:
-        return _work_a_round(examples) * _USUAL_ROUNDS / min(_haste(examples), 4)
+        return _work_a_round(examples) * _USUAL_ROUNDS / min(_learning_rate_factor(examples), 4)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
         def score(candidate: int) -> ScoreBlock:
@@ -107,7 +104,7 @@ class BoostedTrees(Method):
             ]
             return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: {"rounds": rounds}})
 
-        tasks: list[Callable[[], ScoreBlock]] = [partial(score, candidate) for candidate in range(len(candidates))]
+        tasks = [partial(score, candidate) for candidate in range(len(candidates))]
         width, leaves = examples.matrix.shape[1], [own["leaves"] for own in candidates if own.get("symmetric")]
         histograms = SymmetricBoosting.bytes_needed(min(width, _MOST_COLUMNS), max(leaves, default=0))
         return Plan(tasks, len(folds) * (_bytes(examples) // 2 + histograms) + _bytes(examples))
@@ -116,10 +113,8 @@ class BoostedTrees(Method):
         return examples.bytes_held + _bytes(examples)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
-        rounds, columns = (
-            _USUAL_ROUNDS if settings["rounds"] == "auto" else settings["rounds"],
-            _columns(examples, settings),
-        )
+        rounds = _USUAL_ROUNDS if settings["rounds"] == "auto" else settings["rounds"]
+        columns = _columns(examples, settings)
         runner.progress.start("Fitting on all rows", rounds)
         rows = _tree_rows(examples, columns)
         booster = _boosting(examples, rows, columns, settings)
@@ -144,7 +139,7 @@ def _work_a_round(examples: Examples) -> float:
     return float(len(_outputs(examples)) * (rows * (8 + width / 3) + 1500 * width))
 
 
-def _haste(examples: Examples) -> float:
+def _learning_rate_factor(examples: Examples) -> float:
     return float(max(1, _work_a_round(examples) * _USUAL_ROUNDS / _WORK_AT_THE_USUAL_RATE) ** 0.5)
 
 
@@ -168,7 +163,7 @@ def _tree_rows(examples: Examples, columns: Array) -> TreeRows:
     truth, matrix = examples.labels.matrix, examples.matrix
     one_problem = not examples.labels.kind.multi_label and examples.positive is None
     targets = truth.indices[:, None] if one_problem else truth[:, _outputs(examples)].toarray()
-    cells = dense(matrix if len(columns) == matrix.shape[1] else matrix[:, columns])
+    cells = dense(in_chosen_columns(matrix, columns))
     return TreeRows(cells.astype(np.float64, copy=False), targets.astype(np.float64), examples.row_weights)
 
 

@@ -115,12 +115,10 @@ def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard, groups
     if first.kind.multi_label:
         wrong, other = (sparse(card.truth != card.answers.assigned) for card in (first, second))
         both = wrong.multiply(other).sum(axis=1)
-        wins, losses, metric, units = (
-            other.sum(axis=1) - both,
-            wrong.sum(axis=1) - both,
-            "hamming_accuracy",
-            rows * labels,
-        )
+        wins = other.sum(axis=1) - both
+        losses = wrong.sum(axis=1) - both
+        metric = "hamming_accuracy"
+        units = rows * labels
     else:
         wins, losses, metric, units = first.exact & ~second.exact, second.exact & ~first.exact, "accuracy", rows
     difference = float(wins.sum() - losses.sum()) / units

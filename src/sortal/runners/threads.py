@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -101,7 +101,7 @@ class Runner:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def stage(self, name: str, tasks: list[Callable[[], Result]]) -> Iterator[Result]:
+    def stage(self, name: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """`run` with a progress bar, on the cluster if there is one. The tasks must change nothing that they share."""
         self.progress.start(name, len(tasks))
         for result in self.run(tasks) if self.cluster is None else self.cluster.run(tasks):

@@ -94,7 +94,7 @@ class ShardedFit:
         lowest = best.scores[:, -1].copy()
 
         def weights() -> Iterator[tuple[Array, Array]]:
-            tasks: list[Callable[[], Any]] = [partial(self._solve, block) for block in blocks]
+            tasks = [partial(self._solve, block) for block in blocks]
             solved = self._within_memory(runner.local, len(squares)).stage("Fitting on all rows", tasks)
             for block, (descent, penalties, scores) in zip(blocks, solved, strict=True):
                 found, used = descent.weights, slice(len(block))

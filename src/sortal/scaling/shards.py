@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-from sortal.arrays import Array, Sparse
+from sortal.arrays import Array, Sparse, rows_by_column
 from sortal.methods.common.one_vs_rest import Problem, targets_for
 from sortal.reading.raw.table import RawTable
 from sortal.solvers.linear.rows import Rows
@@ -22,10 +22,7 @@ class Shard(NamedTuple):
 
     def targets(self, labels: Array, positive_weights: Array) -> Array:
         """Class times weight, with a lane for each of the labels."""
-        marks = self.truth[:, labels].tocsc()
-        starts = marks.indptr
-        lanes = enumerate(positive_weights.tolist())
-        problems = [Problem(marks.indices[starts[lane] : starts[lane + 1]], weight) for lane, weight in lanes]
+        problems = list(map(Problem, rows_by_column(self.truth[:, labels]), positive_weights.tolist()))
         return targets_for(problems, self.matrix.shape[0])
 
 

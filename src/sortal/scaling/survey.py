@@ -152,11 +152,9 @@ def _draw(
     A row is sampled at the rate of its rarest label.
     """
     dataset, table = reader.read_chunk(table)
-    withheld, marks, own_rates = (
-        withholding.picks(dataset, table, reader),
-        dataset.labels.matrix.tocoo(),
-        np.full(len(table), least),
-    )
+    withheld = withholding.picks(dataset, table, reader)
+    marks = dataset.labels.matrix.tocoo()
+    own_rates = np.full(len(table), least)
     np.maximum.at(own_rates, marks.row, np.array(list(rates.values()))[marks.col])
     sampled = ~withheld & (_chances(np.array(table.places, np.uint64), withholding.seed, 0) < own_rates)
     return table.only(sampled.tolist()), table.only(withheld.tolist()), to_keep(fingerprints(dataset, private=True))

@@ -9,6 +9,7 @@ from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, prefixed, requ
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import checkpoint
 from sortal.scorers.base import Attribution, FeatureWeights, Query, Scorer, entries_in
+from sortal.scorers.stored_rows import in_chosen_columns
 
 _CELLS_A_BLOCK = 1 << 21
 _PLAIN_GAP, _WIDEST_GAP = 10.0, 1e4
@@ -29,7 +30,7 @@ class Reduction:
         return len(self.kept) if self.axes is None else int(self.axes.shape[1])
 
     def apply(self, matrix: Matrix) -> Array:
-        rows = matrix if len(self.kept) == matrix.shape[1] else matrix[:, self.kept]
+        rows = in_chosen_columns(matrix, self.kept)
         if self.axes is not None:
             rows = rows @ self.axes
         return np.asarray(dense(rows), np.float64)
@@ -116,11 +117,9 @@ class ReducedScorer(Scorer):
         return Attribution(whole, float(score(empty)[0]), kept[places], amounts, self.probabilistic, approximation)
 
     def feature_weights(self, label: int) -> FeatureWeights:
-        found, kept, axes = (
-            self.rule.feature_weights(label, self.probabilistic),
-            self.reduction.kept,
-            self.reduction.axes,
-        )
+        found = self.rule.feature_weights(label, self.probabilistic)
+        kept = self.reduction.kept
+        axes = self.reduction.axes
         if axes is not None:
             return FeatureWeights(found.measure, axes @ found.weights, kept)
         return found._replace(features=kept if found.features is None else kept[found.features])

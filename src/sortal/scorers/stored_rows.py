@@ -18,10 +18,8 @@ def saved_rows(name: str, rows: Sparse) -> dict[str, Array]:
 def restored_rows(arrays: Arrays, name: str, dtype: type, height: int | None, width: int) -> Sparse:
     own = under(name, arrays)
     values = stored(own, "values", dtype, None)
-    columns, offsets = (
-        stored(own, "columns", np.int32, len(values)),
-        stored_offsets(own, "offsets", height, len(values)),
-    )
+    columns = stored(own, "columns", np.int32, len(values))
+    offsets = stored_offsets(own, "offsets", height, len(values))
     require(((columns >= 0) & (columns < width)).all(), f"a column of {name} is out of range")
     return csr_array((values.copy(), columns.copy(), offsets.copy()), shape=(len(offsets) - 1, width))
 

@@ -135,12 +135,6 @@ class Boosting:
         assert self._held_out is not None
         return float(self._held_out.weights.sum() * sum(booster.eval_valid()[0][2] for booster in self._boosters))
 
-    def lightgbm_sums(self, cells: Array, rounds: int | None = None) -> Array:
-        """[rows, classes or problems]: LightGBM's own raw scores."""
-        return np.column_stack(
-            [one.predict(cells, num_iteration=rounds, raw_score=True, num_threads=1) for one in self._boosters]
-        )
-
     def arrays(self, labels: Array, rounds: int | None = None) -> dict[str, Array]:
         """The trees, as the fields of `sortal.scorers.forest.Trees`. `labels` has one for each class or problem."""
         trees, owners = list[dict[str, Array]](), list[int]()
@@ -149,10 +143,8 @@ class Boosting:
             trees += map(_nodes, texts)
             owners += [labels[problem if self._classes == 2 else place % self._classes] for place in range(len(texts))]
         sizes = np.array([len(tree["features"]) for tree in trees])
-        roots, joined = (
-            np.cumsum(sizes) - sizes,
-            {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]},
-        )
+        roots = np.cumsum(sizes) - sizes
+        joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
         joined["children"] = (joined["children"] + np.repeat(roots, sizes)[:, None]).astype(np.int32)
         joined["set_offsets"] = np.append(0, np.cumsum(joined.pop("set_sizes"))).astype(np.int64)
         return joined | {"roots": roots.astype(np.int32), "labels": np.array(owners, np.int32)}

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -11,12 +11,11 @@ from sortal.arrays import Array
 from sortal.decisions.shortlist import Shortlist
 from sortal.methods.base import SCOUTING, Method
 from sortal.methods.settings import Grid, Settings
-from sortal.metrics.scorecard import Answers
 from sortal.runners.threads import Runner
 from sortal.tuning.examples import ExampleCache
 from sortal.tuning.folds import Folds
 from sortal.tuning.held_out import HeldOutScores, bytes_to_tune, score_held_out
-from sortal.tuning.judge import Judge, Verdict
+from sortal.tuning.judge import Judge
 from sortal.tuning.space import DEFAULT_FBRS, VIEW_SETTINGS
 from sortal.tuning.task import Task
 from sortal.tuning.trials import Trial, TrialLog, best_of
@@ -114,10 +113,8 @@ class Search:
 
     def held_out_scores(self, method: Method, settings: Settings) -> Shortlist:
         """One candidate's, which are not logged."""
-        examples, depth = (
-            self.examples.get(method, settings)[1],
-            self._depth({name: (value,) for name, value in settings.items()}),
-        )
+        examples = self.examples.get(method, settings)[1]
+        depth = self._depth({name: (value,) for name, value in settings.items()})
         own = {setting.name: settings[setting.name] for setting in method.settings if setting.name in settings}
         splits = self.task.splits(settings)
         return score_held_out(method, examples, splits, [own], depth, self.runner, "Checking the estimate")[0].shortlist
@@ -131,9 +128,7 @@ class Search:
         self, method: Method, view: str, scored: Sequence[tuple[Settings, HeldOutScores]], entries: int = 1
     ) -> list[Trial]:
         """A trial for each candidate's held-out scores, judged and logged."""
-        tasks: list[Callable[[], tuple[Verdict, Answers]]] = [
-            partial(self.judge.verdict, scores.shortlist, settings) for settings, scores in scored
-        ]
+        tasks = [partial(self.judge.verdict, scores.shortlist, settings) for settings, scores in scored]
         trials, verdicts = [], self.runner.local.stage("Setting thresholds", tasks)
         for (settings, scores), (verdict, answers) in zip(scored, verdicts, strict=True):
             if self.judge.scouts:

@@ -9,31 +9,27 @@ from sortal.features.embeddings import LAYER_COUNTS
 from sortal.features.terms.rewriting import STOP_WORD_LISTS, checked_stemmer
 from sortal.features.terms.text import parse_kinds
 from sortal.methods.base import Method
-from sortal.methods.settings import Grid, Setting, choice, number
+from sortal.methods.settings import Grid, Setting, choice, or_word
+from sortal.option_table import between
 from sortal.tuning.sampling import SAMPLINGS
 
-
-def _unless_none(parse: Any) -> Any:
-    return lambda value: None if str(value).lower() == "none" else parse(value)
-
-
 TEXT_SETTINGS = (
-    Setting("features", lambda value: "+".join(parse_kinds(value))),
-    Setting("stemmer", _unless_none(checked_stemmer)),
-    Setting("stop_words", _unless_none(choice("list of stop words", STOP_WORD_LISTS))),
-    Setting("min_df", number("min_df", 1, 1e9, whole=True)),
-    Setting("idf_power", number("idf_power", 0, 4)),
-    Setting("char_weight", number("char_weight", 0.01, 100)),
-    Setting("opening", number("opening", 0, 100)),
+    Setting("features", lambda _, value: "+".join(parse_kinds(value))),
+    Setting("stemmer", or_word(lambda _, value: checked_stemmer(value), none=None)),
+    Setting("stop_words", or_word(choice(STOP_WORD_LISTS), none=None)),
+    Setting("min_df", between(1, 1e9, int)),
+    Setting("idf_power", between(0, 4)),
+    Setting("char_weight", between(0.01, 100)),
+    Setting("opening", between(0, 100)),
 )
-LAYERS = Setting("layers", lambda value: int(choice("layers", map(str, LAYER_COUNTS))(value)))
+LAYERS = Setting("layers", lambda name, value: int(choice([*map(str, LAYER_COUNTS)])(name, value)))
 VIEW_SETTINGS = (*(setting.name for setting in TEXT_SETTINGS), "layers", "text_lam")
 """Those that change the matrix. With `text_lam`, it holds the scores of a text model that has that penalty."""
 RULE_SETTINGS = (
-    Setting("threshold_rule", choice("threshold_rule", RULES)),
-    Setting("fbr", number("fbr", 0, 1)),
+    Setting("threshold_rule", choice(RULES)),
+    Setting("fbr", between(0, 1)),
 )
-SAMPLING = Setting("sampling", choice("sampling", SAMPLINGS))
+SAMPLING = Setting("sampling", choice(SAMPLINGS))
 SHARED_SETTINGS = {setting.name: setting for setting in (LAYERS, SAMPLING, *RULE_SETTINGS, *TEXT_SETTINGS)}
 """Those that belong to no method."""
 DEFAULT_FBRS = (0.1, 0.2, 0.3, 0.4)

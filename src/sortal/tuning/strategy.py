@@ -190,10 +190,8 @@ def _groups(stage: Stage, methods: Sequence[Method]) -> list[Sequence[Method]]:
 
 
 def _is_worth_its_work(stage: Stage, context: Context) -> bool:
-    search, leaders = (
-        context.search,
-        {family[0].method.name: best_of(family) for family in context.search.log.families()},
-    )
+    search = context.search
+    leaders = {family[0].method.name: best_of(family) for family in context.search.log.families()}
     if stage.is_local and search.task.data.size > _FEW_ROWS and "logistic" in leaders:
         neighbours = leaders.get("knn") or _unlogged_neighbours(search)
         if neighbours is not None:

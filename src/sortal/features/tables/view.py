@@ -19,10 +19,7 @@ from sortal.runners.threads import Runner
 @dataclass(frozen=True)
 class TableView(View):
     features: Columns | TableFeatures
-
-    @property
-    def name(self) -> str:
-        return "columns"
+    name = "columns"
 
     @property
     def width(self) -> int:
@@ -72,10 +69,7 @@ class TableView(View):
 @dataclass(frozen=True)
 class SparseMatrixView(View):
     features: SparseFeatures
-
-    @property
-    def name(self) -> str:
-        return "matrix"
+    name = "matrix"
 
     @property
     def width(self) -> int:

@@ -26,14 +26,11 @@ class TermView(View):
     """The text columns that it reads, if not all."""
     length: float = 1.0
     """Of a row."""
+    name = "words"
 
     def own(self, dataset: Dataset) -> Dataset:
         """The data set with only its columns."""
         return dataset if self.columns is None else dataset.select(self.columns)
-
-    @property
-    def name(self) -> str:
-        return "words"
 
     @property
     def width(self) -> int:
@@ -49,11 +46,8 @@ class TermView(View):
 
     def save(self) -> tuple[Manifest, Arrays]:
         manifest, arrays = self.features.save()
-        return manifest if self.columns is None else {
-            **manifest,
-            "columns": self.columns,
-            "length": self.length,
-        }, arrays
+        own = {} if self.columns is None else {"columns": self.columns, "length": self.length}
+        return {**manifest, **own}, arrays
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, schema: Schema) -> "TermView":

@@ -1,7 +1,6 @@
 """Held-out scores for the methods that need no solver: Rocchio, Prototype, kNN and naive Bayes."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
@@ -9,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sortal.arrays import Array, Sparse, sparse
-from sortal.methods.base import Examples, Fold, Method, Plan, ScoreBlock
+from sortal.methods.base import Examples, Fold, Method, Plan, ScoreBlock, grouped
 from sortal.methods.common.selection import SelectedTerms, Selector, selection_of
 from sortal.methods.settings import Settings
 from sortal.runners.once import Once
@@ -41,12 +40,10 @@ class ClosedForm(Method):
         return 24 * len(candidates)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        groups: dict[object, list[int]] = defaultdict(list)
-        for index, candidate in enumerate(candidates):
-            groups[selection_of(candidate)].append(index)
+        groups = grouped(candidates, selection_of)
         selectors = [Selector(examples, candidates, fold.training) for fold in folds]
         longest, labels = max(len(fold.held_out) for fold in folds), examples.labels.matrix.shape[1]
-        cells_a_label = longest * max(map(len, groups.values())) + examples.matrix.shape[1]
+        cells_a_label = longest * max(map(len, groups)) + examples.matrix.shape[1]
         blocks = label_blocks(labels, cells_a_label)
 
         def prepare(number: int, group: list[Settings]) -> BlockScores:
@@ -54,8 +51,8 @@ class ClosedForm(Method):
             return self.prepare(examples.take(fold.training), examples.sparse[fold.held_out], selected, group)
 
         tasks: list[Callable[[], ScoreBlock]] = []
-        for indices in groups.values():
-            group = [candidates[index] for index in indices]
+        for numbered in groups:
+            indices, group = list(numbered), list(numbered.values())
             prepared = [Once(partial(prepare, number, group), len(blocks)) for number in range(len(folds))]
             # Folds vary fastest, so that threads prepare different ones rather than wait for one.
             tasks += [

@@ -1,30 +1,21 @@
 """Covariances within classes: estimated, shrunk, and turned into the map that whitens them."""
 
-from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.errors import InputError
 from sortal.methods.common.reduced import Sample
-from sortal.methods.settings import Setting, number
+from sortal.methods.settings import Setting, or_word
+from sortal.option_table import between
 
 _SINGULAR = 1e-12  # The smallest eigenvalue of a standardised covariance, over the largest.
 _LEAST_SHRINKAGE = 1e-4
 _ROUNDING = 1e-20  # A variance this far below the column's own is only rounding.
 
 
-def _shrinkage(value: Any) -> float | str:
-    if str(value).lower() == "auto":
-        return "auto"
-    with suppress(InputError):
-        return number("shrinkage", 0, 1)(value)
-    raise InputError(f"shrinkage must be auto or a number from 0 to 1, not {value!r}.")
-
-
-SHRINKAGE = Setting("shrinkage", _shrinkage)
+SHRINKAGE = Setting("shrinkage", or_word(between(0, 1), auto="auto"))
 
 
 class Whitening(NamedTuple):

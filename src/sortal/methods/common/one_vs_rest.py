@@ -1,6 +1,6 @@
 """Put one-against-the-rest problems into the solvers' lanes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -84,7 +84,7 @@ class OneVsRest:
     def blocks(self, runner: Runner) -> Iterator[tuple[Array, Array]]:
         """Problem numbers, and their weights with the intercept in the last row."""
         blocks = in_blocks(labels_to_solve([len(problem.positives) for problem in self.problems]))
-        tasks: list[Callable[[], tuple[Solution, Array]]] = [partial(self._solve, block) for block in blocks]
+        tasks = [partial(self._solve, block) for block in blocks]
         for block, (solution, objective) in zip(blocks, runner.stage("Fitting on all rows", tasks), strict=True):
             used = slice(len(block))
             self.convergence.optimality[block] = solution.optimality[used]

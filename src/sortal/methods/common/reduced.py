@@ -1,7 +1,7 @@
 """What the methods that need a few dense columns share: a reduction fitted on their own rows."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -10,15 +10,13 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData
-from sortal.methods.base import Convergence, Examples, Facts, Fit, Fold, Method, Plan, ScoreBlock
+from sortal.methods.base import Convergence, Examples, Facts, Fit, Fold, Method, Plan, ScoreBlock, grouped
 from sortal.methods.common.reduction import fit_reduction
-from sortal.methods.common.selection import SELECTION_SETTINGS
 from sortal.methods.settings import Grid, Settings
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner, checkpoint
 from sortal.scorers.reduced import ReducedScorer, Rule
 
-TOP_FEATURES = next(setting for setting in SELECTION_SETTINGS if setting.name == "top_features")
 NEVER = -1e30
 """The log prior of a class that a fit did not see."""
 
@@ -104,21 +102,16 @@ class ReducedMethod(Method):
         return reducing + self.rule_work(rows, width, labels)
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        by_count: dict[int | str, dict[int, Settings]] = {}
-        for index, settings in enumerate(candidates):
-            by_count.setdefault(settings["top_features"], {})[index] = settings
-
-        def score(number: int, count: int | str) -> ScoreBlock:
-            fold, group = folds[number], by_count[count]
+        def score(number: int, group: dict[int, Settings]) -> ScoreBlock:
+            fold = folds[number]
             fits, rows = self._fits(examples.take(fold.training), list(group.values())), examples.matrix[fold.held_out]
             with one_blas_thread():
                 scores = {index: fit.scorer.scores(rows) for index, fit in zip(group, fits, strict=True)}
             return ScoreBlock.of_fold(number, scores)
 
-        tasks: list[Callable[[], ScoreBlock]] = [
-            partial(score, number, count) for count in by_count for number in range(len(folds))
-        ]
-        return Plan(tasks, max(self._bytes_needed(examples, count) for count in by_count))
+        groups = grouped(candidates, lambda one: one["top_features"])
+        tasks = [partial(score, number, group) for group in groups for number in range(len(folds))]
+        return Plan(tasks, max(self._bytes_needed(examples, one["top_features"]) for one in candidates))
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         runner.within_memory(

@@ -3,33 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from sortal.arrays import Array, Sparse, squared
-from sortal.errors import InputError
 from sortal.features.terms.chi_square import SELECTIONS, ranked_terms
 from sortal.methods.base import Examples
-from sortal.methods.settings import Grid, Setting, Settings, choice, number
+from sortal.methods.settings import Grid, Setting, Settings, at_least, choice, or_word
 from sortal.runners.once import Once
 
 _FEWEST_TERMS = 1000
 
 
-def term_count(name: str, value: Any) -> int | str:
-    if str(value).lower() == "all":
-        return "all"
-    try:
-        return int(number(name, 1, whole=True)(value))
-    except InputError:
-        raise InputError(f"{name} must be a whole number of at least 1, or all, not {value!r}.") from None
-
-
-SELECTION_SETTINGS = (
-    Setting("top_features", partial(term_count, "top_features")),
-    Setting("selection", choice("selection", SELECTIONS)),
-)
+TOP_FEATURES = Setting("top_features", or_word(at_least(1, int), all="all"))
+SELECTION_SETTINGS = (TOP_FEATURES, Setting("selection", choice(SELECTIONS)))
 
 
 def looks_like_terms(matrix: Sparse) -> bool:

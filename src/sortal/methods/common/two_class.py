@@ -69,9 +69,7 @@ class TwoClassProblems:
         inner = Runner(inner.threads, inner.memory)  # With no terminal or cluster, a task can be sent away.
         spare = _SHARE_FOR_CACHES * (runner.memory.limit - held - outer.threads * each)
         cache_bytes = int(min(CACHE_BYTES, spare) / outer.threads)
-        tasks: list[Callable[[], list[Solved]]] = [
-            partial(self.solve, pair, kernel, [cost], tol, cache_bytes, inner) for pair in self.pairs
-        ]
+        tasks = [partial(self.solve, pair, kernel, [cost], tol, cache_bytes, inner) for pair in self.pairs]
         with one_blas_thread():
             return [path[0] for path in outer.stage("Fitting on all rows", tasks)]
 
