@@ -12,7 +12,7 @@ from sortal.decisions.cuts import Cuts
 from sortal.decisions.decider import Decider
 from sortal.decisions.guarantees import effective_sizes, last_proven, lower_bounds
 from sortal.errors import InputError
-from sortal.messages import option
+from sortal.messages import option, worded
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.targets.kinds import TargetKind, as_kind
 
@@ -40,15 +40,11 @@ class Target:
     def check_task(self, labels: TargetKind, positive: int | None) -> None:
         labels = as_kind(labels)  # STOPGAP
         if self.kind == "accuracy" and labels.multi_label:
-            remedy = "Use " + option("min_precision") + " or " + option("min_recall") + "."
-            raise InputError(self._option + " needs one label a row.", remedy=remedy, option="min_accuracy")
+            raise InputError(worded("{min_accuracy} needs one label a row. Use {min_precision} or {min_recall}."))
         if self.kind != "accuracy" and not labels.multi_label and positive is None:
-            remedy = "Name it with " + option("positive") + "."
-            raise InputError(self._option + " needs a class of interest.", remedy=remedy)
-
-    @property
-    def _option(self) -> str:
-        return option(f"min_{self.kind}")
+            raise InputError(
+                option(f"min_{self.kind}") + " needs a class of interest.", remedy=worded("Name it with {positive}.")
+            )
 
     @property
     def binary_metric(self) -> str | None:
@@ -64,8 +60,9 @@ class Target:
             truth, chances = (_column_alone(matrix, card.positive) for matrix in (truth, chances))
         if self.kind != "accuracy" and len(np.unique(parts[np.diff(truth.indptr) > 0])) < 2:
             raise InputError(
-                self._option + " cannot be set, as too few of the held-out rows or periods have a positive label.",
-                remedy="Give " + option("dev") + " a file with positive rows in it, or drop the target.",
+                option(f"min_{self.kind}")
+                + " cannot be set, as too few of the held-out rows or periods have a positive label.",
+                remedy=worded("Give {dev} a file with positive rows in it, or drop the target."),
             )
         pairs = chances.tocoo()
         hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr) * card.row_weights

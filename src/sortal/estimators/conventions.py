@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
@@ -103,6 +104,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _is_binary(self) -> bool:
         return len(self.classes_) == 2 and not self.multi_label_
 
+    def _class_weights(self, classes: Array, totals: Array) -> Array:
+        """What `class_weight` gives classes whose rows have these total weights."""
+        if self.class_weight == "balanced":
+            return np.asarray(totals.mean() / np.where(totals > 0, totals, 1))
+        weights: Array = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise InputError(f"class_weight must hold finite numbers of 0 or more, not {self.class_weight!r}.")
+        return weights
+
     def _settings(self, settings: Iterable[Setting], **instead: Any) -> Settings:
         """The checked values of the settings that are parameters."""
         given = self.get_params() | instead
@@ -133,6 +143,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._takes_nan
         tags.classifier_tags.multi_label = self._takes_label_matrix
+        return tags
+
+
+class TakesTexts:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
 

@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from sortal.arrays import Array
 from sortal.encoders.hub import load_encoder
-from sortal.estimators.conventions import checked_texts, runner_for
+from sortal.estimators.conventions import TakesTexts, checked_texts, runner_for
 from sortal.runners.cache import VectorCache
 from sortal.runners.progress import Progress
 
 
 @dataclass(repr=False, eq=False)
-class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TextEncoder(TakesTexts, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Texts to dense float32 vectors of unit length, as sentence-transformers gives them.
 
     A text that is longer than the encoder's window gets the mean of its windows' vectors.
@@ -59,8 +59,3 @@ class TextEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         return np.array([f"dimension {place + 1}" for place in range(self._encoder.checkpoint.width)], object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags

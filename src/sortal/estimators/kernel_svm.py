@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from sortal.arrays import Array, Sparse, dense, rows_by_column
@@ -127,14 +126,6 @@ class KernelSVMClassifier(Classifier):
             return below, above
 
         return TwoClassProblems(rows, members, self.classes_.tolist(), self.multi_label_, weights, class_costs)
-
-    def _class_weights(self, classes: Array, totals: Array) -> Array:
-        if self.class_weight == "balanced":
-            return np.asarray(totals.mean() / np.where(totals > 0, totals, 1))
-        weights: Array = compute_class_weight(self.class_weight, classes=classes, y=classes)
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise InputError(f"class_weight must hold finite numbers of 0 or more, not {self.class_weight!r}.")
-        return weights
 
 
 def _scaled_gamma(rows: Sparse, weights: Array) -> float:

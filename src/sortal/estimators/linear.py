@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from sortal.arrays import Array, Sparse, rows_by_column
@@ -104,23 +103,14 @@ class LinearClassifier(Classifier):
         if self.multi_label_:
             uneven = _unless_all_one(weights)
             return [Problem(rows, *self._label_weights(rows, weights), uneven) for rows in members]
-        if self.class_weight == "balanced":
-            totals = np.bincount(truth.indices, weights)
-            weights = weights * totals.mean() / np.where(totals > 0, totals, 1)[truth.indices]
-        elif self.class_weight is not None:
-            y = self.classes_[truth.indices]
-            weights = weights * compute_class_weight(self.class_weight, classes=self.classes_, y=y)[truth.indices]
+        weights = weights * self._class_weights(self.classes_, np.bincount(truth.indices, weights))[truth.indices]
         uneven = _unless_all_one(checked_weights(weights, len(weights)))
         return [Problem(rows, row_weights=uneven) for rows in members[len(members) == 2 :]]
 
     def _label_weights(self, positives: Array, weights: Array) -> tuple[float, float]:
         """The weights of one label's positive and negative rows."""
-        if self.class_weight is None:
-            return 1.0, 1.0
-        if self.class_weight == "balanced":
-            whole, positive = weights.sum(), weights[positives].sum()
-            return whole / (2 * positive or whole), whole / (2 * (whole - positive) or whole)
-        negative, positive = compute_class_weight(self.class_weight, classes=np.arange(2), y=np.arange(2))
+        own = weights[positives].sum()
+        negative, positive = self._class_weights(np.arange(2), np.array([weights.sum() - own, own]))
         return positive, negative
 
 

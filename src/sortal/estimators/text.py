@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from sortal.arrays import Array
 from sortal.errors import unknown_choice
-from sortal.estimators.conventions import checked_texts, runner_for
+from sortal.estimators.conventions import TakesTexts, checked_texts, runner_for
 from sortal.features.terms.text import WEIGHTINGS, Corpus, Tokeniser, parse_kinds
 from sortal.methods.settings import at_least
 
 
 @dataclass(repr=False, eq=False)
-class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+class TextVectorizer(TakesTexts, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Texts to a sparse float32 matrix, with the commonest terms in the first columns.
 
     Parameters
@@ -70,8 +70,3 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def vocabulary_(self) -> dict[str, int]:
         """Each term's column. It is built anew on each use."""
         return {term: column for column, term in enumerate(self.get_feature_names_out())}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags

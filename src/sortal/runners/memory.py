@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sortal.errors import InputError, MemoryLimitError
-from sortal.messages import option
+from sortal.messages import worded
 from sortal.runners.cgroups import memory_limits
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -65,5 +65,5 @@ class Memory:
     def require(self, what: str, size: int) -> None:
         if size > self.limit:
             problem = f"{what} needs about {self.advice(size)} of memory, and the limit is {readable_size(self.whole)}."
-            remedy = "Raise " + option("memory") + ", or use fewer rows or, for text, " + option("features", "words")
-            raise MemoryLimitError(problem, remedy=remedy + ".")
+            remedy = worded("Raise {memory}, or use fewer rows or, for text, {features:words}.")
+            raise MemoryLimitError(problem, remedy=remedy)

@@ -94,7 +94,7 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
     counts: Counter[str] = Counter()
     for names, times in zip(merged(list(labellings), schema, silent), labellings.values(), strict=True):
         counts.update(dict.fromkeys(names, times))
-    counts = Counter(dict(sorted(counts.items())))
+    counts = Counter({name: counts[name] for name in schema.kind.ordered(counts)})
     reader = TrainingReader(schema := with_affirmative(schema, counts), options, tuple(counts))
 
     share = min(affordable, _MOST_ROWS_WITHHELD / total, _LARGEST_SHARE_WITHHELD) if withhold else 0

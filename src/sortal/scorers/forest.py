@@ -10,7 +10,7 @@ from sortal.compiling import helper, kernel
 from sortal.runners.threads import checkpoint
 from sortal.scorers.base import Attribution, Query, Scorer
 from sortal.scorers.labels import as_leads
-from sortal.scorers.stored_rows import restored_columns
+from sortal.scorers.stored_rows import in_chosen_columns, restored_columns
 
 _CELLS_AT_ONCE = 1 << 20
 _ROWS_A_PASS = 256  # Few enough to stay in the processor's cache while every tree goes by.
@@ -49,16 +49,8 @@ class Trees(NamedTuple):
         require(follows[features >= 0].all(), "a tree's nodes are out of order")
         thresholds, values = (stored(arrays, name, np.float64, count) for name in ("thresholds", "values"))
         require((np.abs(values) < 1e30).all(), "a leaf's score is out of range")
-        return cls(
-            roots,
-            owners,
-            features,
-            thresholds,
-            children,
-            values,
-            stored_offsets(arrays, "set_offsets", count, len(sets)),
-            sets,
-        )
+        offsets = stored_offsets(arrays, "set_offsets", count, len(sets))
+        return cls(roots, owners, features, thresholds, children, values, offsets, sets)
 
 
 @dataclass(frozen=True)
@@ -113,9 +105,7 @@ class Forest(Scorer):
         return cls(Trees.restore(arrays, len(columns), labels), columns, labels, positive)
 
     def _cells(self, matrix: Matrix) -> Array:
-        return np.require(
-            dense(matrix if len(self.columns) == matrix.shape[1] else matrix[:, self.columns]), np.float64, ("C", "W")
-        )
+        return np.require(dense(in_chosen_columns(matrix, self.columns)), np.float64, ("C", "W"))
 
 
 def as_scores(sums: Array, positive: int | None) -> Array:

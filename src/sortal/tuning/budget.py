@@ -60,12 +60,9 @@ def affordable_folds(search: Search, methods: Sequence[Method], given: Grid) -> 
 
 
 def last_fold(task: Task) -> Folds:
-    folds = task.folds
-    return (
-        folds
-        if len(folds.splits) == 1
-        else hold_out(folds.splits[-1], task.labels.matrix, folds.groups, task.seed, "hold-out")
-    )
+    if len(task.folds.splits) == 1:
+        return task.folds
+    return hold_out(task.folds.splits[-1], task.labels.matrix, task.folds.groups, task.seed, "hold-out")
 
 
 def is_within(work: float, search: Search, method: Method, grid: Grid) -> bool:

@@ -55,12 +55,8 @@ class ExampleCache:
         if not isinstance(view, TextScoresView):
             return view
         data = self._task.data.take(rows)
-        return replace(
-            view,
-            scorer=self._text_scorer(
-                self._examples(view.text, view.text.transform(data, self._runner), data), settings
-            ),
-        )
+        examples = self._examples(view.text, view.text.transform(data, self._runner), data)
+        return replace(view, scorer=self._text_scorer(examples, settings))
 
     def _text_scorer(self, examples: Examples, settings: Settings) -> LinearScorer:
         scorer = METHODS[_TEXT_METHOD].fit(examples, _text_settings(settings), self._runner).scorer

@@ -32,10 +32,14 @@ class Folds:
     final_rows: Array | None = None
     """The rows of the final fit, if not all."""
     warnings: Sequence[DataWarning] = ()
-    risen: Array | None = None
+    prior_ratios: Array | None = None
     """For each class, how many times commoner it is since it first appeared than in the held-out periods."""
     plain: "Folds | None" = None
     """Folds of all the rows, if these hold out only the few that were drawn at random."""
+
+    @property
+    def risen(self) -> Array | None:  # STOPGAP
+        return self.prior_ratios
 
     @cached_property
     def order(self) -> Array:

@@ -52,11 +52,8 @@ class Search:
         """This search as one that only ranks candidates, on all the labels or on these."""
         task = self.task
         if labels is not None:
-            fewer = replace(
-                task.labels,
-                names=tuple(task.labels.names[label] for label in labels),
-                matrix=task.labels.matrix[:, labels],
-            )
+            names = tuple(task.labels.names[label] for label in labels)
+            fewer = replace(task.labels, names=names, matrix=task.labels.matrix[:, labels])
             task = replace(task, data=replace(task.data, labels=fewer))
         return replace(self, judge=replace(self.judge, task=task, scouts=True))
 

@@ -139,10 +139,8 @@ def run_plans(search: Search, plans: Sequence[SearchPlan]) -> Search:
 
 
 def _judged_for(search: Search, plans: Sequence[SearchPlan]) -> Search:
-    return replace(
-        search,
-        judge=Judge(search.task, plans[0].preset.subtracts_brier, blends=len(plans) > 1 or plans[0].preset.blends),
-    )
+    preset = plans[0].preset
+    return replace(search, judge=Judge(search.task, preset.subtracts_brier, blends=len(plans) > 1 or preset.blends))
 
 
 def bytes_to_start(search: Search, plans: Sequence[SearchPlan]) -> int:

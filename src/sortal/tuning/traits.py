@@ -27,7 +27,6 @@ class Trait(Flag):
     NOT_BINARY = auto()
     MULTI_LABEL = auto()
     MANY_ROWS = auto()
-    THOUSANDS_OF_LABELS = auto()
     LONG_AND_BINARY = auto()
     TEXT_BESIDE_COLUMNS = auto()
     """With few labels and no order in time, so that the text's held-out scores can be columns too."""
@@ -38,8 +37,6 @@ def traits_of(task: Task, given: Grid) -> Trait:
     traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
     if task.labels.kind.multi_label:
         traits |= Trait.MULTI_LABEL
-    if len(task.labels.names) >= THOUSANDS_OF_LABELS:
-        traits |= Trait.THOUSANDS_OF_LABELS
     if data.size > _MANY_ROWS:
         traits |= Trait.MANY_ROWS
     if data.size > _LONG and task.positive is not None:
@@ -52,9 +49,8 @@ def traits_of(task: Task, given: Grid) -> Trait:
     if data.texts:
         short = sum(sum(map(len, column)) for column in data.texts.values()) <= LONGEST_MEAN_TEXT_FOR_CHARS * data.size
         traits |= Trait.TEXTS
-        if (
-            Trait.THOUSANDS_OF_LABELS in traits
-        ):  # Each kind of term is paid for by every label, so there are only words.
+        # Each kind of term is paid for by every label, so there are only words.
+        if len(task.labels.names) >= THOUSANDS_OF_LABELS:
             return traits
         traits |= Trait.SHORT_TEXTS if short else Trait.LONG_TEXTS
         if all("chars" in features for features in given["features"]) if "features" in given else short:

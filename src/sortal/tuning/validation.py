@@ -17,7 +17,7 @@ from sortal.tuning.folds import Folds, hold_out, make_folds, related_rows, strat
 
 FEWEST_RANDOM_ROWS = 20
 _FEWEST_OF_A_CLASS, _FEWEST_OF_A_NEW_CLASS = 2, 4
-_MOST_RISEN = 3
+_LARGEST_PRIOR_RATIO = 3
 
 
 def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
@@ -29,7 +29,8 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
         starts = np.unique(times)[1:2]
     groups, splits = related_rows(dataset, count), []
     known = _with_late_classes_known(dataset.labels, times, starts[0]) if len(starts) else times
-    risen, times = _risen(dataset.labels, times, known, starts[0]) if (known != times).any() else None, known
+    ratios = _prior_ratios(dataset.labels, times, known, starts[0]) if (known != times).any() else None
+    times = known
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         held_out = np.flatnonzero((times >= start) & (times < end))
         earlier = times < start
@@ -44,7 +45,7 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
     if len(splits) == 1:
         return hold_out(splits[0], dataset.labels.matrix, groups, 0, "later period")
     parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
-    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted", risen=risen)
+    return Folds(splits, parts, groups, f"{len(splits)} later periods, cross-fitted", prior_ratios=ratios)
 
 
 def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Array:
@@ -63,12 +64,14 @@ def _with_late_classes_known(labels: Labels, times: Array, start: float) -> Arra
     return moved
 
 
-def _risen(labels: Labels, times: Array, known: Array, start: float) -> Array:
+def _prior_ratios(labels: Labels, times: Array, known: Array, start: float) -> Array:
     """The periods before a class existed say nothing of how common it will be. A few rows could come late by chance."""
-    risen, classes = np.ones(len(labels.names)), labels.matrix.indices
+    ratios, classes = np.ones(len(labels.names)), labels.matrix.indices
     for label in np.flatnonzero(np.bincount(classes[known != times]) >= _FEWEST_OF_A_NEW_CLASS):
-        risen[label] = min((times >= start).sum() / (times >= times[classes == label].min()).sum(), _MOST_RISEN)
-    return risen
+        ratios[label] = min(
+            (times >= start).sum() / (times >= times[classes == label].min()).sum(), _LARGEST_PRIOR_RATIO
+        )
+    return ratios
 
 
 def with_dev(training: LabelledData, dev: LabelledData, seed: int, notify: Notify) -> tuple[LabelledData, Folds]:
