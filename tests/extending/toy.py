@@ -26,7 +26,7 @@ class MeansScorer(Scorer):
 
 
 class Means(Method):
-    name, title, scorer = "toy", "the nearest mean", MeansScorer
+    name, title = "toy", "the nearest mean"
     settings = (Setting("smoothing", at_least(0)),)
 
     def grid(self, examples):

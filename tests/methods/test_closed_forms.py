@@ -12,6 +12,7 @@ from sortal.methods.registry import METHODS
 from sortal.runners.threads import Runner
 from sortal.scorers import labels
 from sortal.scorers.neighbour_search import Index
+from sortal.scorers.registry import scorer_of
 from sortal.solvers.linear.engine import Stopping
 from sortal.targets.kinds import plain_kind
 from tests.made_up import single_label
@@ -138,11 +139,11 @@ def test_a_saved_scorer_is_the_same_and_its_indices_are_checked(name):
     examples = made_up()
     scorer = fitted(name, examples, top_features=12).scorer
     manifest, arrays = scorer.save()
-    restored = METHODS[name].scorer.restore(manifest, arrays, 30, 9)
+    restored = scorer_of(name).restore(manifest, arrays, 30, 9)
     assert np.array_equal(restored.scores(examples.matrix), scorer.scores(examples.matrix))
     for key in (key for key in arrays if key.endswith(("columns", "offsets"))):
         with pytest.raises(ValueError, match="out of"):
-            METHODS[name].scorer.restore(manifest, {**arrays, key: arrays[key] + 30}, 30, 9)
+            scorer_of(name).restore(manifest, {**arrays, key: arrays[key] + 30}, 30, 9)
 
 
 @pytest.mark.parametrize("name", OWN)

@@ -11,6 +11,7 @@ from sortal.methods.common import two_class
 from sortal.methods.kernel_svm import KernelSVM
 from sortal.runners.threads import Runner
 from sortal.scorers.coupling import LOWEST_SCORE, log_probabilities
+from sortal.scorers.registry import scorer_of
 from sortal.targets.kinds import plain_kind
 from tests.made_up import multi_label, single_label
 
@@ -94,7 +95,7 @@ def test_the_caches_stay_within_the_memory_limit(monkeypatch):
 def test_a_damaged_scorer_is_refused(name, change):
     manifest, arrays = METHOD.fit(examples_of(3), USUAL, Runner(1)).scorer.save()
     with pytest.raises(ValueError, match=r"range|order|unknown|no row"):
-        METHOD.scorer.restore(manifest, {**arrays, name: arrays[name] + change}, 5, 3)
+        scorer_of(METHOD.name).restore(manifest, {**arrays, name: arrays[name] + change}, 5, 3)
 
 
 def test_a_default_search_learns_a_ring():

@@ -16,6 +16,7 @@ from sortal.methods.kde import KernelDensity
 from sortal.methods.registry import METHODS
 from sortal.model import file
 from sortal.runners.threads import Runner
+from sortal.scorers.registry import scorer_of
 from sortal.targets.kinds import MULTI_LABEL, SINGLE_LABEL
 from tests.made_up import single_label
 
@@ -77,7 +78,11 @@ def test_wide_text_is_reduced_inside_the_folds_and_the_fit_says_how(method, monk
         fit = method.fit(examples.take(fold.training), settings, RUNNER)
         assert re.search(words, fit.facts["reduction"])
         assert {"shrinkage_used", "median_bandwidth"} & set(fit.facts)
-        scores = method.scorer.restore(*fit.scorer.save(), examples.matrix.shape[1], 3).scores(examples.matrix[100:])
+        scores = (
+            scorer_of(method.name)
+            .restore(*fit.scorer.save(), examples.matrix.shape[1], 3)
+            .scores(examples.matrix[100:])
+        )
         scored_block = method.held_out(examples, [fold], [settings]).tasks[0]()
         assert scored_block.scores == pytest.approx(scores.T, abs=1e-5)
         assert np.mean(scores.argmax(axis=1) == examples.labels.matrix.indices[100:]) > 0.7

@@ -13,6 +13,7 @@ from sortal.model.file import read_model
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
 from sortal.runners.threads import Runner
+from sortal.scorers.registry import scorer_of
 from sortal.scorers.stored_rows import restored_rows
 from sortal.tuning.presets import STORING_ROWS
 from tests.made_up import multi_label, single_label, write_csv
@@ -103,7 +104,7 @@ def test_a_mean_of_texts_keeps_no_word_that_one_of_them_alone_has():
 
 
 def test_the_list_of_methods_that_store_rows_is_whole():
-    assert set(STORING_ROWS) == {name for name, method in METHODS.items() if method.scorer.gives_rows_away}
+    assert set(STORING_ROWS) == {name for name in METHODS if scorer_of(name).gives_rows_away}
 
 
 def test_the_choice_is_kept_by_like_and_can_be_taken_back(tmp_path):

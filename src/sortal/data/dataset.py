@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 RowIndex: TypeAlias = Array | slice
 _BY_NAME = ("texts", "numbers", "categories", "kept", "entities")
@@ -22,9 +22,6 @@ class Labels:
     matrix: Sparse
     """Rows by names, of booleans, with sorted indices. One entry a row unless the kind allows several."""
     kind: TargetKind
-
-    def __post_init__(self) -> None:  # STOPGAP
-        object.__setattr__(self, "kind", as_kind(self.kind))
 
     @property
     def multi_label(self) -> bool:  # STOPGAP

@@ -56,13 +56,6 @@ class Schema:
     """Each column whose training values reach 1,000, and the marks that may part its thousands. None if not known."""
     quote: str | None = None
     """The training file's quote character, or the usual one if it had none. None if not known."""
-    multi_label: bool = False  # STOPGAP
-    was: bool = False  # STOPGAP
-
-    def __post_init__(self) -> None:  # STOPGAP
-        if self.multi_label != self.was:
-            object.__setattr__(self, "kind", plain_kind(self.multi_label))
-        vars(self).update(multi_label=self.kind.multi_label, was=self.kind.multi_label)
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
@@ -98,16 +91,14 @@ class Schema:
         return tuple(name for name, role in self.roles.items() if role in FEATURE_ROLES)
 
     def save(self) -> dict[str, Any]:
-        saved = {name: part for name, part in vars(self).items() if name not in ("was", "multi_label")}  # STOPGAP
         # Pairs, because the columns' order must outlive a writer that sorts keys.
-        return saved | {"roles": list(self.roles.items()), "kind": self.kind.name}
+        return vars(self) | {"roles": list(self.roles.items()), "kind": self.kind.name}
 
     @classmethod
     def restore(cls, manifest: Manifest) -> Self:
         saved = {**manifest, "roles": dict(convert(manifest["roles"], list[tuple[str, str]]))}
         # Formats 1 and 2 have no kind, but say whether a row may have several labels.
         kind = kind_named(saved.pop("kind")) if "kind" in saved else plain_kind(convert(saved["multi_label"], bool))
-        saved.pop("multi_label", None)  # STOPGAP
         schema = replace(convert(saved, cls), kind=kind)
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")

@@ -18,7 +18,7 @@ from sortal.decisions.softmax import Softmax
 from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 RULES: dict[str, Callable[..., Cuts]] = {
     "auto": auto,
@@ -58,10 +58,6 @@ class Decider:
     """A row whose label is no more probable than this gets none."""
     costs: Costs | None = None
     """If set, the answer is the one of least expected cost, whatever the cuts."""
-
-    @property
-    def multi_label(self) -> bool:  # STOPGAP
-        return self.kind.multi_label
 
     def decide(self, scores: Array, listed_only: bool = False, lift: Array | None = None) -> tuple[Sparse, Array]:
         """The labels assigned and every label's probability, from every label's score.
@@ -117,7 +113,6 @@ class Decider:
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, labels: int, kind: TargetKind) -> "Decider":
-        kind = as_kind(kind)  # STOPGAP
         depth, fitted_depth = int(manifest["depth"]), int(manifest["calibration_depth"])
         top = None if manifest["top"] is None else int(manifest["top"])
         require(1 <= fitted_depth <= depth <= labels, "the shortlist's depth is out of range")

@@ -14,7 +14,7 @@ from sortal.decisions.guarantees import effective_sizes, last_proven, lower_boun
 from sortal.errors import InputError
 from sortal.messages import option, worded
 from sortal.metrics.scorecard import Answers, Scorecard
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 _FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
 _SMALLEST = 1e-300
@@ -38,7 +38,6 @@ class Target:
     """With None, the rate is met on average."""
 
     def check_task(self, labels: TargetKind, positive: int | None) -> None:
-        labels = as_kind(labels)  # STOPGAP
         if self.kind == "accuracy" and labels.multi_label:
             raise InputError(worded("{min_accuracy} needs one label a row. Use {min_precision} or {min_recall}."))
         if self.kind != "accuracy" and not labels.multi_label and positive is None:
@@ -148,7 +147,7 @@ def above_threshold(card: Scorecard, cut: float) -> Sparse:
 
 def rates_under_a_threshold(kind: TargetKind, positive: int | None) -> str:
     """The kind of target whose rates a threshold trades."""
-    return "precision" if as_kind(kind).multi_label or positive is not None else "accuracy"
+    return "precision" if kind.multi_label or positive is not None else "accuracy"
 
 
 def _column_alone(matrix: Sparse, column: int) -> Sparse:

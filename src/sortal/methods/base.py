@@ -182,7 +182,6 @@ class Method(ABC):
     name: str
     title: str
     settings: tuple[Setting, ...]
-    scorer: type[Scorer]
     representation = Representation.TF_IDF
     statement: Statement | None = None
     pairwise = False

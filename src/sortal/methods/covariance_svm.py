@@ -16,7 +16,7 @@ from sortal.methods.discriminant import whitening_work
 from sortal.methods.settings import Grid, Setting, Settings, ladder, or_word
 from sortal.objective.kernels import Kernel
 from sortal.option_table import between
-from sortal.scorers.discriminant import HyperplaneScorer, LinearRule
+from sortal.scorers.discriminant import LinearRule
 from sortal.solvers.kernel.dual import TOL, KernelDual
 
 COST = Setting("C", or_word(between(1e-12, math.inf), inf=math.inf, infinity=math.inf), step=4, reach=(1e-5, 4))
@@ -57,7 +57,6 @@ def covariance_svm(
 class CovarianceSVM(ReducedMethod):
     name, title = "covariance-svm", "covariance-adjusted SVM"
     settings = (COST, SHRINKAGE, TOP_FEATURES)
-    scorer = HyperplaneScorer
 
     def grid(self, examples: Examples) -> Grid:
         # A whitened row's squared length is about its width.

@@ -12,7 +12,7 @@ from sortal.methods.common.reduced import ReducedMethod, RuleFit, Sample
 from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import Grid, Settings
 from sortal.runners.threads import checkpoint
-from sortal.scorers.discriminant import LDAScorer, LinearRule, QDAScorer, QuadraticRule
+from sortal.scorers.discriminant import LinearRule, QuadraticRule
 
 _MOST_COVARIANCE_CELLS = 2_000_000  # 16 MB.
 
@@ -44,7 +44,6 @@ def whitening_work(rows: int, width: int, covariances: int) -> float:
 class LDA(ReducedMethod):
     name, title = "lda", "linear discriminant analysis"
     settings = (SHRINKAGE, TOP_FEATURES)
-    scorer = LDAScorer
 
     def grid(self, examples: Examples) -> Grid:
         return {"shrinkage": ("auto", 0.0, 0.1, 0.3, 0.7)} | self.reduction_grid(examples)
@@ -62,7 +61,7 @@ class LDA(ReducedMethod):
 class QDA(ReducedMethod):
     name, title = "qda", "quadratic discriminant analysis"
     settings = (SHRINKAGE, TOP_FEATURES)
-    scorer, components = QDAScorer, 100
+    components = 100
 
     def widest(self, labels: int) -> int:
         return min(super().widest(labels), max(10, isqrt(_MOST_COVARIANCE_CELLS // labels)))

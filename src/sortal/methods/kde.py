@@ -14,7 +14,7 @@ from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import Grid, Setting, Settings, choice, ladder, or_word
 from sortal.option_table import between
 from sortal.runners.threads import Runner
-from sortal.scorers.density import FLOOR, DensityRule, DensityScorer
+from sortal.scorers.density import FLOOR, DensityRule
 from sortal.scorers.density_bins import SHAPES
 
 KERNEL = Setting("kernel", choice(SHAPES))
@@ -55,7 +55,7 @@ def _log_frequencies(sample: Sample) -> Array:
 class KernelDensity(ReducedMethod):
     name, title = "kde", "naive Bayes with kernel densities"
     settings = (BANDWIDTH_SCALE, BANDWIDTH, KERNEL, TOP_FEATURES)
-    scorer, representation = DensityScorer, Representation.RAW
+    representation = Representation.RAW
     components, takes_weights = 50, False
 
     def grid(self, examples: Examples) -> Grid:

@@ -32,7 +32,6 @@ LABEL_NAMES = Setting("label_names", between(0, 1e6))
 class KernelLLSF(Method):
     name, title = "kernel-llsf", "least squares fit with a radial kernel"
     settings = (LAM, GAMMA, LANDMARKS, LABEL_NAMES)
-    scorer = KernelSum
     statement = Statement("(1 − m)²", "lam·‖f‖²")
     pairwise, for_tables = True, True
 

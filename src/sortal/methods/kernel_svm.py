@@ -14,7 +14,7 @@ from sortal.methods.settings import Grid, Setting, Settings, at_least, choice, l
 from sortal.objective.kernels import CELLS_FOR_AN_ENTRY, KERNELS, Kernel, is_faster_dense, stored_cells
 from sortal.option_table import between
 from sortal.runners.threads import Runner
-from sortal.scorers.support_vectors import MOST_DEGREE, SupportVectors
+from sortal.scorers.support_vectors import MOST_DEGREE
 from sortal.solvers.kernel.dual import TOL, KernelDual
 
 HARD = "inf"
@@ -50,7 +50,6 @@ class KernelSVM(Method):
     name = "kernel-svm"
     title = "kernel SVM"
     settings = SETTINGS
-    scorer = SupportVectors
     pairwise = for_tables = True
 
     def grid(self, examples: Examples) -> Grid:

@@ -46,8 +46,6 @@ class _Lane(NamedTuple):
 
 
 class Linear(Method):
-    scorer = LinearScorer
-
     def family(self, settings: Settings) -> str:
         return "linear"
 

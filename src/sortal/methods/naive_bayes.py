@@ -72,7 +72,7 @@ def _log_thetas(counts: Sparse, alpha: float) -> tuple[Sparse, Array, Array]:
 class NaiveBayes(ClosedForm):
     name, title = "nb", "multinomial naive Bayes"
     settings = (ALPHA, *SELECTION_SETTINGS)
-    scorer, representation = BayesScorer, Representation.COUNTS
+    representation = Representation.COUNTS
     statement = Statement("−m on positives", "(alpha·p + S)·‖e^β‖₁ + alpha·‖β‖₁")
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:

@@ -36,7 +36,7 @@ def usual_distance(matrix: Sparse) -> str:
 class Neighbours(ClosedForm):
     name, title = "knn", "k nearest neighbours"
     settings = (K, DISTANCE, *SELECTION_SETTINGS)
-    scorer, pairwise, takes_weights = NeighbourScorer, True, False
+    pairwise, takes_weights = True, False
     statement = Statement("−m on the positives among the k nearest", "½·‖βₓ‖²")
 
     def grid(self, examples: Examples) -> Grid:

@@ -46,7 +46,7 @@ _SETTINGS = (
 
 class RBFNetwork(Method):
     name, title = "rbf-network", "radial basis function network"
-    settings, scorer = _SETTINGS, RadialNetwork
+    settings = _SETTINGS
     statement = Statement("(1 − m)²", "lam·‖f‖²")
     pairwise, for_tables = True, True
 

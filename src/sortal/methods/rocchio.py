@@ -70,7 +70,6 @@ class Sums:
 class Rocchio(ClosedForm):
     name, title = "rocchio", "Rocchio's difference of centroids"
     settings: tuple[Setting, ...] = (B, *SELECTION_SETTINGS)
-    scorer = LinearScorer
     statement = Statement("−m on positives, −(b·N₊/N₋)·m on negatives", "(N₊/2)·‖β‖²")
 
     def grid(self, examples: Examples) -> Grid:

@@ -55,7 +55,7 @@ DEFAULTS: Settings = {
 class BoostedTrees(Method):
     name, title = "trees", "gradient-boosted trees"
     settings = SETTINGS
-    scorer, representation = Forest, Representation.RAW
+    representation = Representation.RAW
     statement = Statement("−log of the true class's probability", "(lam/2)·Σ leaf²")
     for_tables = True
 

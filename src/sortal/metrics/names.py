@@ -3,7 +3,7 @@
 from collections import UserDict
 
 from sortal.errors import unknown_choice
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 
 class _Titles(UserDict[str, str]):
@@ -25,8 +25,7 @@ RANKING = ("roc_auc", "average_precision")
 """These judge the order of the probabilities, not the labels assigned."""
 
 
-def metric_named(name: str | None, kind: TargetKind = False, multi_label: bool = False) -> str:  # type: ignore  # STOPGAP
-    kind = as_kind(kind)  # STOPGAP
+def metric_named(name: str | None, kind: TargetKind) -> str:
     metric = kind.default_metric if name is None else str(name).replace("-", "_")
     known = [*TITLES, *(own for own, how in kind.metrics.items() if how.is_score)]
     if metric not in known:

@@ -63,10 +63,6 @@ class Scorecard:
     def __post_init__(self) -> None:  # STOPGAP
         object.__setattr__(self, "kind", as_kind(self.kind))
 
-    @property
-    def multi_label(self) -> bool:  # STOPGAP
-        return self.kind.multi_label
-
     def take(self, rows: Array) -> "Scorecard":
         weights = None if self.weights is None else mean_one(self.weights[rows])
         return replace(self, truth=self.truth[rows], answers=self.answers.take(rows), weights=weights)

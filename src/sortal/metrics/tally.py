@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 
 def ratio(above: Array | float, below: Array | float) -> Array:
@@ -23,13 +23,6 @@ class Tally:
     rows: Array
     exact_rows: Array
     kind: TargetKind
-
-    def __post_init__(self) -> None:  # STOPGAP
-        object.__setattr__(self, "kind", as_kind(self.kind))
-
-    @property
-    def multi_label(self) -> bool:  # STOPGAP
-        return self.kind.multi_label
 
     @property
     def precision(self) -> Array:

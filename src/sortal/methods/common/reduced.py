@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from sortal.methods.settings import Grid, Settings
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner, checkpoint
 from sortal.scorers.reduced import ReducedScorer, Rule
+from sortal.scorers.registry import scorer_of
 
 NEVER = -1e30
 """The log prior of a class that a fit did not see."""
@@ -61,7 +62,6 @@ class RuleFit(NamedTuple):
 
 
 class ReducedMethod(Method):
-    scorer: type[ReducedScorer]
     for_tables = True
     components = 200
     """How many the SVD keeps."""
@@ -130,10 +130,11 @@ class ReducedMethod(Method):
         sample = Sample.of(
             reduction.apply(examples.matrix), examples.labels.matrix.indices, labels, examples.weights, levels
         )
+        scorer = cast(type[ReducedScorer], scorer_of(self.name))
         for fit in self.fit_rules(sample, candidates):
             checkpoint()
             facts: Facts = {**(fit.facts or {}), "reduction": reduction.described(examples.matrix.shape[1])}
-            yield Fit(self.scorer(reduction, fit.rule), fit.convergence, facts=facts)
+            yield Fit(scorer(reduction, fit.rule), fit.convergence, facts=facts)
 
     def _bytes_needed(self, examples: Examples, top_features: int | str) -> int:
         (rows, features), labels = examples.matrix.shape, len(examples.members)
