@@ -277,7 +277,7 @@ def test_a_row_that_comes_again_gets_its_label_and_the_estimate_is_for_others(tm
     random = np.random.default_rng(0)
     X, y = random.normal(size=(400, 6)), random.choice(["a", "b", "c"], 400)
     again = np.append(np.arange(300), np.arange(60))
-    sortal.train(X[again], y[again]).save(tmp_path / "a.sortal")
+    sortal.train(X[again], y[again], store_rows=True).save(tmp_path / "a.sortal")
     model = sortal.load(tmp_path / "a.sortal")
     assert model.estimate.accuracy < 0.42
     assert model.predict(X[:300]) == y[:300].tolist()

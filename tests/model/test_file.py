@@ -75,7 +75,7 @@ def test_a_file_cut_short_or_altered_is_refused_by_name(saved, data):
 
 def test_wrong_shapes_are_refused_even_under_a_right_checksum(saved, tmp_path):
     manifest, arrays = file.read_model(saved)
-    for name, array in arrays.items():
+    for name, array in ((name, array) for name, array in arrays.items() if array.size):
         reshaped = array[None] if name == "trained_on" else array[:-1]  # That one may have any length.
         for wrong in ({name: reshaped}, {name: array.astype(np.int8)}, {}):
             others = {other: kept for other, kept in arrays.items() if other != name}
@@ -87,17 +87,20 @@ def test_wrong_shapes_are_refused_even_under_a_right_checksum(saved, tmp_path):
 def test_nonsense_in_the_manifest_is_refused_or_harmless(saved, tmp_path):
     manifest, arrays = file.read_model(saved)
     for part, entries in manifest.items():
-        for name in entries:
+        for name in entries if isinstance(entries, dict) else [None]:
             for nonsense in (None, -1, 10**9, "x", [], {}):
-                file.write_model(tmp_path / "m", {**manifest, part: {**entries, name: nonsense}}, arrays)
+                altered = nonsense if name is None else {**entries, name: nonsense}
+                file.write_model(tmp_path / "m", {**manifest, part: altered}, arrays)
                 with contextlib.suppress(sortal.InputError):
                     model = sortal.load(tmp_path / "m")
                     assert len(model.predict(["w1 t0x1"])) == 1
                     assert "On new rows" in repr(model)
 
 
-def test_a_newer_format_is_refused(saved, tmp_path):
-    file.write_model(tmp_path / "m", *file.read_model(saved), file.FORMAT_VERSION + 1)
+def test_a_newer_format_is_refused(saved, tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(file, "FORMAT_VERSION", file.FORMAT_VERSION + 1)
+        file.write_model(tmp_path / "m", *file.read_model(saved))
     with pytest.raises(sortal.InputError, match="Upgrade Sortal"):
         sortal.load(tmp_path / "m")
 
@@ -120,7 +123,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(saved, tmp_path, monkeypat
     (tmp_path / "m").write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        sortal.load(saved).save(tmp_path / "m")
+        sortal.load(saved).save(tmp_path / "m", overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

@@ -154,7 +154,7 @@ def test_merged_frequencies_are_the_whole_corpus_s_for_the_commonest_terms(most)
     chunks = (frequencies_in(texts[first : first + 300], Tokeniser(), min_df) for first in range(0, 1200, 300))
     merged = with_all_terms(whole, chunks, len(texts), min_df, most)
     expected, found = (
-        dict(zip(features.term_names(), np.concatenate([block.idf for block in features.blocks]), strict=True))
+        {key: idf for block in features.blocks for key, idf in zip(block.vocabulary.keys, block.idf, strict=True)}
         for features in (whole, merged)
     )
     assert found.items() <= expected.items()

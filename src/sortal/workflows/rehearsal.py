@@ -72,6 +72,7 @@ def _made_up() -> tuple[Columns, ...]:
         + "".join(f" word{word}" for word in random.integers(40, size=12))
         for number in numbers
     ]
+    texts[3] += " on 020 7946 0000"
     texts[-3:] = [f"{text} again" for text in texts[:3]]  # Near copies, which the folds keep together.
     table = {name: random.normal(numbers).round(3).tolist() for name in ("height", "width")}
     table["colour"] = random.choice(["red", "green", "blue"], _ROWS).tolist()
