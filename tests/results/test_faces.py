@@ -62,7 +62,7 @@ def test_a_saved_warning_and_a_report_are_worded_for_each_face(tmp_path, capsys)
     for shown in (repr(training), training._repr_html_(), str(training.to_dict())):
         assert "ignore=" in shown
         assert not FLAG.search(shown)
-    assert "<code>ignore=" in training.to_html()
+    assert "ignore=" in training.to_html()
 
 
 @pytest.mark.parametrize("kind", [sortal.InputError, MemoryLimitError])

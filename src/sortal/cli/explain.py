@@ -47,8 +47,6 @@ def command(
         raise InputError("--columns describes the whole model. Drop the options that ask about one row or label.")
     if (data is None) != (row is None) and not columns:
         raise InputError("DATA and --row go together. For a text, use --string; for every row, predict --explain.")
-    if top != "all" and not (top.isdecimal() and int(top)):
-        raise InputError(f"--top takes a whole number of at least 1, or 'all', not {top!r}.")
 
     from sortal.cli.terminal import reporting, show
     from sortal.model.evaluating import importance_on
@@ -63,7 +61,7 @@ def command(
     found: Displayed
     with reporting(quiet) as progress:
         model = load(model_path)
-        scope = Scope.of(model.labels, for_label, top if top == "all" else int(top), favouring)
+        scope = Scope.of(model.labels, for_label, int(top) if top.isdecimal() else top, favouring)
         if columns:
             runner = Runner.of(progress=progress)
             found = importance_on(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)

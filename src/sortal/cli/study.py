@@ -1,8 +1,10 @@
 """sortal study"""
 
+from typing import Any
+
 import click
 
-from sortal.cli.options import output_options, overwrite_option, quote_rows_option, threads_option
+from sortal.cli.options import flags, output_options, overwrite_option, quote_rows_option, threads_option
 from sortal.studies.catalogue import STUDIES
 
 _LIST = "\b\nStudies:\n" + "\n".join(f"  {name:<13} {study.subject}" for name, study in STUDIES.items())
@@ -16,25 +18,15 @@ _LIST = "\b\nStudies:\n" + "\n".join(f"  {name:<13} {study.subject}" for name, s
 @quote_rows_option
 @overwrite_option
 @threads_option
-@click.option("--memory", metavar="SIZE", help="The most to use, such as 2GB.  [default: the machine's]")
+@flags("memory")
 @output_options
-def command(
-    name: str,
-    data: str | None,
-    output: str | None,
-    seed: int,
-    quote_rows: bool,
-    overwrite: bool,
-    threads: int | None,
-    memory: str | None,
-    as_json: bool,
-    quiet: bool,
-) -> None:
+def command(name: str, data: str | None, output: str | None, as_json: bool, quiet: bool, **options: Any) -> None:
     """Run the study NAME, and write FOLDER/results.json and FOLDER/report.html."""
     from sortal.cli.terminal import reporting, show
     from sortal.runners.threads import Runner
     from sortal.studies.running import run_study
 
     with reporting(quiet) as progress:
-        findings = run_study(name, data, output, Runner.of(threads, memory, progress), seed, overwrite, quote_rows)
+        runner = Runner.of(options.pop("threads"), options.pop("memory"), progress)
+        findings = run_study(name, data, output, runner, **options)
     show(findings, as_json)

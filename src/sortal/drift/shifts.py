@@ -8,6 +8,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.drift.summary import FEWEST_ROWS, Histogram, Summary
 from sortal.features.categories import Categories
+from sortal.metrics.chi_square import pearson
 from sortal.results.drift import ColumnShift, WordShift
 
 LEAST_SHIFT = 0.2
@@ -25,13 +26,13 @@ def distance(before: Array, after: Array, rows_before: int, rows_after: int, tes
         1 / (1 / rows_before + 1 / rows_after),
         (before * rows_before + after * rows_after) / (rows_before + rows_after),
     )
-    moved, used = float(np.abs(before - after).sum() / 2), mean > 0
+    moved = float(np.abs(before - after).sum() / 2)
     # What sampling alone would move, on average.
     by_chance = float(np.sqrt(np.maximum(mean * (1 - mean), 0) / (2 * np.pi * size)).sum())
     if moved - by_chance / 2 < LEAST_SHIFT:
         return moved, False
-    chi_square = size * (np.square(before - after)[used] / mean[used]).sum()
-    return moved, bool(chi_square > chdtri(max(used.sum() - 1, 1), _FALSE_ALARM_RATE / tests))
+    chi_square, freedom = pearson(np.array([before * rows_before, after * rows_after]))
+    return moved, bool(chi_square > chdtri(freedom, _FALSE_ALARM_RATE / tests))
 
 
 def column_shift(name: str, summary: Summary, cells: Array | Sequence[str | None], is_text: bool) -> ColumnShift:

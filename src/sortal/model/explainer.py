@@ -14,6 +14,7 @@ from sortal.errors import InputError, unknown_choice
 from sortal.features.view import View
 from sortal.model.pipeline import Member, Pipeline
 from sortal.model.verdicts import verdict_on
+from sortal.option_table import refusal
 from sortal.results.explanation import Explanation, Reasons, StrongestTerms, Term, TrainingRow
 from sortal.results.predictions import Predictions
 from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Query
@@ -42,7 +43,7 @@ class Scope:
         most = None
         if top not in (None, "all"):
             if isinstance(top, bool) or not isinstance(top, int | np.integer) or top < 1:
-                raise InputError(f"top takes a whole number of at least 1, or 'all', not {top!r}.")
+                raise refusal("top", "a whole number of at least 1, or 'all'", top)
             most = int(top)
         return cls(None if for_label is None else names.index(str(for_label)), most, favouring)
 

@@ -18,7 +18,7 @@ def holdings_of(pipeline: Pipeline) -> Holdings:
         hashed_terms=sum(int(mask.sum()) for mask in hidden),
         categories=sum(len(known.common) + len(known.rare) for known in pipeline.categories.values()),
         training_rows=max(rows),
-        row_labels=0 if pipeline.known_rows is None else len(pipeline.known_rows.prints),
+        row_labels=0 if pipeline.known_rows is None else pipeline.known_rows.stored_rows,
         row_hashes=len(pipeline.trained_on),
         gives_rows_away=any([*rows, pipeline.known_rows, *(one.scorer.gives_rows_away for one in pipeline.members)]),
         rare_values_hidden=pipeline.private,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from sortal.model.file import damaged, read_model, write_model
 from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
 from sortal.model.predicting import predict_data
+from sortal.option_table import taking
 from sortal.output.files import PathLike
 from sortal.output.public import Drift, Evaluation, Training
-from sortal.reading.raw.options import Column, ReadKeywords, ReadOptions
+from sortal.reading.raw.options import Column, ReadOptions
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
 from sortal.results.members import MemberReport
@@ -68,6 +69,7 @@ class Model:
     def penalty(self) -> float | None:
         return None if self.training.objective is None else self.training.objective.penalty
 
+    @taking(ReadOptions)
     def predict(
         self,
         data: Any,
@@ -76,19 +78,19 @@ class Model:
         threshold: float | None = None,
         threads: int | None = None,
         cluster: Any = None,
-        **reading: Unpack[ReadKeywords],
+        **reading: Any,
     ) -> list[Any]:
         """A label for each row (None where it abstains), or if multi-label a list of them, most probable first."""
         return [
             row for chunk in self._chunks(data, threshold, threads, cluster, reading) for row in self._answers(chunk)
         ]
 
-    def predict_proba(
-        self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Unpack[ReadKeywords]
-    ) -> Array:
+    @taking(ReadOptions)
+    def predict_proba(self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Any) -> Array:
         """The probabilities, as rows by `labels`. With one label a row, each row sums to 1."""
         return self._probabilities(self._chunks(data, None, threads, cluster, reading))
 
+    @taking(ReadOptions)
     def predict_frame(
         self,
         data: Any,
@@ -97,7 +99,7 @@ class Model:
         threshold: float | None = None,
         threads: int | None = None,
         cluster: Any = None,
-        **reading: Unpack[ReadKeywords],
+        **reading: Any,
     ) -> Any:
         """A frame of the kind given, or else a Polars one: `predicted`, and `probability_LABEL` for each label.
 
@@ -107,6 +109,7 @@ class Model:
         answers = [row for chunk in chunks for row in self._answers(chunk)]
         return answers_frame(data, answers, self._probabilities(chunks), self.pipeline)
 
+    @taking(ReadOptions)
     def explain(
         self,
         data: Any = None,
@@ -117,7 +120,7 @@ class Model:
         favouring: bool = False,
         columns: bool = False,
         threads: int | None = None,
-        **reading: Unpack[ReadKeywords],
+        **reading: Any,
     ) -> Any:
         """For one text, or one row as a dict, an `Explanation` of its labels, or of `for_label`.
 
@@ -139,6 +142,7 @@ class Model:
         found: list[Explanation] = [explanation for chunk in chunks for explanation in chunk.explanations or ()]
         return found[0] if is_one else found
 
+    @taking(ReadOptions)
     def evaluate(
         self,
         data: Any,
@@ -148,14 +152,15 @@ class Model:
         by: Column | None = None,
         threshold: float | None = None,
         threads: int | None = None,
-        **reading: Unpack[ReadKeywords],
+        **reading: Any,
     ) -> Evaluation:
         """The model's scores on labelled data, or on texts and their `labels`; with `by`, for each value too."""
         return evaluate_data(
             self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold
         ).made_from(self.training.sources, data)
 
-    def drift(self, data: Any, /, *, threads: int | None = None, **reading: Unpack[ReadKeywords]) -> Drift:
+    @taking(ReadOptions)
+    def drift(self, data: Any, /, *, threads: int | None = None, **reading: Any) -> Drift:
         """How good the model should be on `data`, which needs no labels, and what has moved since training."""
         drift = drift_of(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
         return drift.made_from(self.training.sources, data)

@@ -1,6 +1,7 @@
 """Write columns, a chunk at a time, as a workbook or as Parquet."""
 
 import errno
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,8 @@ def write_workbook(chunks: Iterable[Columns], stream: BinaryIO) -> None:
                 for cells in (*([list(columns)] if row == 0 else []), *zip(*columns.values(), strict=True)):
                     _write_row(sheet, row, cells)
                     row += 1
-        _copy(path, stream)
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, stream)
 
 
 def _write_row(sheet: Any, row: int, cells: Sequence[Any]) -> None:
@@ -47,7 +49,7 @@ def _write_row(sheet: Any, row: int, cells: Sequence[Any]) -> None:
                 "Write .csv or .parquet, or keep fewer columns."
             )
         elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
-            sheet.write_rich_string(row, column, "<", "r", encodable(cell[2:]))  # RawData, it would be taken for XML.
+            sheet.write_rich_string(row, column, "<", "r", encodable(cell[2:]))  # Whole, it would be taken for XML.
         elif cell:
             sheet.write_string(row, column, encodable(cell))
 
@@ -68,7 +70,8 @@ def write_parquet(chunks: Iterable[Columns], stream: BinaryIO, types: Mapping[st
             frame = polars.DataFrame(dict(columns), schema={name: types.get(name, str) for name in columns})
             frame.write_parquet(parts[-1])
         polars.scan_parquet(parts, glob=False).sink_parquet(Path(folder, "whole"))
-        _copy(Path(folder, "whole"), stream)
+        with Path(folder, "whole").open("rb") as written:
+            shutil.copyfileobj(written, stream)
 
 
 @contextmanager
@@ -81,9 +84,3 @@ def _scratch(failure: type[Exception]) -> Iterator[str]:
             cause = str(error).partition("\n")[0].rpartition("error: ")[2]
             advice = "Set TMPDIR to a folder with more room, or write .csv"
             raise OSError(errno.EIO, f"{cause}. {advice}", f"The temporary files in {Path(folder).parent}") from None
-
-
-def _copy(path: Path, stream: BinaryIO) -> None:
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            stream.write(block)

@@ -17,18 +17,7 @@ _MOST_CELLS_WITH_FIGURES = 4  # Across a phone.
 
 
 def ranking_section(comparison: ComparisonResult, title: str = "Ranking") -> Section:
-    chosen = comparison.chosen
-    differs = chosen not in (None, comparison.results[0].method)
-    absent = (("Failed", comparison.failures), ("Not run", comparison.skipped))
-    return Section(
-        title,
-        [
-            ranking_chart(comparison),
-            *comparison.score_tables(),
-            f"On the training data alone, the choice among the methods is {chosen}." if differs else None,
-            *(Table(name, (), list(reasons.items())) for name, reasons in absent if reasons),
-        ],
-    )
+    return Section(title, [ranking_chart(comparison), *comparison.score_tables(), *comparison.remarks()])
 
 
 def significance_section(comparison: ComparisonResult, title: str = "Which differences are real") -> Section:

@@ -94,7 +94,7 @@ def _comparison_report(comparison: ComparisonResult, quote_rows: bool) -> Page:
     candidates = [candidate for system in comparison.results for candidate in system.candidates]
     title = metric_title(comparison.metric, leader.evaluation.kind)
     sections = [
-        Section("Release check", comparison.release.parts()[:-1] if comparison.release else []),
+        Section("Release check", comparison.release.parts() if comparison.release else []),
         ranking_section(comparison),
         significance_section(comparison),
         labels_section(leader.evaluation, f"Labels, for {leader.method}"),

@@ -134,12 +134,15 @@ class ComparisonResult(Displayed):
         parts: list[Part] = [self.lead, *cautions(self.warnings), *self.score_tables(with_settings=False)]
         if self.tests:
             parts += [self.leader_table(), self.tests_table()]
-        for title, reasons in (("Failed", self.failures), ("Not run", self.skipped)):
-            if reasons:
-                parts.append(Table(title, (), list(reasons.items())))
+        return parts + self.remarks() + (self.release.parts() if self.release else [])
+
+    def remarks(self) -> list[Part]:
+        """The methods that have no result, and the choice on the training data if that is not the leader."""
+        absent = (("Failed", self.failures), ("Not run", self.skipped))
+        parts: list[Part] = [Table(title, (), list(reasons.items())) for title, reasons in absent if reasons]
         if self.chosen not in (None, self.results[0].method):
             parts.append(f"On the training data alone, the choice among the methods is {self.chosen}.")
-        return parts + (self.release.parts()[:-1] if self.release else [])
+        return parts
 
     def details(self) -> list[Part]:
         """Each system's settings."""

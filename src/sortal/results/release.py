@@ -51,7 +51,7 @@ class ReleaseCheck:
         rows = [(one.label, one.rows, one.baseline_f1, one.f1) for one in self.worse_labels[:_MOST_LABELS_SHOWN]]
         some = f" (the first {len(rows)} of {len(self.worse_labels):,})" * (len(self.worse_labels) > len(rows))
         table = Table(f"Labels that got worse{some}", ("label", "rows", "baseline's F1", "new F1"), rows)
-        return [table if rows else "No label got worse.", self.sentence()]
+        return [table if rows else "No label got worse."]
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **asdict(self)}
