@@ -1,9 +1,9 @@
 import pytest
 
+from sortal.errors import InputError
 from sortal.messages import with_flags
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_inputs, read_test, read_training
-from sortal.remedies import on_the_command_line
 
 
 class Reader:
@@ -37,10 +37,9 @@ class Reader:
 
 
 @pytest.fixture(autouse=True)
-def _with_flags():
+def _with_flags(monkeypatch):
     """These tests follow a message's advice as it is written, in flags."""
-    with on_the_command_line():
-        yield
+    monkeypatch.setattr(InputError, "__str__", lambda error: error.message.flags)
 
 
 @pytest.fixture

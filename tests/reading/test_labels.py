@@ -52,7 +52,7 @@ def test_indicator_columns(reader):
 
 
 def test_a_single_label_task_refuses_several(reader):
-    assert not reader.training(table([["a"], ["b"], ["a"]]), task="single-label")[1].multi_label
+    assert not reader.training(table([["a"], ["b"], ["a"]]), task="single-label")[1].kind.multi_label
     with pytest.raises(InputError, match=r"row 3.*'a', 'b'"):
         reader.training(table([["a"], ["b"], ["a", "b"]]), task="single-label")
 

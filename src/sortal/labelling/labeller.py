@@ -17,16 +17,15 @@ from sortal.labelling.ledger import Ledger, class_name
 from sortal.labelling.pool import Pool
 from sortal.labelling.stopping import chance_of_missing
 from sortal.messages import option, worded
-from sortal.methods.settings import number
 from sortal.model.model import Model
-from sortal.option_table import taking
+from sortal.option_table import between, taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
+from sortal.output.public import Training
 from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
-from sortal.reports.public import Training
 from sortal.results.labelling import LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
@@ -126,7 +125,7 @@ class Labeller:
 
     def next(self, count: int = 1) -> list[int]:
         """The best rows to label, as positions in the pool from 0. There are fewer only when the pool runs out."""
-        count = int(number("the count of rows", 0, 2**62, whole=True)(count))
+        count = between(0, 2**62, int)("count", count)
         fitted_at, ledger = self.chooser.fitted_at, self.ledger
         if fitted_at is None or ledger.changes - fitted_at > len(ledger.answers) // _ANSWERS_A_REFIT:
             self.chooser.refit()
@@ -261,7 +260,7 @@ class Labeller:
 
     def checked(self, row: Any) -> int:
         """The row as a position in the pool. Anything else is refused."""
-        return int(number("a row", 0, len(self.pool) - 1, whole=True)(row))
+        return int(between(0, len(self.pool) - 1, int)("row", row))
 
     def _change(self, row: int, labels: tuple[str, ...] | None, is_skipped: bool) -> None:
         old = self.ledger.by_row.get(row)

@@ -1,9 +1,9 @@
 """What the user says about how to read their data. Nothing here loads NumPy."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias
 
 from sortal.errors import InputError, unknown_choice
 from sortal.messages import option
@@ -31,37 +31,6 @@ _SPELLED_CHARACTERS = {
 
 class IfPresent(str):
     """The name of a column that the data need not have."""
-
-
-class ReadKeywords(TypedDict, total=False):
-    label: Column | Sequence[Column] | None
-    label_separator: str | None
-    class_names: bool | None
-    task: str | None
-    positive: str | int | Sequence[str | int] | None
-    use: Column | Sequence[Column] | None
-    ignore: Column | Sequence[Column] | None
-    text: Column | Sequence[Column] | None
-    numeric: Column | Sequence[Column] | None
-    categorical: Column | Sequence[Column] | None
-    date: Column | Sequence[Column] | None
-    missing: str | float | Sequence[str | float] | None
-    id: Column | None
-    group: Column | None
-    time: Column | Sequence[Column] | None
-    weight: Column | None
-    decimal: str | None
-    date_order: str | None
-    input_format: str | None
-    delimiter: str | None
-    quote: str | None
-    encoding: str | None
-    header: bool | None
-    sheet: str | int | None
-    max_document: int | str | None
-    max_depth: int | str | None
-    max_unpacked: int | str | None
-    max_columns: int | str | None
 
 
 def columns_of(name: str, value: Any) -> tuple[Column, ...]:
