@@ -1,9 +1,8 @@
 """Add to what later releases must honour: python -m tests.compatibility.keep
 
-It saves a model of each kind that is not kept yet, and appends new public names. It never replaces either.
+It saves a model of each kind, and a file of labels, that is not kept yet. It never replaces one.
 """
 
-import inspect
 import json
 import tempfile
 import warnings
@@ -11,16 +10,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
-import click
 import numpy as np
 
 import sortal
-from sortal import estimators
-from sortal.cli.main import sortal as commands
 from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
-from sortal.tuning.space import LAYERS, RULE_SETTINGS, SAMPLING, TEXT_SETTINGS
 from tests.made_up import QUICK, multi_label, single_label
 from tests.tiny_encoder import write_encoder
 
@@ -30,44 +25,6 @@ KEPT_ANSWERS = {"tags.csv": {2: ["007", "R&D"], 0: []}, "classes.jsonl": {3: "a,
 KEPT_ANSWERS["classes.csv"] = KEPT_ANSWERS["classes.jsonl"]
 CHANGED = {"text-rich", "text-svm", "tags-squared-svm", "mixed", "table-blend", "table-unfamiliar", "table-known-rows"}
 CHANGED |= {"encoder-blend", "encoder-tags", "encoder-mixed", "text-unfamiliar"}
-
-
-def public_names():
-    """A line for each thing that a program may rely on."""
-
-    def parameters(name, function):
-        yield name
-        for place, found in enumerate(inspect.signature(function).parameters.values()):
-            where = "" if found.kind in (found.KEYWORD_ONLY, found.VAR_KEYWORD) else f" at {place}"
-            default = "" if found.default is found.empty else f" = {found.default!r}"
-            yield f"{name}({found.name}{where}{default})"
-
-    for module in (sortal, estimators):
-        for name in module.__all__:
-            member, path = getattr(module, name), f"{module.__name__}.{name}"
-            is_called = module is estimators or inspect.isfunction(member) or name == "Labeller"
-            yield from parameters(path, member) if is_called else [path]
-            ours = [kind for kind in getattr(member, "__mro__", ()) if kind.__module__.startswith("sortal.")]
-            for attribute in sorted({*(a for kind in ours for a in (*vars(kind), *inspect.get_annotations(kind)))}):
-                if not attribute.startswith(("_", "set_")) and attribute not in (
-                    "of",
-                    "parts",
-                    "table",
-                    "made_from",
-                    "sources",
-                ):
-                    value = getattr(member, attribute, None)
-                    is_method = inspect.isfunction(value)
-                    yield from parameters(f"{path}.{attribute}", value) if is_method else [f"{path}.{attribute}"]
-    context = click.Context(commands)
-    for name in commands.list_commands(context):
-        for place, parameter in enumerate(commands.get_command(context, name).params):
-            if isinstance(parameter, click.Argument):
-                yield f"sortal {name} argument {place}"
-            else:
-                yield from (f"sortal {name} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
-    yield from (f"--set {setting.name}" for setting in (*TEXT_SETTINGS, *RULE_SETTINGS, SAMPLING, LAYERS))
-    yield from (f"--method {name} --set {setting.name}" for name, kind in METHODS.items() for setting in kind.settings)
 
 
 def as_data(inputs):
@@ -163,9 +120,6 @@ def main():
                 labeller.skip(4)
         for lock in path.parent.glob(".*.lock"):
             lock.unlink()
-    names = HERE / "public-names.txt"
-    known = names.read_text(encoding="utf-8").splitlines() if names.exists() else []
-    names.write_text("".join(f"{line}\n" for line in dict.fromkeys([*known, *public_names()])), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import sortal
 from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
-from tests.compatibility.keep import HERE, KEPT_ANSWERS, KEPT_POOL, as_data, public_names
+from tests.compatibility.keep import HERE, KEPT_ANSWERS, KEPT_POOL, as_data
+from tests.compatibility.names import documented, pinned, present
 
 KEPT = sorted(HERE.glob("format-*/*.json"))
 
@@ -30,10 +31,15 @@ def test_every_method_and_every_format_has_a_kept_model():
     assert {record.parent.name for record in KEPT} == {f"format-{version + 1}" for version in range(FORMAT_VERSION)}
 
 
-def test_public_names_parameters_and_flags_are_pinned():
-    pinned, present = set((HERE / "public-names.txt").read_text(encoding="utf-8").splitlines()), set(public_names())
-    assert pinned - present == set(), "Programs rely on these."
-    assert present - pinned == set(), "If these are meant to be public, run python -m tests.compatibility.keep."
+def test_every_name_that_a_release_documented_is_still_there():
+    now = present()
+    gone = {owner: names - now.get(owner, set()) for owner, names in pinned().items()}
+    assert not any(gone.values()), {owner: names for owner, names in gone.items() if names}
+
+
+def test_a_name_is_documented_if_one_page_shows_it_with_its_owner():
+    found = documented(["`sortal train --min-accuracy 0.9`, with any seed", "`--folds`"])
+    assert (found["sortal train"], found["train()"]) == ({"--min-accuracy"}, {"min_accuracy"})
 
 
 @pytest.mark.filterwarnings("error::sortal.SortalWarning")
