@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sortal.reports import Section, ranking_section
 from sortal.reports.public import Comparison
-from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, doublings
+from sortal.studies.curves import Point, curves_chart, curves_table, doublings
 from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, find, json_lines, required, text_of
@@ -41,7 +41,7 @@ def run(lab: Lab, rows: Rows) -> Findings:
         systems = []
         for method in _METHODS:
             keywords = {"method": method, "features": "words", "folds": 3}
-            parts = [lab.tested(method, training.first(size), test, **keywords)[0] for training, test in splits]
+            parts = [lab.tested(method, training.first(size), test, **keywords) for training, test in splits]
             systems.append(lab.pooled(parts, [fold.held_out for fold in folds], groups))
         rankings[size] = lab.compared(systems, f"5-fold, on {size:,} training rows", groups=groups)
 
@@ -64,5 +64,5 @@ def run(lab: Lab, rows: Rows) -> Findings:
         Section("Training size", [chart, _NOTE, table, Table("Leads", ("rows", "first", "second", "lead"), lines)]),
         ranking_section(rankings[largest], "At the largest size"),
     ]
-    record = {**rankings[largest].to_dict(), "curves": curves_record(points)}
+    record = {**rankings[largest].to_dict(), "curves": [*map(vars, points)]}
     return Findings("Book reviews: SVM, kNN and densities by training size", answer, [table], sections, record)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sortal.estimators import TextVectorizer
 from sortal.reports import Section, mistakes_section, ranking_section
-from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, lines_of, score_text
-from sortal.studies.findings import Findings, Gain, gains_record, gains_table
+from sortal.studies.curves import Point, curves_chart, curves_table, lines_of
+from sortal.studies.findings import Findings, Gain, gains_table
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, class_folders, find, json_lines
 
@@ -46,17 +46,16 @@ def run(lab: Lab, rows: Rows) -> Findings:
         best = max(line, key=lambda point: point.value)
         enough = next(point for point in line if point.value >= best.value - 0.01)
         sentences.append(
-            f"{method} goes from {line[0].value:.3f} on {line[0].at:,} terms to {score_text(best)} on {best.at:,}, "
+            f"{method} goes from {line[0].value:.3f} on {line[0].at:,} terms to {best} on {best.at:,}, "
             f"and is within 0.01 of that from {enough.at:,}."
         )
     table = curves_table("Accuracy", points, "terms")
     chart = curves_chart(points, "Terms kept by χ²", "Accuracy against the number of terms.")
+    first = ranking.results[0]
     sections = [
         Section("Terms", [chart, _NOTE, table, gains_table("All terms against the fewest", gains)]),
         ranking_section(ranking, "With all terms"),
-        mistakes_section(
-            ranking.results[0].evaluation.judged, lab.quote_rows, f"Mistakes of {ranking.results[0].method}"
-        ),
+        mistakes_section(first.evaluation.judged, lab.quote_rows, f"Mistakes of {first.method}"),
     ]
-    record = {**ranking.to_dict(), "curves": curves_record(points), "gains": gains_record(gains)}
+    record = {**ranking.to_dict(), "curves": [*map(vars, points)], "gains": [*map(vars, gains)]}
     return Findings("BBC news: how many terms are enough", " ".join(sentences), [table], sections, record)

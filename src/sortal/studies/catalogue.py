@@ -1,24 +1,24 @@
-"""Every study, by the name that `sortal study` takes. Nothing here loads NumPy."""
+"""Every study, by the name that `sortal study` takes. Nothing here loads NumPy.
+
+A study is the module of its name, with `run(lab, *what_was_read)`, and `read(path)` if it takes data.
+"""
 
 from typing import NamedTuple
 
 
 class Study(NamedTuple):
-    module: str
-    """In `sortal.studies`. It has `read(path)` if it takes data, and `run(lab, *what_was_read)`."""
     subject: str
-    address: str | None = None
-    """Where its data is published. None if it needs none."""
+    address: str = ""
+    """Where its data is published. Empty if it needs none."""
     layout: str = ""
     credit: str = ""
-    sha256: str | None = None
+    sha256: str = ""
     """With this, the address is a zip archive that Sortal downloads by itself."""
 
 
 _UCI = "https://archive.ics.uci.edu"
 STUDIES = {
     "reuters": Study(
-        "reuters",
         "Li and Yang's eight classifiers, and whether their claims hold",
         "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/reuters.zip",
         "the folder with cats.txt, training/ and test/, or one with train.jsonl and test.jsonl",
@@ -26,46 +26,40 @@ STUDIES = {
         "9a59a43823f02a6e2777075c989a3dc454e4b6f68e0332ee3c0e8264075b62f5",
     ),
     "heart": Study(
-        "heart",
         "Kernel densities against Gaussian ones, and the bandwidth",
         f"{_UCI}/ml/machine-learning-databases/heart-disease/",
         "the folder with processed.cleveland.data and the other sites' processed files",
         "Heart Disease (Janosi, Steinbrunn, Pfisterer and Detrano), CC BY 4.0",
     ),
     "bbc": Study(
-        "bbc",
         "SVM, kNN and densities against the number of terms kept",
         "http://mlg.ucd.ie/files/datasets/bbc-fulltext.zip",
         "the folder with a folder of .txt files for each topic, or all.jsonl",
         "BBC news (Greene and Cunningham 2006); the rights are the BBC's",
     ),
     "connect-4": Study(
-        "connect_4",
         "The kernel and the coding of categorical columns",
         f"{_UCI}/static/public/26/connect+4.zip",
         "connect-4.data or its folder (if it ends in .Z, uncompress it first)",
         "Connect-4 (John Tromp 1995)",
     ),
     "imdb": Study(
-        "imdb",
         "What bigrams, the weighting and a radial kernel each add",
         "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz",
         "the folder with pos/ and neg/ under train/ and test/, or one with train.jsonl and test.jsonl",
         "Large Movie Review Dataset (Maas et al. 2011)",
     ),
     "amazon-books": Study(
-        "amazon_books",
         "SVM, kNN and densities against the training size",
         "https://www.cs.jhu.edu/~mdredze/datasets/sentiment/",
         "the books folder with the unprocessed positive.review and negative.review, or all.jsonl",
         "Multi-Domain Sentiment Dataset, books (Blitzer, Dredze and Pereira 2007)",
     ),
     "unbalanced": Study(
-        "unbalanced",
         "Costs, sampling and a moved threshold, for a rare class",
         "https://www.openml.org/d/310",
         "mammography.csv, the ARFF file, or its folder",
         "Mammography (Woods et al. 1993)",
     ),
-    "svm-lda-qda": Study("svm_lda_qda", "Whether SVMs converge to LDA and QDA as classes overlap (simulated)"),
+    "svm-lda-qda": Study("Whether SVMs converge to LDA and QDA as classes overlap (simulated)"),
 }

@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from sortal.errors import InputError
 from sortal.reports import Section, ranking_section
 from sortal.results.comparison import System
-from sortal.studies.curves import Point, curves_chart, curves_record, curves_table, doublings
-from sortal.studies.findings import Findings, Gain, gains_record, gains_table
+from sortal.studies.curves import Point, curves_chart, curves_table, doublings
+from sortal.studies.findings import Findings, Gain, gains_table
 from sortal.studies.lab import Lab
-from sortal.studies.sources import NoDataError, Rows, records, required
+from sortal.studies.sources import Rows, cells_of, required
 
 _CELLS = [f"{column}{height}" for column in "abcdefg" for height in range(1, 7)]
 _SIGNS = {"x": 1, "b": 0, "o": -1}
@@ -28,14 +30,11 @@ _NOTE = (
 
 
 def read(path: Path) -> tuple[Rows]:
-    boards, outcomes = [], []
-    for where, (*cells, outcome) in records(path if path.is_file() else required(path, "connect-4.data"), 43):
-        if strange := set(cells) - set(_SIGNS):
-            raise NoDataError(f"{where}: {min(strange)[:40]!r} is none of x, o and b.")
-        boards.append([_SIGNS[cell] for cell in cells])
-        outcomes.append(outcome)
-    columns = np.reshape(boards, (-1, len(_CELLS))).T
-    return (Rows(dict(zip(_CELLS, columns, strict=True)), outcomes).with_at_least(10, path),)
+    cells = cells_of(path if path.is_file() else required(path, "connect-4.data"), len(_CELLS) + 1)
+    if strange := set(cells[:, :-1].flat) - set(_SIGNS):
+        raise InputError(f"In {path}, {min(strange)[:40]!r} is none of x, o and b.")
+    boards = pl.DataFrame(np.vectorize(_SIGNS.get)(cells[:, :-1]), _CELLS, orient="row")
+    return (Rows(boards, cells[:, -1].tolist()).with_at_least(10, path),)
 
 
 def run(lab: Lab, rows: Rows) -> Findings:
@@ -44,16 +43,16 @@ def run(lab: Lab, rows: Rows) -> Findings:
     spare = min(_FOR_TUNING, len(rest) // 4)
     dev, pool = rest.first(spare), rest.take(np.arange(spare, len(rest)))
     sizes = doublings(_SMALLEST, min(_LARGEST, len(pool)))
-    points, largest, estimates = [], dict[str, System](), {}
+    points, largest = [], dict[str, System]()
     for coding, role in _CODINGS.items():
         for kernel, settings in _KERNELS.items():
             name = f"{kernel}, {coding}"
             for size in sizes:
                 keywords = settings | (largest[name].settings if size > _LARGEST_TUNED else {}) | {role: _CELLS}
-                largest[name], estimates[name] = lab.tested(name, pool.first(size), test, dev=dev, **keywords)
+                largest[name] = lab.tested(name, pool.first(size), test, dev=dev, **keywords)
                 points.append(Point.of(name, size, largest[name]))
 
-    ranking = lab.compared(list(largest.values()), f"every fifth row, after {sizes[-1]:,}", on_training=estimates)
+    ranking = lab.compared(list(largest.values()), f"every fifth row, after {sizes[-1]:,}", on_test=True)
     kernels = [Gain.between(ranking, f"{k}, {c}", f"linear, {c}") for k in ("radial", "quadratic") for c in _CODINGS]
     codings = [Gain.between(ranking, f"{kernel}, one-hot", f"{kernel}, signed") for kernel in _KERNELS]
     larger = "kernel" if abs(kernels[0].difference) > max(abs(gain.difference) for gain in codings) else "coding"
@@ -65,5 +64,5 @@ def run(lab: Lab, rows: Rows) -> Findings:
     gains, table = gains_table("What each choice adds", kernels + codings), curves_table("Accuracy", points, "rows")
     chart = curves_chart(points, "Training rows", "Learning curves for each kernel and coding.")
     sections = [Section("Kernel and coding", [chart, _NOTE, gains, table]), ranking_section(ranking)]
-    record = {**ranking.to_dict(), "curves": curves_record(points), "gains": gains_record(kernels + codings)}
+    record = {**ranking.to_dict(), "curves": [*map(vars, points)], "gains": [*map(vars, kernels + codings)]}
     return Findings("Connect-4: the kernel and the coding", answer, [table, gains], sections, record)

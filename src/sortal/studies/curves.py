@@ -1,18 +1,16 @@
 """Scores against a quantity that a study varies, as a chart, a table and a record."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 
 from sortal.reports import FULL, Chart, drawing, series
 from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
 from sortal.results.scores import interval_text
 from sortal.wording.display import Table
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,16 @@ class Point:
         found = system.evaluation
         return cls(line, at, found.metrics[found.metric], found.intervals[found.metric])
 
+    def __str__(self) -> str:
+        return f"{self.value:.3f} (95% interval {interval_text(self.interval)})"
+
 
 def lines_of(points: Sequence[Point]) -> dict[str, list[Point]]:
     names = dict.fromkeys(point.line for point in points)
     return {name: sorted((point for point in points if point.line == name), key=lambda p: p.at) for name in names}
 
 
-def draw_lines(axes: "Axes", points: Sequence[Point]) -> list["Artist"]:
+def draw_lines(axes: Axes, points: Sequence[Point]) -> list[Artist]:
     drawn: list[Artist] = []
     for index, line in enumerate(lines_of(points).values()):
         places, look = [point.at for point in line], series(index)
@@ -49,7 +50,7 @@ def curves_chart(points: Sequence[Point], across: str, caption: str) -> Chart:
         axes = figure.subplots()
         lines, places = draw_lines(axes, points), sorted({point.at for point in points})
         axes.set(xscale="log", xlabel=across, ylabel="Accuracy")
-        axes.set_xticks(places, [_place_text(place) for place in places])
+        axes.set_xticks(places, [f"{place:,.0f}" if place >= 1 else f"1/{1 / place:.0f}" for place in places])
         axes.minorticks_off()
         add_legend(axes, lines, list(lines_of(points)), columns=len(lines) if len(lines) <= 4 else 3)
         return Chart.of(figure, f"{caption} Bands are 95% intervals.")
@@ -61,19 +62,7 @@ def curves_table(title: str, points: Sequence[Point], across: str) -> Table:
     return Table(title, (across, *lines), [(at, *(line.get(at) for line in lines.values())) for at in places])
 
 
-def curves_record(points: Sequence[Point]) -> list[dict[str, Any]]:
-    return [asdict(point) for point in points]
-
-
-def score_text(point: Point) -> str:
-    return f"{point.value:.3f} (95% interval {interval_text(point.interval)})"
-
-
 def doublings(smallest: int, whole: int) -> list[int]:
     """Sizes that double, and then `whole`. None is so near to it that their marks would collide."""
     sizes = (smallest << step for step in range(whole.bit_length()))
     return [*(size for size in sizes if 1.4 * size <= whole), whole]
-
-
-def _place_text(place: float) -> str:
-    return f"{place:,.0f}" if place >= 1 else f"1/{1 / place:.0f}"

@@ -1,7 +1,7 @@
 """What a study found, and the words that all studies use for a difference."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +26,12 @@ class Findings(Displayed):
     terms: str = ""
     """Defines the study's own words, and so comes before the answer and the tables."""
 
-    @property
-    def lead(self) -> str:
-        return f"{self.terms} {self.answer}".lstrip()
-
     def to_dict(self) -> dict[str, Any]:
         return self.record
 
     def parts(self) -> list[Part]:
-        opening = [self.title, self.terms] if self.terms else [self.title]
-        return [*opening, *self.tables, self.answer, f"Wrote {' and '.join(map(str, self.files))}."]
+        wrote = f"Wrote {' and '.join(map(str, self.files))}."
+        return [*filter(None, (self.title, self.terms)), *self.tables, self.answer, wrote]
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,3 @@ def gains_chart(gains: Mapping[str, Gain], metric: str) -> Chart:
         axes.set_yticks(range(len(gains)), list(gains))
         axes.set(ylim=(len(gains) - 0.5, -0.5), xlabel=f"Change in {metric}")
         return Chart.of(figure, "Each change with its 95% interval. Filled dots are more than chance would explain.")
-
-
-def gains_record(gains: Sequence[Gain]) -> list[dict[str, Any]]:
-    return [asdict(gain) for gain in gains]

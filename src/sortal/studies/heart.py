@@ -6,18 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import softmax
 from scipy.stats import norm
 
 from sortal.arrays import Array
 from sortal.estimators import KernelDensityClassifier
+from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.reports import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
+from sortal.reports.public import Evaluation
 from sortal.results.comparison import System
 from sortal.results.scores import interval_text
-from sortal.studies.curves import Point, curves_chart, curves_record, score_text
-from sortal.studies.findings import Findings, Gain, gains_record
+from sortal.studies.curves import Point, curves_chart
+from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab
-from sortal.studies.sources import Rows, find, numbers, records, required
+from sortal.studies.sources import Rows, cells_of, find, required
+from sortal.targets.kinds import SINGLE_LABEL
 from sortal.wording.display import Table
 
 _COLUMNS: tuple[str, ...] = ("age", "sex", "chest pain", "blood pressure", "cholesterol", "blood sugar", "resting ECG")
@@ -45,19 +49,18 @@ def read(path: Path) -> tuple[Rows, dict[str, Rows]]:
 
 
 def _site(path: Path) -> Rows:
-    rows = [numbers(cells, where, missing="?") for where, cells in records(path, len(_COLUMNS) + 1)]
-    cells = np.reshape(rows, (-1, len(_COLUMNS) + 1))
+    cells = cells_of(path, len(_COLUMNS) + 1)
+    cells = np.where(cells == "?", np.nan, cells).astype(float)
     cells[:, _ZERO_IS_MISSING] = np.where(cells[:, _ZERO_IS_MISSING] == 0, np.nan, cells[:, _ZERO_IS_MISSING])
     return Rows(cells[:, :-1], [_CLASSES[int(grade == 0)] for grade in cells[:, -1]])
 
 
 def run(lab: Lab, cleveland: Rows, sites: dict[str, Rows]) -> Findings:
-    patients, table = np.arange(len(cleveland)), _named(cleveland)
-    systems = []
+    table, systems = _named(cleveland), []
     for method in _METHODS:
         keywords = {"method": method, "folds": _FOLDS, **_ROLES}
         parts = [lab.validated(method, table, repeat=repeat, **keywords) for repeat in range(_REPEATS)]
-        systems.append(lab.pooled(parts, [part.evaluation.judged.rows for part in parts], patients))
+        systems.append(lab.pooled(parts, [part.evaluation.judged.rows for part in parts], cleveland.groups))
     ranking = lab.compared(systems, _SCHEME)
 
     lab.runner.progress.start("Varying the bandwidth")
@@ -72,8 +75,8 @@ def run(lab: Lab, cleveland: Rows, sites: dict[str, Rows]) -> Findings:
     verb = gain.worded("beat", "cannot be told apart from", "are behind")
     answer = (
         f"With Silverman's bandwidth, kernel densities {verb} Gaussian ones: their gain in accuracy is {gain}. "
-        f"Across bandwidths from 1/16 to 16 times that, accuracy runs from {score_text(worst)} at {worst.at:g} times "
-        f"to {score_text(best)} at {best.at:g} times. Of the tuned methods, {ranking.verdict}"
+        f"Across bandwidths from 1/16 to 16 times that, accuracy runs from {worst} at {worst.at:g} times "
+        f"to {best} at {best.at:g} times. Of the tuned methods, {ranking.verdict}"
     )
     caption = "Naive Bayes with either kind of density. Both use the same frequencies for the categorical columns."
     sections = [
@@ -82,7 +85,7 @@ def run(lab: Lab, cleveland: Rows, sites: dict[str, Rows]) -> Findings:
         probabilities_section({system.method: system.evaluation for system in ranking.results}),
         Section("Other hospitals", [_SITES_NOTE, elsewhere] if sites else []),
     ]
-    record = {**ranking.to_dict(), "gains": gains_record([gain]), "curves": curves_record(points)}
+    record = {**ranking.to_dict(), "gains": [vars(gain)], "curves": [*map(vars, points)]}
     record["other_sites"] = [dict(zip(elsewhere.headers, row, strict=True)) for row in elsewhere.rows if sites]
     tables = [ranking.ranking_table(), *([elsewhere] if sites else [])]
     return Findings("Heart disease: kernel densities against Gaussian ones", answer, tables, sections, record)
@@ -99,14 +102,15 @@ def _named(rows: Rows) -> Rows:
 
 
 def _repeated(lab: Lab, name: str, rows: Rows, log_joints: Callable[[Rows, Array], Array]) -> System:
-    parts, answered = [], []
+    truth, parts = csr_array(np.array(rows.labels)[:, None] == _CLASSES), []
     for repeat in range(_REPEATS):
-        chances = np.zeros((len(rows), len(_CLASSES)))
+        chances = np.zeros(truth.shape)
         for fold in rows.folds(_FOLDS, lab.seed + repeat):
             chances[fold.held_out] = softmax(log_joints(rows.take(fold.training), rows.inputs[fold.held_out]), axis=1)
-        parts.append(lab.answered(name, rows.labels, _CLASSES, chances))
-        answered.append(np.arange(len(rows)))
-    return lab.pooled(parts, answered, answered[0])
+        answers = Answers(csr_array(chances.argmax(axis=1)[:, None] == (0, 1)), csr_array(chances))
+        evaluation = Evaluation.of(Scorecard(truth, answers, SINGLE_LABEL, 0), _CLASSES, 2, "accuracy", seed=lab.seed)
+        parts.append(System(name, {}, None, evaluation))
+    return lab.pooled(parts, [rows.groups] * _REPEATS, rows.groups)
 
 
 def _fitted(rows: Rows, scale: float = 1) -> Any:

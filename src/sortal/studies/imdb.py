@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sortal.reports import Section, ranking_section
-from sortal.studies.findings import Findings, Gain, gains_chart, gains_record, gains_table
+from sortal.studies.findings import Findings, Gain, gains_chart, gains_table
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, class_folders, find, json_lines, required
 
@@ -39,8 +39,7 @@ def run(lab: Lab, training: Rows, test: Rows) -> Findings:
         lab.tested(linear, sample, test, method="svm", features="words", folds=3),
         lab.tested(radial, sample, test, method="kernel-svm", features="words", folds=3),
     ]
-    estimates = {system.method: estimate for system, estimate in tested}
-    ranking = lab.compared([system for system, _ in tested], "the test set", on_training=estimates)
+    ranking = lab.compared(tested, "the test set", on_test=True)
     gains = {
         "Bigrams": Gain.between(ranking, "words+bigrams, ltc", "words, ltc"),
         "IDF": Gain.between(ranking, "words+bigrams, ltc", "words+bigrams, log counts"),
@@ -58,5 +57,5 @@ def run(lab: Lab, training: Rows, test: Rows) -> Findings:
     )
     table = gains_table("What each step adds", list(gains.values()))
     sections = [Section("What each adds", [gains_chart(gains, "accuracy"), note, table]), ranking_section(ranking)]
-    record = {**ranking.to_dict(), "gains": gains_record(list(gains.values()))}
+    record = {**ranking.to_dict(), "gains": [*map(vars, gains.values())]}
     return Findings("IMDB: bigrams, weighting and kernels", answer, [ranking.ranking_table(), table], sections, record)

@@ -1,16 +1,17 @@
 """Train and judge systems for a study, all with one seed, one set of threads and one progress bar."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from sortal.arrays import Array
 from sortal.errors import SortalWarning
-from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.messages import with_flags
+from sortal.metrics.scorecard import Answers
 from sortal.metrics.significance import pair_tests
 from sortal.model.evaluating import evaluate_data
 from sortal.model.model import Model
@@ -39,8 +40,8 @@ class _Named(Progress):
         self._inner.advance(steps)
 
     def notice(self, message: str, kind: type[SortalWarning] = SortalWarning) -> None:
-        if all(message != said for _, said in self._notices):
-            self._notices.append((self._name, message))
+        if all(with_flags(message) != said for _, said in self._notices):
+            self._notices.append((self._name, with_flags(message)))
 
 
 class Lab:
@@ -49,6 +50,7 @@ class Lab:
     def __init__(self, runner: Runner, seed: int, quote_rows: bool = False) -> None:
         self.runner, self.seed, self.quote_rows = runner, seed, quote_rows
         self.notices: list[tuple[str, str]] = []
+        self._estimates: dict[str, dict[str, float]] = {}
 
     def validated(self, name: str, rows: Rows, **keywords: Any) -> System:
         """Judged on folds or on `dev`, with the settings cross-fitted."""
@@ -57,7 +59,9 @@ class Lab:
         return replace(system, method=name)
 
     def trained(self, name: str, rows: Rows, **keywords: Any) -> Model:
-        return run_training(rows.inputs, rows.labels, *self._asked(name, **keywords))
+        model = run_training(rows.inputs, rows.labels, *self._asked(name, **keywords))
+        self._estimates[name] = model.estimate.metrics
+        return model
 
     def evaluated(self, name: str, model: Model, test: Rows) -> System:
         evaluation = evaluate_data(
@@ -65,19 +69,11 @@ class Lab:
         )
         return System(name, model.settings, None, evaluation, model.training.candidates)
 
-    def tested(self, name: str, rows: Rows, test: Rows, **keywords: Any) -> tuple[System, float]:
-        """Tuned on `rows` and judged on `test`; and its estimate from `rows` alone."""
+    def tested(self, name: str, rows: Rows, test: Rows, **keywords: Any) -> System:
+        """Tuned on `rows` and judged on `test`."""
         started = time.perf_counter()
-        model = self.trained(name, rows, **keywords)
-        system = self.evaluated(name, model, test)
-        return replace(system, seconds=time.perf_counter() - started), model.estimate.metrics[model.estimate.metric]
-
-    def answered(self, name: str, truth: Sequence[str], names: Sequence[str], chances: Array) -> System:
-        """A system that gives each row its likeliest of `names`. Of two, the first is the positive class."""
-        assigned = csr_array(chances.argmax(axis=1)[:, None] == np.arange(len(names)))
-        right = csr_array(np.array(truth)[:, None] == np.array(names))
-        card = Scorecard(right, Answers(assigned, csr_array(chances)), False, 0 if len(names) == 2 else None)
-        return System(name, {}, None, Evaluation.of(card, names, len(names), "accuracy", seed=self.seed))
+        system = self.evaluated(name, self.trained(name, rows, **keywords), test)
+        return replace(system, seconds=time.perf_counter() - started)
 
     def pooled(self, parts: Sequence[System], rows: Sequence[Array], groups: Array) -> System:
         """One system from its answers on several folds or repeats. `rows` says which rows each part answered."""
@@ -92,22 +88,17 @@ class Lab:
         return System(parts[0].method, shared, seconds, evaluation)
 
     def compared(
-        self,
-        systems: Sequence[System],
-        scheme: str,
-        metric: str | None = None,
-        on_training: Mapping[str, float] | None = None,
-        groups: Array | None = None,
+        self, systems: Sequence[System], scheme: str, on_test: bool = False, groups: Array | None = None
     ) -> Comparison:
-        """Of systems that answered the same rows. Without `on_training`, those rows were the training rows."""
-        metric = metric or systems[0].evaluation.metric
+        """Of systems that answered the same rows. If those are `on_test`, the training rows' estimates choose."""
+        metric = "macro_f1" if systems[0].multi_label else systems[0].evaluation.metric
         ranked = sorted(systems, key=lambda system: -system.evaluation.metrics[metric])
         rows = ranked[0].evaluation.judged.rows
         assert all(np.array_equal(system.evaluation.judged.rows, rows) for system in ranked)
         cards = {system.method: system.evaluation.judged.card for system in ranked}
         tests = pair_tests(cards, metric, rows if groups is None else groups[rows], self.seed)
-        chosen = ranked[0].method if on_training is None else max(on_training, key=on_training.__getitem__)
-        return Comparison("the study's data", scheme, metric, ranked, tests, chosen, {}, {})
+        chosen = max(systems, key=lambda one: self._estimates[one.method][metric]) if on_test else ranked[0]
+        return Comparison("the study's data", scheme, metric, ranked, tests, chosen.method, {}, {})
 
     def _asked(self, name: str, dev: Rows | None = None, repeat: int = 0, **keywords: Any) -> tuple[Recipe, Runner]:
         keywords |= {"seed": self.seed + repeat, "dev": None if dev is None else (dev.inputs, dev.labels)}

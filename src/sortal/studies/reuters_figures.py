@@ -1,18 +1,15 @@
 """Li and Yang's four figures, from this run."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED
 from sortal.reports import BLUE, FULL, GREY, RED, Chart, drawing, series
 from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
-from sortal.studies.reuters_claims import Sweep, unpenalised
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from sortal.studies.reuters_claims import UNPENALISED, Sweep
 
 _METRICS = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 
@@ -32,10 +29,9 @@ def losses() -> Chart:
         return Chart.of(figure, "Figure 1. What one training row costs. Rocchio is drawn with b = N₋/N₊.")
 
 
-def eight(systems: Mapping[str, System], knn_for_micro: System) -> Chart:
+def eight(systems: Mapping[str, System], for_micro: Sequence[System]) -> Chart:
     with drawing(FULL, 3.8) as figure:
         axes = figure.subplots()
-        for_micro = [knn_for_micro if name == "kNN" else system for name, system in systems.items()]
         _bars(axes, for_micro, "micro_f1", -0.2, BLUE, "Micro-F1")
         _bars(axes, list(systems.values()), "macro_f1", 0.2, RED, "Macro-F1")
         axes.set_xticks(range(len(systems)), list(systems))
@@ -43,12 +39,12 @@ def eight(systems: Mapping[str, System], knn_for_micro: System) -> Chart:
         return Chart.of(figure, "Figure 2. The eight classifiers on the test set, with 95% intervals.")
 
 
-def sweeps(found: Mapping[str, Sequence[Sweep]], papers: Mapping[str, float]) -> Chart:
+def sweeps(found: Mapping[str, Sweep], papers: Mapping[str, float]) -> Chart:
     with drawing(FULL, 3.8) as figure:
         for axes, (metric, title) in zip(figure.subplots(1, 2), _METRICS.items(), strict=True):
             lines = []
             for index, (name, sweep) in enumerate(found.items()):
-                values, penalties = [getattr(point, metric) for point in sweep], [point.penalty for point in sweep]
+                values, penalties = [point[metric] for point in sweep], [point["penalty"] for point in sweep]
                 lines += axes.plot(values, **series(index))
                 chosen = penalties.index(papers[name])
                 axes.plot(chosen, values[chosen], "o", color=series(index)["color"], fillstyle="none", markersize=11)
@@ -63,12 +59,11 @@ def sweeps(found: Mapping[str, Sequence[Sweep]], papers: Mapping[str, float]) ->
 
 
 def with_and_without(systems: Mapping[str, System]) -> Chart:
-    names = ("LLSF", "NNet")
     with drawing(FULL, 3.4) as figure:
         for axes, (metric, title) in zip(figure.subplots(1, 2), _METRICS.items(), strict=True):
-            _bars(axes, [systems[unpenalised(name)] for name in names], metric, -0.2, GREY, "λ = 0")
-            _bars(axes, [systems[name] for name in names], metric, 0.2, BLUE, "The paper's λ")
-            axes.set(title=title, xticks=range(len(names)), xticklabels=names)
+            _bars(axes, [systems[name] for name in UNPENALISED.values()], metric, -0.2, GREY, "λ = 0")
+            _bars(axes, [systems[name] for name in UNPENALISED], metric, 0.2, BLUE, "The paper's λ")
+            axes.set(title=title, xticks=range(len(UNPENALISED)), xticklabels=UNPENALISED)
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
         return Chart.of(
             figure,
@@ -77,7 +72,7 @@ def with_and_without(systems: Mapping[str, System]) -> Chart:
         )
 
 
-def _bars(axes: "Axes", systems: Sequence[System], metric: str, shift: float, colour: str, label: str) -> None:
+def _bars(axes: Axes, systems: Sequence[System], metric: str, shift: float, colour: str, label: str) -> None:
     places, values = np.arange(len(systems)) + shift, [system.metrics[metric] for system in systems]
     lows, highs = np.transpose([system.intervals[metric] for system in systems])
     axes.bar(places, values, 0.38, color=colour, label=label)

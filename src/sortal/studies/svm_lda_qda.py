@@ -1,16 +1,18 @@
 """Do linear SVM and LDA, and degree-2 SVM and QDA, converge as the classes overlap?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.lines import Line2D
 from scipy.stats import multivariate_normal, t
 
 from sortal.arrays import Array
 from sortal.estimators import CovarianceSVMClassifier, KernelSVMClassifier, LDAClassifier, QDAClassifier
 from sortal.reports import FULL, GREY, PALETTE, Chart, Section, drawing
 from sortal.reports.figures import add_legend
-from sortal.studies.curves import Point, curves_record, draw_lines, lines_of
+from sortal.studies.curves import Point, draw_lines, lines_of
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab
 from sortal.wording.display import Table
@@ -73,17 +75,15 @@ _CASES = {
 
 
 def run(lab: Lab) -> Findings:
-    random, progress = np.random.default_rng(lab.seed), lab.runner.progress
-    shares, angles, rows = list[Point](), list[Point](), list[tuple[object, ...]]()
-    progress.start("Simulating", 2 * len(_GAPS) + len(_CASES))
-    for case in (_Case(equal, gap) for equal in (True, False) for gap in _GAPS):
-        for share, angle in _likeness(case, random):
-            shares.append(share)
-            angles.append(angle)
-        progress.advance()
-    for title, case in _CASES.items():
-        rows += [(title, share.line, share.at, share.value, f"{a.value:.1f}°") for share, a in _likeness(case, random)]
-        progress.advance()
+    random = np.random.default_rng(lab.seed)
+    lab.runner.progress.start("Simulating", 2 * len(_GAPS) + len(_CASES))
+    swept = [pair for equal in (True, False) for gap in _GAPS for pair in _likeness(_Case(equal, gap), random, lab)]
+    shares, angles = zip(*swept, strict=True)
+    rows = [
+        (title, share.line, share.at, share.value, f"{angle.value:.1f}°")
+        for title, case in _CASES.items()
+        for share, angle in _likeness(case, random, lab)
+    ]
 
     sentences = []
     for (pair, line), labels in zip(lines_of(angles).items(), lines_of(shares).values(), strict=True):
@@ -91,7 +91,7 @@ def run(lab: Lab) -> Findings:
         trend = "are closest at a middling overlap" if closest.interval[1] < apart.interval[0] else "do not converge"
         trend = "converge" if mixed.interval[1] < apart.interval[0] else trend
         points = dict.fromkeys((apart, closest, mixed))
-        steps = ", ".join(f"{_degrees(point)} at {point.at:.0%} overlap" for point in points)
+        steps = ", ".join(f"{p.value:.1f}° ± {p.interval[1] - p.value:.1f} at {p.at:.0%} overlap" for p in points)
         sentences.append(
             f"The {pair} {trend}. Their angle is {steps}, where they give the same label to "
             f"{labels[-1].value:.1%} of rows."
@@ -101,12 +101,12 @@ def run(lab: Lab) -> Findings:
         Section("Boundaries", [_boundaries(random), table]),
         Section("Agreement against overlap", [_agreement(shares, angles), _NOTE]),
     ]
-    record = {"same_label": curves_record(shares), "angle": curves_record(angles)}
+    record = {"same_label": [*map(vars, shares)], "angle": [*map(vars, angles)]}
     record["cases"] = [dict(zip(table.headers, row, strict=True)) for row in rows]
     return Findings("How SVMs relate to LDA and QDA", " ".join(sentences), [table], sections, record, terms=_TERMS)
 
 
-def _likeness(case: _Case, random: np.random.Generator) -> list[tuple[Point, Point]]:
+def _likeness(case: _Case, random: np.random.Generator, lab: Lab) -> list[tuple[Point, Point]]:
     """For each pair of rules: the share of new rows that get the same label, and the angle between them."""
     overlap, found = case.overlap(random), dict[str, list[tuple[float, float]]]()
     for _ in range(_REPEATS):
@@ -117,6 +117,7 @@ def _likeness(case: _Case, random: np.random.Generator) -> list[tuple[Point, Poi
             cosine = np.corrcoef(ours, theirs)[0, 1] if ours.std() else 0
             measures = float(np.mean((ours > 0) == (theirs > 0))), float(np.degrees(np.arccos(min(cosine, 1))))
             found.setdefault(f"{first} and {second}", []).append(measures)
+    lab.runner.progress.advance()
 
     def mean(pair: str, values: Array) -> Point:
         half = float(t.isf(0.025, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values)))
@@ -125,13 +126,7 @@ def _likeness(case: _Case, random: np.random.Generator) -> list[tuple[Point, Poi
     return [(mean(pair, np.array(draws)[:, 0]), mean(pair, np.array(draws)[:, 1])) for pair, draws in found.items()]
 
 
-def _degrees(angle: Point) -> str:
-    return f"{angle.value:.1f}° ± {angle.interval[1] - angle.value:.1f}"
-
-
 def _boundaries(random: np.random.Generator) -> Chart:
-    from matplotlib.lines import Line2D
-
     looks = {"LDA": ("black", "-"), "QDA": ("black", "-"), "covariance SVM": (PALETTE[2], ":")}
     looks |= dict.fromkeys(("linear SVM", "degree-2 SVM"), (PALETTE[3], "--"))
     across, up = np.meshgrid(np.linspace(-6.5, 6.5, 120), np.linspace(-4.5, 4.5, 90))
@@ -152,7 +147,7 @@ def _boundaries(random: np.random.Generator) -> Chart:
         return Chart.of(figure, "One draw of each case, with equal or unequal covariances, and each rule's boundary.")
 
 
-def _agreement(shares: list[Point], angles: list[Point]) -> Chart:
+def _agreement(shares: Sequence[Point], angles: Sequence[Point]) -> Chart:
     with drawing(FULL, 3.8) as figure:
         titles = ("Angle between the rules, in degrees", "Share of new rows with the same label")
         for axes, points, title in zip(figure.subplots(1, 2), (angles, shares), titles, strict=True):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sortal.reports import Section, probabilities_section, ranking_section
-from sortal.studies.findings import Findings, Gain, gains_chart, gains_record, gains_table
+from sortal.studies.findings import Findings, Gain, gains_chart, gains_table
 from sortal.studies.lab import Lab
-from sortal.studies.sources import Rows, numbers, records, required
+from sortal.studies.sources import Rows, cells_of, required
 from sortal.wording.display import Table
 
 _COLUMNS = 6
@@ -30,9 +30,9 @@ _NOTE = (
 
 def read(path: Path) -> tuple[Rows]:
     file = path if path.is_file() else required(path, "mammography.csv", "mammography.arff")
-    lines = [(where, cells) for where, cells in records(file, _COLUMNS + 1) if cells[-1] != "class"]
-    cells = np.reshape([numbers(cells[:-1], where) for where, cells in lines], (-1, _COLUMNS))
-    return (Rows(cells, [cells[-1] for _, cells in lines]).with_at_least(5, path),)
+    cells = cells_of(file, _COLUMNS + 1)
+    cells = cells[cells[:, -1] != "class"]
+    return (Rows(np.asarray_chkfinite(cells[:, :-1], float), cells[:, -1].tolist()).with_at_least(5, path),)
 
 
 def run(lab: Lab, rows: Rows) -> Findings:
@@ -61,6 +61,6 @@ def run(lab: Lab, rows: Rows) -> Findings:
         probabilities_section({system.method: system.evaluation for system in ranking.results}),
         ranking_section(ranking),
     ]
-    record = {**ranking.to_dict(), "gains": gains_record(list(gains.values()))}
+    record = {**ranking.to_dict(), "gains": [*map(vars, gains.values())]}
     record["rare_class"] = {name: vars(scores) for name, scores in rare.items()}
     return Findings("Mammography: an SVM on unbalanced classes", answer, [table, against_nothing], sections, record)
