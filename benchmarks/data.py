@@ -3,7 +3,9 @@
 import gzip
 import json
 import os
+import random
 import sys
+from collections import Counter
 from pathlib import Path
 
 SHARED = Path(os.environ.get("SORTAL_SHARED", Path(__file__).parents[2] / "shared"))
@@ -34,6 +36,16 @@ def read(path: Path) -> tuple[list[str], list]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         rows = [json.loads(line) for line in lines]
     return [row["text"] for row in rows], [row.get("labels", row.get("label")) for row in rows]
+
+
+def first_of_each(texts, labels, seed, most=10):
+    """The texts and labels of the first `most` rows of each class, after a shuffle."""
+    rows, seen, kept = list(zip(texts, labels, strict=True)), Counter(), []
+    random.Random(seed).shuffle(rows)
+    for row in rows:
+        seen[row[1]] += 1
+        kept += [row] * (seen[row[1]] <= most)
+    return [text for text, _ in kept], [label for _, label in kept]
 
 
 def write(path: Path, texts, labels) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 
 import sortal
 from benchmarks import processes
-from benchmarks.data import cells, data_file, read, shared_file, sized
+from benchmarks.data import cells, data_file, first_of_each, read, shared_file, sized
 from benchmarks.peers import scikit_learn
 from benchmarks.scoring import scores, shown
 
@@ -19,11 +19,8 @@ def _taken(columns: tuple, rows: np.ndarray) -> list[list]:
 
 def few_examples(name: str) -> None:
     training, (texts, truth), found = read(data_file(name)), read(data_file(name, "test")), []
-    classes = np.array(training[1])
-    for draw in range(sized(5, 1)):
-        random = np.random.default_rng(draw)
-        rows = np.concatenate([random.permutation(np.flatnonzero(classes == one))[:10] for one in np.unique(classes)])
-        sample = _taken(training, rows)
+    for seed in range(sized(3, 1)):
+        sample = first_of_each(*training, seed)
         found.append(
             [*scores(truth, sortal.train(*sample).predict(texts)), *scores(truth, scikit_learn(*sample)(texts))]
         )
@@ -84,7 +81,7 @@ def many_labels() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for name in ("banking77", "20newsgroups", "trec"):
+    for name in ("banking77", "hwu64", "trec", "tweeteval-emotion", "20newsgroups"):
         few_examples(name)
     for name in ("bbc", "sms-spam", "zh-online-shopping"):
         halves(name)

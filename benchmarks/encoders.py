@@ -4,14 +4,13 @@ import argparse
 import os
 import random
 import warnings
-from collections import Counter
 from functools import cache, partial
 from statistics import fmean, median
 
 import numpy as np
 
 import sortal
-from benchmarks.data import TINY, data_file, read, write
+from benchmarks.data import TINY, data_file, first_of_each, read, write
 from benchmarks.processes import python, scratch
 from benchmarks.processes import sortal as command
 from benchmarks.scoring import scores, shown
@@ -46,15 +45,6 @@ rows = [json.loads(line) for line in gzip.open(sys.argv[1], "rt")]
 vectors = SentenceTransformer(sys.argv[2]).encode(["query: " + row["text"] for row in rows])
 LogisticRegression(C=100, max_iter=1000).fit(vectors, [row["label"] for row in rows])
 """
-
-
-def first_of_each(texts, labels, seed, most=10):
-    rows, seen, kept = list(zip(texts, labels, strict=True)), Counter(), []
-    random.Random(seed).shuffle(rows)
-    for row in rows:
-        seen[row[1]] += 1
-        kept += [row] * (seen[row[1]] <= most)
-    return [text for text, _ in kept], [label for _, label in kept]
 
 
 def answers(model, texts):

@@ -13,6 +13,7 @@ from tests.tiny_encoder import write_encoder
 
 _MULTI_LABEL = ("reuters", "goemotions", "cooking", "medline-mesh")
 _SINGLE_LABEL = ("20newsgroups", "banking77", "trec", "clinc150", "bbc", "sms-spam", "zh-online-shopping")
+_SINGLE_LABEL += ("hwu64", "tweeteval-emotion")
 _RANDOM = np.random.default_rng(0)
 
 
