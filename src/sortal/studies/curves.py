@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from sortal.reports import FULL, Chart, drawing, series
 from sortal.reports.figures import add_legend
 from sortal.results.comparison import System
-from sortal.results.scores import interval_text
 from sortal.wording.display import Table
+from sortal.wording.figures import interval_text
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from sortal.metrics.significance import LEVEL
+from sortal.output.public import Comparison
 from sortal.reports import BLUE, FULL, GREY, Chart, Section, drawing
-from sortal.reports.public import Comparison
 from sortal.results.comparison import p_text
-from sortal.results.scores import interval_text
 from sortal.wording.display import Displayed, Part, Table
+from sortal.wording.figures import interval_text
 
 
 @dataclass(frozen=True, repr=False)

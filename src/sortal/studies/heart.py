@@ -13,16 +13,16 @@ from scipy.stats import norm
 from sortal.arrays import Array
 from sortal.estimators import KernelDensityClassifier
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.output.public import Evaluation
 from sortal.reports import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
-from sortal.reports.public import Evaluation
 from sortal.results.comparison import System
-from sortal.results.scores import interval_text
 from sortal.studies.curves import Point, curves_chart
 from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, cells_of, find, required
 from sortal.targets.kinds import SINGLE_LABEL
 from sortal.wording.display import Table
+from sortal.wording.figures import interval_text
 
 _COLUMNS: tuple[str, ...] = ("age", "sex", "chest pain", "blood pressure", "cholesterol", "blood sugar", "resting ECG")
 _COLUMNS += ("top heart rate", "angina", "ST depression", "ST slope", "vessels", "thallium")

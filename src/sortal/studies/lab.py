@@ -16,8 +16,8 @@ from sortal.metrics.significance import pair_tests
 from sortal.model.evaluating import evaluate_data
 from sortal.model.model import Model
 from sortal.options import TrainOptions
+from sortal.output.public import Comparison, Evaluation
 from sortal.reading.raw.options import ReadOptions
-from sortal.reports.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner

@@ -2,10 +2,10 @@
 
 from typing import TypeAlias
 
-from sortal.reports.public import Comparison
+from sortal.output.public import Comparison
 from sortal.results.comparison import p_text
-from sortal.results.scores import interval_text
 from sortal.studies.findings import Gain
+from sortal.wording.figures import interval_text
 
 KNN_FOR_MICRO = "kNN on 2,000 terms"
 UNPENALISED = {name: f"{name} with λ = 0" for name in ("LLSF", "NNet")}

@@ -101,7 +101,7 @@ def run(lab: Lab) -> Findings:
         Section("Boundaries", [_boundaries(random), table]),
         Section("Agreement against overlap", [_agreement(shares, angles), _NOTE]),
     ]
-    record = {"same_label": [*map(vars, shares)], "angle": [*map(vars, angles)]}
+    record: dict[str, Any] = {"same_label": [*map(vars, shares)], "angle": [*map(vars, angles)]}
     record["cases"] = [dict(zip(table.headers, row, strict=True)) for row in rows]
     return Findings("How SVMs relate to LDA and QDA", " ".join(sentences), [table], sections, record, terms=_TERMS)
 
