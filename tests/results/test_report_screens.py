@@ -173,5 +173,5 @@ def test_with_weights_a_confusion_is_still_a_share_of_rows(browser, tmp_path):
     path = write_csv(tmp_path / "a.csv", text=texts, label=labels, worth=np.arange(len(texts)) % 9 + 1)
     sortal.train(path, weight="worth", **QUICK).evaluate(path).to_html(tmp_path / "a.html")
     browser.get((tmp_path / "a.html").as_uri())
-    for truth, _, rows, share in rows_of(browser, table_under(browser, "The commonest confusions")):
+    for truth, _, rows, share, *_ in rows_of(browser, table_under(browser, "The commonest confusions")):
         assert float(share) == pytest.approx(int(rows) / labels.count(truth), abs=1e-4)

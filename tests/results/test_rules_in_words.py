@@ -193,7 +193,7 @@ def test_details_list_every_column():
     [
         (lambda: sortal.load("nope.sortal"), "make one with sortal.train."),
         (lambda: sortal.compare(test=customers(50)), "Give data to train the methods on, or test= with model="),
-        (lambda: sortal.train(customers(), **TABLE, cost={("a", "no"): 2}), "Unknown cost class 'a'."),
+        (lambda: sortal.train(customers(), **TABLE, cost={("a", "no"): 2}), "Unknown class for cost= 'a'."),
         (lambda: sortal.train(customers(), **TABLE, positive="a"), "Unknown positive label 'a'."),
         (lambda: sortal.train(customers(), label="a"), "Unknown label column 'a'."),
     ],
