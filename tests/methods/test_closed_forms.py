@@ -162,5 +162,5 @@ def test_a_linear_method_reports_a_selection_only_if_given_one():
     quick = {"method": "llsf", "features": "words", "lam": 1}
     assert not {"top_features", "selection"} & set(sortal.train(*single_label(), **quick).settings)
     assert sortal.train(*single_label(), **quick, top_features=[1, "all"]).settings["top_features"] == "all"
-    with pytest.raises(sortal.InputError, match="or all, not 0"):
+    with pytest.raises(sortal.InputError, match=r"not 0\. It also takes 'all'"):
         sortal.train(*single_label(), **quick, top_features=0)

@@ -117,5 +117,5 @@ def test_constant_and_repeated_columns_and_few_rows_give_finite_results(kind, sh
 
 @pytest.mark.parametrize("kind", ALL)
 def test_a_wrong_shrinkage_is_named(kind):
-    with pytest.raises(InputError, match="auto or a number from 0 to 1, not 2"):
+    with pytest.raises(InputError, match=r"from 0 to 1, not 2\. It also takes 'auto'"):
         kind(shrinkage=2).fit(*gaussians((5, 5))[:2])

@@ -23,7 +23,7 @@ from sortal.scorers.forest import Forest, Trees
 from sortal.solvers.boosting import Boosting, TreeRows
 from sortal.targets.kinds import SINGLE_LABEL
 from sortal.tuning import strategy
-from sortal.workflows import recipe
+from sortal.workflows import plan
 from tests.made_up import single_label
 
 SETTINGS = trees.DEFAULTS | {"leaf_rows": 3}
@@ -108,7 +108,7 @@ def test_a_damaged_tree_array_is_refused_before_any_loop_sees_it(model, tmp_path
     model.save(tmp_path / "m.sortal")
     manifest, arrays = read_model(tmp_path / "m.sortal")
     arrays[f"member0.scorer.{name}"].flat[0] = value
-    write_model(tmp_path / "m.sortal", manifest, arrays, 2)
+    write_model(tmp_path / "m.sortal", manifest, arrays)
     with pytest.raises(sortal.InputError, match="damaged"):
         sortal.load(tmp_path / "m.sortal")
 
@@ -158,7 +158,7 @@ def test_scikit_learns_checks(estimator, check):
 
 
 def test_without_lightgbm_auto_says_so_and_goes_on(monkeypatch):
-    for module in (trees, recipe):
+    for module in (trees, plan):
         monkeypatch.setattr(module, "why_no_lightgbm", lambda: "LightGBM does not load")
     X, y = cells(100)
     with pytest.warns(sortal.SortalWarning, match="without trees"):

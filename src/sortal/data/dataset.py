@@ -23,10 +23,6 @@ class Labels:
     """Rows by names, of booleans, with sorted indices. One entry a row unless the kind allows several."""
     kind: TargetKind
 
-    @property
-    def multi_label(self) -> bool:  # STOPGAP
-        return self.kind.multi_label
-
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], kind: TargetKind) -> Self:
         return cls(*kind.coded(rows), kind)

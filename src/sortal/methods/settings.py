@@ -46,10 +46,6 @@ def at_least(low: float, kind: type = float) -> Check:
     return between(low, 1e15, kind)
 
 
-def number(name: str, low: float, high: float, whole: bool) -> Any:  # STOPGAP
-    return lambda value: between(low, high, int)(name, value)
-
-
 def choice(allowed: Collection[str]) -> Check:
     def check(name: str, value: Any) -> str:
         spelled = str(value).replace("_", "-")

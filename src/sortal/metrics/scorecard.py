@@ -12,7 +12,7 @@ from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
 from sortal.metrics.tally import Tally, ratio
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 RATES = ("coverage", "accuracy_when_answered", "precision", "recall", "sensitivity", "specificity")
 """Those that are one count over another."""
@@ -59,9 +59,6 @@ class Scorecard:
     weights: Array | None = None
     """Each row's, with a mean of 1."""
     costs: Costs | None = None
-
-    def __post_init__(self) -> None:  # STOPGAP
-        object.__setattr__(self, "kind", as_kind(self.kind))
 
     def take(self, rows: Array) -> "Scorecard":
         weights = None if self.weights is None else mean_one(self.weights[rows])
