@@ -51,7 +51,7 @@ def test_separate_questions_are_refused_with_advice_that_works(reader, scale):
         reader.training(data, label=["urgency", "its impact"])
     schema = reader.training(data, **dict(re.findall(r"--(label|ignore) '(.*?)'", str(stop.value))))[1]
     assert (schema.columns("label"), schema.feature_columns, schema.kind.multi_label) == (("urgency",), ("x",), False)
-    assert reader.training(data, label=["urgency", "its impact"], task="multi-label")[1].multi_label
+    assert reader.training(data, label=["urgency", "its impact"], task="multi-label")[1].kind.multi_label
 
 
 def test_slots_may_be_full_or_slip_or_hold_fillers(reader):
