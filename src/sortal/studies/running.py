@@ -36,7 +36,8 @@ def run_study(
         raise InputError(f"The {name} study simulates its own data. Drop --data.")
     runner.progress.start("Reading")
     try:
-        inputs = module.read(Path(data or downloaded(name, runner.progress))) if study.address else ()
+        path = downloaded(name, runner.progress) if study.address and data is None else data
+        inputs = () if path is None else module.read(Path(path))
     except (ValueError, OSError) as error:
         # After a semicolon, NumPy gives advice for programmers.
         cause = f"Cannot read {data}: {str(error).partition(';')[0].rstrip('.')}."
