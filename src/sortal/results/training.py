@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import msgspec
+
 from sortal.arrays import Manifest
 from sortal.data.schema import FEATURE_ROLES
 from sortal.data.warnings import DataWarning
@@ -115,9 +117,9 @@ class TrainingResult(Displayed):
         saved |= {"guess": saved.get("baseline"), "cheapest_guess": saved.get("cost_baseline")}
         saved["misses"] = {name: Misses(**own) for name, own in saved.get("misses", {}).items()}
         found = cls(estimate=estimate, **checked_fields(cls, saved))
-        for at, said in enumerate(saved.get("warnings_in_python", ())):
-            found.warnings[at] = replace(found.warnings[at], message=Message(said, found.warnings[at].message))
-        return found
+        in_python = msgspec.convert(saved.get("warnings_in_python", [one.message for one in found.warnings]), list[str])
+        both = zip(found.warnings, in_python, strict=True)
+        return replace(found, warnings=[replace(one, message=Message(said, one.message)) for one, said in both])
 
     def headline(self) -> str:
         """How good it should be, beside always guessing the commonest label."""
