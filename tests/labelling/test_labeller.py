@@ -150,7 +150,7 @@ def test_in_random_order_the_rule_seldom_stops_too_soon_though_asked_at_every_ro
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda texts: sortal.Labeller(texts).answer(30, "a"), "a row"),
+        (lambda texts: sortal.Labeller(texts).answer(30, "a"), "row takes a whole number"),
         (lambda texts: sortal.Labeller(texts).answer(0, ["a", "b"]), "multi-label"),
         (lambda texts: sortal.Labeller(texts).answer(0, " "), "A class is a name"),
         (lambda texts: sortal.Labeller(texts).answer(0, '["a"]'), "brackets"),
