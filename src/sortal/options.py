@@ -7,15 +7,15 @@ from typing import Any, Self, TypeAlias
 
 from sortal.errors import InputError
 from sortal.messages import Message, joined, option, worded
-from sortal.methods.registry import LOCATIONS
 from sortal.option_table import as_given, between, declared, name_or_path, number, probability, refusal, switch
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.options import READING, ReadOptions
+from sortal.scorers.registry import SCORERS
 
 Settings: TypeAlias = tuple[tuple[str, Any], ...]
 Costs: TypeAlias = tuple[tuple[str, str, float], ...]
 
-METHOD_NAMES = ", ".join(LOCATIONS)
+METHOD_NAMES = ", ".join(SCORERS)
 TARGETS = ("min_accuracy", "min_precision", "min_recall")
 CUTS = ("cost", "threshold", *TARGETS)
 """Each of these decides where to cut, so only one may be given."""

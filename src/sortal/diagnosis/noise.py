@@ -5,7 +5,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData, numbered_values
 from sortal.diagnosis.probe import Probe
-from sortal.metrics.tally import ratio
+from sortal.metrics.chi_square import pearson
 
 _STANDARD_ERRORS = 3
 _RANGES, _MOST_LABELS = 5, 30
@@ -36,9 +36,7 @@ def _looks_unrelated(name: str, data: LabelledData) -> bool:
     truth = data.labels.matrix[:, np.argsort(-data.labels.matrix.sum(axis=0), kind="stable")[:_MOST_LABELS]].tocoo()
     counts = np.zeros((values.max() + 1, truth.shape[1]))
     np.add.at(counts, (values[truth.row], truth.col), 1)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
-    freedom = max((counts.any(axis=1).sum() - 1) * (counts.any(axis=0).sum() - 1), 1)
-    chi_square = ratio(np.square(counts - expected), expected).sum()
+    chi_square, freedom = pearson(counts)
     # The cube root of a χ² is close to normal (Wilson and Hilferty).
     return bool(
         (chi_square / freedom) ** (1 / 3) < 1 - 2 / (9 * freedom) + _STANDARD_ERRORS * (2 / (9 * freedom)) ** 0.5

@@ -1,1 +1,1 @@
-"""RawData jobs, from data to a result."""
+"""Whole jobs, from data to a result."""

@@ -20,11 +20,11 @@ from sortal.model.evaluating import answers_of
 from sortal.model.model import Model, load
 from sortal.option_table import between, taking
 from sortal.options import TrainOptions
+from sortal.output.public import Comparison
 from sortal.reading.labels.matching import known_spellings
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import READING, ReadOptions
 from sortal.reading.read import read_test, read_training
-from sortal.reports.public import Comparison
 from sortal.runners.progress import Callback, Progress
 from sortal.runners.threads import Runner
 from sortal.tuning.budget import WORK_FOR_A_GRID, grid_work
@@ -263,7 +263,7 @@ def _run_methods(contest: Contest, plan: Plan, with_auto: bool, on_test: bool) -
             raise
         except Exception as error:  # Whatever went wrong with one method, the rest are still worth having.
             contest.failures[name] = _reason(error)
-            search.runner.progress.notice(f"{name} failed: {_reason(error)}")
+            search.runner.progress.notice(f"{name} failed: " + _reason(error))
             continue
         seconds, settings = time.perf_counter() - started, chosen.trials[0].settings
         if len(chosen.trials) > 1:
@@ -296,4 +296,4 @@ def _methods_to_run(contest: Contest, search: Search, recipe: Recipe) -> list[Me
 
 
 def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return error.message if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

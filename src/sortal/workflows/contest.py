@@ -11,12 +11,13 @@ from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.schema import Schema, positive_class
 from sortal.data.warnings import DataWarning
 from sortal.errors import InputError, counted, listed
+from sortal.messages import joined
 from sortal.metrics.bootstrap import interval, resampling
 from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
-from sortal.reports.public import Comparison, Evaluation
+from sortal.output.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.results.evaluation import unknown_labels_notice
 from sortal.results.fits import Candidate
@@ -59,8 +60,8 @@ class Contest:
 
 def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Comparison:
     if not contest.entries:
-        reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in contest.failures.items())
-        raise InputError(f"No method could be run. {reasons}")
+        reasons = joined(" ", (f"{name}: " + why + "." * (why[-1] != ".") for name, why in contest.failures.items()))
+        raise InputError("No method could be run. " + reasons)
     runner.progress.start("Testing the differences")
     labels = contest.dataset.labels
     known, names = list(contest.counts), _label_names(contest)

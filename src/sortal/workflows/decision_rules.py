@@ -15,6 +15,7 @@ from sortal.features.fitting import ViewFitter
 from sortal.features.view import Representation
 from sortal.messages import worded
 from sortal.metrics.scorecard import Answers, Scorecard
+from sortal.model.familiar_means import familiarity_of_means
 from sortal.model.familiarity import Familiarity
 from sortal.model.pipeline import Member
 from sortal.results.decisions import DecisionReport
@@ -114,7 +115,7 @@ def _familiarity(search: Search, choice: Choice, members: Sequence[Member], shar
     if task.store_rows:
         check, refused = Familiarity.of_rows(member, matrix, *rest)
     else:
-        check, refused = Familiarity.of_means(member, matrix, task.labels.matrix, *rest)
+        check, refused = familiarity_of_means(member, matrix, task.labels.matrix, *rest)
     return check, refused[task.folds.order]
 
 

@@ -22,7 +22,7 @@ from sortal.model.explainer import typical_terms
 from sortal.model.known_rows import KnownRows
 from sortal.model.model import Model
 from sortal.model.pipeline import Member, Pipeline
-from sortal.reports.public import Evaluation, Training
+from sortal.output.public import Evaluation, Training
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
@@ -70,8 +70,8 @@ def fit_members(plan: Plan, search: Search, choice: Choice) -> Fitted:
         scores = [member.scorer.scores(member.view.transform(task.data, search.runner)) for member in members]
         shortlist = Shortlist.of(choice.blend.scores(scores)[task.folds.order], choice.decider.depth)
         choice = replace(choice, decider=search.judge.verdict(shortlist, choice.trials[0].settings)[0].decider)
-    if task.folds.risen is not None and isinstance(softmax := choice.decider.calibration, Softmax):
-        raised = replace(softmax, offsets=softmax.offsets + np.log(task.folds.risen))
+    if task.folds.prior_ratios is not None and isinstance(softmax := choice.decider.calibration, Softmax):
+        raised = replace(softmax, offsets=softmax.offsets + np.log(task.folds.prior_ratios))
         choice = replace(choice, decider=replace(choice.decider, calibration=raised))
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     prints = to_keep(fingerprints(task.data, private=True)[used])
@@ -82,7 +82,7 @@ def build_pipeline(fitted: Fitted) -> tuple[Pipeline, DecisionRules]:
     """The fitted members under the rules by which they answer, and those rules with their held-out answers."""
     plan, search, choice, task = fitted.plan, fitted.search, fitted.choice, fitted.search.task
     rules = decision_rules(search, choice, fitted.members, plan.recipe)
-    expectation = Expectation(len(task.labels.names), task.labels.kind.multi_label, task.metric, task.positive)
+    expectation = Expectation(len(task.labels.names), task.labels.kind, task.metric, task.positive)
     expectation.add(*rules.card.answers)
     trained = task.data if task.folds.final_rows is None else task.data.take(task.folds.final_rows)
     pipeline = Pipeline(
@@ -178,7 +178,7 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         settings=chosen.settings,
         features=sum(member.view.width for member in fitted.members),
         seed=task.seed,
-        estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, folds.scheme, card.kind.multi_label),
+        estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, card.kind, folds.scheme),
         candidates=candidates_of(search.log),
         solver=solvers[0],
         objective=None if statement is None else Objective(statement.loss, statement.penalty, loss, penalty),
