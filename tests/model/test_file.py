@@ -77,7 +77,8 @@ def test_wrong_shapes_are_refused_even_under_a_right_checksum(saved, tmp_path):
     manifest, arrays = file.read_model(saved)
     for name, array in ((name, array) for name, array in arrays.items() if array.size):
         reshaped = array[None] if name == "trained_on" else array[:-1]  # That one may have any length.
-        for wrong in ({name: reshaped}, {name: array.astype(np.int8)}, {}):
+        is_optional = name == "decider.calibration.doubt"  # Earlier formats lack it.
+        for wrong in ({name: reshaped}, {name: array.astype(np.int8)}, *[{}] * (not is_optional)):
             others = {other: kept for other, kept in arrays.items() if other != name}
             file.write_model(tmp_path / "m", manifest, others | wrong)
             with pytest.raises(sortal.InputError, match="damaged"):

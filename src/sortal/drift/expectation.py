@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from sortal.arrays import Matrix, Sparse, sparse
 from sortal.metrics.names import RANKING
 from sortal.metrics.tally import Tally, ratio
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 
 _BINS = 200
 _MOST_LABELS_RANKED = 1000
@@ -19,7 +19,6 @@ class Expectation:
 
     def __init__(self, labels: int, kind: TargetKind, metric: str, positive: int | None) -> None:
         self.rows, self._kind, self._metric, self._positive = 0, kind, metric, positive
-        self._kind = as_kind(kind)  # STOPGAP
         self._confusion = csr_array((labels, labels))
         self._hits, self._assigned, self._support = np.zeros((3, labels))
         self._exact = self._answered = self._sureness = self._sureness_squares = 0.0

@@ -73,10 +73,6 @@ class Familiarity:
         cut = float(np.quantile(nearness, share))
         return replace(check, cut=cut), nearness < cut
 
-    @classmethod
-    def of_means(cls, *given):  # type: ignore  # STOPGAP
-        return __import__("pkgutil").resolve_name("sortal.model.familiar_means:familiarity_of_means")(*given)
-
     @property
     def kernel(self) -> Kernel:
         return Kernel("linear" if self.table is None or "words" in self.table.name else "rbf")

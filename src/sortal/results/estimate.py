@@ -8,7 +8,7 @@ import msgspec
 from sortal.arrays import Manifest
 from sortal.metrics.names import metric_named
 from sortal.results.scores import Scores
-from sortal.targets.kinds import TargetKind, as_kind
+from sortal.targets.kinds import TargetKind
 from sortal.wording.display import Part
 
 _REACHED_AND_COST = {
@@ -24,10 +24,6 @@ class Estimate(Scores):
     """Quality on rows that played no part in choosing or fitting what judged them."""
 
     scheme: str
-
-    def __post_init__(self) -> None:  # STOPGAP
-        if isinstance(self.kind, str):
-            vars(self).update(kind=as_kind(self.scheme), scheme=self.kind)
 
     def to_dict(self) -> dict[str, Any]:
         return {"scheme": self.scheme, **super().to_dict()}
