@@ -26,7 +26,7 @@ def decider_for(seed):
 
 @pytest.fixture(autouse=True)
 def short_lists(monkeypatch):
-    monkeypatch.setattr("sortal.decisions.decider.calibration_depth", lambda *_: 8)
+    monkeypatch.setattr("sortal.targets.kinds.MultiLabel.calibration_depth", lambda *_: 8)
 
 
 @pytest.mark.parametrize("listed_only", [False, True])

@@ -98,7 +98,7 @@ def test_any_scores_give_a_sound_decider_that_treats_a_row_alone_as_in_a_batch(c
     alone, its_probabilities = decider.decide(scores[-1:])
     assert np.array_equal(alone.toarray()[0], assigned.toarray()[-1])
     assert np.array_equal(its_probabilities[0], probabilities[-1])
-    restored = type(decider).restore(*decider.save(), count, multi_label)
+    restored = type(decider).restore(*decider.save(), count, held_out.kind)
     assert np.array_equal(restored.decide(scores)[0].toarray(), assigned.toarray())
 
 
