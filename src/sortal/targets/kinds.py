@@ -92,7 +92,3 @@ SINGLE_LABEL, MULTI_LABEL = SingleLabel(), MultiLabel()
 def plain_kind(has_lists: bool) -> TargetKind:
     """The kind of labels for which nobody named one."""
     return MULTI_LABEL if has_lists else SINGLE_LABEL
-
-
-def as_kind(given: "TargetKind | bool") -> TargetKind:  # STOPGAP
-    return given if isinstance(given, TargetKind) else plain_kind(given)

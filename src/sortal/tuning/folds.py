@@ -37,10 +37,6 @@ class Folds:
     plain: "Folds | None" = None
     """Folds of all the rows, if these hold out only the few that were drawn at random."""
 
-    @property
-    def risen(self) -> Array | None:  # STOPGAP
-        return self.prior_ratios
-
     @cached_property
     def order(self) -> Array:
         """The held-out rows, fold after fold. Held-out scores are kept in this order."""
