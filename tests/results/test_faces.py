@@ -39,7 +39,7 @@ def plain_strings():
 
 
 def test_no_message_is_written_for_one_face_alone():
-    strings = [(path, text) for path, text in plain_strings() if " " in text and "`dask " not in text]
+    strings = [(path, text) for path, text in plain_strings() if len(text.split()) > 1 and "`dask " not in text]
     assert len(strings) > 1000
     assert [found for found in strings if FLAG.search(found[1]) and found[0].parts[0] not in COMMANDS_ONLY] == []
     assert [found for found in strings if KEYWORD.search(found[1]) and found[0].parts[0] != "estimators"] == []
