@@ -16,8 +16,12 @@ from tests.made_up import QUICK, single_label, write_csv
 
 SOURCE = Path(sortal.__file__).parent
 FLAG = re.compile(r"(?<![^\s(])--[a-z]|`sortal [a-z]|\bDATA\b")
-KEYWORD = re.compile(rf"(?<![^\s(])(?:{'|'.join(TrainOptions.specs())})=|\bsortal\.(?:train|audit|compare|Labeller)\b")
+KEYWORD = re.compile(
+    rf"(?<![^\s(])(?:{'|'.join(TrainOptions.specs())})=(?!\")|\bsortal\.(?:train|audit|compare|Labeller)\b"
+)
 COMMANDS_ONLY = ("cli", "server", "studies")
+# Only Python can pass labels beside the data.
+PYTHON_ONLY = ("Give the labels as the second argument", "Labels are passed beside", ". To name a column, use label=")
 WORDING_EACH_FACE = ("Message", "command", "declared")
 
 
@@ -42,7 +46,7 @@ def test_no_message_is_written_for_one_face_alone():
     strings = [(path, text) for path, text in plain_strings() if len(text.split()) > 1 and "`dask " not in text]
     assert len(strings) > 1000
     assert [found for found in strings if FLAG.search(found[1]) and found[0].parts[0] not in COMMANDS_ONLY] == []
-    assert [found for found in strings if KEYWORD.search(found[1]) and found[0].parts[0] != "estimators"] == []
+    assert [found for found in strings if KEYWORD.search(found[1]) and not found[1].startswith(PYTHON_ONLY)] == []
 
 
 def test_a_saved_warning_and_a_report_are_worded_for_each_face(tmp_path, capsys):
