@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.argument("data", required=False)
 @click.option("--string", "strings", multiple=True, metavar="TEXT", help="A text to label, in place of DATA.")
 @click.option(
-    "-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json (each may add .gz), .xlsx or .parquet."
+    "-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json (or .gz of these), .xlsx, .parquet or .ris."
 )
 @click.option("--top", metavar="K|all", help="Also give the K likeliest labels.  [default: 5 in JSON, else 0]")
 @click.option("--keep", multiple=True, metavar="COL|all", help="Copy an input column to the output.")
@@ -72,6 +72,8 @@ def command(
         raise InputError("There is nothing to label. Give a file, or a text with --string.")
     if favouring and not explain:
         raise InputError("--favouring narrows the reasons of --explain. Add that.")
+    if explain and str(output).lower().removesuffix(".gz").endswith(".ris"):
+        raise InputError("RIS has no place for the reasons of --explain. Drop that, or end the name with .csv.")
     if top not in (None, "all") and not str(top).isdecimal():
         raise InputError(f"--top takes a whole number or 'all', not {top!r}.")
 
@@ -82,7 +84,7 @@ def command(
     from sortal.model.explainer import Scope
     from sortal.model.model import load
     from sortal.model.predicting import predict_data
-    from sortal.output import kinds
+    from sortal.output import kinds, ris
     from sortal.output.access import Sources
     from sortal.output.files import Output
     from sortal.output.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
@@ -91,10 +93,14 @@ def command(
     from sortal.runners.threads import Runner
 
     output = None if output == "-" else output
-    output_format = format_for(output, as_json)
+    output_format = format_for(output, as_json, may_be_ris=True)
+    is_ris = output_format == "ris"
+    is_record = is_ris or output_format.startswith("json")
+    keep = ("all",) if is_ris else keep
     file = None
     if output is not None:
-        file = Output(output, kinds.answers(), Sources.of(model_path, None if strings else data or "-"), overwrite)
+        kind = ris.PREDICTED if is_ris else kinds.answers()
+        file = Output(output, kind, Sources.of(model_path, None if strings else data or "-"), overwrite)
         file.check()
     # A bar would be drawn over the rows if both went to the terminal.
     with reporting(quiet, with_bars=output is not None or not sys.stdout.isatty()) as progress, ExitStack() as stack:
@@ -109,10 +115,12 @@ def command(
         )
         if rank is not None and scope is not None:  # The reasons are for the rank.
             scope = replace(scope, label=model.labels.index(rank))
-        shows_others = bool(layout.labels or layout.top or explain or abstentions or output_format.startswith("json"))
+        shows_others = bool(layout.labels or layout.top or explain or abstentions or is_record)
         source, options = list(strings) or data or "-", ReadOptions.of(**reading)
         chunks = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
-        if file is not None:  # The first rows show which columns an earlier file of answers could have kept.
+        if (
+            file is not None and not is_ris
+        ):  # The first rows show which columns an earlier file of answers could have kept.
             first = list(islice(chunks, 1))
             known = [name for name, role in pipeline.schema.roles.items() if role != "label"]
             known += [name for chunk in first for name in chunk.columns(layout)]
@@ -125,7 +133,7 @@ def command(
             with nullcontext(sys.stdout) if file is None else text_output(file) as stream:
                 write_predictions(chunks, stream, output_format, layout)
         positive = positive_class(model.training.label_counts, pipeline.schema)
-        if positive is not None and not (strings or layout.labels or layout.top or output_format.startswith("json")):
+        if positive is not None and not (strings or layout.labels or layout.top or is_record):
             name = shlex.quote(model.labels[positive])
             progress.notice(
                 f"The column probability is for the class predicted, so do not sort by it. For the chance of {name}, "

@@ -16,6 +16,7 @@ from sortal.errors import InputError
 from sortal.messages import option
 from sortal.output.binary_tables import Columns, write_parquet, write_workbook
 from sortal.output.files import Output
+from sortal.output.ris import write_ris
 from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.numbers import is_no_number
 from sortal.results.predictions import Layout, Predictions
@@ -32,7 +33,7 @@ _FORMATS = {
     ".parquet": "parquet",
 }
 BINARY_FORMATS = ("xlsx", "parquet")
-_NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal")
+_NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".zip", ".sortal", ".ris", ".nbib", ".mbox", ".eml", ".sav", ".dta")
 _LARGEST_EXACT_IN_A_SHEET = 10**15
 _MOST_DIGITS = 17
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -41,8 +42,10 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def format_for(path: str | None, as_json: bool) -> str:
+def format_for(path: str | None, as_json: bool, may_be_ris: bool = False) -> str:
     suffix = Path((path or "").lower().removesuffix(".gz")).suffix
+    if suffix == ".ris" and may_be_ris and not as_json:
+        return "ris"
     if suffix in _NOT_WRITTEN:
         raise InputError(f"Cannot write rows as {suffix}. End the name with one of {', '.join(_FORMATS)}.")
     if _FORMATS.get(suffix) in BINARY_FORMATS and str(path).lower().endswith(".gz"):
@@ -74,6 +77,9 @@ def text_output(output: Output) -> Iterator[TextIO]:
 def write_predictions(chunks: Iterable[Predictions], stream: TextIO, output_format: str, layout: Layout) -> None:
     if output_format in ("csv", "tsv"):
         _write_table(chunks, stream, "," if output_format == "csv" else "\t", layout)
+        return
+    if output_format == "ris":
+        write_ris(chunks, stream, layout.labels)
         return
     lines = (
         to_json(record)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sortal.errors import InputError, unknown_choice
 from sortal.messages import worded
-from sortal.reading.formats import arff, delimited, json_rows, lines, parquet, svmlight, workbook
+from sortal.reading.formats import arff, delimited, json_rows, lines, parquet, references, svmlight, workbook
 from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.streams import Stream
 
@@ -25,6 +25,9 @@ FORMATS = {
     "jsonl": Format(json_rows.read_lines, (".jsonl", ".ndjson"), json_rows.recognises_lines),
     "json": Format(json_rows.read, (".json",), json_rows.recognises),
     "xlsx": Format(workbook.refuse_other_content, (".xlsx", ".xlsm")),
+    "ris": Format(references.RIS.read, (".ris",), references.RIS.recognises),
+    "pubmed": Format(references.PUBMED.read, (".nbib", ".medline"), references.PUBMED.recognises),
+    "wos": Format(references.read_wos, (".ciw",), references.recognises_wos),
     "fasttext": Format(lines.read_fasttext, (), lines.recognises_fasttext),
     "arff": Format(arff.read, (".arff",), arff.recognises),
     "svmlight": Format(svmlight.read, (".svm", ".svmlight", ".libsvm"), svmlight.recognises),

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.messages import option
+from sortal.reading.raw import references
 from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, unescaped
-from sortal.reading.raw.cells import as_text, is_blank
+from sortal.reading.raw.cells import as_text, as_texts, is_blank
 from sortal.reading.raw.lists import is_written_list
-from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name
+from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, named
 from sortal.reading.raw.nesting import branches, paths_under, with_paths
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, RawTable, Request
@@ -34,10 +36,19 @@ def with_nested_columns(table: RawTable, request: Request) -> RawTable:
     """The table, with a column for each dotted path that the options, the model or a known layout calls for."""
     table = with_paths(unescaped(table), [path for paths in request.options.columns.values() for path in paths])
     if request.schema is not None:
-        table = with_paths(table, request.schema.roles)
+        table = _with_whole_papers(with_paths(table, request.schema.roles), request.schema, request.options)
     if _is_label_studio(table) and (own := paths_under(table, "data")):
         table = with_paths(with_paths(table, own), [_CHOICES], always=True)
     return table
+
+
+def _with_whole_papers(table: RawTable, schema: Schema, options: ReadOptions) -> RawTable:
+    """The table, with each record's title and abstract as one text, for a model that was trained on one."""
+    texts = schema.text_columns if schema.columns("label") and not options.text else ()
+    if len(texts) != 1 or not references.are_references(table) or named(texts[0], table.columns):
+        return table
+    parts = zip(*(as_texts(table.cells(name)) for name in references.TEXTS), strict=True)
+    return replace(table, columns=table.columns | {texts[0]: ["\n".join(pair).strip() for pair in parts]})
 
 
 def _is_label_studio(table: RawTable) -> bool:
@@ -62,20 +73,24 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
         break
     if DRAW in table.columns:
         options = _for_answers(table, options)
-    named = {folded(str(column)) for columns in options.columns.values() for column in columns}
+    spoken_for = {folded(str(column)) for columns in options.columns.values() for column in columns}
     if _CHOICES in table.columns and not options.use:
         ours = [name for name in table.columns if name.startswith("data.") and name.count(".") == 1]
         typed = [*options.text, *options.numeric, *options.categorical, *options.date]
         return replace(
-            options, use=(*typed, *(name for name in ours if folded(name) not in named and not is_id_name(name)))
+            options, use=(*typed, *(name for name in ours if folded(name) not in spoken_for and not is_id_name(name)))
         )
     # What the tool noted while a person labelled is absent from new rows.
     noted = [*(_BOOKKEEPING if table.columns.keys() >= set(_BOOKKEEPING) else ())]
     noted += BOOKKEEPING
+    if references.are_references(table):
+        noted += [name for name in references.COLUMNS if name not in references.TEXTS]
+        texts = [name for name in references.TEXTS if name not in spoken_for and not options.use]
+        options = replace(options, text=(*texts, *options.text))
     noted += [_VERDICT, *_PRODIGY_BOOKKEEPING] if verdicts(table, list(map(str, options.label))) else []
     return replace(
         options,
-        ignore=(*options.ignore, *(name for name in noted if name in table.columns and folded(name) not in named)),
+        ignore=(*options.ignore, *(name for name in noted if name in table.columns and folded(name) not in spoken_for)),
     )
 
 
