@@ -4,6 +4,7 @@ import pkgutil
 import random
 import sys
 import warnings
+from collections import defaultdict
 from contextlib import ExitStack
 from statistics import fmean
 from unittest import mock
@@ -12,16 +13,11 @@ import numpy as np
 
 import sortal
 from benchmarks.data import TEXT_SETS, TINY, data_file, read, shared_file, sized
+from benchmarks.structures import made
 from benchmarks.tables import TABLES
 from benchmarks.timing import timed
 
-CHECKS = (
-    "sortal.tuning.folds.related_rows",
-    "sortal.reading.read.possible_entities",
-    "sortal.workflows.plan.diagnose",
-    "sortal.workflows.finish.Summary.of",
-    "sortal.results.evaluation.intervals",
-)
+DIAGNOSIS = ("sortal.reading.read.unused_cells", "sortal.workflows.plan.diagnose")
 
 
 def shuffled(name, seed):
@@ -34,8 +30,8 @@ def columns(rows):
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def train_timing_the_checks(path):
-    """The model, and the checks' time over that of the rest."""
+def train_timing_the_diagnosis(path):
+    """The model, and the diagnosis's time over that of the rest."""
     spent = []
 
     def timing(function):
@@ -47,28 +43,59 @@ def train_timing_the_checks(path):
         return call
 
     with ExitStack() as stack:
-        for name in CHECKS:
+        for name in DIAGNOSIS:
             stack.enter_context(mock.patch(name, timing(pkgutil.resolve_name(name))))
         model, seconds = timed(lambda: sortal.train(path))
     return model, sum(spent) / (seconds - sum(spent))
 
 
+def headlines() -> None:
+    """The default headline beside the score on truly new rows, for made-up sets with and without structure."""
+    outcomes = defaultdict(list)
+    for seed in range(sized(216, 3)):
+        kind, has_structure, old, new = made(seed)
+        try:
+            model = sortal.train(old)
+        except sortal.InputError as error:
+            if error.option != "known":
+                raise
+            model, stopped = sortal.train(old, ignore=error.column), True
+        else:
+            stopped = False
+        estimate, truth = model.estimate, model.evaluate(new).accuracy
+        is_false = estimate.accuracy > truth + 0.05 and estimate.intervals["accuracy"][0] > truth
+        outcomes[kind, has_structure].append((is_false, stopped or bool(estimate.inferred), estimate.accuracy - truth))
+    print("| Kind | Sets | Flattering | Split or stop | Mean excess |\n|---|---|---|---|---|")
+    for (kind, _), own in outcomes.items():
+        false, acted, excess = np.sum(own, axis=0)
+        print(f"| {kind} | {len(own)} | {false:.0f} | {acted:.0f} | {excess / len(own):+.3f} |")
+    every = [one for own in outcomes.values() for one in own]
+    ordinary = [one for (_, has_structure), own in outcomes.items() for one in own if not has_structure]
+    print(f"More than .05 too high, and outside its interval: {np.mean(every, axis=0)[0]:.1%} of {len(every)} (5%)")
+    print(
+        f"A split or a stop with no structure: {np.mean(ordinary, axis=0)[1]:.1%} of {len(ordinary)} (2%)", flush=True
+    )
+
+
 def alarms() -> None:
     sets = {name: (data_file(name), data_file(name, "test")) for name in TEXT_SETS}
     sets |= {name: [shared_file(f"tables/{name}/{part}.csv.gz") for part in ("train", "test")] for name in TABLES}
+    for folder in () if TINY else sorted(shared_file("more-tables").iterdir()):
+        sets[folder.name] = [folder / f"{part}.csv.gz" for part in ("train", "test")]
     for training, _ in (sets[TEXT_SETS[0]], sets[TABLES[0]]):  # So that loading the kernels is not timed.
         sortal.train(training, method="llsf")
-    print("| Set | Test | Expected | Checks' time (0.1) | Warnings (no leak or drift) |\n|---|---|---|---|---|")
+    print("| Set | Test | Expected | Diagnosis (0.15) | Inferences and warnings (none) |\n|---|---|---|---|---|")
     for name, (training, test) in sets.items():
-        model, share = train_timing_the_checks(training)
+        model, share = train_timing_the_diagnosis(training)
         found, drift = model.evaluate(test), model.drift(test)
         said = [
             f"{one.kind}: {one.message}"
             for one in (*model.training.warnings, *drift.warnings)
             if one.kind != "few-examples"
         ]
+        said += model.estimate.remarks()
         score = f"{found.micro_f1:.4f} / {found.macro_f1:.4f}" if found.multi_label else f"{found.accuracy:.4f}"
-        print(f"| {name} | {score} | {drift.expected:.4f} | {share:.3f} | {' '.join(said)} |", flush=True)
+        print(f"| {name} | {score} | {drift.expected or np.nan:.4f} | {share:.3f} | {' '.join(said)} |", flush=True)
 
 
 def confidence() -> None:
@@ -123,7 +150,7 @@ def small_samples() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (new_intents, forecasts, small_samples, alarms, confidence)}
+    parts = {part.__name__: part for part in (headlines, new_intents, forecasts, small_samples, alarms, confidence)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from sortal.errors import InputError, unknown_choice
 from sortal.messages import Message, option
@@ -52,10 +52,6 @@ class Options:
             raise unknown_choice("option", name, specs)
         values = {name: specs[name].check(name, one) for name, one in keywords.items() if one is not None}
         return {name: one for name, one in values.items() if not (one is None or (type(one) is tuple and not one))}
-
-    @classmethod
-    def of(cls, **keywords: Any) -> Self:
-        return cls(**cls.checked(keywords))
 
 
 def taking(table: type[Options], *wanted: str) -> Callable[[Function], Function]:

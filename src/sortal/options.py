@@ -9,7 +9,7 @@ from sortal.errors import InputError
 from sortal.messages import Message, joined, option, worded
 from sortal.option_table import as_given, between, declared, name_or_path, number, probability, refusal, switch
 from sortal.reading.raw.cells import as_text
-from sortal.reading.raw.options import READING, ReadOptions
+from sortal.reading.raw.options import NONE, READING, Column, ReadOptions, columns_of
 from sortal.scorers.registry import SCORERS
 
 Settings: TypeAlias = tuple[tuple[str, Any], ...]
@@ -76,6 +76,14 @@ class TrainOptions(ReadOptions):
         "Fix a setting, or give its grid: lam, positive_weight, threshold_rule and others.",
         multiple=True,
     )
+    known: tuple[Column, ...] = declared(
+        (),
+        "search",
+        columns_of,
+        "COL",
+        "This column is known when a prediction is made, however well it foretells the label.",
+        multiple=True,
+    )
     folds: int = declared(5, "search", between(2, 1000, int), "N", "[default: 5]", type=int)
     dev: Any = declared(None, "search", as_given, "DATA", "Tune on this file instead of folds.", kept=False)
     seed: int = declared(0, "search", between(0, 2**32 - 1, int), "N", "[default: 0]", type=int)
@@ -101,8 +109,13 @@ class TrainOptions(ReadOptions):
     min_recall: float | None = declared(
         None, "model", _rate, "P", "Of the positive class, or over all labels.", type=float
     )
-    confidence: float | None = declared(
-        None, "model", _confidence, "P", "Meet the target with this probability, not just on average.", type=float
+    confidence: float = declared(
+        0.9,
+        "model",
+        _confidence,
+        "P",
+        "Meet the target with this probability; 0.5 is on average.  [default: 0.9]",
+        type=float,
     )
     reject_unfamiliar: float | None = declared(
         None,
@@ -142,10 +155,10 @@ class TrainOptions(ReadOptions):
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
-        values = cls.checked(keywords)
+        values = cls.values_of(keywords)
         if values.get("encoder") == "none":  # It overrides `like`.
             del values["encoder"]
-        return cls(**values, given=tuple(values))
+        return cls(**values, given=tuple(name for name in values if name in cls.specs()))
 
     @classmethod
     def with_settings(cls, keywords: Mapping[str, Any], *groups: str) -> dict[str, Any]:
@@ -164,20 +177,22 @@ class TrainOptions(ReadOptions):
             raise InputError("Give only one of " + _either(TARGETS, "and") + ".")
         if len(cuts) > 1:
             raise InputError(_either(cuts[:2], "and") + " each decide where to cut. Drop one of them.")
-        if self.confidence is not None and not targets:
+        if "confidence" in self.given and not targets:
             raise InputError(worded("{confidence} needs a target. Add ") + _either(TARGETS, "or") + ".")
-        if self.confidence is not None and getattr(self, targets[0]) == 1:
-            raise InputError("No sample can prove a rate of 1. Lower " + option(targets[0]) + ".")
+        if targets and self.confidence > 0.5 and getattr(self, targets[0]) == 1:
+            remedy = "Lower " + option(targets[0]) + ", or pass " + option("confidence", 0.5) + "."
+            raise InputError("No sample can prove a rate of 1.", remedy=remedy)
 
     @property
     def reading(self) -> ReadOptions:
         """Only those that say how to read the data, which are small enough to send to a worker."""
-        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.specs()})
+        return ReadOptions(**{name: getattr(self, name) for name in (*ReadOptions.specs(), "not_inferred")})
 
     def record(self) -> dict[str, Any]:
         """The given options as JSON, for the model to hold."""
         kept = {name: getattr(self, name) for name in sorted(self.given) if self.specs()[name].kept}
         kept = {name: dict(one) if name == "set" else one for name, one in kept.items()}
+        kept |= dict.fromkeys(self.not_inferred, NONE)
         return dict(json.loads(json.dumps(kept, default=_plain), parse_constant=lambda name: str(float(name))))
 
 

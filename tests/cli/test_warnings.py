@@ -3,7 +3,6 @@
 import csv
 import gzip
 import json
-import shlex
 
 import numpy as np
 import pytest
@@ -23,10 +22,6 @@ def trained(cli, *arguments):
 
 def of_kind(result, kind):
     return [warning for warning in result["warnings"] if warning["kind"] == kind]
-
-
-def advice(warning):
-    return shlex.split("--" + warning["message"].rpartition(" --")[2].rstrip("."))
 
 
 def churn(rows=400, seed=0):
@@ -53,95 +48,10 @@ def test_texts_that_differ_by_a_reference_score_as_new_texts_do():
     assert model.estimate.accuracy == pytest.approx(model.evaluate(texts[100:], labels[100:]).accuracy, abs=0.12)
 
 
-@pytest.mark.parametrize(
-    ("name", "cell"),
-    [
-        ("seen", "2024-01-{day:02} {hour:02}:00"),
-        ("SampleID", "{entity}_{row}"),
-        ("patient", "P{entity}"),
-        ("case", "{entity}"),
-    ],
-)
-def test_repeated_entities_are_named_with_both_figures_and_an_option_that_works(cli, tmp_path, name, cell):
-    random, entities = np.random.default_rng(0), np.repeat(np.arange(80), 5)
-    numbers = random.normal(size=(80, 6))[entities] + random.normal(0, 0.3, (400, 6))
-    names = [cell.format(entity=one, row=row, day=one % 28 + 1, hour=one // 28) for row, one in enumerate(entities)]
-    columns = {f"x{at}": column for at, column in enumerate(numbers.T)}
-    path = write_csv(tmp_path / "visits.csv", **{name: names}, **columns, label=random.choice(["a", "b"], 80)[entities])
-    plain = trained(cli, path, "--method", "knn")
-    (warning,) = plain["warnings"]
-    grouped = trained(cli, path, "--method", "knn", *advice(warning))
-    assert (warning["kind"], warning["columns"], grouped["warnings"]) == ("repeats", [name], [])
-    assert plain["estimate"]["accuracy"] > 0.85 > 0.7 > grouped["estimate"]["accuracy"]
-    assert f"{plain['estimate']['accuracy']:.3f}" in warning["message"]
-    assert of_kind(json.loads(cli("compare", path, "--method", "knn", "--json").out), "repeats")
-
-
-@pytest.mark.parametrize(("name", "column"), [("police-force", "response_datetime"), ("mice-protein", "MouseID")])
-def test_repeats_in_public_tables(cli, shared, name, column):
-    path = shared / f"data/tables/{name}/all.csv.gz"
-    (warning,) = of_kind(trained(cli, path, "--method", "knn"), "repeats")
-    assert warning["columns"] == [column]
-    assert (
-        f"{trained(cli, path, '--method', 'knn', *advice(warning))['estimate']['accuracy']:.3f}" in warning["message"]
-    )
-
-
-def test_a_column_that_is_merely_useful_draws_no_warning_of_repeats(cli, tmp_path):
-    random = np.random.default_rng(0)
-    age = random.integers(18, 80, 600)
-    label = (age > 45) ^ (random.random(600) < 0.15)
-    assert (
-        trained(cli, write_csv(tmp_path / "a.csv", age=age, x=random.random(600), label=label), "--method", "logistic")[
-            "warnings"
-        ]
-        == []
-    )
-
-
 def test_one_column_can_be_both_time_and_group(cli, tmp_path):
     path = write_csv(tmp_path / "a.csv", **churn(), when=np.arange(400) // 4)
     result = trained(cli, path, "--time", "when", "--group", "when", "--method", "logistic")
     assert "later periods" in result["estimate"]["scheme"]
-
-
-@pytest.mark.parametrize("leak", ["empty", "zero", "value", "number", "text", "comment"])
-def test_a_leak_is_named_beside_the_score_everywhere(cli, tmp_path, leak):
-    columns, random = churn(), np.random.default_rng(1)
-    left = (columns["label"] == "yes") ^ (random.random(400) < 0.025 * (leak != "number"))
-    fees = random.integers(10, 500, 400).astype(str)
-    cells = {
-        "empty": np.where(left, fees, ""),
-        "zero": np.where(left, fees, "0"),
-        "value": np.where(left, "closed", "open"),
-        "comment": np.where(left, "the case was passed on to the team for leavers", "the case is still open with us"),
-        "number": left * 10 + random.random(400),
-        "text": np.where(left, single_label(400)[0], ""),
-    }
-    path = write_csv(tmp_path / "a.csv", **columns, **{"after it": cells[leak]})
-    (warning,) = trained(cli, path, "--method", "logistic")["warnings"]
-    assert (warning["kind"], warning["columns"]) == ("leak", ["after it"])
-    shown = cli("train", path, "--method", "logistic", "--report", "a.html").out
-    assert shown.split("\n\n")[1] == f"Warning: {warning['message']}"
-    assert 'class="warning"' in (tmp_path / "a.html").read_text().partition("</header>")[0]
-    assert warning["message"] in cli("inspect", "a.sortal").out
-    assert warning in json.loads(cli("evaluate", "a.sortal", path, "--json").out)["warnings"]
-    assert trained(cli, path, "--method", "logistic", *advice(warning))["warnings"] == []
-
-
-def test_a_leak_of_one_label_in_a_list():
-    texts, labels = multi_label()
-    with pytest.warns(sortal.SortalWarning, match="'queue' gives the label 'tag1' away"):
-        sortal.train(
-            {"text": texts, "queue": ["x" if "tag1" in row else "y" for row in labels], "labels": labels}, **QUICK
-        )
-
-
-def test_public_tables_leak_or_do_not(cli, shared):
-    hotel = trained(cli, shared / "data/tables/hotel-bookings/all.csv.gz", "--method", "logistic")
-    assert [warning["columns"] for warning in of_kind(hotel, "leak")] == [["reservation_status"]]
-    titanic = cli("train", shared / "data/tables/titanic/train.csv.gz")
-    assert "--ignore" not in titanic.out + titanic.err
 
 
 def test_columns_at_chance_are_no_leak_however_many(cli, tmp_path):

@@ -11,7 +11,7 @@ from sortal.arrays import Array, Matrix, Sparse, sparse, stacked
 from sortal.targets.kinds import TargetKind
 
 RowIndex: TypeAlias = Array | slice
-_BY_NAME = ("texts", "numbers", "categories", "kept", "entities")
+_BY_NAME = ("texts", "numbers", "categories", "kept", "unused")
 _BY_ROW = ("matrix", "ids", "groups", "times", "places", "weights", "draws")
 
 
@@ -72,8 +72,12 @@ class Dataset:
     """How each row came to be labelled, if they are no plain sample. Only those drawn at "random" are like new rows."""
     sources: dict[str, str] = field(default_factory=dict)
     """For each feature that is worked out from dates, the input column that it comes from."""
-    entities: dict[str, Array] = field(default_factory=dict)
-    """In training, the groups that some other values of `--group` would make, by that value."""
+    unused: dict[str, list[str]] = field(default_factory=dict)
+    """Until the rows are diagnosed: the short cells of columns that are no feature, but may group or order them."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [*self.texts, *self.numbers, *self.categories]
 
     def missing_cells(self) -> dict[str, int]:
         """How many there are in each numeric or categorical column."""
@@ -118,6 +122,10 @@ class Dataset:
         kinds: dict[str, Any] = {"texts": self.texts, "numbers": self.numbers, "categories": self.categories}
         kinds = {kind: {name: all_[name] for name in all_ if name in names} for kind, all_ in kinds.items()}
         return replace(self, **kinds)
+
+    def without(self, columns: Collection[str]) -> Self:
+        """The same rows without these columns, or the features that are worked out from them."""
+        return self.select([name for name in self.feature_names if self.sources.get(name, name) not in columns])
 
     def features(self) -> "Dataset":
         """The same rows, with nothing else."""

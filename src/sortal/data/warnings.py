@@ -6,6 +6,6 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class DataWarning:
     kind: str
-    """repeats, leak, few-examples, overlap, chosen-rows or drift."""
+    """leak, few-examples, overlap, chosen-rows or drift; in older models, also repeats."""
     columns: tuple[str, ...]
     message: str

@@ -19,13 +19,12 @@ def noise_columns(data: LabelledData, names: list[str], probe: Probe) -> list[st
     noise = [name for name in names if data.texts and _looks_unrelated(name, data)]
     if not noise:
         return []
-    sample = data.take(probe.sample(data, data.groups))
-    folds = probe.folds(sample, sample.groups)
-    fitted_on = [sample.take(fold.training) for fold in folds if len(fold.training)]
+    folds = probe.folds(sample := probe.sample(data))
+    fitted_on = [sample.take(fold.training) for fold in folds]
     noise = [name for name in noise if all(_looks_unrelated(name, rows) for rows in fitted_on)]
-    if not noise or len(folds) < 2:
+    if not noise or not folds:
         return []
-    rest = sample.select({*data.texts, *data.numbers, *data.categories}.difference(noise))
+    rest = sample.without(noise)
     gains = probe.losses(sample, folds).brier - probe.losses(rest, folds).brier
     return noise if all(gains[fold.training].sum() >= 0 for fold in folds) else []
 

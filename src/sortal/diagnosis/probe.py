@@ -14,7 +14,7 @@ from sortal.runners.progress import Unannounced
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
 from sortal.tuning.budget import starting_grid
-from sortal.tuning.folds import Folds, stratify
+from sortal.tuning.folds import Folds, related_rows, stratify
 from sortal.tuning.search import Search
 from sortal.tuning.task import Task
 
@@ -23,6 +23,7 @@ FOLDS = 4
 _LINEAR: Grid = {"lam": (0.3,), "positive_weight": (1.0,)}
 _TREES: Grid = {"rounds": (20,), "learning_rate": (0.3,), "leaves": (31,), "leaf_rows": (3,)}
 _MOST_LABELS_FOR_TREES = 10
+_LEAST_FALL, _LEAST_RISE = 0.02, 0.15  # In accuracy, or as a share of the Brier score.
 
 
 class Losses(NamedTuple):
@@ -33,6 +34,16 @@ class Losses(NamedTuple):
     right: Array
     """Whether all of a row's labels were."""
 
+    def exceed(self, other: "Losses", groups: Array, standard_errors: float) -> bool:
+        """Whether these are higher than the other's on the same rows, by enough to matter and beyond noise."""
+        places = np.searchsorted(other.rows, self.rows)
+        rises, fall = self.brier - other.brier[places], other.right[places].mean() - self.right.mean()
+        noise = np.linalg.norm(np.bincount(groups[self.rows], rises - rises.mean()))
+        matters = fall >= _LEAST_FALL or rises.sum() >= max(
+            _LEAST_RISE * self.brier.sum(), _LEAST_FALL / 2 * len(rises)
+        )
+        return bool(matters and rises.sum() > standard_errors * noise)
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -40,15 +51,30 @@ class Probe:
     seed: int
     runner: Runner
 
-    def sample(self, data: LabelledData, groups: Array | None = None) -> Array:
+    def sample(self, data: LabelledData) -> LabelledData:
         """As many rows as a probe can afford, in whole groups and in order."""
-        groups = np.arange(data.size) if groups is None else groups
-        ranks = np.random.default_rng(self.seed).permutation(groups.max() + 1)[groups]
-        return np.sort(np.argsort(ranks, kind="stable")[:MOST_ROWS])
+        if data.size > MOST_ROWS:
+            are_small = data.groups is not None and np.bincount(data.groups).max() < MOST_ROWS / 20
+            groups = data.groups if data.groups is not None and are_small else np.arange(data.size)
+            ranks = np.random.default_rng(self.seed).permutation(groups.max() + 1)[groups]
+            data = data.take(np.sort(np.argsort(ranks, kind="stable")[:MOST_ROWS]))
+        return data
 
-    def folds(self, data: LabelledData, groups: Array | None = None) -> list[Fold]:
-        fold_of = stratify(data.labels.matrix, np.arange(data.size) if groups is None else groups, FOLDS, self.seed)
-        return [Fold(np.flatnonzero(fold_of != one), np.flatnonzero(fold_of == one)) for one in np.unique(fold_of)]
+    def folds(self, data: LabelledData) -> list[Fold]:
+        """Folds that keep the data's groups and copies together. There are none if those leave nothing to hold out."""
+        fold_of = stratify(data.labels.matrix, related_rows(data, FOLDS), FOLDS, self.seed)
+        folds = [Fold(np.flatnonzero(fold_of != one), np.flatnonzero(fold_of == one)) for one in np.unique(fold_of)]
+        return folds if len(folds) > 1 else []
+
+    def flatters(self, data: LabelledData, groups: Array) -> bool:
+        """Whether the model does clearly worse once these groups are held out whole."""
+        grouped = self.sample(replace(data, groups=groups))
+        plain = replace(grouped, groups=None)
+        strict, loose = self.folds(grouped), self.folds(plain)
+        assert grouped.groups is not None
+        return bool(strict and loose) and self.losses(plain, strict).exceed(
+            self.losses(plain, loose), grouped.groups, 2
+        )
 
     def losses(self, data: LabelledData, splits: list[Fold]) -> Losses:
         """What the model loses on each held-out row. It can memorise, as the search's candidates can."""

@@ -49,6 +49,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     learning_curve: bool = False
     like: Any = None
     date: Any = None
+    group: Any = None
+    time: Any = None
+    known: Any = None
     seed: int = 0
     n_jobs: int | None = None
 

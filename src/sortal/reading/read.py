@@ -12,7 +12,7 @@ from sortal.errors import InputError, counted, listed
 from sortal.messages import worded
 from sortal.reading.columns.blanks import Blanks
 from sortal.reading.columns.codes import report_codes
-from sortal.reading.columns.groups import given_groups, group_column, groups_as_in_training, possible_entities
+from sortal.reading.columns.groups import given_groups, group_column, groups_as_in_training, unused_cells
 from sortal.reading.columns.matching import match_features, match_id, match_labels
 from sortal.reading.columns.matrix_columns import MatrixMatch, with_matrix
 from sortal.reading.columns.order import times_of_rows
@@ -62,10 +62,7 @@ class Inferred:
 def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> tuple[LabelledData, Schema]:
     found = infer(data, labels, options, notify)
     refuse_untrainable(found, options, has_given_labels=labels is not None)
-    dataset = found.dataset
-    if options.group is None and not options.time:
-        dataset = replace(dataset, entities=possible_entities(found.table, found.schema, dataset))
-    return dataset, with_affirmative(found.schema, dataset.labels.names)
+    return found.dataset, with_affirmative(found.schema, found.dataset.labels.names)
 
 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
@@ -240,8 +237,8 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         numbers |= dict.fromkeys(schema.columns("weight"), dataset.weights)
     schema = features.numbers.recorded(replace(schema, label_type=kind), numbers)
     typed = {resolve(column, list(table.columns), "numeric", table.source) for column in options.numeric}
-    report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     dataset = with_times_and_groups(dataset, table, schema, options, notify)
+    report_codes(dataset, [name for name in schema.columns("numeric") if name not in typed], notify)
     report_lookalikes(sorted({name for row in parsed.rows for name in row}), notify)
     blanks = Blanks(table.source, features.columns)
     blanks.count(dataset)
@@ -254,7 +251,8 @@ def with_times_and_groups(
 ) -> LabelledData:
     if options.time:
         dataset = replace(dataset, times=times_of_rows(table, options))
-    return replace(dataset, groups=given_groups(table, schema, options, notify), draws=draws(table))
+    groups = given_groups(table, schema, options, notify)
+    return replace(dataset, groups=groups, draws=draws(table), unused=unused_cells(table, schema))
 
 
 def _format_has_lists(table: RawTable, options: ReadOptions) -> bool | None:

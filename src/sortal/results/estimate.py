@@ -6,16 +6,18 @@ from typing import Any
 import msgspec
 
 from sortal.arrays import Manifest
-from sortal.metrics.names import metric_named
+from sortal.data.inferences import Inference
+from sortal.metrics.names import TITLES, metric_named
 from sortal.results.scores import Scores
 from sortal.targets.kinds import TargetKind
-from sortal.wording.display import Part
+from sortal.wording.display import Part, Table
 
 _REACHED_AND_COST = {
     "accuracy": ("accuracy_when_answered", "coverage"),
     "precision": ("precision", "recall"),
     "recall": ("recall", "precision"),
 }
+_NOT_METRICS = ("scheme", "metric", "intervals", "inferred", "on_known_groups")
 _NEXT_TO_NONE = 0.05
 
 
@@ -24,20 +26,39 @@ class Estimate(Scores):
     """Quality on rows that played no part in choosing or fitting what judged them."""
 
     scheme: str
+    inferred: tuple[Inference, ...] = ()
+    on_known_groups: float | None = None
+    """The metric on further rows of the training groups, if those were inferred."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"scheme": self.scheme, **super().to_dict()}
+        found = {"inferred": msgspec.to_builtins(list(self.inferred)), "on_known_groups": self.on_known_groups}
+        return {"scheme": self.scheme, **super().to_dict(), **(found if self.inferred else {})}
+
+    def remarks(self) -> list[str]:
+        """What was inferred about the rows."""
+        said: list[str] = [one.sentence() for one in self.inferred]
+        if self.on_known_groups is not None:
+            title = TITLES.get(self.metric, self.metric)
+            said.append(
+                f"On further rows of groups that it has seen, its {title.lower()} is {self.on_known_groups:.1%}."
+            )
+        return said
+
+    def figures(self) -> Table:
+        return self.table(f"Expected on new rows ({self.scheme})")
 
     def parts(self) -> list[Part]:
-        return [self.table(f"Expected on new rows ({self.scheme})")]
+        return [*self.remarks(), self.figures()]
 
     @classmethod
     def restore(cls, saved: Manifest, kind: TargetKind) -> "Estimate":
         metric = metric_named(saved["metric"], kind)
-        metrics = {name: value for name, value in saved.items() if name not in ("scheme", "metric", "intervals")}
+        metrics = {name: value for name, value in saved.items() if name not in _NOT_METRICS}
         metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
         intervals = msgspec.convert(saved["intervals"], dict[str, tuple[float, float]])
-        return cls(metric, metrics, intervals, kind, str(saved["scheme"]))
+        inferred = msgspec.convert(saved.get("inferred", ()), tuple[Inference, ...])
+        known = msgspec.convert(saved.get("on_known_groups"), float | None)
+        return cls(metric, metrics, intervals, kind, str(saved["scheme"]), inferred, known)
 
 
 @dataclass(frozen=True)

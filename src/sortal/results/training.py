@@ -148,10 +148,11 @@ class TrainingResult(Displayed):
         }
         return [
             self.headline(),
+            *self.estimate.remarks(),
             *cautions(self.warnings),
             *self._remarks(),
             *([weakest_labels(recalls, self.misses, "coverage" in self.estimate.metrics)] if recalls else []),
-            *self.estimate.parts(),
+            self.estimate.figures(),
             *(self.learning_curve.parts() if self.learning_curve else ()),
             *self.curve_notes(),
             self._origin(),

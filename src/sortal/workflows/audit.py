@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sortal.data.dataset import Dataset
+from sortal.diagnosis.diagnosis import Diagnosis
 from sortal.option_table import taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
@@ -34,6 +35,7 @@ def audit(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
         runner.progress.start("Reading")
         dataset, schema = read_training(data, labels, options.reading, runner.progress.notice)
         plan = Plan.of(replace(dataset, draws=None), schema, recipe, runner)  # Every row is to be judged.
+        plan.diagnosis.announce(runner.progress)
         for warning in plan.diagnosis.warnings:
             runner.progress.warn(warning)
         # A wrong class may rank far down, and its probability is the score.
@@ -49,10 +51,13 @@ def audit(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
                 search.try_grid(trial.method, trial.grid)
             choice = choose(search)
         runner.progress.start("Auditing")
-        return replace(_findings(search, choice), sources=Sources.of(data, options.dev, options.encoder))
+        return replace(
+            _findings(search, choice, replace(plan.diagnosis, data=replace(dataset, times=None))),
+            sources=Sources.of(data, options.dev, options.encoder),
+        )
 
 
-def _findings(search: Search, choice: Choice) -> Audit:
+def _findings(search: Search, choice: Choice, diagnosis: Diagnosis) -> Audit:
     dataset, labels = search.task.data, search.task.labels
     probabilities = choice.card.answers.probabilities[np.argsort(search.task.folds.order)].astype(np.float64)
     places = range(1, dataset.size + 1) if dataset.places is None else dataset.places.tolist()
@@ -76,7 +81,9 @@ def _findings(search: Search, choice: Choice) -> Audit:
         for sets in conflicting_copies(dataset, labels.matrix)
     ]
     pairs = inseparable_pairs(labels, probabilities)
-    return Audit(dataset.source, dataset.size, choice.method, search.task.folds.scheme, suspects, conflicts, pairs)
+    return Audit(
+        dataset.source, dataset.size, choice.method, diagnosis.scheme(search.task.folds), suspects, conflicts, pairs
+    )
 
 
 def _text(dataset: Dataset, row: int) -> str | None:

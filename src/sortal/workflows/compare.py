@@ -141,6 +141,7 @@ def run_comparison(
     if trains:
         plan = Plan.of(dataset, schema, recipe, runner)
         dataset, schema = plan.diagnosis.data, plan.diagnosis.schema
+        plan.diagnosis.announce(runner.progress)
     if (trains and test is not None) or (not trains and first_model is not None):
         dataset = read_test(*judged, schema, reading, notify, counts)
     everything = np.arange(dataset.size)
@@ -249,13 +250,19 @@ def _run_methods(contest: Contest, plan: Plan, with_auto: bool, on_test: bool) -
     folds = on_affordable_folds(search, [plan for plans in runs.values() for plan in plans]).task.folds
     if not on_test:
         contest.dataset = search.task.data
-        contest.order, contest.groups, contest.scheme = folds.order, folds.groups[folds.order], folds.scheme
+        contest.order, contest.groups, contest.scheme = (
+            folds.order,
+            folds.groups[folds.order],
+            plan.diagnosis.scheme(folds),
+        )
         contest.entries = [replace(entry, answers=entry.answers.take(folds.order)) for entry in contest.entries]
     for name, plans in runs.items():
         started = time.perf_counter()
         try:
-            own = run_plans(search.on(folds), plans)
-            chosen = choose(own)
+            if name == "auto":  # Just as `train` does it.
+                own, chosen = replace(plan, recipe=replace(recipe, methods=None), search=search.on(folds)).run()
+            else:
+                chosen = choose(own := run_plans(search.on(folds), plans))
             answers = chosen.card.answers
             if on_test:
                 answers = answers_of(build_pipeline(fit_members(plan, own, chosen))[0], contest.dataset, own.runner)
@@ -274,8 +281,7 @@ def _run_methods(contest: Contest, plan: Plan, with_auto: bool, on_test: bool) -
         candidates = () if name == "auto" else candidates_of(own.log)
         contest.entries.append(Entry(name, own.task.labels.names, answers, settings, seconds, candidates))
         contest.on_training[name] = chosen.card.value(own.task.metric)
-    # On a test file, repeats in the training rows flatter no score.
-    contest.warnings += [one for one in plan.diagnosis.warnings if one.kind == "leak" or not on_test]
+    contest.warnings += plan.diagnosis.warnings
     contest.warnings += () if on_test else folds.warnings
 
 

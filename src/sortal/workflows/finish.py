@@ -27,8 +27,10 @@ from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
 from sortal.results.members import MemberReport
-from sortal.tuning.choice import Choice, gains
+from sortal.tuning.budget import last_fold
+from sortal.tuning.choice import Choice, gains, refitted
 from sortal.tuning.columns import beside_text
+from sortal.tuning.folds import make_folds
 from sortal.tuning.learning_curve import learning_curve_of
 from sortal.tuning.search import Search
 from sortal.tuning.trials import Trial, TrialLog
@@ -40,6 +42,7 @@ from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
 _FEWEST_ROWS_TO_JUDGE = 3
+_ROWS_FOR_ONE_FOLD = 2500
 
 
 class Fitted(NamedTuple):
@@ -143,6 +146,7 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
     """How the model was trained, and how good it should be."""
     search, choice, options, schema = fitted.search, fitted.choice, fitted.plan.options, pipeline.schema
     task, folds, names, card = search.task, search.task.folds, search.task.labels.names, rules.card
+    diagnosis = fitted.plan.diagnosis
     held_out = Evaluation.of(
         card,
         names,
@@ -178,7 +182,15 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         settings=chosen.settings,
         features=sum(member.view.width for member in fitted.members),
         seed=task.seed,
-        estimate=Estimate(task.metric, held_out.metrics, held_out.intervals, card.kind, folds.scheme),
+        estimate=Estimate(
+            task.metric,
+            held_out.metrics,
+            held_out.intervals,
+            card.kind,
+            diagnosis.scheme(folds),
+            diagnosis.inferred,
+            _on_known_groups(fitted),
+        ),
         candidates=candidates_of(search.log),
         solver=solvers[0],
         objective=None if statement is None else Objective(statement.loss, statement.penalty, loss, penalty),
@@ -202,9 +214,21 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         held_out=held_out,
         importance=importance,
         learning_curve=curve,
-        warnings=[*fitted.plan.diagnosis.warnings, *folds.warnings, *few],
+        warnings=[*diagnosis.warnings, *folds.warnings, *few],
         options=options.record(),
     )
+
+
+def _on_known_groups(fitted: Fitted) -> float | None:
+    """The chosen members' score when a group's rows stand on both sides of a fold, if groups were inferred."""
+    search, task = fitted.search, fitted.search.task
+    if all(one.kind != "groups" for one in fitted.plan.diagnosis.inferred) or fitted.in_shards or search.out_of_time():
+        return None
+    plain = search.on(make_folds(replace(task.data, groups=None), task.labels.matrix, 5, task.seed))
+    if len(task.folds.splits) == 1 or task.data.size > _ROWS_FOR_ONE_FOLD:
+        plain = plain.on(last_fold(plain.task))
+    card = refitted(plain, fitted.choice)
+    return card.value(task.metric) if card.defines(task.metric) else None
 
 
 def _without_unsupported(held_out: Evaluation, counts: dict[str, int]) -> Evaluation:

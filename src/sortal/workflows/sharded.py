@@ -6,18 +6,22 @@ from functools import partial
 import numpy as np
 
 from sortal.arrays import sparse
-from sortal.data.schema import positive_class
+from sortal.data.schema import FEATURE_ROLES, positive_class
+from sortal.diagnosis.diagnosis import Diagnosis
+from sortal.errors import InputError
 from sortal.features.fitting import least_frequencies
 from sortal.features.joined import JoinedView
 from sortal.features.terms.view import TermView
 from sortal.features.view import View
+from sortal.messages import worded
 from sortal.methods.base import Fold
 from sortal.methods.linear import Linear
 from sortal.methods.settings import Settings
 from sortal.model.pipeline import Member
-from sortal.reading.columns.groups import possible_entities
+from sortal.options import TrainOptions
 from sortal.reading.labelled import TrainingReader
 from sortal.reading.raw.table import RawTable
+from sortal.runners.progress import Unannounced
 from sortal.runners.threads import Runner
 from sortal.scaling.fitting import SHARDED_METHODS, ShardedFit
 from sortal.scaling.penalty import lams_to_try
@@ -43,6 +47,13 @@ def fit_in_shards(chunks: Chunks, recipe: Recipe, runner: Runner, started: float
     has_dev = options.dev is not None
     found = survey(chunks, options.reading, shares.sample, options.seed, not has_dev, runner.progress.notice)
     plan = _plan_for_sample(found, recipe, runner)
+    if (diagnosis := plan.diagnosis).inferred or diagnosis.schema != found.reader.schema:
+        # The rows to withhold depend on the groups and the time, so they are drawn again.
+        settled, quiet = replace(recipe, options=_as_diagnosed(options, diagnosis)), Unannounced(runner.progress)
+        del plan
+        found = survey(chunks, settled.options.reading, shares.sample, options.seed, not has_dev, quiet.notice)
+        plan = _plan_for_sample(found, settled, runner)
+        plan = replace(plan, recipe=recipe, diagnosis=replace(plan.diagnosis, inferred=diagnosis.inferred))
     tuned = plan.run(started)[0]
     best, beside, final_rows = tuned.log.best(), beside_text(tuned), tuned.task.folds.final_rows
     view, sampled = (
@@ -76,6 +87,23 @@ def fit_in_shards(chunks: Chunks, recipe: Recipe, runner: Runner, started: float
     return Fitted(plan, final, choose(final), members, [fit], *whole, beside, sample, in_shards=True)
 
 
+def _as_diagnosed(options: TrainOptions, diagnosis: Diagnosis) -> TrainOptions:
+    """The options that give every chunk the columns, the groups and the time that were found in the sample."""
+    schema, found = diagnosis.schema, {one.kind: one.name for one in diagnosis.inferred}
+    if copied := found.get("copies") or found.get("interpolated"):
+        raise InputError(
+            f"The class {copied!r} was over-sampled, which would flatter the estimate, and shards cannot undo that.",
+            remedy=worded("Train on the rows as they were before, or pass {group:none} if they are real."),
+        )
+    time = (found["time"],) if "time" in found else options.time
+    roles = {role: schema.columns(role) for role in FEATURE_ROLES}
+    if time and schema.roles.get(str(time[0])) == "numeric":  # A time that is given is no feature.
+        roles["numeric"] = tuple(name for name in roles["numeric"] if name != time[0])
+    features = tuple(name for names in roles.values() for name in names)
+    given = {"group": found.get("groups", options.group), "time": time, "use": features, "known": features, **roles}
+    return replace(options, **given, not_inferred=("time",) + ("group",) * (diagnosis.data.groups is None))  # type: ignore[arg-type]
+
+
 def _lams(lam: float, growth: float, most: int, recipe: Recipe) -> list[float]:
     """The values to try on all rows, the sample's first. A grid that the user gave is kept to."""
     if recipe.options.time_limit is not None:
@@ -89,9 +117,6 @@ def _plan_for_sample(found: Survey, recipe: Recipe, runner: Runner) -> Plan:
     """The plan for a sample, which shrinks if its terms and labels need too much memory."""
     while True:
         sample = found.dataset(found.sample, runner.progress.notice)
-        if recipe.options.group is None and not recipe.options.time:
-            table = found.reader.read_chunk(found.sample)[1]
-            sample = replace(sample, entities=possible_entities(table, found.reader.schema, sample))
         plan = Plan.of(sample, found.reader.schema, recipe, runner)
         if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or plan.fits_in_memory():
             return plan

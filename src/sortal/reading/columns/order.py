@@ -1,6 +1,7 @@
 """The order of the rows in time, by one column or by several."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from sortal.arrays import Array
 from sortal.reading.columns.times import read_times
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import resolve
+from sortal.reading.raw.numbers import is_no_number
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
@@ -23,6 +25,14 @@ def times_of_rows(table: RawTable, options: ReadOptions) -> Array:
     for column in others:
         pairs = np.column_stack([times, _finer_times(table, column, options)])
         times = np.unique(pairs, axis=0, return_inverse=True)[1].ravel().astype(np.float64)
+    return times
+
+
+def times_in(cells: Sequence[str], options: ReadOptions) -> Array:
+    """Each cell's time, or NaN if it is missing."""
+    times, is_filled = np.full(len(cells), np.nan), [not is_no_number(cell) for cell in cells]
+    table = RawTable("the data", "", {"time": list(cells)}, range(len(cells))).only(is_filled)
+    times[is_filled] = read_times(table, "time", options)
     return times
 
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from sortal.errors import InputError, unknown_choice
 from sortal.messages import option
@@ -15,7 +15,7 @@ from sortal.targets.registry import kind_named
 Column: TypeAlias = str | int
 """A name, or a position counted from 1."""
 
-NO_QUOTE = "none"
+NO_QUOTE = NONE = "none"
 READING = ("labels", "roles", "columns", "dialect")
 """The groups of `ReadOptions`."""
 _SPELLED_CHARACTERS = {
@@ -134,8 +134,12 @@ class ReadOptions(Options):
         (), "roles", _cells, "LABEL", "The class of interest; makes the task binary.", multiple=True
     )
     weight: Column | None = declared(None, "roles", _column, "COL", "Each row's weight; never a feature.")
-    time: tuple[Column, ...] = _columns("roles", "Validate on later rows. Repeated: by one, then the next.")
-    group: Column | None = declared(None, "roles", _column, "COL", "Rows that share a value stay in one fold.")
+    time: tuple[Column, ...] = _columns(
+        "roles", "Validate on later rows. Repeated: by one, then the next. none infers no order."
+    )
+    group: Column | None = declared(
+        None, "roles", _column, "COL", "Rows that share a value stay in one fold. none infers no groups."
+    )
 
     use: tuple[Column, ...] = _columns("columns", "Only these columns are features.")
     ignore: tuple[Column, ...] = _columns("columns", "All columns but these are features.")
@@ -178,6 +182,19 @@ class ReadOptions(Options):
     max_columns: int = declared(
         MAX_COLUMNS, "dialect", _limit, "N", "The most columns.  [default: 100,000, or in svmlight 10M]"
     )
+
+    not_inferred: tuple[str, ...] = ()
+    """Those of `group` and `time` that were given as none."""
+
+    @classmethod
+    def values_of(cls, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        values = cls.checked(keywords)
+        off = tuple(name for name in ("group", "time") if _several(values.get(name)) == [NONE])
+        return {name: one for name, one in values.items() if name not in off} | {"not_inferred": off}
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        return cls(**cls.values_of(keywords))
 
     @property
     def columns(self) -> dict[str, tuple[Column, ...]]:
