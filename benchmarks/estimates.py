@@ -17,7 +17,7 @@ from benchmarks.structures import made
 from benchmarks.tables import TABLES
 from benchmarks.timing import timed
 
-DIAGNOSIS = ("sortal.reading.read.unused_cells", "sortal.workflows.plan.diagnose")
+DIAGNOSIS = ("sortal.reading.read.unused_cells", "sortal.workflows.routes.diagnose")
 
 
 def shuffled(name, seed):

@@ -1,4 +1,4 @@
-"""Seeded tables and text sets in which held-out rows may have relatives among the training rows, and new rows have none.
+"""Seeded tables and text sets, in which held-out rows may have relatives among the training rows.
 
 Each maker gives the training rows and truly new ones, as dicts with a `label`.
 """

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sortal
+from sortal.diagnosis.diagnosis import Diagnosis
 from sortal.options import TrainOptions
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.read import read_training
@@ -66,7 +67,11 @@ def test_on_shuffled_label_lists_the_estimate_is_at_chance():
         texts, labels = multi_label(1000, 12, seed)
         shuffled = [labels[row] for row in np.random.default_rng(seed).permutation(1000)]
         recipe = Recipe.of(TrainOptions.of(method="squared-svm", features="words", seed=seed))
-        found = Plan.of(*read_training(texts, shuffled, ReadOptions(), print), recipe, Runner()).run()[1].card.tally
+        found = (
+            Plan.of(Diagnosis(*read_training(texts, shuffled, ReadOptions(), print)), recipe, Runner())
+            .run()[1]
+            .card.tally
+        )
         chance = replace(found, hits=found.assigned * found.support / found.rows)
         excess.append([found.micro_f1 - chance.micro_f1, found.macro_f1 - chance.macro_f1])
     assert np.mean(excess, axis=0) == pytest.approx([0, 0], abs=0.01)

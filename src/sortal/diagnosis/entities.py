@@ -41,12 +41,26 @@ def entity_column(data: LabelledData, probe: Probe) -> tuple[str, Array] | None:
         # An amount's neighbouring values agree too, and a case number's do not, unless the file is sorted.
         if name in data.numbers and agreement < _AGREEMENT_OF_A_SORTED_FILE:
             agreement = min(1.5 * (agreement - _agreement(groups // 3, labels)), agreement)
-        is_beyond_chance = agreement >= max(_LEAST_AGREEMENT, 3 / np.sqrt((repeats * (repeats - 1) / 2).sum()))
-        if is_beyond_chance and (not is_feature or _is_no_category(name, groups, data)):
+        if _is_beyond_chance(agreement, sizes) and (not is_feature or _is_no_category(name, groups, data)):
             # A patient's height makes the same groups as the patient's number, and is the worse name for them.
             ranked.append((agreement - 0.05 * (name in data.numbers and not _is_named_so(name)), name, groups))
     ranked.sort(key=lambda one: -one[0])
     return next(((name, groups) for _, name, groups in ranked[:_MOST_PROBED] if probe.flatters(data, groups)), None)
+
+
+def repeating_column(sample: LabelledData) -> str | None:
+    """The column whose few repeats in a thin sample agree best in their labels. It takes whole groups to judge it."""
+    found: dict[str, float] = {}
+    for name, groups, _ in _groupings(sample):
+        sizes = np.bincount(groups)
+        if np.count_nonzero(sizes > 1) >= _FEWEST_AMONG_FEATURES and len(sizes) > sample.size / _FEW_ROWS:
+            agreement = _agreement(groups, sample.labels.set_numbers)
+            found |= {name: agreement} if _is_beyond_chance(agreement, sizes) else {}
+    return max(found, key=found.__getitem__, default=None)
+
+
+def _is_beyond_chance(agreement: float, sizes: Array) -> bool:
+    return bool(agreement >= max(_LEAST_AGREEMENT, 3 / np.sqrt((sizes * (sizes - 1) / 2).sum())))
 
 
 def _groupings(data: LabelledData) -> Iterator[tuple[str, Array, bool]]:

@@ -107,14 +107,25 @@ def survey(chunks: Chunks, options: ReadOptions, budget: int, seed: int, withhol
         samples.append(its_sample)
         withheld.append(its_withheld)
         prints = to_keep(np.concatenate([prints, its_prints]))
-    drawn = Survey(reader, withholding, joined(samples), joined(withheld), rows, dict(counts), prints)
-    if len(drawn.sample) < 2 or (withhold and len(drawn.withheld) < 2):
+    result = Survey(reader, withholding, joined(samples), joined(withheld), rows, dict(counts), prints)
+    if len(result.sample) < 2 or (withhold and len(result.withheld) < 2):
         raise InputError(
             f"{glimpse.source} has too few distinct rows, groups or times to train in shards within this memory.",
             remedy="Raise " + option("memory") + ", or give it as one file.",
         )
-    refuse_untrainable(replace(found, dataset=found.dataset.labelled(drawn.dataset(drawn.sample).labels)), options)
-    return drawn
+    refuse_untrainable(replace(found, dataset=found.dataset.labelled(result.dataset(result.sample).labels)), options)
+    return result
+
+
+def drawn(chunks: Chunks, share: float, seed: int, group: str | None = None) -> RawTable:
+    """This share of the rows, or of the groups with all their rows."""
+    draw = partial(_uniform, share, seed) if group is None else partial(_in_groups, group, share, seed)
+    return joined(chunks.each("Sampling", draw))
+
+
+def _in_groups(group: str, share: float, seed: int, table: RawTable) -> RawTable:
+    keys = [zlib.crc32(name.encode("utf-8", "surrogatepass")) for name in group_names(group, table)]
+    return table.only((_chances(np.array(keys, np.uint64), seed, 0) < share).tolist())
 
 
 def _withholding(glimpse: Dataset, schema: Schema, share: float, seed: int, notify: Notify) -> Withholding:

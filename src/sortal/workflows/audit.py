@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sortal.data.dataset import Dataset
-from sortal.diagnosis.diagnosis import Diagnosis
+from sortal.diagnosis.diagnosis import Diagnosis, diagnose
 from sortal.option_table import taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
@@ -34,7 +34,8 @@ def audit(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
     with recipe.running(progress) as runner:
         runner.progress.start("Reading")
         dataset, schema = read_training(data, labels, options.reading, runner.progress.notice)
-        plan = Plan.of(replace(dataset, draws=None), schema, recipe, runner)  # Every row is to be judged.
+        dataset = replace(dataset, draws=None)  # Every row is to be judged.
+        plan = Plan.of(diagnose(dataset, schema, options, runner), recipe, runner)
         plan.diagnosis.announce(runner.progress)
         for warning in plan.diagnosis.warnings:
             runner.progress.warn(warning)

@@ -10,6 +10,7 @@ import numpy as np
 
 from sortal.data.fingerprints import fingerprints, overlap_warnings, to_keep
 from sortal.data.schema import positive_class
+from sortal.diagnosis.diagnosis import diagnose
 from sortal.errors import InputError, listed
 from sortal.messages import Message, worded
 from sortal.methods.base import Method
@@ -139,7 +140,7 @@ def run_comparison(
     else:
         schema, counts = first_model.pipeline.schema, first_model.training.label_counts
     if trains:
-        plan = Plan.of(dataset, schema, recipe, runner)
+        plan = Plan.of(diagnose(dataset, schema, options, runner), recipe, runner)
         dataset, schema = plan.diagnosis.data, plan.diagnosis.schema
         plan.diagnosis.announce(runner.progress)
     if (trains and test is not None) or (not trains and first_model is not None):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sortal.data.dataset import LabelledData
-from sortal.data.schema import Schema, positive_class
-from sortal.diagnosis.diagnosis import Diagnosis, diagnose
+from sortal.data.schema import positive_class
+from sortal.diagnosis.diagnosis import Diagnosis
 from sortal.errors import InputError, listed
 from sortal.features.view import Representation
 from sortal.messages import Message, option, worded
@@ -40,9 +40,8 @@ class Plan:
     """It has no trials yet, but keeps the features that planning counts."""
 
     @classmethod
-    def of(cls, data: LabelledData, schema: Schema, recipe: Recipe, runner: Runner) -> Self:
-        """The plan for rows as they were read, which are diagnosed first."""
-        options, notify = recipe.options, runner.progress.notice
+    def of(cls, diagnosis: Diagnosis, recipe: Recipe, runner: Runner) -> Self:
+        data, schema, options, notify = diagnosis.data, diagnosis.schema, recipe.options, runner.progress.notice
         _check_settings(data, recipe, notify)
         positive, target, named = positive_class(data.labels.counts, schema), recipe.target, options.metric
         if target is not None:
@@ -50,7 +49,6 @@ class Plan:
             named = named or (None if positive is None else target.binary_metric)
         metric = metric_named(named, data.labels.kind)
         deep_lists = recipe.costs_among(data.labels) is not None or options.min_recall is not None
-        diagnosis = diagnose(data, schema, options, runner)
         data, folds = _with_folds(diagnosis, options, notify)
         encoder = recipe.encoder_for(data, runner)
         task = Task(data, folds, metric, positive, options.seed, deep_lists, encoder, options.store_rows)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from sortal.diagnosis.diagnosis import diagnose
 from sortal.errors import InputError, MemoryLimitError
 from sortal.messages import option, worded
 from sortal.reading.labelled import is_path, read_chunks
@@ -89,7 +90,7 @@ def _plan(data: Any, labels: Any, recipe: Recipe, runner: Runner, cells_bytes: i
         # The strings that are kept lie among those that are not, so Python can give none of them back.
         kept = cells_bytes if dataset.texts or dataset.categories else cells_bytes // 3
         runner = replace(runner, memory=runner.memory.less(kept))
-    return Plan.of(dataset, schema, recipe, runner).with_room_for_trees()
+    return Plan.of(diagnose(dataset, schema, recipe.options, runner), recipe, runner).with_room_for_trees()
 
 
 def _affordable(plan: Plan) -> Plan:

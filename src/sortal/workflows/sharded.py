@@ -7,7 +7,8 @@ import numpy as np
 
 from sortal.arrays import sparse
 from sortal.data.schema import FEATURE_ROLES, positive_class
-from sortal.diagnosis.diagnosis import Diagnosis
+from sortal.diagnosis.diagnosis import Diagnosis, diagnose
+from sortal.diagnosis.entities import repeating_column
 from sortal.errors import InputError
 from sortal.features.fitting import least_frequencies
 from sortal.features.joined import JoinedView
@@ -20,6 +21,7 @@ from sortal.methods.settings import Settings
 from sortal.model.pipeline import Member
 from sortal.options import TrainOptions
 from sortal.reading.labelled import TrainingReader
+from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 from sortal.runners.progress import Unannounced
 from sortal.runners.threads import Runner
@@ -27,7 +29,7 @@ from sortal.scaling.fitting import SHARDED_METHODS, ShardedFit
 from sortal.scaling.penalty import lams_to_try
 from sortal.scaling.shards import Chunks, Shard
 from sortal.scaling.sizes import Shares
-from sortal.scaling.survey import Survey, Withholding, survey
+from sortal.scaling.survey import Survey, Withholding, drawn, survey
 from sortal.scaling.terms import Frequencies, frequencies_in, with_all_terms
 from sortal.tuning.choice import choose
 from sortal.tuning.columns import beside_text
@@ -39,21 +41,20 @@ from sortal.workflows.finish import Fitted
 from sortal.workflows.plan import Plan
 from sortal.workflows.recipe import Recipe
 
-_FEWEST_ROWS_TO_TUNE_ON = 200
+_FEWEST_ROWS_TO_TUNE_ON, _FEWEST_ROWS_TO_DIAGNOSE = 200, 1500
 
 
 def fit_in_shards(chunks: Chunks, recipe: Recipe, runner: Runner, started: float) -> Fitted:
     shares, recipe, options = Shares(runner.memory), replace(recipe, among=SHARDED_METHODS), recipe.options
     has_dev = options.dev is not None
     found = survey(chunks, options.reading, shares.sample, options.seed, not has_dev, runner.progress.notice)
-    plan = _plan_for_sample(found, recipe, runner)
-    if (diagnosis := plan.diagnosis).inferred or diagnosis.schema != found.reader.schema:
+    diagnosis = _diagnosed(chunks, found, options, runner)
+    if diagnosis.inferred or diagnosis.schema != found.reader.schema:
         # The rows to withhold depend on the groups and the time, so they are drawn again.
-        settled, quiet = replace(recipe, options=_as_diagnosed(options, diagnosis)), Unannounced(runner.progress)
-        del plan
-        found = survey(chunks, settled.options.reading, shares.sample, options.seed, not has_dev, quiet.notice)
-        plan = _plan_for_sample(found, settled, runner)
-        plan = replace(plan, recipe=recipe, diagnosis=replace(plan.diagnosis, inferred=diagnosis.inferred))
+        reading, quiet = _as_diagnosed(options.reading, diagnosis), Unannounced(runner.progress)
+        found = survey(chunks, reading, shares.sample, options.seed, not has_dev, quiet.notice)
+    plan = _plan_for_sample(found, diagnosis, recipe, runner)
+    del diagnosis
     tuned = plan.run(started)[0]
     best, beside, final_rows = tuned.log.best(), beside_text(tuned), tuned.task.folds.final_rows
     view, sampled = (
@@ -87,7 +88,17 @@ def fit_in_shards(chunks: Chunks, recipe: Recipe, runner: Runner, started: float
     return Fitted(plan, final, choose(final), members, [fit], *whole, beside, sample, in_shards=True)
 
 
-def _as_diagnosed(options: TrainOptions, diagnosis: Diagnosis) -> TrainOptions:
+def _diagnosed(chunks: Chunks, found: Survey, options: TrainOptions, runner: Runner) -> Diagnosis:
+    """The diagnosis of the sample, or if a column's values may be entities, of as many rows in whole groups."""
+    sample = found.dataset(found.sample, runner.progress.notice)
+    if sample.size < _FEWEST_ROWS_TO_DIAGNOSE and len(sample.feature_names) + len(sample.unused) > 1:
+        sample = found.dataset(drawn(chunks, _FEWEST_ROWS_TO_DIAGNOSE / found.rows, options.seed))
+    if sample.groups is None and "group" not in options.not_inferred and (name := repeating_column(sample)):
+        sample = found.dataset(drawn(chunks, sample.size / found.rows, options.seed, name))
+    return diagnose(sample, found.reader.schema, options, runner)
+
+
+def _as_diagnosed(options: ReadOptions, diagnosis: Diagnosis) -> ReadOptions:
     """The options that give every chunk the columns, the groups and the time that were found in the sample."""
     schema, found = diagnosis.schema, {one.kind: one.name for one in diagnosis.inferred}
     if copied := found.get("copies") or found.get("interpolated"):
@@ -100,8 +111,8 @@ def _as_diagnosed(options: TrainOptions, diagnosis: Diagnosis) -> TrainOptions:
     if time and schema.roles.get(str(time[0])) == "numeric":  # A time that is given is no feature.
         roles["numeric"] = tuple(name for name in roles["numeric"] if name != time[0])
     features = tuple(name for names in roles.values() for name in names)
-    given = {"group": found.get("groups", options.group), "time": time, "use": features, "known": features, **roles}
-    return replace(options, **given, not_inferred=("time",) + ("group",) * (diagnosis.data.groups is None))  # type: ignore[arg-type]
+    given = {"group": found.get("groups", options.group), "time": time, "use": features, **roles}
+    return replace(options, **given)  # type: ignore[arg-type]
 
 
 def _lams(lam: float, growth: float, most: int, recipe: Recipe) -> list[float]:
@@ -113,11 +124,11 @@ def _lams(lam: float, growth: float, most: int, recipe: Recipe) -> list[float]:
     return lams_to_try(lam, growth, most)
 
 
-def _plan_for_sample(found: Survey, recipe: Recipe, runner: Runner) -> Plan:
+def _plan_for_sample(found: Survey, diagnosis: Diagnosis, recipe: Recipe, runner: Runner) -> Plan:
     """The plan for a sample, which shrinks if its terms and labels need too much memory."""
     while True:
-        sample = found.dataset(found.sample, runner.progress.notice)
-        plan = Plan.of(sample, found.reader.schema, recipe, runner)
+        sample = replace(found.dataset(found.sample), unused={})
+        plan = Plan.of(replace(diagnosis, data=sample, schema=found.reader.schema), recipe, runner)
         if len(found.sample) < 2 * _FEWEST_ROWS_TO_TUNE_ON or plan.fits_in_memory():
             return plan
         del plan

@@ -35,14 +35,15 @@ def report_codes(data: LabelledData, names: Iterable[str], notify: Notify) -> No
 
 
 def _one_row_an_entity(cells: Array, data: LabelledData) -> Array:
-    """The first row of each value of a finer column that repeats and settles these cells, or else every row."""
-    named = (numbered_values(own) for own in {**data.unused, **data.categories}.values())
+    """The first row of each value of a finer column that repeats and settles these cells, or else of each run."""
+    named = (numbered_values(own) for cells_by_name in (data.unused, data.categories) for own in cells_by_name.values())
     for values in chain(named, islice(data.numbers.values(), _MOST_COLUMNS)):
         _, firsts, groups = np.unique(values, return_index=True, return_inverse=True)
         is_finer = 1.2 * len(np.unique(cells)) < len(firsts) < 0.7 * data.size
         if is_finer and np.mean(cells == cells[firsts[groups]]) > 0.95:
             return firsts
-    return np.arange(data.size)
+    runs = np.flatnonzero(np.diff(cells, prepend=np.nan) != 0)
+    return runs if len(runs) > 1.2 * len(np.unique(cells)) else np.arange(data.size)
 
 
 def _looks_like_codes(name: str, cells: Array, marks: Array) -> bool:
