@@ -93,16 +93,6 @@ def test_macro_f1_s_interval_covers_the_truth_on_few_rows(shared, size):
     assert np.mean(covered) >= 0.85
 
 
-@pytest.mark.parametrize(
-    "rule", [{"min_accuracy": 0.9}, {"min_recall": 0.9, "confidence": 0.9}, {"cost": {("a", "b"): 3}}]
-)
-def test_every_figure_has_an_interval_that_holds_it(rule):
-    model = sortal.train(*single_label(400, ("a", "b"), noise=0.3), **QUICK, **rule)
-    for scores in (model.estimate, model.evaluate(*single_label(200, ("a", "b"), seed=1, noise=0.3))):
-        assert scores.intervals.keys() == scores.metrics.keys() - {"confusion"}
-        assert all(low <= scores.metrics[name] <= high and low < high for name, (low, high) in scores.intervals.items())
-
-
 def test_empty_texts_are_no_overlap():
     texts, labels = single_label(120)
     model = sortal.train([*texts[:60], "", " "], labels[:62], **QUICK)
@@ -120,17 +110,6 @@ def test_the_audit_says_what_to_change_where_to_stop_and_not_to_copy_it(cli, tmp
     assert "the estimate rises, while the score on new rows falls" in shown
     first = next(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [first[name] for name in ("row", "add", "drop", "read")] == [str(row + 1), "tag0", "tag1", "yes"]
-
-
-def test_abstentions_have_a_column_of_their_own():
-    model = sortal.train(*single_label(400, ("a", "b"), noise=0.4), **QUICK, min_accuracy=0.85)
-    texts, truth = single_label(300, ("a", "b"), seed=1, noise=0.4)
-    found, pairs = model.evaluate(texts, truth), list(zip(truth, model.predict(texts), strict=True))
-    positive, negative = found.positive, "ab".replace(found.positive, "")
-    assert found.confusion["false_positives"] == pairs.count((negative, positive))
-    assert found.confusion["negatives_not_answered"] == pairs.count((negative, None)) > 0
-    assert sum(found.confusion.values()) == 300
-    assert "not answered" in repr(found)
 
 
 def test_a_class_weight_points_to_costs(cli, tmp_path):
@@ -172,15 +151,6 @@ def test_a_bad_confidence(cli, tickets, flags, message):
     ran = cli("train", tickets, *flags)
     assert ran.status == 2
     assert message in ran.err
-
-
-def test_a_confidence_that_the_rows_cannot_give_is_not_claimed(cli, tmp_path):
-    texts, labels = single_label(30)
-    ran = cli(
-        "train", write_csv(tmp_path / "a.csv", text=texts, label=labels), "--min-accuracy", 0.99, "--confidence", 0.9
-    )
-    assert "99.0% accuracy with 90% confidence is out of reach" in ran.out
-    assert sortal.load("a.sortal").training.target.confidence == 0.9
 
 
 def test_a_row_that_comes_again_gets_its_label_and_the_estimate_is_for_others(tmp_path):

@@ -72,7 +72,7 @@ class TargetReport:
 
     @property
     def wording(self) -> str:
-        sure = "" if self.confidence is None else f" with {100 * self.confidence:g}% confidence"
+        sure = "" if self.confidence in (None, 0.5) else f" with {100 * (self.confidence or 0):g}% confidence"
         return f"{self.rate:.1%} {self.kind}{sure}"
 
     def sentence(self, estimate: Estimate, positive: str | None = None) -> str:
