@@ -95,6 +95,43 @@ def screening() -> None:
     )
 
 
+def recall_with_skips(texts, labels, seed, share, again=0.0, step=20) -> float:
+    """The share found when the rule says to stop, or 1 if it never does and so promises nothing.
+
+    The reader skips `share` of the relevant rows, and `again` of those when they come back.
+    """
+    random, wanted = np.random.default_rng(seed), np.array(labels) == "include"
+    labeller, skipped = sortal.Labeller(texts, ["include", "exclude"], find="include", seed=seed, threads=1), set()
+    labeller.answer(random.choice(np.flatnonzero(wanted)), "include")
+    while not (status := labeller.status()).may_stop and (rows := labeller.next(step)):
+        for row in rows:
+            if wanted[row] and random.random() < (again if row in skipped else share):
+                labeller.skip(row)
+                skipped.add(row)
+            else:
+                labeller.answer(row, labels[row])
+    return status.found / wanted.sum() if status.may_stop else 1.0
+
+
+def stops_with_skips(runs=None) -> tuple[int, int]:
+    """In how many searches of made-up pools the stop's claim held, and how many there were. It claims 95% of them."""
+    runs, held = runs or sized(60, 2), 0
+    for seed in range(runs):
+        random = np.random.default_rng([seed, 1])
+        wanted, words = random.random(600) < 0.2, random.integers(300, size=(600, 12))
+        # From pools where the ranking is little better than chance, to those where it is nearly perfect.
+        words[wanted[:, None] & (random.random(words.shape) < random.uniform(0.1, 0.6))] %= 15
+        texts, labels = [" ".join(f"w{word}" for word in row) for row in words], np.where(wanted, "include", "exclude")
+        share, again = ((0.2, 0.0), (0.5, 0.0), (0.2, 0.1))[seed % 3]
+        held += bool(recall_with_skips(texts, labels, seed, share, again) >= 0.95)
+    return held, runs
+
+
+def skips() -> None:
+    held, runs = stops_with_skips()
+    print(f"With a fifth or half of the relevant rows skipped, the stop's claim held in {held} of {runs} runs (95%)")
+
+
 def waits() -> None:
     (texts, labels), size = read(data_file("banking77")), sized(50_000, 600)
     pairs = np.random.default_rng(0).integers(len(texts), size=(size, 2))
@@ -113,7 +150,7 @@ def waits() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (words, encoder, estimate, screening, waits)}
+    parts = {part.__name__: part for part in (words, encoder, estimate, screening, skips, waits)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -39,7 +39,7 @@ from sortal.reading.raw.lists import is_written_list
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN, Notify, Request, joined
 
-FORMAT = 1
+FORMAT = 2
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
 # Both files are read first, which refuses any that is not Sortal's. What they hold is then written again, and not lost.
 _CONTINUED = Kind("file of labels", lambda _: True, is_editable=False)
@@ -68,18 +68,30 @@ def in_turn(answers: Iterable[Answer]) -> list[Answer]:
     return [replace(one, draw=SEARCHED) if one.draw == CHOSEN and not turn_of(one) else one for one in ordered]
 
 
+class Skip(NamedTuple):
+    key: str
+    turn: int = 0
+    """In a search, its place among the rows that the ranking offered; or 0."""
+    is_final: bool = False
+    """Whether it came back, and was skipped again."""
+
+
 @dataclass(frozen=True)
 class Notes:
     classes: list[str] = field(default_factory=list)
     multi_label: bool | None = None
     pool: str | None = None
-    skipped: dict[str, str] = field(default_factory=dict)
-    """Each row's key, by its number from 1."""
+    skipped: dict[str, Skip] = field(default_factory=dict)
+    """By the row's number from 1."""
     ranked_from: int = 0
     """How many answers came before the present search of the present pool. The stopping rule starts there."""
     find: str | None = None
     label_columns: list[str] = field(default_factory=list)
     """Those that held the given labels. In the pool they are no features."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """By class, the digit that gives it on the page."""
+    renamed: dict[str, str | None] = field(default_factory=dict)
+    """What became of classes that are gone, so that the command that named them does not bring them back."""
     format: int = FORMAT
 
 
@@ -162,11 +174,13 @@ class AnswerFile:
             return Notes()
         try:
             notes = Notes(**json.loads(self._notes_path.read_bytes()))
-        except (ValueError, TypeError):
+            skipped = {row: Skip(one) if notes.format == 1 else Skip(*one) for row, one in notes.skipped.items()}
+        except (ValueError, TypeError, AttributeError):
             notes = Notes(format=0)
-        if notes.format != FORMAT:
+        if notes.format not in (1, FORMAT):
             raise InputError(f"{self._notes_path} is damaged, or from a later Sortal. It holds no labels: delete it.")
-        return notes if self._path.exists() else Notes()  # Whoever deletes the labels means to start afresh.
+        # Whoever deletes the labels means to start afresh.
+        return replace(notes, skipped=skipped, format=FORMAT) if self._path.exists() else Notes()
 
     def _line(self, answer: Answer, delimiter: str | None, multi_label: bool) -> bytes:
         labels = None if answer.labels is None else list(answer.labels) if multi_label else answer.labels[0]

@@ -1,6 +1,7 @@
 """Which rows to offer next. Offering is a look at a queue, and only `refit` fits anything."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -32,32 +33,35 @@ class _Fit(NamedTuple):
 
 class Chooser:
     def __init__(self, ledger: Ledger, encoder: SentenceEncoder | None, seed: int, runner: Runner) -> None:
-        pool, self._ledger, self._seed, self._find = ledger.pool, ledger, seed, ledger.notes.find
+        pool, self._ledger, self._seed = ledger.pool, ledger, seed
+        self._finds = ledger.notes.find is not None
         outside = [answer for answer in ledger.answers if answer.row is None]
-        self._outside = {answer: len(pool) + place for place, answer in enumerate(outside)}
+        self._outside = range(len(pool), len(pool) + len(outside))
         rows = pool.dataset.concat(pool.features_of([one.cells for one in outside])) if outside else pool.dataset
         self._learner, self._knows_names = (
-            Learner(rows, encoder, self._find is not None, seed, runner),
+            Learner(rows, encoder, self._finds, seed, runner),
             encoder is not None,
         )
         # Every copy of a row that is looked for must be found too.
-        self._copies = np.arange(rows.size) if self._find else related_rows(rows, 1)
+        self._copies = np.arange(rows.size) if self._finds else related_rows(rows, 1)
         self._is_filled = pool.dataset.filled_rows()
         # Some rows are set aside for the estimate. Were they open to choice, the hard ones would be gone from them.
         # The stream is its own, since data that was made up with the same seed would follow the plain one.
         turns = np.random.default_rng(seed).spawn(1)[0].random(rows.size)[self._copies[: len(pool)]]
-        self._is_aside = (turns < SHARE_AT_RANDOM) & (self._find is None)
-        order = np.argsort(turns, kind="stable")
+        self._is_aside = (turns < SHARE_AT_RANDOM) & (not self._finds)
+        order, self._turns = np.argsort(turns, kind="stable"), turns
         self._aside, self._others = order[self._is_aside[order]].tolist(), order[~self._is_aside[order]].tolist()
         self._fit = _Fit((), (), [])
         self.fitted_at: int | None = None
         """The ledger's count of changes at the last refit."""
 
     def offer(self, count: int, without: Collection[int] = ()) -> dict[int, str]:
-        """Rows that are neither answered nor skipped, each with how it was drawn."""
+        """Rows that have no answer, each with how it was drawn. Only a search offers a skipped row again."""
         answers, skipped = self._ledger.by_row, self._ledger.skipped
-        seen = {int(self._copies[row]) for row in chain(answers, self._outside.values(), without)}
-        offered: dict[int, str] = {}
+        seen = {int(self._copies[row]) for row in chain(answers, self._outside, without)}
+        waiting = [row for row in self._ledger.to_return if row not in without]
+        returning = waiting if waiting and self._ledger.reading().is_enough_but_for_skips() else []
+        offered = dict.fromkeys(returning[:count], CHOSEN)
 
         def free(rows: Iterable[int], strictly: bool = True) -> Iterator[int]:
             for row in rows:
@@ -69,6 +73,7 @@ class Chooser:
         drawn, total = draws.count(RANDOM), len(draws)
         sources = {RANDOM: free(self._aside), CHOSEN: free(chain(self._fit.queue, self._others))}
         leftovers = free(chain(self._fit.queue, self._others, self._aside), strictly=False)
+        leftovers = chain(leftovers, (row for row in waiting if row not in offered))
         while len(offered) < count:
             is_due = drawn + 1 <= SHARE_AT_RANDOM * (total + len(offered) + 1)
             order = [(sources[draw], draw) for draw in ((RANDOM, CHOSEN) if is_due else (CHOSEN, RANDOM))]
@@ -87,31 +92,32 @@ class Chooser:
         return sorted(classes, key=lambda name: -known.get(name, known.get("", -np.inf)))
 
     def refit(self) -> None:
-        changes, answers, closed = (
-            self._ledger.changes,
-            self._ledger.labelled,
+        changes, find, outside = self._ledger.changes, self._ledger.notes.find, iter(self._outside)
+        placed = [replace(one, row=next(outside)) if one.row is None else one for one in self._ledger.answers]
+        answers, closed = (
+            [one for one in placed if one.labels is not None],
             [*self._ledger.by_row, *self._ledger.skipped],
         )
         random = np.random.default_rng([self._seed, len(answers)])
         is_open = ~self._is_aside & ~np.isin(self._copies[: len(self._is_aside)], self._copies[closed])
-        rows = np.flatnonzero(is_open if self._find else is_open & self._is_filled)
+        rows = np.flatnonzero(is_open if find else is_open & self._is_filled)
         training = (
-            self._training_set(answers) if self._find is None else self._training_set_for_finding(answers, rows, random)
+            self._training_set(answers) if find is None else self._training_set_for_finding(find, answers, rows, random)
         )
         if len(training.labels.names) < 2 - training.labels.kind.multi_label:
             self._fit, self.fitted_at = _Fit((), (), []), changes
             return
         names, scorers = training.labels.names, self._learner.fit(training)
-        if self._find is None and len(rows) > _MOST_CANDIDATES:
+        if find is None and len(rows) > _MOST_CANDIDATES:
             rows = np.sort(random.choice(rows, _MOST_CANDIDATES, replace=False))
-        queue = rows
+        queue = rows = rows[np.argsort(self._turns[rows], kind="stable")]  # Rows that tie must not come in file order.
         if len(rows):
             scores = self._learner.scores(scorers, rows)
-            if self._find is None:
+            if find is None:
                 counts = training.labels.matrix[: len(training.rows)].sum(axis=0)
                 queue = rows[most_informative(scores, counts, training.labels.kind.multi_label, _QUEUED)]
             else:
-                queue = rows[np.argsort(-scores[:, names.index(self._find)], kind="stable")]
+                queue = rows[np.argsort(-scores[:, names.index(find)], kind="stable")]
         self._fit, self.fitted_at = _Fit(names, scorers, queue.tolist()), changes
 
     def _training_set(self, answers: Sequence[Answer]) -> TrainingSet:
@@ -125,15 +131,14 @@ class Chooser:
         return TrainingSet(self._places(answers), Labels.of(labels, plain_kind(bool(notes.multi_label))), names)
 
     def _training_set_for_finding(
-        self, answers: Sequence[Answer], unread: Array, random: np.random.Generator
+        self, find: str, answers: Sequence[Answer], unread: Array, random: np.random.Generator
     ) -> TrainingSet:
         """The class against the rest. Unread rows are nearly all of the rest, so some are presumed to be."""
-        assert self._find is not None
-        labels = [[self._find if self._find in (answer.labels or ()) else ""] for answer in answers]
-        names = [self._find] if [self._find] not in labels and self._learner.can_read(self._find) else []
+        labels = [[find if find in (answer.labels or ()) else ""] for answer in answers]
+        names = [find] if [find] not in labels and self._learner.can_read(find) else []
         presumed = random.choice(unread, min(_PRESUMED_OTHERS, len(unread) // 10), replace=False)
         matrix = Labels.of([*labels, *[[""]] * len(presumed), *([name] for name in names)], SINGLE_LABEL)
         return TrainingSet(np.append(self._places(answers), presumed), matrix, names)
 
     def _places(self, answers: Sequence[Answer]) -> Array:
-        return np.array([self._outside[one] if one.row is None else one.row for one in answers], np.intp)
+        return np.array([one.row for one in answers], np.intp)

@@ -6,27 +6,25 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
-from sortal.labelling.answer_file import AnswerFile, labels_output
+from sortal.labelling.answer_file import AnswerFile, Skip, labels_output
 from sortal.labelling.chooser import Chooser
+from sortal.labelling.classes import class_name
 from sortal.labelling.given import read_given
-from sortal.labelling.ledger import Ledger, class_name
+from sortal.labelling.ledger import Ledger
 from sortal.labelling.pool import Pool
-from sortal.labelling.stopping import chance_of_missing
 from sortal.messages import option, worded
 from sortal.model.model import Model
 from sortal.option_table import between, taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
 from sortal.output.public import Training
-from sortal.reading.raw.answers import CHOSEN, DRAW, GIVEN, RANDOM, SEARCHED
+from sortal.reading.raw.answers import DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
-from sortal.results.labelling import LabellingStatus
+from sortal.results.labelling import LEVEL_TO_STOP, LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
 from sortal.targets.kinds import plain_kind
@@ -47,7 +45,7 @@ class _Step(NamedTuple):
 
     row: int
     labels: tuple[str, ...] | None
-    was_skipped: bool
+    skip: Skip | None
 
 
 class Labeller:
@@ -105,7 +103,7 @@ class Labeller:
                 file.close()
             raise
         self._is_closed, self._draws = False, dict[int, str]()
-        self._steps = [_Step(row, None, False) for row, one in self.ledger.by_row.items() if one.draw != GIVEN]
+        self._steps = [_Step(row, None, None) for row, one in self.ledger.by_row.items() if one.draw != GIVEN]
         self._training: Training | None = None
         self._estimated_at, self._estimated_on = 0, 0
 
@@ -143,15 +141,17 @@ class Labeller:
         labels = label if isinstance(label := plain(label), LIST_TYPES) else [label]
         if not are_lists and len(labels) != 1:
             raise InputError(worded("A row takes one label. For several, or none, start with {task:multi-label}."))
-        self._change(row, tuple(sorted(set(map(class_name, labels)))), False)
+        self._change(row, tuple(sorted(set(map(class_name, labels)))), None)
 
-    def skip(self, row: int) -> None:
-        """Leave a row without a label, and offer it no more."""
-        self._change(self.checked(row), None, True)
+    def skip(self, row: int, for_good: bool | None = None) -> None:
+        """Leave a row without a label. With `find` it comes back before the stop, unless this is its second skip."""
+        row, ledger = self.checked(row), self.ledger
+        draw = ledger.by_row[row].draw if row in ledger.by_row else self._draws.get(row, SEARCHED)
+        self._change(row, None, ledger.skip_for(row, draw, row in ledger.skipped if for_good is None else for_good))
 
     def clear(self, row: int) -> None:
         """Take back a row's answer or its skip, so that it may be offered again."""
-        self._change(self.checked(row), None, False)
+        self._change(self.checked(row), None, None)
 
     def undo(self) -> int | None:
         """The row whose last answer or skip is taken back, or None if there is none."""
@@ -163,6 +163,23 @@ class Labeller:
     def add_class(self, name: Any) -> None:
         """Add a class before any row has it. An answer adds its own."""
         self.ledger.add_class(name)
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        """Rename a class in every answer. If `new` is a class already, the two are merged."""
+        self._replace_class(class_name(old), class_name(new))
+
+    def remove_class(self, name: Any) -> None:
+        """Remove a class from every answer. In a single-label task, its rows may then be offered again."""
+        self._replace_class(class_name(name), None)
+
+    def _replace_class(self, old: str, new: str | None) -> None:
+        self._refuse_if_closed()
+        self.ledger.replace_class(old, new)
+        self._steps = [
+            step._replace(labels=self.ledger.relabelled(step.labels, {old: new})) if step.labels else step
+            for step in self._steps
+        ]
+        self._training = self.chooser.fitted_at = None
 
     def search(self, words: str, most: int = 20) -> list[int]:
         """The first rows that hold all the words."""
@@ -176,7 +193,7 @@ class Labeller:
     def last_status(self) -> LabellingStatus:
         """The same as `status`, with the estimate as it was last made, so that it never waits."""
         ledger, find, training = self.ledger, self.ledger.notes.find, self._training
-        answers, skipped = ledger.labelled, len(ledger.skipped - ledger.by_row.keys())
+        answers, skipped = ledger.labelled, len(ledger.skipped)
         counts = dict.fromkeys(self.classes, 0) | Counter(label for one in answers for label in one.labels or ())
         unread, random = len(self.pool) - len(ledger.by_row), sum(answer.draw == RANDOM for answer in answers)
         status = LabellingStatus(len(ledger.by_row), skipped, unread - skipped, random, counts, find)
@@ -186,13 +203,11 @@ class Labeller:
                 if training is None
                 else replace(status, estimate=training.estimate, learning_curve=training.learning_curve)
             )
-        ranked = [
-            find in one.labels
-            for one in ledger.answers[ledger.notes.ranked_from :]
-            if one.draw == CHOSEN and one.labels is not None
-        ]
-        found = sum(find in (answer.labels or ()) for answer in ledger.by_row.values())
-        return replace(status, p_value=chance_of_missing(np.array(ranked, bool), found, unread))
+        reading, waiting = ledger.reading(), len(ledger.to_return)
+        p_value = reading.p_value()
+        needed = reading.still_needed() + (waiting if p_value < LEVEL_TO_STOP else skipped)
+        found_at = [read for read, one in enumerate(ledger.by_row.values(), 1) if find in (one.labels or ())]
+        return replace(status, p_value=p_value, to_return=waiting, to_read=needed, found_at=found_at)
 
     def renew_estimate(self) -> None:
         """Train as `train` would, if the answers have changed by a tenth since that was last done."""
@@ -262,18 +277,18 @@ class Labeller:
         """The row as a position in the pool. Anything else is refused."""
         return int(between(0, len(self.pool) - 1, int)("row", row))
 
-    def _change(self, row: int, labels: tuple[str, ...] | None, is_skipped: bool) -> None:
+    def _change(self, row: int, labels: tuple[str, ...] | None, skip: Skip | None) -> None:
         old = self.ledger.by_row.get(row)
-        step = _Step(row, None if old is None else old.labels, row in self.ledger.skipped)
-        self._put(row, labels, is_skipped)
+        step = _Step(row, None if old is None else old.labels, self.ledger.skipped.get(row))
+        self._put(row, labels, skip)
         self._steps.append(step)
 
-    def _put(self, row: int, labels: tuple[str, ...] | None, is_skipped: bool) -> None:
-        if self._is_closed:
-            raise InputError("This Labeller is closed. Make another on the same path, to go on.")
+    def _put(self, row: int, labels: tuple[str, ...] | None, skip: Skip | None) -> None:
+        self._refuse_if_closed()
         if row in self.ledger.by_row:
             self._draws[row] = self.ledger.by_row[row].draw
-        if is_skipped != (row in self.ledger.skipped):
-            self.ledger.set_skipped(row, is_skipped)
-        if labels is not None or row in self.ledger.by_row:
-            self.ledger.put(row, labels, self._draws.get(row, SEARCHED))
+        self.ledger.put(row, labels, self._draws.get(row, SEARCHED), skip)
+
+    def _refuse_if_closed(self) -> None:
+        if self._is_closed:
+            raise InputError("This Labeller is closed. Make another on the same path, to go on.")

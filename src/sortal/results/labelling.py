@@ -1,6 +1,6 @@
 """How far labelling has come."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sortal.errors import counted
@@ -26,10 +26,16 @@ class LabellingStatus(Displayed):
     """By class, with the rows that were labelled already."""
     find: str | None = None
     p_value: float | None = None
-    """With `find`: of the hypothesis that over 5% of the class is still unread."""
+    """With `find`: of the hypothesis that over 5% of the class is unread or skipped."""
     estimate: Estimate | None = None
     """What training would print. It is renewed whenever the answers have grown by a tenth."""
     learning_curve: LearningCurve | None = None
+    to_return: int = 0
+    """With `find`: the skipped rows that will be offered again before the search may stop."""
+    to_read: int | None = None
+    """With `find`: the rows to answer before the search may stop, if no more of the class turn up."""
+    found_at: list[int] = field(default_factory=list)
+    """With `find`: how many rows had been read at each find."""
 
     @property
     def found(self) -> int | None:
@@ -39,7 +45,7 @@ class LabellingStatus(Displayed):
     def may_stop(self) -> bool:
         """With `find`, whether 95% of the class is found, with 95% confidence. Otherwise, whether labels add little."""
         if self.p_value is not None:
-            return self.p_value < LEVEL_TO_STOP
+            return self.p_value < LEVEL_TO_STOP and not self.to_return
         curve = self.learning_curve if self.random >= _FEWEST_ROWS_TO_CALL_A_HALT else None
         return not self.remaining or (curve is not None and curve.has_levelled_off)
 
@@ -54,7 +60,10 @@ class LabellingStatus(Displayed):
             found = f"Found {counted(self.found or 0, 'row')} of {self.find!r}."
             if self.may_stop:
                 return f"{found} You may stop: that is at least 95% of them, with 95% confidence."
-            return f"{found} Keep going: it is too early to be sure that 95% of them are found."
+            if (self.to_read or 0) <= self.skipped:
+                skipped = counted(self.to_read or 0, "skipped row")
+                return f"{found} Answer the {skipped}: a skipped row may be {self.find!r}, so it is too early to stop."
+            return f"{found} Keep going: at least {self.to_read:,} more to read, to be sure that 95% are found."
         if self.estimate is None:
             return f"No estimate yet: it needs more rows drawn at random, and there are {self.random:,} so far."
         metric, curve = self.estimate.metric, self.learning_curve
