@@ -13,7 +13,7 @@ from sortal.errors import InputError
 from sortal.output.ris import DECIDED, PREDICTED, ris_record
 from sortal.reading.labelled import read_chunks
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.references import COLUMNS, TAGS, without_duplicates
+from sortal.reading.raw.references import COLUMNS, TAGS, TEXTS, without_duplicates
 from sortal.reading.raw.table import Request, joined
 from sortal.reading.sources.paths import Paths
 
@@ -181,3 +181,10 @@ def test_predictions_keep_the_fields_and_train_again(reader, monkeypatch):
     assert reader.labels(reader.training("out.ris")[0]) == [[label] for label in [*TOPICS] * 12]
     assert PREDICTED.recognises(shutil.copyfile("out.ris", reader.folder / "copy.ris"))
     assert "--overwrite" in run("predict m.sortal new.ris -o decided.ris").stderr
+
+
+def test_a_folder_of_exports_has_a_class_a_file(reader):
+    reader.file("".join(map(ris, PAPERS[::2])), "include.ris")
+    reader.file("".join(map(wos, PAPERS[1::2])), "exclude.txt")
+    data, schema = reader.training(reader.folder)
+    assert (reader.labels(data), schema.feature_columns) == ([["exclude"]] * 12 + [["include"]] * 12, TEXTS)

@@ -7,6 +7,7 @@ from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.messages import option, worded
 from sortal.reading.columns.roles import find_label, profiles_of
+from sortal.reading.formats.mail import HEADERS
 from sortal.reading.raw.names import LABEL_NAMES, TEXT_NAMES, folded, is_id_name, named, resolve
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.raw.table import TEXT_COLUMN, RawTable
@@ -23,7 +24,9 @@ def match_features(table: RawTable, schema: Schema, options: ReadOptions) -> dic
         if not schema.text_columns:
             problem = f"The model reads the columns {listed(typed)} and no text,"
             raise InputError(problem, remedy="so give it a table of them.", option="data")
-        return _match_texts(table, schema, options) | dict.fromkeys(typed)
+        return _match_texts(table, schema, options) | {
+            name: named(name, table.columns.keys() & HEADERS) for name in typed
+        }
     found = {name: _counterpart(name, table, schema) for name in typed}
     if missing := [name for name in typed if found[name] is None]:
         if table.naming == "position":
@@ -57,7 +60,11 @@ def _lacks(table: RawTable, missing: Sequence[str]) -> str:
 def _match_texts(table: RawTable, schema: Schema, options: ReadOptions) -> dict[str, str | None]:
     wanted = schema.text_columns
     if table.naming in ("none", "format"):
-        return dict.fromkeys(wanted) | {wanted[0]: TEXT_COLUMN}
+        # A mail's subject goes to a model's column of subjects, if it has another for the whole text.
+        subject = named("subject", wanted) if len(wanted) > 1 and "subject" in table.columns else None
+        whole = named(TEXT_COLUMN, wanted) if subject else None
+        whole = whole or next(name for name in wanted if name != subject)
+        return {name: TEXT_COLUMN if name == whole else "subject" if name == subject else None for name in wanted}
     found = {name: _counterpart(name, table, schema) for name in wanted}
     given = _resolved(options.text, table, "text")
     missing = [name for name in wanted if found[name] is None]

@@ -16,11 +16,12 @@ _SAMPLE_LINES = 500
 # Read as text, these would give a puzzling message, or rows of nonsense.
 _FOREIGN_OPENINGS = {
     "a zip archive or an Office document": rb"PK\x03\x04",
-    "an old or password-protected Office document": rb"\xd0\xcf\x11\xe0",
+    "an Outlook message, or an old or password-protected Office document": rb"\xd0\xcf\x11\xe0",
     "compressed by other means than zip or one gzip": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b|7z\xbc\xaf",
     "a tar archive": rb"(?s:.{257})ustar[\x00 ]",
     "a PDF document": rb"%PDF-",
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "a mailbox of Outlook": rb"!BDN",
     "a database": rb"SQLite format 3\x00",
     "a pickle or a NumPy file": rb"\x80[\x04\x05]\x95|\x93NUMPY",
 }

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-
-from rispy import RisParser, WokParser
+from functools import cache
+from typing import Any
 
 from sortal.errors import counted
 from sortal.reading.formats import delimited
@@ -27,12 +27,18 @@ _PUBMED_LINE = re.compile(r"(?=[A-Z\d ]{4}-)([A-Z][A-Z\d]+) *-(?: |$)(.*)")
 _LOOSE_RIS_TAG = re.compile(r"^\s*([A-Z][A-Z\d])(?: {1,3}|\t)-(?:\s|$)")
 _WOS_TAG = re.compile("[A-Z][A-Z0-9]")
 _WOS_HEADER = re.compile(r"(?=(.*\t)?TI\b)(?=(.*\t)?(AB|SO)\b)(.*\t)?PT\t([A-Z][A-Z0-9]\t){2}")
-_RIS, _WOS = RisParser(), WokParser()
+
+
+@cache
+def _parser(name: str) -> Any:
+    import rispy
+
+    return getattr(rispy, name)()
 
 
 def _ris_line(line: str) -> tuple[str | None, str]:
-    tag, value = _RIS.parse_line(line)
-    return (tag, value) if tag else _RIS.parse_line(_LOOSE_RIS_TAG.sub(r"\1  - ", line))
+    tag, value = _parser("RisParser").parse_line(line if line[2:6] == "  - " else _LOOSE_RIS_TAG.sub(r"\1  - ", line))
+    return tag, value
 
 
 def _pubmed_line(line: str) -> tuple[str | None, str]:
@@ -41,7 +47,7 @@ def _pubmed_line(line: str) -> tuple[str | None, str]:
 
 
 def _wos_line(line: str) -> tuple[str | None, str]:
-    return _WOS.parse_line(line) if _WOS_TAG.fullmatch(line[:3].rstrip()) else (None, line.strip())
+    return _parser("WokParser").parse_line(line) if _WOS_TAG.fullmatch(line[:3].rstrip()) else (None, line.strip())
 
 
 def _from_pubmed(fields: list[Field]) -> list[Field]:
@@ -152,6 +158,10 @@ WOS = Tagged(
     _from_wos,
     ("FN", "VR", "EF"),
 )
+
+
+def recognises(stream: Stream) -> bool:
+    return RIS.recognises(stream) or PUBMED.recognises(stream) or recognises_wos(stream)
 
 
 def recognises_wos(stream: Stream) -> bool:

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 from sortal.errors import InputError, unknown_choice
 from sortal.messages import worded
-from sortal.reading.formats import arff, delimited, json_rows, lines, parquet, references, svmlight, workbook
+from sortal.reading.formats import (
+    arff,
+    delimited,
+    json_rows,
+    lines,
+    mail,
+    parquet,
+    references,
+    statistics,
+    svmlight,
+    workbook,
+)
 from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.streams import Stream
 
@@ -25,6 +36,9 @@ FORMATS = {
     "jsonl": Format(json_rows.read_lines, (".jsonl", ".ndjson"), json_rows.recognises_lines),
     "json": Format(json_rows.read, (".json",), json_rows.recognises),
     "xlsx": Format(workbook.refuse_other_content, (".xlsx", ".xlsm")),
+    "spss": Format(statistics.read_spss, (".sav", ".zsav"), statistics.recognises_spss),
+    "stata": Format(statistics.read_stata, (".dta",), statistics.recognises_stata),
+    "mail": Format(mail.read, (), lambda stream: mail.is_mbox(stream) or mail.is_mail(stream)),
     "ris": Format(references.RIS.read, (".ris",), references.RIS.recognises),
     "pubmed": Format(references.PUBMED.read, (".nbib", ".medline"), references.PUBMED.recognises),
     "wos": Format(references.read_wos, (".ciw",), references.recognises_wos),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sortal.data.schema import Schema
 from sortal.errors import InputError, counted, listed
 from sortal.messages import option
+from sortal.reading.formats.mail import HEADERS
 from sortal.reading.raw import references
 from sortal.reading.raw.answers import BOOKKEEPING, DRAW, SUGGESTED, unescaped
 from sortal.reading.raw.cells import as_text, as_texts, is_blank
@@ -19,6 +20,8 @@ _CHOICES = "annotations.result.value.choices"
 """Label Studio's. The row's own columns are then under `data`."""
 _LABEL_PLACES = (_CHOICES, "cats", "accept")  # Then spaCy's and Prodigy's.
 _VERDICT, _VERDICTS = "answer", {"accept", "reject", "ignore"}
+_DOCUMENTS = ((references.TEXTS, references.COLUMNS), ((TEXT_COLUMN,), HEADERS))
+"""For papers and for mails, the texts and the other columns that their readers give."""
 _BOOKKEEPING = ("annotation_id", "annotator", "lead_time")
 _PRODIGY_BOOKKEEPING = (
     "_input_hash",
@@ -83,10 +86,13 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
     # What the tool noted while a person labelled is absent from new rows.
     noted = [*(_BOOKKEEPING if table.columns.keys() >= set(_BOOKKEEPING) else ())]
     noted += BOOKKEEPING
-    if references.are_references(table):
-        noted += [name for name in references.COLUMNS if name not in references.TEXTS]
-        texts = [name for name in references.TEXTS if name not in spoken_for and not options.use]
-        options = replace(options, text=(*texts, *options.text))
+    for texts, details in _DOCUMENTS:
+        if table.columns.keys() >= {*texts, *details} and (
+            table.naming == "format" or details is not HEADERS or DRAW in table.columns
+        ):
+            noted += [name for name in details if name not in texts]
+            texts = tuple(name for name in texts if name not in spoken_for and not options.use)
+            options = replace(options, text=(*texts, *options.text))
     noted += [_VERDICT, *_PRODIGY_BOOKKEEPING] if verdicts(table, list(map(str, options.label))) else []
     return replace(
         options,

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from sortal.errors import InputError, counted, listed
 from sortal.messages import Message
-from sortal.reading.formats import folders, workbook
+from sortal.reading.formats import folders, references, workbook
+from sortal.reading.formats.mailboxes import mail_entries
 from sortal.reading.formats.registry import TABLE_SUFFIXES, format_of
 from sortal.reading.raw.answers import BOOKKEEPING
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.names import named
 from sortal.reading.raw.options import ReadOptions
-from sortal.reading.raw.table import RawTable, Request, in_sequence
+from sortal.reading.raw.table import LABEL_COLUMN, RawTable, Request, in_sequence
 from sortal.reading.storage.entries import Entry, archive, archive_entries, file_entry, folder_entries, in_order
 from sortal.reading.storage.streams import Stream
 
@@ -98,8 +99,8 @@ def _are_alike(entries: Sequence[Entry]) -> bool:
 
 
 def _read_entry(entry: Entry, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
-    with entry.open() as file:
-        yield from _read_stream(Stream(file, entry.source, request, entry.path), request, in_archive)
+    with entry.stream(request) as stream:
+        yield from _read_stream(stream, request, in_archive)
 
 
 def _read_stream(stream: Stream, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
@@ -118,6 +119,8 @@ def _read_stream(stream: Stream, request: Request, in_archive: bool = False) -> 
 
 def _read_entries(entries: list[Entry], source: str, request: Request, in_archive: bool = False) -> Iterator[RawTable]:
     entries.sort(key=lambda entry: in_order("/".join(entry.parts)))
+    mails = mail_entries(entries, request) if request.options.input_format in (None, "mail") else None
+    entries = mails or entries
     nested = [entry for entry in entries if len(entry.parts) > 1]
     wanted = nested or [entry for entry in entries if not _ABOUT_THE_DATA.fullmatch(entry.parts[0])] or entries
     if not wanted:
@@ -129,6 +132,10 @@ def _read_entries(entries: list[Entry], source: str, request: Request, in_archiv
     are_tables = [_is_table(entry) for entry in wanted]
     if in_archive and len(wanted) == 1:
         return _read_entry(wanted[0], request, in_archive)
+    if mails:
+        return folders.read(wanted, source, request, are_mail=True)
+    if all(_holds_references(entry, request) for entry in wanted):
+        return _read_exports(wanted, source, request)
     if not any(are_tables) and request.options.input_format is None:
         return folders.read(wanted, source, request)
     names = ["/".join(entry.parts) for entry in wanted]
@@ -139,6 +146,27 @@ def _read_entries(entries: list[Entry], source: str, request: Request, in_archiv
     raise InputError(
         f"{source} holds several files ({listed(names)}). {'Unpack it, and give' if in_archive else 'Give'} "
         "one of them, or a quoted pattern such as 'part-*.csv' to read several as one."
+    )
+
+
+def _holds_references(entry: Entry, request: Request) -> bool:
+    with entry.stream(request) as stream:
+        return references.recognises(stream)
+
+
+def _read_exports(entries: Sequence[Entry], source: str, request: Request) -> Iterator[RawTable]:
+    """The records of several files. If none has a decision, the name of each one's folder or file is its class."""
+    tables = _read_shards(entries, source, request)
+    if request.predicting or (len(entries[0].parts) == 1 and _are_alike(entries)):
+        return tables
+    held = list(tables)
+    if any(LABEL_COLUMN in table.columns for table in held):
+        return iter(held)
+    names = {
+        one.source: one.parts[0] if one.parts[1:] else Path(one.parts[0].removesuffix(".gz")).stem for one in entries
+    }
+    return (
+        replace(one, columns=one.columns | {LABEL_COLUMN: [names[file] for file in one.files or ()]}) for one in held
     )
 
 

@@ -34,6 +34,10 @@ def encoding_of_words(words: list[bytes]) -> str:
     return encoding_of(_WESTERN_PRIOR + b" ".join(words) + b" ", offered)
 
 
+def encoding_of_text(data: bytes) -> str:
+    return encoding_of_words(telling_words(data))
+
+
 def is_legacy(encoding: str) -> bool:
     """Whether it is one that can only be guessed, so that the user should be told."""
     return encoding != ASCII and not encoding.startswith("utf")

@@ -13,8 +13,8 @@ from typing import IO
 from sortal.errors import InputError, listed
 from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.limits import check_unpacked
-from sortal.reading.raw.table import Notify
-from sortal.reading.storage.streams import DAMAGE, damaged
+from sortal.reading.raw.table import Notify, Request
+from sortal.reading.storage.streams import DAMAGE, Stream, damaged
 
 _NAMED_IN_UTF8 = 1 << 11
 _CLUTTER = re.compile(r"\..+|~\$.*|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini|.*\.sortal", re.DOTALL)
@@ -27,6 +27,11 @@ class Entry:
     source: str
     open: Callable[[], IO[bytes]]
     path: Path | None = None
+
+    @contextmanager
+    def stream(self, request: Request) -> Iterator[Stream]:
+        with self.open() as file:
+            yield Stream(file, self.source, request, self.path)
 
 
 def file_entry(path: Path, parts: tuple[str, ...], source: str) -> Entry:
@@ -46,7 +51,8 @@ def folder_entries(folder: Path, source: str) -> list[Entry]:
     for place, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         # Links are followed, as data sets are often put together from them, but never round in a circle.
         seen = above.pop(place)
-        folders[:] = [name for name in folders if _is_data(name) and Path(place, name).resolve() not in seen]
+        folders[:] = [name for name in folders if _is_data(name) or Path(place, name, "cur").is_dir()]  # Maildir++.
+        folders[:] = [name for name in folders if Path(place, name).resolve() not in seen]
         above |= {os.path.join(place, name): seen | {Path(place, name).resolve()} for name in folders}  # noqa: PTH118
         for path in (Path(place, name) for name in names if _is_data(name)):
             parts = tuple(map(encodable, path.relative_to(folder).parts))
@@ -74,7 +80,7 @@ def archive_entries(opened: zipfile.ZipFile, source: str, notify: Notify) -> lis
         (tuple(re.split(r"[/\\]", (name or member.filename).removeprefix("./"))), member)
         for member, name in names.items()
     ]
-    members = [(parts, member) for parts, member in members if parts[-1] and all(map(_is_data, parts))]
+    members = [(parts, member) for parts, member in members if parts[-1] and all(map(_is_data, _unhidden(parts)))]
     wrappers = len(os.path.commonprefix([parts[:-1] for parts, _ in members]))  # noqa: RUF071 (of tuples)
     folders = {folder for parts, member in members if names[member] is None for folder in parts[wrappers:-1]}
     if doubtful := sorted(folder for folder in folders if not folder.isascii()):
@@ -106,6 +112,11 @@ def open_member(opened: zipfile.ZipFile, member: zipfile.ZipInfo, source: str) -
         raise InputError(f"{source} is compressed by an unusual method. Unpack it first.") from None
     except (*DAMAGE, OSError, ValueError, OverflowError):
         raise damaged(source) from None
+
+
+def _unhidden(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """The path without any folder of a Maildir++, whose name starts with a dot."""
+    return parts[:-3] + parts[-2:] if parts[-2:-1] in (("cur",), ("new",)) else parts
 
 
 def _is_data(name: str) -> bool:

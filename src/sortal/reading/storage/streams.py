@@ -20,7 +20,7 @@ import numpy as np
 from sortal.errors import InputError
 from sortal.messages import worded
 from sortal.reading.raw.cells import excerpt
-from sortal.reading.raw.limits import check_unpacked, too_long, unpacked_limit
+from sortal.reading.raw.limits import MOST_BYTES_A_CHARACTER, check_unpacked, too_long, unpacked_limit
 from sortal.reading.raw.table import Request
 from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, encoding_of_words, is_legacy, telling_words
 
@@ -97,6 +97,15 @@ class Stream:
                 shutil.copyfileobj(self.content, file)
             yield copy
 
+    def whole(self) -> bytes:
+        """All the bytes, of a file that is one document."""
+        limit, data = self._request.options.max_document, bytearray()
+        while block := self.content.read(_HEAD_BYTES):
+            data += block
+            if len(data) > MOST_BYTES_A_CHARACTER * limit:
+                raise too_long(self.source, limit)
+        return bytes(data)
+
     def lines(self) -> Iterator[str]:
         """The lines, with their endings. Only LF, CRLF and CR end a line: U+2028 and its kin are text."""
         limit = self._request.options.max_document
@@ -108,7 +117,7 @@ class Stream:
 
     def blocks(self) -> Iterator[bytes]:
         """Runs of whole lines, in UTF-8. A line that is surely longer than the limit is cut, so as not to be held."""
-        held, most = bytearray(), 4 * (self._request.options.max_document + 1)
+        held, most = bytearray(), MOST_BYTES_A_CHARACTER * (self._request.options.max_document + 1)
         for block in self.as_utf8():
             cut = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1 or len(block) * (len(held) > most)
             if cut:
