@@ -5,6 +5,7 @@ Stopping rule: a given number of rounds; or, across folds in step, once their po
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from itertools import product
@@ -137,17 +138,10 @@ class Boosting:
 
     def arrays(self, labels: Array, rounds: int | None = None) -> dict[str, Array]:
         """The trees, as the fields of `sortal.scorers.forest.Trees`. `labels` has one for each class or problem."""
-        trees, owners = list[dict[str, Array]](), list[int]()
-        for problem, booster in enumerate(self._boosters):
-            texts = booster.model_to_string(rounds).partition("end of trees")[0].split("\nTree=")[1:]
-            trees += map(_nodes, texts)
-            owners += [labels[problem if self._classes == 2 else place % self._classes] for place in range(len(texts))]
-        sizes = np.array([len(tree["features"]) for tree in trees])
-        roots = np.cumsum(sizes) - sizes
-        joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
-        joined["children"] = (joined["children"] + np.repeat(roots, sizes)[:, None]).astype(np.int32)
-        joined["set_offsets"] = np.append(0, np.cumsum(joined.pop("set_sizes"))).astype(np.int64)
-        return joined | {"roots": roots.astype(np.int32), "labels": np.array(owners, np.int32)}
+        texts = [one.model_to_string(rounds).partition("end of trees")[0] for one in self._boosters]
+        counts = [text.count("\nTree=") for text in texts]
+        owners = np.repeat(labels, counts) if self._classes == 2 else np.resize(labels, sum(counts))
+        return _nodes("".join(texts)) | {"labels": owners.astype(np.int32)}
 
 
 def grow_in_step(folds: Sequence[Booster], most: int, patience: int, runner: Runner) -> int:
@@ -169,28 +163,42 @@ def grow_in_step(folds: Sequence[Booster], most: int, patience: int, runner: Run
 
 
 def _nodes(text: str) -> dict[str, Array]:
-    """One tree of LightGBM's text format: its tests in the order that they were made, and then its leaves."""
-    fields = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
+    """The trees of LightGBM's text format, end to end: each one's tests as they were made, and then its leaves."""
+    lines = defaultdict[str, list[str]](list)
+    for name, _, values in (line.partition("=") for line in text.splitlines()):
+        lines[name].append(values)
 
     def numbers(name: str, dtype: type = np.int64) -> Array:
-        return np.array(fields.get(name, "").split(), dtype)
+        return np.fromstring(" ".join(lines[name]).strip(), dtype, sep=" ")
 
-    features, kinds, thresholds = numbers("split_feature"), numbers("decision_type"), numbers("threshold", float)
-    tests, leaves = len(features), numbers("leaf_value", float)
-    children = np.zeros((tests + len(leaves), 3), np.int64)
-    children[:tests, :2] = np.column_stack([numbers("left_child"), numbers("right_child")])
-    children = np.where(children < 0, tests + ~children, children)
-    is_category, rows = kinds & 1 > 0, np.append(numbers("internal_count"), numbers("leaf_count"))[children[:tests, :2]]
+    tests = numbers("num_leaves") - 1
+    sizes = 2 * tests + 1
+    roots = np.cumsum(sizes) - sizes
+    root, first_leaf = np.repeat(roots, sizes), np.repeat(roots + tests, sizes)
+    is_test = np.arange(len(root)) < first_leaf
+
+    def by_node(of_tests: Array, of_leaves: Array | int) -> Array:
+        found = np.empty(len(root), of_tests.dtype)
+        found[is_test], found[~is_test] = of_tests, of_leaves
+        return found
+
+    # A tree that is a lone leaf may give no count.
+    lines["leaf_count"] = [counts or "0" for counts in lines["leaf_count"]]
+    sides, kinds = np.column_stack([numbers("left_child"), numbers("right_child")]), numbers("decision_type")
+    sides = np.where(sides < 0, first_leaf[is_test, None] + ~sides, root[is_test, None] + sides)
+    is_category, rows = kinds & 1 > 0, by_node(numbers("internal_count"), numbers("leaf_count"))[sides]
     # Where training had no missing cell, LightGBM would read one as 0. The way of most rows is a better guess.
     goes_right = np.where(kinds >> 2 == 2, kinds & 2 == 0, rows[:, 1] > rows[:, 0]) | is_category
-    children[:tests, 2] = children[np.arange(tests), goes_right.astype(int)]
-    set_sizes = np.zeros(len(children), np.int64)
-    set_sizes[np.flatnonzero(is_category)] = np.diff(numbers("cat_boundaries"))
+    children = np.repeat(root[:, None], 3, axis=1)
+    children[is_test] = np.column_stack([sides, np.where(goes_right, sides[:, 1], sides[:, 0])])
+    set_sizes, steps = np.zeros(len(root), np.int64), np.diff(numbers("cat_boundaries"))
+    set_sizes[np.flatnonzero(is_test)[is_category]] = steps[steps > 0]  # Each tree's boundaries start again at 0.
     return {
-        "features": np.append(features, np.full(len(leaves), -1)).astype(np.int32),
-        "thresholds": np.append(thresholds.clip(-FARTHEST, FARTHEST), np.zeros(len(leaves))),
-        "children": children,
-        "values": np.append(numbers("internal_value", float), leaves),
-        "set_sizes": set_sizes,
+        "roots": roots.astype(np.int32),
+        "features": by_node(numbers("split_feature"), -1).astype(np.int32),
+        "thresholds": by_node(numbers("threshold", float).clip(-FARTHEST, FARTHEST), 0),
+        "children": children.astype(np.int32),
+        "values": by_node(numbers("internal_value", float), numbers("leaf_value", float)),
+        "set_offsets": np.append(0, np.cumsum(set_sizes)),
         "sets": numbers("cat_threshold", np.uint32),
     }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sortal.arrays import Array, Matrix, Sparse, sparse
+from sortal.arrays import Array, Matrix, Sparse
 from sortal.compiling import kernel
 from sortal.runners.threads import checkpoint
 
@@ -29,8 +29,9 @@ def distinct_rows(matrix: Matrix) -> Array:
 
 def rarest_labels(truth: Sparse) -> Array:
     """Each row's rarest label, or −1 if it has none."""
-    rarity = sparse(truth.multiply(1 / np.maximum(truth.sum(axis=0), 1)), np.float64)
-    return np.where(np.diff(rarity.indptr), rarity.argmax(axis=1), -1)
+    owners, counts = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr)), truth.sum(axis=0)
+    by_rarity = truth.indices[np.lexsort((truth.indices, counts[truth.indices], owners))]
+    return np.where(np.diff(truth.indptr), np.append(by_rarity, -1)[truth.indptr[:-1]], -1)
 
 
 def neighbour_groups(rows: Array, kinds: Array, size: int) -> list[Array]:
