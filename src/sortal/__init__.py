@@ -6,7 +6,7 @@ Only the names exported here and from `sortal.estimators` are public.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sortal.errors import ConvergenceWarning, InputError, SortalWarning
+from sortal.errors import ConvergenceWarning, InputError, SortalWarning, TargetError
 
 if TYPE_CHECKING:
     from sortal.labelling.labeller import Labeller
@@ -35,6 +35,7 @@ __all__ = [
     "Model",
     "SortalWarning",
     "StrongestTerms",
+    "TargetError",
     "audit",
     "compare",
     "load",

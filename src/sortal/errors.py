@@ -45,6 +45,14 @@ class MemoryLimitError(InputError):
     """The work would not fit the memory allowed."""
 
 
+class TargetError(InputError):
+    """A target is out of reach. The message shows what each cut gives, and which call would succeed."""
+
+    @property
+    def message(self) -> Message:
+        return joined("\n\n", (self.problem, self.remedy))
+
+
 class SortalWarning(UserWarning):
     """Something about the data or the fit that the user should know."""
 

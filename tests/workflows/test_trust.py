@@ -13,7 +13,7 @@ def overlapping(rows, seed, classes=2, share=0.5):
 
 
 def test_min_accuracy_abstains_just_enough(tmp_path):
-    sortal.train(*overlapping(3000, 0, 3), method="logistic", min_accuracy=0.93).save(tmp_path / "m")
+    sortal.train(*overlapping(3000, 0, 3), method="logistic", min_accuracy=0.93, confidence=0.5).save(tmp_path / "m")
     model, (X, y) = sortal.load(tmp_path / "m"), overlapping(8000, 1, 3)
     found, predicted = model.evaluate(X, y), model.predict(X)
     assert found.accuracy_when_answered == pytest.approx(0.93, abs=0.02)
@@ -25,7 +25,7 @@ def test_min_accuracy_abstains_just_enough(tmp_path):
 
 @pytest.mark.parametrize(("kind", "rate"), [("precision", 0.85), ("recall", 0.95)])
 def test_a_rate_of_the_positive_class_holds_on_new_rows(kind, rate):
-    model = sortal.train(*overlapping(4000, 0, share=0.2), method="logistic", **{f"min_{kind}": rate})
+    model = sortal.train(*overlapping(4000, 0, share=0.2), method="logistic", confidence=0.5, **{f"min_{kind}": rate})
     found = model.evaluate(*overlapping(20000, 1, share=0.2))
     assert found.metrics[kind] == getattr(found.per_label["1"], kind) == pytest.approx(rate, abs=0.03)
     assert model.estimate.metrics[kind] == pytest.approx(rate, abs=0.02)
@@ -33,15 +33,8 @@ def test_a_rate_of_the_positive_class_holds_on_new_rows(kind, rate):
 
 @pytest.mark.parametrize(("kind", "rate"), [("precision", 0.85), ("recall", 0.95)])
 def test_a_rate_over_all_labels_holds_on_new_rows(kind, rate):
-    model = sortal.train(*multi_label(1500, noise=0.1), **QUICK, **{f"min_{kind}": rate})
+    model = sortal.train(*multi_label(1500, noise=0.1), **QUICK, confidence=0.5, **{f"min_{kind}": rate})
     assert model.evaluate(*multi_label(3000, seed=1, noise=0.1)).metrics[kind] == pytest.approx(rate, abs=0.03)
-
-
-def test_a_target_out_of_reach_is_said_to_be():
-    with pytest.warns(sortal.SortalWarning, match="No cut reaches 99.0% accuracy"):
-        model = sortal.train(*single_label(noise=1), **QUICK, min_accuracy=0.99)
-    assert not model.training.target.reachable
-    assert "out of reach" in repr(model)
 
 
 @pytest.mark.parametrize(

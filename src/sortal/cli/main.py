@@ -13,7 +13,7 @@ import click
 
 from sortal import __version__
 from sortal.cli.signals import interrupted_status, stop_as_on_ctrl_c
-from sortal.errors import InputError, SortalWarning
+from sortal.errors import InputError, SortalWarning, TargetError
 from sortal.messages import with_flags
 from sortal.wording.display import printable
 
@@ -33,7 +33,7 @@ _COMMANDS = (
     "study",
     "demo",
 )
-_FAILED, _BAD_INPUT = 1, 2
+_FAILED, _BAD_INPUT, _OUT_OF_REACH = 1, 2, 3
 _format_warning = warnings.formatwarning
 
 
@@ -78,6 +78,9 @@ def run(arguments: Sequence[str]) -> int:
     except click.UsageError as error:
         called = error.ctx.command_path if error.ctx else "sortal"
         return _fail(f"{error.format_message()} See `{called} --help`.", _BAD_INPUT)
+    except TargetError as error:  # It has several lines, and none of the user's text.
+        click.echo(f"Error: {with_flags(error.message)}", err=True)
+        return _OUT_OF_REACH
     except InputError as error:
         return _fail(with_flags(error.message), _BAD_INPUT)
     except BrokenPipeError:

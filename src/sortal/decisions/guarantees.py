@@ -27,14 +27,13 @@ def effective_sizes(groups: Array, weights: Array) -> Array:
     return np.asarray(np.cumsum(weights) ** 2 / np.cumsum(weights * (2 * before + weights)))
 
 
-def last_proven(rates: Array, expected: Array, sizes: Array, target: float, confidence: float) -> tuple[int, bool]:
-    """The loosest cut that is proven to meet the target, and True; or else the most promising, and False.
+def last_proven(rates: Array, expected: Array, sizes: Array, target: float, confidence: float) -> tuple[int, float]:
+    """The loosest cut that is proven to meet the target, or else the strictest tested; and the most that is provable.
 
     The strictest cuts leave too few rows to prove anything. So the walk starts where the `expected` rates, which
     come from the probabilities and not from the labels, promise the highest bound.
     """
     start = int(lower_bounds(expected, sizes, confidence).argmax())
     bounds = lower_bounds(rates, sizes, confidence)
-    if bounds[start] < target:
-        return int(bounds.argmax()), False
-    return start + int(np.append(bounds[start:] < target, True).argmax()) - 1, True
+    passed = int(np.append(bounds[start:] < target, True).argmax())
+    return start + max(passed - 1, 0), float(bounds[start])

@@ -16,17 +16,31 @@ from sortal.messages import option, worded
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.targets.kinds import TargetKind
 
+ON_AVERAGE = 0.5
 _FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
+_FEWEST_TO_LEVEL = 30
 _SMALLEST = 1e-300
 _MOST_CUTS_TESTED = 20_000
 
 
-class Outcome(NamedTuple):
-    decider: Decider
-    card: Scorecard
-    """Each part's answers under the cut that the other parts chose."""
-    cut: float
+class Cut(NamedTuple):
+    value: float
+    """On the probability. If the target is out of reach, it is the cut that comes closest."""
     reachable: bool
+    highest: float
+    """The highest rate that is within reach."""
+
+
+class Offers(NamedTuple):
+    """The answers that a cut may let through, likeliest first."""
+
+    rows: Array
+    labels: Array
+    chances: Array
+    hits: Array
+
+    def take(self, kept: Array) -> "Offers":
+        return Offers(*(part[kept] for part in self))
 
 
 @dataclass(frozen=True)
@@ -34,8 +48,8 @@ class Target:
     kind: str
     """accuracy (by abstaining), precision or recall."""
     rate: float
-    confidence: float | None = None
-    """With None, the rate is met on average."""
+    confidence: float
+    """That the true rate meets it. With `ON_AVERAGE`, nothing is proven."""
 
     def check_task(self, labels: TargetKind, positive: int | None) -> None:
         if self.kind == "accuracy" and labels.multi_label:
@@ -50,79 +64,101 @@ class Target:
         """What to tune a binary task for. Accuracy would judge a cut that is not going to be used."""
         return {"precision": "average_precision", "recall": "roc_auc"}.get(self.kind)
 
-    def meet(self, decider: Decider, card: Scorecard, parts: Array, groups: Array) -> Outcome:
-        """The cut and what it gives, from a card of cross-fitted answers."""
-        truth, chances = card.truth, card.answers.probabilities
-        if self.kind == "accuracy":
-            chances = chances.multiply(card.answers.assigned)
-        elif card.positive is not None:
-            truth, chances = (_column_alone(matrix, card.positive) for matrix in (truth, chances))
-        if self.kind != "accuracy" and len(np.unique(parts[np.diff(truth.indptr) > 0])) < 2:
+    def check_parts(self, card: Scorecard, parts: Array) -> None:
+        if self.kind != "accuracy" and len(np.unique(parts[self.support(card) > 0])) < 2:
             raise InputError(
                 option(f"min_{self.kind}")
                 + " cannot be set, as too few of the held-out rows or periods have a positive label.",
                 remedy=worded("Give {dev} a file with positive rows in it, or drop the target."),
             )
-        pairs = chances.tocoo()
-        hits, support = np.asarray(truth[pairs.row, pairs.col], bool), np.diff(truth.indptr) * card.row_weights
 
-        def cut_on(rows: Array) -> tuple[float, bool]:
-            own, positives = rows[pairs.row], rows & (support > 0)
-            owners, worth = pairs.row[own], effective_sizes(groups[positives], support[positives])[-1:].sum()
-            weights = card.row_weights[owners]
-            if len(owners) and card.weights is not None:
-                worth = min(worth, support[rows].sum() / card.row_weights.max())
-            return self._cut(pairs.data[own], hits[own], weights, groups[owners], float(support[rows].sum()), worth)
+    def offers(self, card: Scorecard) -> Offers:
+        chances = card.answers.probabilities
+        if self.kind == "accuracy":
+            chances = sparse(chances.multiply(card.answers.assigned))
+        pairs = self._of_interest(chances, card).tocoo()
+        hits = np.asarray(card.truth[pairs.row, pairs.col], bool) if pairs.nnz else np.zeros(0, bool)
+        return Offers(pairs.row, pairs.col, pairs.data, hits).take(np.argsort(-pairs.data, kind="stable"))
 
-        cuts = np.array([cut_on(parts != part)[0] for part in range(parts.max() + 1)])
-        kept = pairs.data > cuts[parts[pairs.row]]
-        rows: Array = pairs.row[kept]
-        labels: Array = pairs.col[kept]
+    def levelled(self, card: Scorecard, parts: Array) -> Scorecard:
+        """The card with only its offers' probabilities, which each part takes from the parts' mean quantiles.
+
+        A part is calibrated on the others, so the one with the most mistakes is made the surest. Where probabilities
+        are nearly tied, that alone would rank the rows, and the wrong way round.
+        """
+        offers = self.offers(card)
+        places = [np.flatnonzero(parts[offers.rows] == part) for part in np.unique(parts)]
+        if min(map(len, places)) < _FEWEST_TO_LEVEL:
+            return card
+        rising, ranks = [offers.chances[own][::-1] for own in places], np.empty(len(offers.rows))
+        for own, values in zip(places, rising, strict=True):
+            # Ties share their mean rank.
+            ranks[own[::-1]] = (values.searchsorted(values) + values.searchsorted(values, "right")) / 2 / len(own)
+        chances: Array = np.mean([np.interp(ranks * len(own) - 0.5, np.arange(len(own)), own) for own in rising], 0)
+        levelled = csr_array((chances, (offers.rows, offers.labels)), shape=card.truth.shape)
+        return replace(card, answers=Answers(card.answers.assigned, levelled))
+
+    def support(self, card: Scorecard) -> Array:
+        """For each row, the weight of its true labels that the rate is about."""
+        return np.asarray(np.diff(self._of_interest(card.truth, card).indptr) * card.row_weights)
+
+    def cut(self, card: Scorecard, groups: Array) -> Cut:
+        """The cut that meets the rate on a card of held-out answers, at the least cost."""
+        return self._cut(self.offers(card), self.support(card), card.row_weights, groups)
+
+    def stricter(self, first: float, second: float) -> float:
+        """Of two cuts, the one that is safer for the rate."""
+        return min(first, second) if self.kind == "recall" else max(first, second)
+
+    def cross_fitted(self, card: Scorecard, parts: Array, groups: Array, limit: float | None = None) -> Scorecard:
+        """Each part's answers under the cut that the other parts choose, or under `limit` if that is stricter."""
+        offers, support, cuts = self.offers(card), self.support(card), []
+        for part in range(parts.max() + 1):
+            others = parts != part
+            cut = self._cut(offers.take(others[offers.rows]), support * others, card.row_weights, groups).value
+            cuts.append(cut if limit is None else self.stricter(cut, limit))
+        rows, labels, *_ = offers.take(offers.chances > np.array(cuts)[parts[offers.rows]])
         if self.kind != "accuracy" and card.positive is not None:
             labels = np.where(np.isin(np.arange(len(parts)), rows), card.positive, 1 - card.positive)
             rows = np.arange(len(parts))
-        assigned = csr_array((np.ones(len(rows), bool), (rows, labels)), shape=truth.shape)
-        cut, reachable = cut_on(np.ones(len(parts), bool))
-        answered = replace(card, answers=Answers(assigned, card.answers.probabilities), target=self.kind)
-        return Outcome(self._with_cut(decider, cut, card.positive), answered, cut, reachable)
+        assigned = csr_array((np.ones(len(rows), bool), (rows, labels)), shape=card.truth.shape)
+        return replace(card, answers=Answers(assigned, card.answers.probabilities), target=self.kind)
 
-    def _cut(
-        self, chances: Array, hits: Array, weights: Array, groups: Array, support: float, worth: float
-    ) -> tuple[float, bool]:
-        """The cut that meets the rate at the least cost, or else the one that comes closest.
-
-        `support` is the weight of the true labels, and `worth` is how many independent ones they are as good as.
-        """
-        if len(chances) == 0:
-            return 0.5, False
-        order = np.argsort(-chances, kind="stable")
-        chances, right = np.append(chances[order], 0), np.cumsum((hits * weights)[order])
-        ends = np.flatnonzero(chances[:-1] > chances[1:])  # No cut can part equal probabilities.
-        if self.confidence is not None and self.kind == "recall":
-            bounds = lower_bounds(right[ends] / support, np.array(worth), self.confidence)
-            reachable = bounds[-1] >= self.rate
-            end = ends[np.argmax(bounds >= min(self.rate, bounds[-1]))]
-        elif self.confidence is not None:
-            weights, ends = weights[order], ends[:: len(ends) // _MOST_CUTS_TESTED + 1]
-            totals, expected = np.cumsum(weights)[ends], np.cumsum(chances[:-1] * weights)[ends]
-            # A heavy row may yet turn up among the answers, though none has.
-            sizes = np.minimum(effective_sizes(groups[order], weights)[ends], totals / weights.max())
-            place, reachable = last_proven(right[ends] / totals, expected / totals, sizes, self.rate, self.confidence)
-            end = ends[place]
-        elif self.kind == "recall":
-            # One more than the share, since a new positive falls below all n known ones with chance 1 / (n + 1).
-            needed = min(math.ceil(self.rate * (support + 1) - 1e-9), right[-1])
-            end, reachable = ends[np.argmax(right[ends] >= needed)], right[-1] >= self.rate * support
-        else:
-            ends = ends[ends >= min(_FEWEST_ANSWERS - 1, ends[-1])]
-            rates = right[ends] / np.cumsum(weights[order])[ends]
-            end, reachable = ends[rates >= min(self.rate, rates.max())][-1], rates.max() >= self.rate
-        return max(float(chances[end] + chances[end + 1]) / 2, _SMALLEST), bool(reachable)
-
-    def _with_cut(self, decider: Decider, cut: float, positive: int | None) -> Decider:
+    def with_cut(self, decider: Decider, cut: float, positive: int | None) -> Decider:
         if self.kind == "accuracy":
             return replace(decider, abstain_below=cut)
         return with_threshold(decider, cut, positive)
+
+    def _of_interest(self, matrix: Sparse, card: Scorecard) -> Sparse:
+        return matrix if self.kind == "accuracy" or card.positive is None else _column_alone(matrix, card.positive)
+
+    def _cut(self, offers: Offers, support: Array, row_weights: Array, groups: Array) -> Cut:
+        chances, weights, total = np.append(offers.chances, 0), row_weights[offers.rows], float(support.sum())
+        ends = np.flatnonzero(chances[:-1] > chances[1:])  # No cut can part equal probabilities.
+        if len(ends) == 0 or total == 0:
+            return Cut(0.5, False, 0.0)
+        right, proves = np.cumsum(offers.hits * weights), self.confidence > ON_AVERAGE
+        if self.kind == "recall" and proves:
+            # A heavy row may yet turn up among the mistakes, though none has.
+            worth = min(effective_sizes(groups[support > 0], support[support > 0])[-1], total / row_weights.max())
+            bounds = lower_bounds(right[ends] / total, np.array(worth), self.confidence)
+            end, highest = ends[np.argmax(bounds >= min(self.rate, bounds[-1]))], bounds[-1]
+        elif proves:
+            ends = ends[:: -(len(ends) // _MOST_CUTS_TESTED + 1)][::-1]
+            totals, expected = np.cumsum(weights)[ends], np.cumsum(offers.chances * weights)[ends]
+            sizes = np.minimum(effective_sizes(groups[offers.rows], weights)[ends], totals / weights.max())
+            place, highest = last_proven(right[ends] / totals, expected / totals, sizes, self.rate, self.confidence)
+            end = ends[place]
+        elif self.kind == "recall":
+            # One more than the share, since a new positive falls below all n known ones with chance 1 / (n + 1).
+            needed = min(math.ceil(self.rate * (total + 1) - 1e-9), right[ends[-1]])
+            end, highest = ends[np.argmax(right[ends] >= needed)], right[-1] / total
+        else:
+            ends = ends[ends >= min(_FEWEST_ANSWERS - 1, ends[-1])]
+            rates = right[ends] / np.cumsum(weights)[ends]
+            end, highest = ends[rates >= min(self.rate, rates.max())][-1], rates.max()
+        value = max(float(chances[end] + chances[end + 1]) / 2, _SMALLEST)
+        return Cut(value, bool(highest >= self.rate - 1e-12), float(highest))
 
 
 def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decider:

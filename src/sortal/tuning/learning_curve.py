@@ -17,17 +17,24 @@ _FEWEST_ROWS = 10
 def learning_curve_of(search: Search, choice: Choice) -> LearningCurve | None:
     """The held-out metric with an eighth, a quarter, half and all of each fold's groups. None if those are too few."""
     task, folds, sizes, scores = search.task, search.task.folds, [], []
-    # Each fold draws for itself, so that the luck of the draws averages out.
-    draws = [_ranks(folds.groups[fold.training], task.seed + number) for number, fold in enumerate(folds.splits)]
     for share in (*_SHARES, 1):
-        splits = [
-            Fold(fold.training[own < share], fold.held_out) for fold, own in zip(folds.splits, draws, strict=True)
-        ]
-        if min(len(fold.training) for fold in splits) >= _FEWEST_ROWS:
-            sizes.append(round(np.mean([len(fold.training) for fold in splits])))
-            scores.append(refitted(search.on(replace(folds, splits=splits)), choice).value(task.metric))
+        if (smaller := with_fewer_rows(search, share)) is not None:
+            sizes.append(round(np.mean([len(fold.training) for fold in smaller.task.folds.splits])))
+            scores.append(refitted(smaller, choice).value(task.metric))
     rows = task.data.size if folds.final_rows is None else len(folds.final_rows)
     return LearningCurve.of(task.metric, sizes, scores, rows) if len(set(sizes)) > 1 else None
+
+
+def with_fewer_rows(search: Search, share: float) -> Search | None:
+    """A search whose folds train on this share of their groups. None if those are too few."""
+    folds, seed = search.task.folds, search.task.seed
+    # Each fold draws for itself, so that the luck of the draws averages out.
+    splits = [
+        Fold(fold.training[_ranks(folds.groups[fold.training], seed + number) < share], fold.held_out)
+        for number, fold in enumerate(folds.splits)
+    ]
+    enough = min(len(fold.training) for fold in splits) >= _FEWEST_ROWS
+    return search.on(replace(folds, splits=splits)) if enough else None
 
 
 def _ranks(groups: Array, seed: int) -> Array:

@@ -10,10 +10,11 @@ from scipy.sparse import vstack
 
 from sortal.arrays import Array, sparse, without_rows
 from sortal.decisions.decider import Decider
-from sortal.decisions.targets import above_threshold, rates_under_a_threshold, with_threshold
+from sortal.decisions.out_of_reach import out_of_reach
+from sortal.decisions.shortlist import Shortlist
+from sortal.decisions.targets import ON_AVERAGE, Target, above_threshold, rates_under_a_threshold, with_threshold
 from sortal.features.fitting import ViewFitter
 from sortal.features.view import Representation
-from sortal.messages import worded
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.familiar_means import familiarity_of_means
 from sortal.model.familiarity import Familiarity
@@ -22,6 +23,7 @@ from sortal.results.decisions import DecisionReport
 from sortal.results.estimate import TargetReport
 from sortal.tuning.choice import Choice
 from sortal.tuning.examples import ExampleCache
+from sortal.tuning.final_cut import cut_for_final_fit, listed_answers
 from sortal.tuning.folds import stratify
 from sortal.tuning.search import Search
 from sortal.tuning.task import Task
@@ -46,22 +48,53 @@ def decision_rules(search: Search, choice: Choice, members: Sequence[Member], re
     probabilities, refused = card.answers.probabilities, np.zeros(card.truth.shape[0], bool)
     if recipe.options.reject_unfamiliar is not None:
         familiarity, refused = _familiarity(search, choice, members, recipe.options.reject_unfamiliar)
-        card = replace(card, answers=Answers(*(without_rows(part, refused) for part in card.answers)), rejects=True)
     if target is not None:
-        folds = search.task.folds
-        decider, card, cut, reachable = target.meet(decider, card, folds.parts, folds.groups[folds.order])
-        aimed = TargetReport(target.kind, target.rate, cut, reachable, target.confidence)
-        if not reachable:
-            search.runner.progress.notice(
-                f"No cut reaches {aimed.wording} on held-out rows, so the closest one is used."
-                + (worded(" More labelled rows, or a lower {confidence}, may prove one.") if target.confidence else "")
-            )
+        decider, card, aimed = _by_target(search, choice, members, target, refused)
+    card = replace(card, rejects=familiarity is not None)
     decision = None
     if recipe.options.cost or recipe.options.threshold is not None:
         decider, card, decision = _by_rule(decider, replace(card, answers=choice.card.answers), search.task, recipe)
     if familiarity is not None:
         card = replace(card, answers=Answers(without_rows(card.answers.assigned, refused), probabilities))
     return DecisionRules(decider, familiarity, card, aimed, decision)
+
+
+def _by_target(
+    search: Search, choice: Choice, members: Sequence[Member], target: Target, refused: Array
+) -> tuple[Decider, Scorecard, TargetReport]:
+    """The decider and the held-out answers under the cut that meets the target. The `refused` rows offer none."""
+
+    def without_refused(card: Scorecard) -> Scorecard:
+        return replace(card, answers=Answers(*(without_rows(part, refused) for part in card.answers)))
+
+    folds, limit = search.task.folds, None
+    target.check_parts(choice.card, folds.parts)
+    levelled, groups = target.levelled(choice.card, folds.parts), folds.groups[folds.order]
+    card = without_refused(levelled)
+    proven = target.cut(card, groups)
+    if not proven.reachable:
+        raise out_of_reach(target, card, groups)
+    cut = cut_for_final_fit(search, choice, target, target.offers(levelled).chances, proven.value)
+    if target.confidence > ON_AVERAGE:
+        # The folds' fits can part rows that the final fit ties, so the proof must hold for its own answers too.
+        limit = target.cut(without_refused(replace(card, answers=_own_answers(search, choice, members))), groups).value
+        cut = target.stricter(cut, limit)
+    card = target.cross_fitted(card, folds.parts, groups, limit)
+    return (
+        target.with_cut(choice.decider, cut, card.positive),
+        replace(card, answers=Answers(card.answers.assigned, choice.card.answers.probabilities)),
+        TargetReport(target.kind, target.rate, cut, True, target.confidence),
+    )
+
+
+def _own_answers(search: Search, choice: Choice, members: Sequence[Member]) -> Answers:
+    """The final fit's answers for the held-out rows."""
+    task, blocks = search.task, []
+    for first in range(0, len(task.folds.order), _ROWS_AT_ONCE):
+        rows = task.data.take(task.folds.order[first : first + _ROWS_AT_ONCE])
+        scores = choice.blend.scores([one.scorer.scores(one.view.transform(rows, search.runner)) for one in members])
+        blocks.append(listed_answers(choice.decider, Shortlist.of(scores, choice.decider.depth)))
+    return Answers.stacked(blocks)
 
 
 def _by_rule(
