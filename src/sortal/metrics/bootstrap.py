@@ -35,6 +35,11 @@ def wilson(rate: float, size: float) -> tuple[float, float]:
     return max(0.0, min(centre - half, rate)), min(1.0, max(centre + half, rate))
 
 
+def wilson_size(rate: float, low: float) -> float:
+    """The sample size at which Wilson's interval for the rate starts at `low`."""
+    return _Z_95**2 * low * (1 - low) / (rate - low) ** 2
+
+
 def interval(card: Scorecard, metric: str, resamples: Weighting, inflation: float = 1.0) -> tuple[float, float]:
     """A 95% interval: Wilson's, at the sample size that gives the bootstrap's variance, times `inflation`.
 
@@ -47,7 +52,7 @@ def interval(card: Scorecard, metric: str, resamples: Weighting, inflation: floa
         half = _Z_95 * (variance * inflation) ** 0.5
         return value - half, min(value + half, 1.0)
     groups_a_row = min(resamples.weights.shape[1] / min(len(resamples.units), _MOST_UNITS), 1)
-    is_measured, most = variance > 1e-12 and 0 < value < 1, _most_evidence(card, metric)
+    is_measured, most = variance > 1e-12 and 0 < value < 1, most_evidence(card, metric)
     if is_measured:
         return wilson(value, min(value * (1 - value) / variance, most) / inflation)
     return wilson(value, min(most, len(resamples.units)) * groups_a_row / inflation)
@@ -57,7 +62,7 @@ def _is_loss(card: Scorecard, metric: str) -> bool:
     return metric == "mean_cost" or (metric in card.kind.metrics and not card.kind.metrics[metric].is_score)
 
 
-def _most_evidence(card: Scorecard, metric: str) -> float:
+def most_evidence(card: Scorecard, metric: str) -> float:
     """The most independent trials that a metric can be worth. A bootstrap cannot see the doubt about a rare label."""
     support = card.tally.support[card.tally.support > 0]
     if metric in RATES:

@@ -128,15 +128,6 @@ def _micro_sign_test(a: str, b: str, first: Scorecard, second: Scorecard, groups
     return PairTest(a, b, "micro-sign", metric, difference, None, p_value)
 
 
-def lower_bound(new: Scorecard, old: Scorecard, metric: str, groups: Array, seed: int) -> float:
-    """What the new system's lead is at least, with 95% confidence, by the paired bootstrap."""
-    from scipy.stats import norm
-
-    resamples = resampling(groups, seed, _RESAMPLES)
-    spread = (new.values(metric, resamples) - old.values(metric, resamples)).std(ddof=1)
-    return float(new.value(metric) - old.value(metric) - norm.isf(LEVEL) * spread)
-
-
 def at_coverage(card: Scorecard, rows: int) -> Scorecard:
     """A single-label system's answers for only this many rows: those that it is surest of."""
     assigned = card.answers.assigned

@@ -30,6 +30,8 @@ class ReleaseCheck:
     no_worse_than: float
     worse_labels: list[WorseLabel]
     """Those whose F1 fell, the costliest first."""
+    rows_needed: int | None
+    """How many test rows like these would pass the check. None if no number would."""
 
     @property
     def passed(self) -> bool:
@@ -44,7 +46,7 @@ class ReleaseCheck:
         within = f"within {self.no_worse_than:g} of {self.baseline}"
         if self.passed:
             return f"Release check passed: {self.model} is shown to be {within}, or better. {figures}"
-        advice = " More test rows may settle it." * (self.difference > -self.no_worse_than)
+        advice = f" To show it would take about {self.rows_needed:,} test rows like these." if self.rows_needed else ""
         return f"Release check failed: {self.model} is not shown to be {within}. {figures}{advice}"
 
     def parts(self) -> list[Part]:

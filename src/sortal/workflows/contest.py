@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from sortal.arrays import Array
+from sortal.arrays import Array, Sparse, without_rows
 from sortal.data.dataset import LabelledData, Labels, in_columns
 from sortal.data.schema import Schema, positive_class
 from sortal.data.warnings import DataWarning
+from sortal.decisions.release import Lead, abstentions_as_mistakes
 from sortal.errors import InputError, counted, listed
 from sortal.messages import joined
 from sortal.metrics.bootstrap import interval, resampling
 from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
-from sortal.metrics.significance import at_coverage, lower_bound, pair_tests
+from sortal.metrics.significance import at_coverage, pair_tests
 from sortal.output.public import Comparison, Evaluation
 from sortal.results.comparison import System
 from sortal.results.evaluation import unknown_labels_notice
@@ -38,6 +39,8 @@ class Entry:
     seconds: float | None = None
     candidates: Sequence[Candidate] = ()
     has_probabilities: bool = True
+    withheld: Sparse | None = None
+    """The lists of labels that it would give if it refused no row as unfamiliar."""
 
 
 @dataclass
@@ -146,20 +149,24 @@ def release_check(
     the mean cost counts.
     """
     found = {system.method: system.evaluation for system in comparison.results}
-    new, old, checks = found[model].judged.card, found[baseline].judged.card, []
-    if costs:
-        names, worse = _label_names(contest), worse_labels(found[model], found[baseline])
-        priced = Costs(tuple((names.index(truth), names.index(answer), cost) for truth, answer, cost in costs))
-        new, old = replace(new, costs=priced), replace(old, costs=priced)
-        saving, bound = (
-            old.value("mean_cost") - new.value("mean_cost"),
-            lower_bound(old, new, "mean_cost", contest.groups, seed),
-        )
-        return ReleaseCheck(model, baseline, "mean_cost", saving, bound, margin, worse)
-    of_answers = "micro_f1" if new.kind.multi_label else "balanced_accuracy"
-    for metric in (comparison.metric, *[of_answers] * (comparison.metric in RANKING)):
-        bound, worse = lower_bound(new, old, metric, contest.groups, seed), worse_labels(found[model], found[baseline])
-        checks.append(
-            ReleaseCheck(model, baseline, metric, new.value(metric) - old.value(metric), bound, margin, worse)
-        )
-    return next((check for check in checks if not check.passed), checks[0])
+    names, worse, cards = _label_names(contest), worse_labels(found[model], found[baseline]), []
+    priced = Costs(tuple((names.index(truth), names.index(answer), cost) for truth, answer, cost in costs))
+    for name in (model, baseline):
+        entry = next(entry for entry in contest.entries if entry.name == name)
+        card, withheld = replace(found[name].judged.card, costs=priced if costs else None), entry.withheld
+        if withheld is not None:
+            withheld = in_columns(Labels(tuple(entry.labels), withheld, MULTI_LABEL), names)
+            withheld = without_rows(withheld, np.diff(card.answers.assigned.indptr) > 0)
+        cards.append(abstentions_as_mistakes(card, withheld))
+
+    def check(metric: str) -> ReleaseCheck:
+        lead = Lead.of(cards[0], cards[1], metric, contest.groups, seed)
+        needed = lead.rows_needed(margin)
+        return ReleaseCheck(model, baseline, metric, lead.difference, lead.lower_bound(), margin, worse, needed)
+
+    of_answers = "micro_f1" if contest.schema.kind.multi_label else "balanced_accuracy"
+    metrics = ["mean_cost"] if costs else [comparison.metric, *[of_answers] * (comparison.metric in RANKING)]
+    checks = list(map(check, metrics))
+    # Of two that fail, the one that is further from passing says how many rows are needed.
+    failed = [one for one in checks if not one.passed]
+    return max(failed, key=lambda one: one.rows_needed or np.inf, default=checks[0])
