@@ -12,6 +12,7 @@ import sortal
 from sortal.drift.expectation import Expectation
 from sortal.metrics.significance import sign_test
 from sortal.targets.kinds import SINGLE_LABEL
+from tests import known_odds
 from tests.cli.test_warnings import FAST, churn, trained
 from tests.made_up import QUICK, multi_label, single_label, write_csv, write_jsonl
 
@@ -87,7 +88,7 @@ def test_lists_of_labels_matrices_and_abstentions():
     tags, (texts, truth) = sortal.train(*multi_label(600, noise=0.03), **QUICK), multi_label(600, seed=1, noise=0.03)
     assert tags.drift(texts).expected == pytest.approx(tags.evaluate(texts, truth).mean_f1, abs=0.05)
     X = np.random.default_rng(0).normal(size=(400, 3))
-    careful = sortal.train(X[:200], X[:200, 0] + X[200:, 1] > 0, method="logistic", min_accuracy=0.9)
+    careful = sortal.train(X[:200], X[:200, 0] + X[200:, 1] > 0, method="logistic", min_accuracy=0.85)
     assert careful.drift(X[200:]).answered == np.mean([one is not None for one in careful.predict(X[200:])]) < 1
     assert careful.drift(X[200:] + np.array([0, 0, 5])).columns[0].name == "column 3"
 
@@ -179,8 +180,8 @@ def test_a_release_check_passes_only_what_is_shown_to_be_no_worse(cli, tmp_path)
 
 
 def test_a_careful_model_does_not_lose_to_its_twin():
-    rows, test = single_label(500, noise=0.3), single_label(600, seed=1, noise=0.3)
-    models = {"careful": sortal.train(*rows, **QUICK, min_accuracy=0.84), "plain": sortal.train(*rows, **QUICK)}
+    rows, test = known_odds.texts(500, 0), known_odds.texts(600, 1)
+    models = {"careful": sortal.train(rows, **QUICK, min_accuracy=0.95), "plain": sortal.train(rows, **QUICK)}
     found = sortal.compare(test=test, model=models)
     careful, plain = sorted(found.results, key=lambda system: system.method)
     assert found.equal_coverage == careful.coverage < 1 == plain.coverage
@@ -225,8 +226,8 @@ def test_a_date_is_named_as_the_user_knows_it_and_one_month_is_no_drift():
     model = sortal.train(rows | {"on": days}, method="lda", date="on")
     assert not model.drift(churn(600, seed=1) | {"on": [f"2025-01-{row % 27 + 1:02}" for row in range(600)]}).drifted
     closed = [day if answer == rows[label][0] else None for day, answer in zip(days, rows[label], strict=True)]
-    (leak,) = sortal.train(rows | {"closed": closed}, method="lda", date="closed").training.warnings
-    assert leak.message.endswith("--ignore closed.")
+    with pytest.raises(sortal.InputError, match="ignore='closed'"):
+        sortal.train(rows | {"closed": closed}, method="lda", date="closed")
     assert not sortal.train(rows | {"closed": closed}, method="lda", date="closed", ignore="closed").training.warnings
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.drift.forecast import Doubt
 from sortal.drift.summary import FEWEST_ROWS, Histogram, Summary
 from sortal.features.categories import Categories
 from sortal.metrics.chi_square import pearson
@@ -15,11 +16,13 @@ LEAST_SHIFT = 0.2
 _FALSE_ALARM_RATE = 0.001
 _STANDARD_ERRORS = 4
 _MOST_WORDS_LISTED = 12
+_FEWEST_WORDS, _MOST_GONE = 200, 0.5
 _LENGTH_RATIO = 2
+_NEXT_TO_NONE = 0.05
 
 
-def distance(before: Array, after: Array, rows_before: int, rows_after: int, tests: int = 1) -> tuple[float, bool]:
-    """The share of rows that would have to move to make two distributions equal, and whether that counts."""
+def distance(before: Array, after: Array, rows_before: float, rows_after: float, tests: int = 1) -> tuple[float, float]:
+    """The share of rows that would have to move to make two distributions equal, and how much is beyond chance."""
     from scipy.special import chdtri
 
     size, mean = (
@@ -29,25 +32,37 @@ def distance(before: Array, after: Array, rows_before: int, rows_after: int, tes
     moved = float(np.abs(before - after).sum() / 2)
     # What sampling alone would move, on average.
     by_chance = float(np.sqrt(np.maximum(mean * (1 - mean), 0) / (2 * np.pi * size)).sum())
-    if moved - by_chance / 2 < LEAST_SHIFT:
-        return moved, False
     chi_square, freedom = pearson(np.array([before * rows_before, after * rows_after]))
-    return moved, bool(chi_square > chdtri(freedom, _FALSE_ALARM_RATE / tests))
+    return moved, max(moved - by_chance / 2, 0) if chi_square > chdtri(freedom, _FALSE_ALARM_RATE / tests) else 0.0
 
 
-def column_shift(name: str, summary: Summary, cells: Array | Sequence[str | None], is_text: bool) -> ColumnShift:
+def column_shift(
+    name: str, summary: Summary, cells: Array | Sequence[str | None], is_text: bool
+) -> tuple[ColumnShift, Doubt]:
     known = summary.columns[name]
     before, after = np.array(known.shares), known.counts(cells) / len(cells)
-    moved, counts = distance(before, after, summary.rows, len(cells), len(summary.columns))
+    sizes = summary.rows, len(cells), len(summary.columns)
+    moved, beyond_chance = distance(before, after, *sizes)
+    # The outer ranges, the unlisted categories and the empty cells, as far as training had next to none.
+    odd = np.isin(np.arange(len(before)), (0 if known.edges else -1, len(before) - 2, len(before) - 1))
+    odd &= (before < _NEXT_TO_NONE) & (after > before)
+    odd_before, odd_after = (np.array([one[odd].sum(), one[~odd].sum()]) for one in (before, after))
+    strange = distance(odd_before, odd_after, *sizes)[1]
     if abs(after[-1] - before[-1]) >= moved / 2 > 0:
         change = f"{after[-1]:.0%} of its cells are empty, against {before[-1]:.0%} in training"
     elif isinstance(cells, np.ndarray):
-        if is_text and known.centre and counts:  # Short texts are so alike in length that a word more moves them all.
-            counts = not 1 / _LENGTH_RATIO < np.nanmean(cells) / known.centre < _LENGTH_RATIO
+        # Short texts are so alike in length that a word more moves them all.
+        if (
+            is_text
+            and known.centre
+            and beyond_chance
+            and 1 / _LENGTH_RATIO < np.nanmean(cells) / known.centre < _LENGTH_RATIO
+        ):
+            beyond_chance = strange = 0.0
         change = _numbers_change(known, cells[~np.isnan(cells)], after, "length" if is_text else "")
     else:
         change = _categories_change(known, cells, after - before)
-    return ColumnShift(name, moved, counts, change)
+    return ColumnShift(name, moved, beyond_chance >= LEAST_SHIFT, change), Doubt(beyond_chance, strange)
 
 
 def _numbers_change(known: Histogram, numbers: Array, shares: Array, what: str) -> str:
@@ -98,4 +113,7 @@ def word_shifts(
         np.flatnonzero(moved).tolist(), key=lambda at: (-changes[at] / max(errors[at], 1e-9), spellings[at])
     )
     words = [WordShift(spellings[at], float(listed[at]), float(after[at])) for at in strongest[:_MOST_WORDS_LISTED]]
-    return float(changes[moved].sum() / max(listed.sum() + after[is_listed | moved].sum(), 1e-9)), words
+    share = float(changes[moved].sum() / max(listed.sum() + after[is_listed | moved].sum(), 1e-9))
+    # Many words may each be too rare to show a change, and yet be gone together.
+    gone = 1 - after[is_listed].sum() / listed.sum() if texts * listed.sum() >= _FEWEST_WORDS else 0
+    return max(share, float(gone)) if gone >= _MOST_GONE else share, words

@@ -10,8 +10,9 @@ from sortal.data.schema import date_part, positive_class
 from sortal.data.warnings import DataWarning
 from sortal.decisions.shortlist import Shortlist
 from sortal.drift.expectation import Expectation
+from sortal.drift.forecast import Doubt, forecast_interval
 from sortal.drift.from_views import SEEN, summary_from_views
-from sortal.drift.shifts import LEAST_SHIFT, column_shift, word_shifts
+from sortal.drift.shifts import LEAST_SHIFT, column_shift, distance, word_shifts
 from sortal.drift.summary import Summary, summarised_columns, word_counts
 from sortal.errors import InputError, counted, listed
 from sortal.messages import command
@@ -30,6 +31,7 @@ _MOST_ROWS_HELD, _MOST_TEXTS_HELD = 10_000, 2000
 _LEAST_FALL, _STANDARD_ERRORS = 0.06, 4
 _MOST_COLUMNS_DESCRIBED = 3
 _LEAST_LABEL_SHIFT = 0.5
+_DOUBT_FOR_A_FALL = 3
 _NO_SUMMARY = (
     "This model holds no summary of its training data, so only large changes in numbers, categories and words can be "
     "seen. Train it again for the whole check."
@@ -78,37 +80,75 @@ class DriftMonitor:
             raise InputError("There are no rows to check for drift. Give a file with some.")
         views = [member.view for member in pipeline.members]
         summary, now = pipeline.summary or summary_from_views(views, training.rows), self._expectation.facts()
-        columns, words = self._input_shifts(summary, sample)
-        label_shift, labels = self._label_shifts(summary, now)
-        metric, before = training.estimate.metric, summary.answers
-        estimate, expected = training.estimate.metrics[metric], now["metric"]
+        columns, words, doubts = self._input_shifts(summary, sample)
+        before, too_few = summary.answers, self.rows < FEWEST_ROWS
+        label_shift, labels_moved, labels = self._label_shifts(summary, now)
+        usual_sureness, fall = self._sureness_fall(before, now)
+        # Unsure rows may be of a class that the model lacks, and their probabilities are then too high by far.
+        # A rise may be as hollow.
+        doubt = Doubt.greatest([*doubts, Doubt(labels_moved), Doubt(max(_DOUBT_FOR_A_FALL * fall, -fall))])
+        metric, known = training.estimate.metric, training.estimate.metrics
+        estimate, expected = known[metric], now["metric"]
         is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.kind.multi_label
         if (not is_plain or pipeline.schema.columns("weight")) and estimate is not None and before:
             # Expected counts know no weights, and flatter or slight rare labels. They did so on the held-out rows too.
             expected = min(max(expected + estimate - before["metric"], 0.0), 1.0)
-        abstains = not pipeline.schema.kind.multi_label and (pipeline.decider.abstain_below or pipeline.familiarity)
-        few = DataWarning("few-examples", (), f"Drift cannot be told from chance in {counted(self.rows, 'row')}.")
+        abstains = not pipeline.schema.kind.multi_label and bool(pipeline.decider.abstain_below or pipeline.familiarity)
+        answered_before = before.get("answered", known.get("coverage"))
+
+        def interval(name: str, value: float, share_before: float = 1, share: float = 1) -> tuple[float, float] | None:
+            if not (doubt.allows_a_forecast and share):
+                return None
+            low, sizes = training.estimate.intervals.get(name, (0, 1))[0], before.get("rows", training.rows)
+            # The rows in doubt may all be among the answers.
+            own = Doubt(*(part / share for part in doubt))
+            return forecast_interval(value, known.get(name) or 0, low, sizes * share_before, now["rows"] * share, own)
+
+        ends, right = interval(metric, expected), now["accuracy_when_answered"]
+        right_ends = interval("accuracy_when_answered", right, answered_before or 1, now["answered"] * abstains)
+        reasons = _column_reasons(columns)
+        if labels_moved >= _LEAST_LABEL_SHIFT:
+            reasons.append(
+                f"The mix of labels has changed: {label_shift:.0%} of the answers have shifted to other labels."
+            )
+        if fall >= _LEAST_FALL:
+            reasons.append(
+                f"The model is less sure of them: its likeliest label has {now['sureness']:.0%} on average, "
+                f"against {usual_sureness:.0%} in training."
+            )
+        warnings, notes = [], [] if pipeline.summary else [_NO_SUMMARY]
+        if too_few:
+            said = f"Drift cannot be told from chance in {counted(self.rows, 'row')}."
+            warnings.append(DataWarning("few-examples", (), said))
+        elif reasons:
+            said = " ".join([f"The rows of {sample.source} are unlike {self._trained_on}.", *reasons])
+            warnings.append(DataWarning("drift", tuple(column.name for column in columns if column.drifted), said))
+        if not too_few and (answers := round(now["answered"] * now["rows"])) < FEWEST_ROWS:
+            notes.append(f"A change in the mix of labels cannot be told from chance in {counted(answers, 'answer')}.")
         return Drift(
-            sample.source,
-            self.rows,
-            metric,
-            expected,
-            estimate,
-            now["answered"],
-            before.get("answered", training.estimate.metrics.get("coverage")),
-            now["accuracy_when_answered"] if abstains else None,
-            label_shift,
-            labels,
-            columns,
-            words,
-            [few]
-            if self.rows < FEWEST_ROWS
-            else self._drift_warnings(sample.source, columns, before, now, label_shift),
-            [] if pipeline.summary else [_NO_SUMMARY],
-            training.estimate.metrics.get("accuracy_when_answered") if abstains else None,
+            source=sample.source,
+            rows=self.rows,
+            metric=metric,
+            expected=expected if ends else None,
+            expected_interval=ends,
+            estimate=estimate,
+            abstains=abstains,
+            answered=now["answered"],
+            answered_before=answered_before,
+            accuracy_when_answered=right if right_ends else None,
+            accuracy_when_answered_interval=right_ends,
+            accuracy_when_answered_before=known.get("accuracy_when_answered") if abstains else None,
+            label_shift=label_shift,
+            labels=labels,
+            columns=columns,
+            words=words,
+            warnings=warnings,
+            notes=notes,
         )
 
-    def _input_shifts(self, summary: Summary, sample: Dataset) -> tuple[list[ColumnShift], list[WordShift]]:
+    def _input_shifts(
+        self, summary: Summary, sample: Dataset
+    ) -> tuple[list[ColumnShift], list[WordShift], list[Doubt]]:
         cells, words = summarised_columns(sample), list[WordShift]()
         # A month's batch has one month, and a day's has one weekday.
         calendar = {
@@ -122,60 +162,64 @@ class DriftMonitor:
             for name, known in self._pipeline.categories.items():
                 new = known.unseen(sample.categories[name])
                 cells[name] = [cell if cell in new else SEEN for cell in sample.categories[name]]
-        shifts = {
+        found = {
             name: column_shift(name, summary, cells[name], name in sample.texts)
             for name in summary.columns
             if name in cells and name not in calendar
         }
+        shifts, doubts = {name: shift for name, (shift, _) in found.items()}, [doubt for _, doubt in found.values()]
         if summary.words:
             seen = word_counts(sample.documents()) if self._pipeline.summary else word_counts(sample.documents(), None)
             moved, words = word_shifts(summary.words, summary.texts, seen, sample.size)
+            doubts.append(Doubt(strange=moved))
             name = max(sample.texts, key=lambda name: sum(map(len, sample.texts[name])))
-            by_words = ColumnShift(name, moved, moved >= LEAST_SHIFT, _words_change(words))
+            by_words = ColumnShift(name, moved, moved >= LEAST_SHIFT, _words_change(words, moved))
             shifts[name] = max(shifts.get(name, by_words), by_words, key=lambda one: (one.drifted, one.shift))
-        return sorted(shifts.values(), key=lambda one: (not one.drifted, -one.shift)), words
+        return sorted(shifts.values(), key=lambda one: (not one.drifted, -one.shift)), words, doubts
 
-    def _label_shifts(self, summary: Summary, now: dict[str, Any]) -> tuple[float, list[LabelShift]]:
+    def _label_shifts(self, summary: Summary, now: dict[str, Any]) -> tuple[float, float, list[LabelShift]]:
+        """The share of the answers that moved to other labels, how much is beyond chance, and each label's shares."""
         counts = np.array(list(self._training.label_counts.values())) / self._training.rows
         before, after = np.array(summary.answers.get("labels", counts)), np.array(now["labels"])
-        moved = float(np.abs(ratio(before, before.sum()) - ratio(after, after.sum())).sum() / 2)
+        mixes = ratio(before, before.sum()), ratio(after, after.sum())
+        # Only the rows that get a label are evidence.
+        sizes = (
+            summary.answers.get("rows", self._training.rows) * summary.answers.get("answered", 1),
+            now["rows"] * now["answered"],
+        )
+        beyond_chance = distance(*mixes, *sizes)[1] if round(min(sizes)) >= FEWEST_ROWS else 0.0
         order = np.argsort(-np.abs(after - before), kind="stable").tolist()
-        return moved, [LabelShift(self._pipeline.labels[at], float(before[at]), float(after[at])) for at in order]
+        labels = [LabelShift(self._pipeline.labels[at], float(before[at]), float(after[at])) for at in order]
+        return float(np.abs(mixes[0] - mixes[1]).sum() / 2), beyond_chance, labels
 
-    def _drift_warnings(
-        self, source: str, columns: list[ColumnShift], before: dict[str, Any], now: dict[str, Any], label_shift: float
-    ) -> list[DataWarning]:
-        moved = [column for column in columns if column.drifted]
-        reasons = [f"In {column.name!r}, {column.change}." for column in moved[:_MOST_COLUMNS_DESCRIBED]]
-        if others := [column.name for column in moved[_MOST_COLUMNS_DESCRIBED:]]:
-            reasons.append(f"{listed(others)} moved too.")
-        # Few rows cannot spread over many labels as training's did.
-        if label_shift >= _LEAST_LABEL_SHIFT + (len(self._pipeline.labels) / (2 * np.pi * now["rows"])) ** 0.5:
-            reasons.append(
-                f"The mix of labels has changed: {label_shift:.0%} of the answers have shifted to other labels."
-            )
+    def _sureness_fall(self, before: dict[str, Any], now: dict[str, Any]) -> tuple[float, float]:
+        """The likeliest label's mean probability in training, and its fall or rise since, if that is beyond chance."""
         # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
         plain = not self._pipeline.schema.kind.multi_label and self._training.estimate.metrics.get("coverage") is None
         usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)
         deviation = max(now["sureness_deviation"], before.get("sureness_deviation", 0.5))
         error = deviation * (1 / now["rows"] + 1 / before.get("rows", self._training.rows)) ** 0.5
-        if usual - now["sureness"] >= max(_LEAST_FALL, _STANDARD_ERRORS * error):
-            reasons.append(
-                f"The model is less sure of them: its likeliest label has {now['sureness']:.0%} on average, "
-                f"against {usual:.0%} in training."
-            )
-        message = " ".join([f"The rows of {source} are unlike {self._trained_on}.", *reasons])
-        return [DataWarning("drift", tuple(column.name for column in moved), message)] if reasons else []
+        fall = usual - now["sureness"]
+        return usual, fall if usual and abs(fall) >= _STANDARD_ERRORS * error else 0.0
 
 
-def _words_change(words: list[WordShift]) -> str:
+def _column_reasons(columns: list[ColumnShift]) -> list[str]:
+    moved = [column for column in columns if column.drifted]
+    reasons = [f"In {column.name!r}, {column.change}." for column in moved[:_MOST_COLUMNS_DESCRIBED]]
+    others = [column.name for column in moved[_MOST_COLUMNS_DESCRIBED:]]
+    return reasons + [f"{listed(others)} moved too."] * bool(others)
+
+
+def _words_change(words: list[WordShift], moved: float) -> str:
     risen, fallen = ([one.word for one in words if (one.after > one.before) == up][:4] for up in (True, False))
     said = [
         f"{listed(some)} {'is' if len(some) == 1 else 'are'} {how}"
         for some, how in ((risen, "commoner"), (fallen, "rarer"))
         if some
     ]
-    return f"{' and '.join(said)} than in training" if said else "no word has moved beyond chance"
+    if said:
+        return f"{' and '.join(said)} than in training"
+    return f"{moved:.0%} of the usual words are gone" if moved else "no word has moved beyond chance"
 
 
 def drift_of(pipeline: Pipeline, training: Training, data: Any, options: ReadOptions, runner: Runner) -> Drift:

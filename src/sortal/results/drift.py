@@ -8,13 +8,11 @@ from sortal.errors import counted
 from sortal.metrics.names import TITLES
 from sortal.results.records import as_json
 from sortal.wording.display import Displayed, Part, Table, cautions
-from sortal.wording.figures import percent
+from sortal.wording.figures import interval_text, percent
 
 _MOST_SHOWN = 12
-_BLIND_SPOT = (
-    "The expected figures take the model's probabilities at their word. They cannot see a change in what the labels "
-    "mean, and are too hopeful for rows unlike the training rows. To be sure, label a sample and evaluate on it."
-)
+_BLIND_SPOT = "A forecast cannot see a change in what the labels mean. To be sure, label a sample and evaluate on it."
+_NO_FORECAST = "They are too unlike the training rows for a forecast: label a sample, and evaluate on it."
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,19 @@ class DriftResult(Displayed):
     source: str
     rows: int
     metric: str
-    expected: float
-    """The model's metric, estimated on these rows."""
+    expected: float | None
+    """The model's metric, forecast for these rows. None if they are too unlike the training rows."""
+    expected_interval: tuple[float, float] | None
     estimate: float | None
     """The same, as training estimated it."""
+    abstains: bool
     answered: float
     """The share of rows that get a label."""
     answered_before: float | None
     accuracy_when_answered: float | None
-    """As expected, if the model can abstain."""
+    """As forecast, if the model can abstain."""
+    accuracy_when_answered_interval: tuple[float, float] | None
+    accuracy_when_answered_before: float | None
     label_shift: float
     labels: list[LabelShift]
     """Like `columns` and `words`, most shifted first."""
@@ -64,7 +66,6 @@ class DriftResult(Displayed):
     warnings: list[DataWarning]
     notes: list[str]
     """What could not be checked."""
-    accuracy_when_answered_before: float | None = None
 
     @property
     def drifted(self) -> bool:
@@ -72,28 +73,26 @@ class DriftResult(Displayed):
 
     @property
     def verdict(self) -> str:
-        forecast = self._forecast()
         if any(warning.kind == "few-examples" for warning in self.warnings):
-            return f"There are too few rows in {self.source} to tell whether they have drifted. {forecast}."
-        if self.drifted:
-            is_silent = self.accuracy_when_answered is not None and not self.answered
-            doubt = "" if is_silent else ", but drift can make that far too hopeful"
-            return f"The rows of {self.source} have drifted. {forecast}{doubt}."
-        return f"The rows of {self.source} show no drift. {forecast}."
+            said = f"There are too few rows in {self.source} to tell whether they have drifted."
+        else:
+            said = f"The rows of {self.source} {'have drifted' if self.drifted else 'show no drift'}."
+        if self.abstains:
+            said += f" The model answers {percent(self.answered)} of them{_against(self.answered_before)}."
+        return f"{said} {self._forecast()}".rstrip()
 
     def _forecast(self) -> str:
-        if self.accuracy_when_answered is None:
+        if self.expected is None:
+            return _NO_FORECAST
+        if not self.abstains:
             against = "" if self.estimate is None else f", against {self.estimate:.3f} in training"
-            return f"{TITLES[self.metric]} should be about {self.expected:.3f} on them{against}"
-
-        def before(share: float | None) -> str:
-            return "" if share is None else f", against {percent(share)} in training"
-
-        said = f"The model answers {percent(self.answered)} of them{before(self.answered_before)}"
-        if not self.answered:
-            return said
-        right = f"{percent(self.accuracy_when_answered)} of its answers should be right"
-        return f"{said}. About {right}{before(self.accuracy_when_answered_before)}"
+            ends = interval_text(self.expected_interval)
+            return f"{TITLES[self.metric]} should be about {self.expected:.3f} on them (95% interval {ends}){against}."
+        if self.accuracy_when_answered is None:
+            return ""
+        ends = " to ".join(map(percent, self.accuracy_when_answered_interval or ()))
+        right = f"About {percent(self.accuracy_when_answered)} of its answers should be right (95% interval {ends})"
+        return f"{right}{_against(self.accuracy_when_answered_before)}."
 
     def to_dict(self) -> dict[str, Any]:
         return {"drifted": self.drifted, **{one.name: as_json(getattr(self, one.name)) for one in fields(DriftResult)}}
@@ -105,22 +104,18 @@ class DriftResult(Displayed):
         return [asdict(column) for column in self.columns]
 
     def details(self) -> list[Part]:
-        figures: list[tuple[str, float | None, float | None]] = [
-            (f"{TITLES[self.metric]}, expected", self.estimate, self.expected),
-            ("Rows given a label", self.answered_before, self.answered),
-        ]
-        if self.accuracy_when_answered is not None:
-            now = self.accuracy_when_answered if self.answered else None
-            title = "Right, of all rows" if self.metric == "accuracy" else TITLES[self.metric]
-            figures = [
-                ("Rows answered", self.answered_before, self.answered),
-                ("Accuracy when answered, expected", self.accuracy_when_answered_before, now),
-                (f"{title}, expected", self.estimate, self.expected),
-            ]
+        title = "Right, of all rows" if self.abstains and self.metric == "accuracy" else TITLES[self.metric]
+        score = (f"{title}, expected", self.estimate, self.expected, interval_text(self.expected_interval))
+        answered = (self.answered_before, self.answered, "")
+        figures = [score, ("Rows given a label", *answered)]
+        if self.abstains:
+            right = self.accuracy_when_answered_before, self.accuracy_when_answered
+            ends = interval_text(self.accuracy_when_answered_interval)
+            figures = [("Rows answered", *answered), ("Accuracy when answered, expected", *right, ends), score]
         columns = [(one.name, one.shift, "yes" if one.drifted else "no", one.change) for one in self.columns]
         words = [(one.word, one.before or "rare", one.after) for one in self.words]
         tables = [
-            Table(counted(self.rows, "row"), ("figure", "training", "now"), figures),
+            Table(counted(self.rows, "row"), ("figure", "training", "now", "95% interval"), figures),
             Table("Columns, most shifted first", ("column", "shift", "drifted", "change"), columns[:_MOST_SHOWN]),
             Table("Words that moved, by share of texts", ("word", "training", "now"), words),
             Table(
@@ -129,4 +124,8 @@ class DriftResult(Displayed):
                 [(one.label, one.before, one.after) for one in self.labels[:_MOST_SHOWN]],
             ),
         ]
-        return [*(table for table in tables if table.rows), *self.notes, _BLIND_SPOT]
+        return [*(table for table in tables if table.rows), *self.notes, *[_BLIND_SPOT] * (self.expected is not None)]
+
+
+def _against(share: float | None) -> str:
+    return "" if share is None else f", against {percent(share)} in training"
