@@ -13,7 +13,7 @@ from benchmarks.data import TEXT_SETS, data_file, read
 from benchmarks.peers import PEERS, Labeller
 from benchmarks.scoring import scores, shown
 from benchmarks.timing import timed
-from sortal.reports import FULL, Chart, drawing, series
+from sortal.reports.figures import FULL, Chart, drawing, series
 
 
 def default(texts: list[str], labels: list) -> Labeller:

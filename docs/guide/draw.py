@@ -19,7 +19,7 @@ from sortal.estimators import (
     TreesClassifier,
 )
 from sortal.methods.registry import METHODS
-from sortal.reports import FULL, GREY, PALETTE, Chart, drawing
+from sortal.reports.figures import FULL, GREY, PALETTE, Chart, drawing
 
 _TILTED, _ROUND = [[2, 1.1], [1.1, 1]], [[1.2, 0.2], [0.2, 2]]
 

@@ -10,8 +10,8 @@ from sortal.methods.base import Examples, Fold
 from sortal.methods.common import two_class
 from sortal.methods.kernel_svm import KernelSVM
 from sortal.runners.threads import Runner
-from sortal.scorers.coupling import LOWEST_SCORE, log_probabilities
 from sortal.scorers.registry import scorer_of
+from sortal.scorers.support_vectors import LOWEST_SCORE, log_probabilities
 from sortal.targets.kinds import plain_kind
 from tests.made_up import multi_label, single_label
 

@@ -9,7 +9,7 @@ import sortal
 from sortal.data.dataset import Dataset, Labels
 from sortal.features.fitting import ViewFitter
 from sortal.methods.base import Examples, Fold
-from sortal.methods.common.reduction import fit_reduction, singular_axes
+from sortal.methods.common.reduced import fit_reduction, singular_axes
 from sortal.methods.covariance_svm import CovarianceSVM
 from sortal.methods.discriminant import LDA, QDA
 from sortal.methods.kde import KernelDensity

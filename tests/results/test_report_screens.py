@@ -10,7 +10,8 @@ from sklearn.metrics import f1_score
 import sortal
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.output.public import Evaluation
-from sortal.reports import FULL, Chart, Section, drawing, page
+from sortal.reports.figures import FULL, Chart, drawing
+from sortal.reports.layout import Section, page
 from sortal.reports.search import search_blocks
 from sortal.results.fits import Candidate
 from tests.browser import visit

@@ -10,7 +10,7 @@ import pytest
 
 import sortal
 from sortal.messages import command, option
-from sortal.reports import Section, page
+from sortal.reports.layout import Section, page
 from sortal.results.learning_curve import LearningCurve
 from sortal.wording.figures import percent
 from tests.made_up import QUICK, multi_label, single_label, write_csv

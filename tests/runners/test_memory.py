@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pytest
 
 from sortal.errors import InputError
-from sortal.runners import cgroups
 from sortal.runners.memory import Memory, readable_size
 from sortal.runners.threads import usable_cores
 
@@ -61,13 +60,13 @@ def test_a_containers_or_a_jobs_limit_is_obeyed(tmp_path, monkeypatch, membershi
         (tmp_path / name).write_text(f"{limit}\n")
     if membership:
         (tmp_path / "cgroup").write_text(f"{membership}\n")
-    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "cgroup")
-    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr("sortal.runners.memory._MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr("sortal.runners.memory._ROOT", tmp_path)
     assert Memory.of_this_machine.__wrapped__() == Memory(123456)
 
 
 def test_without_control_groups_as_on_windows_the_limit_is_the_machines(tmp_path, monkeypatch):
-    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr("sortal.runners.memory._ROOT", tmp_path)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=64 * 10**9))
     assert Memory.of_this_machine.__wrapped__() == Memory(64 * 10**9)
 

@@ -4,7 +4,7 @@ import pytest
 import sortal
 from sortal.data.dataset import Dataset, Labels
 from sortal.targets.kinds import SINGLE_LABEL
-from sortal.tuning.sampling import resample
+from sortal.tuning.task import resample
 from sortal.tuning.validation import later_rows
 from tests.made_up import QUICK, multi_label, single_label
 

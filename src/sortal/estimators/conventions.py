@@ -1,11 +1,13 @@
 """scikit-learn's conventions for input and for threads, shared by the estimators."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -32,6 +34,10 @@ def as_rows(X: Matrix) -> Sparse:
         rows = rows.copy()
         rows.sum_duplicates()
     return rows
+
+
+def warn_unconverged(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def zero_weights(labels: int, features: int, working_bytes: int = 0) -> Array:

@@ -1,12 +1,11 @@
 """The estimators that rest on the covariance within classes."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
+from sortal.estimators.conventions import warn_unconverged
 from sortal.estimators.dense import BayesClassifier, DenseClassifier
 from sortal.methods.common.covariance import SHRINKAGE, Scatter
 from sortal.methods.covariance_svm import COST, covariance_svm
@@ -111,5 +110,5 @@ class CovarianceSVMClassifier(DenseClassifier):
         self._rule, self.shrinkage_ = rule, facts["shrinkage_used"]
         self.coef_, self.intercept_ = rule.weights.T[rows], rule.intercepts[rows]
         if not ended.converged.all():
-            warnings.warn(f"The solver did not reach tol={tol:g}. Lower C.", ConvergenceWarning, stacklevel=2)
+            warn_unconverged(f"The solver did not reach tol={tol:g}. Lower C.")
         return self

@@ -1,21 +1,19 @@
 """The kernel SVM as an estimator."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from sortal.arrays import Array, Sparse, dense, rows_by_column
 from sortal.errors import InputError, counted
-from sortal.estimators.conventions import Classifier, checked_weights, runner_for
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for, warn_unconverged
 from sortal.methods.common.two_class import Sides, TwoClassProblems
 from sortal.methods.kernel_svm import SETTINGS, kernel_of
 from sortal.option_table import between
-from sortal.scorers.coupling import votes
+from sortal.scorers.support_vectors import votes
 from sortal.solvers.kernel.dual import TOL
 
 
@@ -81,10 +79,8 @@ class KernelSVMClassifier(Classifier):
         self.margin_ = np.array([one.solution.margin for one in solved])
         self.n_iter_ = max(1, *(one.solution.rounds for one in solved))
         if late := sum(not one.solution.converged for one in solved):
-            warnings.warn(
-                f"{counted(late, 'two-class problem')} did not reach tol={tol:g}. Scale the columns, or lower C.",
-                ConvergenceWarning,
-                stacklevel=2,
+            warn_unconverged(
+                f"{counted(late, 'two-class problem')} did not reach tol={tol:g}. Scale the columns, or lower C."
             )
         return self
 

@@ -1,17 +1,15 @@
 """The linear classifiers as one estimator."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
 from sortal.arrays import Array, Sparse, rows_by_column
 from sortal.errors import counted, listed, unknown_choice
-from sortal.estimators.conventions import Classifier, checked_weights, runner_for, zero_weights
+from sortal.estimators.conventions import Classifier, checked_weights, runner_for, warn_unconverged, zero_weights
 from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.methods.settings import at_least
 from sortal.objective.losses import LOSSES
@@ -79,11 +77,9 @@ class LinearClassifier(Classifier):
         self.optimality_, self.n_iter_ = ended.optimality, max(1, int(ended.iterations.max()))
         if not ended.converged.all():
             late = self.classes_[-len(problems) :][~ended.converged].tolist()
-            warnings.warn(
+            warn_unconverged(
                 f"{counted(len(late), 'label')} did not reach tol={self.tol:g}: {listed(late)}. "
-                "Scale the columns, or raise lam or max_iter.",
-                ConvergenceWarning,
-                stacklevel=2,
+                "Scale the columns, or raise lam or max_iter."
             )
         return self
 

@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from msgspec import convert
 
-from sortal.arrays import Array, Manifest
+from sortal.arrays import Array
 from sortal.data.identifiers import is_identifier
 from sortal.reading.labels.matching import value_of
 
@@ -69,13 +67,6 @@ class Categories:
             value = _value(name)
             found[value] = None if value in found else name
         return found
-
-    def save(self) -> dict[str, Any]:
-        return {"common": list(self.common), "pooled": self.pooled, "rare": list(self.rare)}
-
-    @classmethod
-    def restore(cls, manifest: Manifest) -> "Categories":
-        return convert(manifest, cls)
 
 
 def _value(name: str) -> Hashable:

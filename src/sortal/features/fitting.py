@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sortal.arrays import Arrays, Manifest, Matrix, require, under
+import numpy as np
+
+from sortal.arrays import Arrays, Manifest, Matrix, require, stored, under
 from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.encoders.encoder import SentenceEncoder
@@ -11,7 +13,7 @@ from sortal.errors import InputError
 from sortal.features.embeddings import EmbeddingView
 from sortal.features.joined import JoinedView, side_by_side
 from sortal.features.tables.columns import Columns, TableFeatures, restore_table
-from sortal.features.tables.numbers import SparseFeatures, mostly_full
+from sortal.features.tables.numbers import mostly_full
 from sortal.features.tables.view import SparseMatrixView, TableView
 from sortal.features.terms.text import Corpus, Emphasis, Tokeniser, fewest_to_keep, parse_kinds
 from sortal.features.terms.view import TermView
@@ -33,8 +35,8 @@ class ViewFitter:
         """The view, and the training set's matrix under it."""
         dataset = self._dataset
         if dataset.matrix is not None and not mostly_full(dataset.matrix):
-            features = SparseFeatures.fit(dataset.matrix, as_counts=representation == Representation.COUNTS)
-            return SparseMatrixView(features), features.transform(dataset.matrix)
+            view = SparseMatrixView.fit(dataset.matrix, as_counts=representation == Representation.COUNTS)
+            return view, view.transform(dataset, self._runner)
         if not dataset.texts:
             return self._fit_table(representation)
         if representation == Representation.RAW:
@@ -47,11 +49,9 @@ class ViewFitter:
         return _joined(self._text_parts(settings, representation))
 
     def _text_parts(self, settings: Mapping[str, Any], representation: Representation) -> list[tuple[View, Matrix]]:
-        return (
-            [self._fit_embedding(settings["layers"])]
-            if "layers" in settings
-            else list(self._fit_terms(settings, representation))
-        )
+        if "layers" in settings:
+            return [self._fit_embedding(settings["layers"])]
+        return list(self._fit_terms(settings, representation))
 
     def _fit_terms(self, settings: Mapping[str, Any], representation: Representation) -> Iterator[tuple[View, Matrix]]:
         tokeniser = Tokeniser.of(settings.get("stop_words"), settings.get("stemmer"))
@@ -121,7 +121,7 @@ def restore_view(manifest: Manifest, arrays: Arrays, schema: Schema) -> View:
         require(parts and all(part.levels is None for part in parts), "raw columns stand beside text")
         return JoinedView(parts)
     if schema.matrix_width is not None and "table" not in manifest:
-        return SparseMatrixView(SparseFeatures.restore(arrays, schema.matrix_width))
+        return SparseMatrixView(stored(arrays, "scales", np.float64, schema.matrix_width))
     table = TableView(restore_table(manifest["table"], under("table", arrays), schema)) if "table" in manifest else None
     if table is not None and "encoder" not in manifest and "kinds" not in manifest:
         return table

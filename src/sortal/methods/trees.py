@@ -11,7 +11,7 @@ from sortal.data.dataset import LabelledData
 from sortal.errors import InputError
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
-from sortal.methods.common.reduction import fit_reduction
+from sortal.methods.common.reduced import fit_reduction
 from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import Grid, Setting, Settings, at_least, or_word
 from sortal.option_table import between

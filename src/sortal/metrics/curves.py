@@ -86,9 +86,9 @@ def reliability(card: Scorecard, bins: int = BINS) -> Reliability:
     return Reliability(mean_stated, observed, counts[used])
 
 
-def expected_calibration_error(card: Scorecard, bins: int = BINS) -> float:
+def expected_calibration_error(card: Scorecard) -> float:
     """The mean gap between the probability stated and the share that was right, with each bin weighted by its size."""
-    return reliability(card, bins).error
+    return reliability(card).error
 
 
 def _sweep(stated: Array, right: Array) -> tuple[Array, Array, Array]:

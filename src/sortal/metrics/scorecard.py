@@ -115,13 +115,8 @@ class Scorecard:
     def brier_scores(self, weighting: Weighting) -> Array:
         """The probabilities' squared error, for each true label."""
         errors = self.answers.probabilities - self.truth.astype(np.float64)
-        amounts = (errors.multiply(errors).sum(axis=1), np.diff(self.truth.indptr))
-        count = weighting.weights.shape[1]
-        error, true = (
-            (weighting.weights * np.bincount(weighting.units, each * self.row_weights, count)).sum(axis=1)
-            for each in amounts
-        )
-        return ratio(error, true)
+        squares, true = errors.multiply(errors).sum(axis=1), np.diff(self.truth.indptr)
+        return ratio(self._in_all(squares, weighting), self._in_all(true, weighting))
 
     def metrics(self, tuned_for: str) -> dict[str, Any]:
         """The figures that every result carries, with None for those that this truth leaves undefined."""

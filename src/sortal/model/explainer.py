@@ -55,10 +55,8 @@ def strongest_terms(pipeline: Pipeline, typical: Mapping[str, Sequence[Term]], s
         terms, measure, names = {}, "", member.view.feature_names()
         for label in labels:
             if weights := member.scorer.feature_weights(label):
-                terms[pipeline.labels[label]], measure = (
-                    _ranked(member.view, weights, names, scope.top),
-                    weights.measure,
-                )
+                terms[pipeline.labels[label]] = _ranked(member.view, weights, names, scope.top)
+                measure = weights.measure
         if any(terms.values()) or (terms and not typical):
             return StrongestTerms(terms, measure)
     if typical:

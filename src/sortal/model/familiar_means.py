@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Matrix, Sparse, dense, sparse
 from sortal.features.view import View
-from sortal.methods.common.reduction import singular_axes
+from sortal.methods.common.reduced import singular_axes
 from sortal.model.familiarity import MOST_ROWS_KEPT, Familiarity
 from sortal.objective.kernels import dense_if_faster
 from sortal.runners.blas_threads import one_blas_thread

@@ -12,9 +12,8 @@ from sortal.model.drift import drift_of, watched
 from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
 from sortal.model.file import damaged, read_model, write_model
-from sortal.model.frames import answers_frame
 from sortal.model.pipeline import Pipeline
-from sortal.model.predicting import predict_data
+from sortal.model.predicting import answers_frame, predict_data
 from sortal.option_table import taking
 from sortal.output.files import PathLike
 from sortal.output.public import Drift, Evaluation, Training

@@ -46,10 +46,8 @@ class Unknowns:
         wordless = np.flatnonzero(mask).tolist()
         unread = sum(any(dataset.texts[name][row].strip() for name in names) for row in wordless)
         unseen = {name: known.unseen(dataset.categories[name]) for name, known in pipeline.categories.items()}
-        counts, values = (
-            Counter({name: new.total() for name, new in unseen.items()}),
-            sum(unseen.values(), Counter[str]()),
-        )
+        counts = Counter({name: new.total() for name, new in unseen.items()})
+        values = sum(unseen.values(), Counter[str]())
         return cls(unread, +counts, +Counter(dataset.missing_cells()), values, wordless, names, cut, len(cut))
 
     def __add__(self, other: "Unknowns") -> "Unknowns":

@@ -33,7 +33,7 @@ def significance_section(comparison: ComparisonResult, title: str = "Which diffe
         [
             "All systems answered the same rows, so they are tested in pairs. That is keener than comparing their "
             "intervals: two can overlap although one system is reliably ahead.",
-            significance_chart(comparison),
+            _significance_chart(comparison),
             comparison.leader_table(),
             comparison.tests_table(),
             Folded("Every test of every pair", [Table("", headers, rows)]),
@@ -61,11 +61,9 @@ def ranking_chart(comparison: ComparisonResult) -> Chart:
         return Chart.of(figure, f"Each system's score, with its 95% interval.{key}")
 
 
-def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap") -> Chart | None:
-    """A cell for each pair, or None if that test was not made."""
-    tests = [test for test in comparison.tests if test.test == test_name]
-    if not tests:
-        return None
+def _significance_chart(comparison: ComparisonResult) -> Chart:
+    """A cell for each pair."""
+    tests = [test for test in comparison.tests if test.test == "bootstrap"]
     place = {system.method: index for index, system in enumerate(comparison.results)}
     names, side = [plain(name, 22) for name in place], len(place) - 1
     longest = 0.075 * max(map(len, names))
@@ -74,13 +72,13 @@ def significance_chart(comparison: ComparisonResult, test_name: str = "bootstrap
     metric = METRIC_TITLES.get(tests[0].metric, "the share of right decisions")
     key = f"Coloured cells have p below {LEVEL:g}. In grey cells, chance could explain the lead."
     caption = (
-        f"How far the row's system leads the column's ({metric}), above the {test_name} test's p-value with Holm's "
+        f"How far the row's system leads the column's ({metric}), above the bootstrap test's p-value with Holm's "
         f"correction. {key}"
     )
     narrow = None
     if width > HALF:
         figures = side <= _MOST_CELLS_WITH_FIGURES
-        bare = f"Whether the row's system leads the column's, by the {test_name} test with Holm's correction. {key}"
+        bare = f"Whether the row's system leads the column's, by the bootstrap test with Holm's correction. {key}"
         with drawing(NARROW, 0.5 + (0.44 if figures else 0.28) * (side + 1)) as figure:
             numbers = [str(index + 1) for index in range(side + 1)]
             down = [f"{plain(name, 18)} {number}" for name, number in zip(place, numbers, strict=True)]

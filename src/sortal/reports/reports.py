@@ -9,11 +9,10 @@ from sortal.reports.columns import columns_section
 from sortal.reports.drift import drift_report
 from sortal.reports.labels import labels_section, weakest_sentence
 from sortal.reports.layout import Page, Section, page
-from sortal.reports.learning_curve import learning_section
 from sortal.reports.mistakes import mistakes_section
 from sortal.reports.probabilities import probabilities_section
 from sortal.reports.ranking import ranking_section, significance_section
-from sortal.reports.search import search_blocks
+from sortal.reports.search import learning_section, search_blocks
 from sortal.reports.target import target_section
 from sortal.results.comparison import ComparisonResult
 from sortal.results.drift import DriftResult

@@ -1,13 +1,15 @@
-"""What the search tried: quality against each setting, and training loss against penalty."""
+"""What training tried: quality against each setting and against the rows, and training loss against penalty."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sortal.reports.figures import INK, Chart, add_legend, drawing, plain, series
-from sortal.reports.layout import Block, Folded
+from sortal.metrics.names import TITLES
+from sortal.reports.figures import BLUE, INK, Chart, add_legend, drawing, plain, series
+from sortal.reports.layout import Block, Folded, Section
 from sortal.results.fits import Candidate
+from sortal.results.learning_curve import LearningCurve
 from sortal.wording.display import Table
 from sortal.wording.figures import settings_text
 
@@ -123,3 +125,22 @@ def _terms_chart(paths: Paths, best: Candidate) -> Chart | None:
 
 def _height(paths: Paths) -> float:
     return 3.3 + 0.2 * math.ceil(len(paths) / 2)
+
+
+def learning_section(curve: LearningCurve | None, notes: Sequence[str] = ()) -> Section:
+    if curve is None:
+        return Section("More labelled rows", [])
+    with drawing() as figure:
+        axes = figure.subplots()
+        axes.plot(curve.sizes, curve.scores, "o-", color=BLUE)
+        # The sentence counts its gain from all the rows, which is more than any fold was trained on.
+        sizes, scores = [curve.rows, 2 * curve.rows], [curve.forecast - curve.gain, curve.forecast]
+        axes.plot([curve.sizes[-1], *sizes], [curve.scores[-1], *scores], "--", color=BLUE)
+        axes.plot(sizes, scores, "o", color=BLUE, markerfacecolor="white")
+        axes.set(xscale="log", xlabel="Training rows", ylabel=TITLES[curve.metric], title="Learning curve")
+        chart = Chart.of(
+            figure,
+            f"Filled dots were measured on held-out rows. The open ones are forecasts: {scores[0]:.3f} with all "
+            f"{curve.rows:,} rows, and {scores[1]:.3f} with twice as many.",
+        )
+    return Section("More labelled rows", [curve.sentence(), *notes, chart])

@@ -167,10 +167,8 @@ def ranked(chunks: Iterable[Predictions], label: str) -> Iterator[Predictions]:
     first, probabilities = parts[0], np.vstack([part.probabilities for part in parts])
     kept = {name: joined(part.inputs.kept[name] for part in parts) for name in first.inputs.kept}
     inputs = Dataset("", len(probabilities), ids=joined(part.inputs.ids for part in parts) or None, kept=kept)
-    assigned, explanations = (
-        sparse(vstack([part.assigned for part in parts])),
-        joined(part.explanations for part in parts),
-    )
+    assigned = sparse(vstack([part.assigned for part in parts]))
+    explanations = joined(part.explanations for part in parts)
     unfamiliar = np.concatenate(
         [np.zeros(part.inputs.size, bool) if part.unfamiliar is None else part.unfamiliar for part in parts]
     )

@@ -1,14 +1,17 @@
 """The memory that a job may use."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path, PurePosixPath
 
 from sortal.errors import InputError, MemoryLimitError
 from sortal.messages import worded
-from sortal.runners.cgroups import memory_limits
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_MEMBERSHIP, _ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def readable_size(size: float) -> str:
@@ -67,3 +70,21 @@ class Memory:
             problem = f"{what} needs about {self.advice(size)} of memory, and the limit is {readable_size(self.whole)}."
             remedy = worded("Raise {memory}, or use fewer rows or, for text, {features:words}.")
             raise MemoryLimitError(problem, remedy=remedy)
+
+
+def memory_limits() -> Iterator[int]:
+    """The limit of this process's Linux control group and of each above it, none of which psutil reads.
+
+    Docker sets the root's, and Slurm a job's.
+    """
+    groups = {PurePosixPath()}
+    with suppress(OSError):
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                own = PurePosixPath(name.lstrip("/"))
+                groups |= {own, *own.parents}
+    for group in groups:
+        for file in (_ROOT / group / "memory.max", _ROOT / "memory" / group / "memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):  # It is absent, or says "max".
+                yield int(file.read_text())

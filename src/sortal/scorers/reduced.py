@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, prefixed, require, sparse, stored, under
+from sortal.arrays import Array, Arrays, Manifest, Matrix, dense, require, sparse, stored
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import checkpoint
 from sortal.scorers.base import Attribution, FeatureWeights, Query, Scorer, entries_in
@@ -39,16 +39,6 @@ class Reduction:
         steps = [f"χ² keeps {len(self.kept):,} of {features:,} features"] if len(self.kept) < features else []
         steps += [] if self.axes is None else [f"truncated SVD to {self.width:,} components"]
         return ", then ".join(steps) or "none"
-
-    def save(self) -> Arrays:
-        return {"kept": self.kept.astype(np.int64)} | ({} if self.axes is None else {"axes": self.axes})
-
-    @classmethod
-    def restore(cls, arrays: Arrays, features: int, has_axes: bool) -> "Reduction":
-        kept = stored(arrays, "kept", np.int64, None)
-        in_order = len(kept) and kept[0] >= 0 and kept[-1] < features and (kept[1:] > kept[:-1]).all()
-        require(in_order, "the kept features are out of order")
-        return cls(kept, stored(arrays, "axes", np.float32, len(kept), None) if has_axes else None)
 
 
 class Rule(Protocol):
@@ -86,12 +76,17 @@ class ReducedScorer(Scorer):
 
     def save(self) -> tuple[Manifest, Arrays]:
         manifest, arrays = self.rule.save()
-        reduction = prefixed("reduction", self.reduction.save())
-        return {**manifest, "svd": self.reduction.axes is not None}, {**arrays, **reduction}
+        kept, axes = self.reduction.kept.astype(np.int64), self.reduction.axes
+        reduction = {"reduction.kept": kept} | ({} if axes is None else {"reduction.axes": axes})
+        return {**manifest, "svd": axes is not None}, {**arrays, **reduction}
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Self:
-        reduction = Reduction.restore(under("reduction", arrays), features, bool(manifest["svd"]))
+        kept = stored(arrays, "reduction.kept", np.int64, None)
+        in_order = len(kept) and kept[0] >= 0 and kept[-1] < features and (kept[1:] > kept[:-1]).all()
+        require(in_order, "the kept features are out of order")
+        axes = stored(arrays, "reduction.axes", np.float32, len(kept), None) if manifest["svd"] else None
+        reduction = Reduction(kept, axes)
         return cls(reduction, cls.rule_type.restore(manifest, arrays, reduction.width, labels))
 
     def attribute(self, query: Query) -> Attribution:

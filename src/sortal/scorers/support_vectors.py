@@ -13,7 +13,6 @@ from sortal.objective.kernels import KERNELS, TILE_WIDTH, Kernel, Points, dense_
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Attribution, FeatureWeights, InfluentialRows, Query, Scorer, most_influential
-from sortal.scorers.coupling import log_probabilities
 from sortal.scorers.integrated_gradients import attribute_kernel_sum
 from sortal.scorers.stored_rows import restored_rows, saved_rows
 
@@ -23,6 +22,10 @@ _CELLS_AT_ONCE = 4_000_000
 _FEWEST_FOR_FLOAT32 = 1024
 _ALLOWED_ERROR = 1e-3
 _LARGEST_SCORE = 1e6
+LOWEST_SCORE = -30.0
+
+_SLOPE = 2.0  # A row on the margin gets 0.88. Calibration rescales the scores afterwards.
+_SUREST_ODDS = 14.0
 
 
 @dataclass(frozen=True)
@@ -147,3 +150,42 @@ class SupportVectors(Scorer):
         if self.classes is None:
             return sorted(problems[positive].tolist())
         return [int(self.classes[np.triu_indices(len(self.classes), 1)[int(positive[0])][problems[0]]])]
+
+
+def log_probabilities(decisions: Array, classes: Array, labels: int) -> Array:
+    """[rows, labels], by the second method of Wu, Lin and Weng 2004. A label outside `classes` scores lowest.
+
+    With rᵢⱼ the chance that i beats j, it minimises Σ (rⱼᵢ·pᵢ − rᵢⱼ·pⱼ)² with Σp = 1.
+    """
+    count, scores = len(classes), np.full((len(decisions), labels), LOWEST_SCORE)
+    if count == 2:  # The same, with no sure rows rounded into a tie.
+        scores[:, classes] = -np.logaddexp(0, _SLOPE * decisions * [1, -1])
+        return scores.clip(LOWEST_SCORE)
+    earlier, later = np.triu_indices(count, 1)
+    beats = np.zeros((len(decisions), count, count))
+    beats[:, later, earlier] = 1 / (1 + np.exp(-np.clip(_SLOPE * decisions, -_SUREST_ODDS, _SUREST_ODDS)))
+    beats[:, earlier, later] = 1 - beats[:, later, earlier]
+    # Adding 1 to every cell adds a constant where Σp = 1, and makes the matrix invertible.
+    system = 1 - beats * beats.transpose(0, 2, 1)
+    system[:, range(count), range(count)] += np.square(beats).sum(axis=1)
+    with one_blas_thread():
+        chances = np.linalg.solve(system, np.ones((len(decisions), count, 1)))[:, :, 0]
+    scores[:, classes] = np.log(np.maximum(chances / chances.sum(axis=1, keepdims=True), np.exp(LOWEST_SCORE)))
+    return scores
+
+
+def votes(decisions: Array, count: int) -> Array:
+    """[rows, classes]: how many of its pairs each class wins, give or take a fraction that grows with its leads.
+
+    As in LIBSVM, a tie for the most votes goes to the earliest class.
+    """
+    won, leads = np.zeros((2, count, len(decisions)))
+    for column, earlier, later in zip(decisions.T, *np.triu_indices(count, 1), strict=True):
+        won[later] += column >= 0
+        won[earlier] += column < 0
+        leads[later] += column
+        leads[earlier] -= column
+    scores = won + leads / (3 * (np.abs(leads) + 1))
+    tied = np.flatnonzero((won == won.max(axis=0)).sum(axis=0) > 1)
+    scores[won.argmax(axis=0)[tied], tied] = won.max(axis=0)[tied] + 0.4
+    return np.asarray(scores.T)

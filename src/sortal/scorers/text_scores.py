@@ -24,10 +24,7 @@ class TextScoresView(View):
     table: TableView
     text: View
     scorer: LinearScorer
-
-    @property
-    def name(self) -> str:
-        return "text scores+columns"
+    name = "text scores+columns"
 
     @property
     def width(self) -> int:

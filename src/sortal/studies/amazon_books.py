@@ -6,7 +6,8 @@ from itertools import groupby
 from pathlib import Path
 
 from sortal.output.public import Comparison
-from sortal.reports import Section, ranking_section
+from sortal.reports.layout import Section
+from sortal.reports.ranking import ranking_section
 from sortal.studies.curves import Point, curves_chart, curves_table, doublings
 from sortal.studies.findings import Findings, Gain
 from sortal.studies.lab import Lab

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from sortal.estimators import TextVectorizer
-from sortal.reports import Section, mistakes_section, ranking_section
+from sortal.reports.layout import Section
+from sortal.reports.mistakes import mistakes_section
+from sortal.reports.ranking import ranking_section
 from sortal.studies.curves import Point, curves_chart, curves_table, lines_of
 from sortal.studies.findings import Findings, Gain, gains_table
 from sortal.studies.lab import Lab

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from sortal.errors import InputError
-from sortal.reports import Section, ranking_section
+from sortal.reports.layout import Section
+from sortal.reports.ranking import ranking_section
 from sortal.results.comparison import System
 from sortal.studies.curves import Point, curves_chart, curves_table, doublings
 from sortal.studies.findings import Findings, Gain, gains_table

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from sortal.reports import FULL, Chart, drawing, series
-from sortal.reports.figures import add_legend
+from sortal.reports.figures import FULL, Chart, add_legend, drawing, series
 from sortal.results.comparison import System
 from sortal.wording.display import Table
 from sortal.wording.figures import interval_text

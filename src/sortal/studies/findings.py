@@ -7,7 +7,8 @@ from typing import Any
 
 from sortal.metrics.significance import LEVEL
 from sortal.output.public import Comparison
-from sortal.reports import BLUE, FULL, GREY, Chart, Section, drawing
+from sortal.reports.figures import BLUE, FULL, GREY, Chart, drawing
+from sortal.reports.layout import Section
 from sortal.results.comparison import p_text
 from sortal.wording.display import Displayed, Part, Table
 from sortal.wording.figures import interval_text

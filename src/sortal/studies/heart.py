@@ -14,7 +14,10 @@ from sortal.arrays import Array
 from sortal.estimators import KernelDensityClassifier
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.output.public import Evaluation
-from sortal.reports import FULL, Chart, Section, drawing, probabilities_section, ranking_section, series
+from sortal.reports.figures import FULL, Chart, drawing, series
+from sortal.reports.layout import Section
+from sortal.reports.probabilities import probabilities_section
+from sortal.reports.ranking import ranking_section
 from sortal.results.comparison import System
 from sortal.studies.curves import Point, curves_chart
 from sortal.studies.findings import Findings, Gain

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from sortal.reports import Section, ranking_section
+from sortal.reports.layout import Section
+from sortal.reports.ranking import ranking_section
 from sortal.studies.findings import Findings, Gain, gains_chart, gains_table
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, class_folders, find, json_lines, required

@@ -6,7 +6,9 @@ from typing import Any
 from sortal.errors import InputError
 from sortal.features.terms.chi_square import SELECTIONS
 from sortal.methods.registry import METHODS
-from sortal.reports import Section, labels_section, significance_section
+from sortal.reports.labels import labels_section
+from sortal.reports.layout import Section
+from sortal.reports.ranking import significance_section
 from sortal.studies import reuters_figures as figures
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab

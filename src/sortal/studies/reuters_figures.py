@@ -6,8 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED
-from sortal.reports import BLUE, FULL, GREY, RED, Chart, drawing, series
-from sortal.reports.figures import add_legend
+from sortal.reports.figures import BLUE, FULL, GREY, RED, Chart, add_legend, drawing, series
 from sortal.results.comparison import System
 from sortal.studies.reuters_claims import UNPENALISED, Sweep
 

@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal, t
 
 from sortal.arrays import Array
 from sortal.estimators import CovarianceSVMClassifier, KernelSVMClassifier, LDAClassifier, QDAClassifier
-from sortal.reports import FULL, GREY, PALETTE, Chart, Section, drawing
-from sortal.reports.figures import add_legend
+from sortal.reports.figures import FULL, GREY, PALETTE, Chart, add_legend, drawing
+from sortal.reports.layout import Section
 from sortal.studies.curves import Point, draw_lines, lines_of
 from sortal.studies.findings import Findings
 from sortal.studies.lab import Lab

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sortal.reports import Section, probabilities_section, ranking_section
+from sortal.reports.layout import Section
+from sortal.reports.probabilities import probabilities_section
+from sortal.reports.ranking import ranking_section
 from sortal.studies.findings import Findings, Gain, gains_chart, gains_table
 from sortal.studies.lab import Lab
 from sortal.studies.sources import Rows, cells_of, required

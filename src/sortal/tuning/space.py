@@ -11,7 +11,7 @@ from sortal.features.terms.text import parse_kinds
 from sortal.methods.base import Method
 from sortal.methods.settings import Grid, Setting, choice, or_word
 from sortal.option_table import between
-from sortal.tuning.sampling import SAMPLINGS
+from sortal.tuning.task import SAMPLINGS
 
 TEXT_SETTINGS = (
     Setting("features", lambda _, value: "+".join(parse_kinds(value))),

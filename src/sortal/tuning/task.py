@@ -12,8 +12,9 @@ from sortal.methods.base import Fold
 from sortal.methods.settings import Settings
 from sortal.metrics.scorecard import mean_one
 from sortal.tuning.folds import Folds
-from sortal.tuning.sampling import resample
 from sortal.tuning.vectors import looks_like_vectors
+
+SAMPLINGS = ("none", "under", "over")
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,13 @@ class Task:
 
     def _sampled(self, rows: Array, settings: Settings) -> Array:
         return resample(rows, self.labels.matrix.indices, settings.get("sampling", "none"), self.seed)
+
+
+def resample(rows: Array, classes: Array, sampling: str, seed: int) -> Array:
+    """`rows`, with every class cut down to the size of the rarest, or repeated up to that of the commonest."""
+    if sampling == "none":
+        return rows
+    random = np.random.default_rng(seed)
+    by_class = [rows[classes[rows] == label] for label in np.unique(classes[rows])]
+    size = (min if sampling == "under" else max)(map(len, by_class))
+    return np.sort(np.concatenate([np.resize(random.permutation(members), size) for members in by_class]))

@@ -1,8 +1,9 @@
 """A table's numbers and categories as a matrix: as they are, or scaled and one-hot."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from msgspec import convert
 from scipy.sparse import csr_array, issparse
 
 from sortal.arrays import Array, Arrays, Manifest, Sparse, require, stored
@@ -52,14 +53,7 @@ class Columns:
         return np.asarray(np.clip(cells, -LARGEST, LARGEST, out=cells))
 
     def save(self) -> tuple[Manifest, Arrays]:
-        return {"layout": "raw", "categories": [known.save() for known in self.categorical.values()]}, {}
-
-    @classmethod
-    def restore(cls, manifest: Manifest, schema: Schema) -> "Columns":
-        names, known = schema.categorical_features, [Categories.restore(saved) for saved in manifest["categories"]]
-        require(len(names) == len(known), "the categories do not match the columns")
-        numeric = schema.numeric_features if schema.matrix_width is None else numbered(schema.matrix_width)
-        return cls(numeric, dict(zip(names, known, strict=True)))
+        return {"layout": "raw", "categories": list(map(asdict, self.categorical.values()))}, {}
 
 
 @dataclass(frozen=True)
@@ -121,12 +115,15 @@ class TableFeatures:
         return matrix
 
     def save(self) -> tuple[Manifest, Arrays]:
-        arrays = {**self.scaling.save(), "flagged": self.flagged, "weight": np.array([self.weight])}
+        arrays = {**vars(self.scaling), "flagged": self.flagged, "weight": np.array([self.weight])}
         return {**self.columns.save()[0], "layout": "scaled"}, arrays
 
 
 def restore_table(manifest: Manifest, arrays: Arrays, schema: Schema) -> Columns | TableFeatures:
-    columns = Columns.restore(manifest, schema)
+    names, known = schema.categorical_features, convert(manifest["categories"], list[Categories])
+    require(len(names) == len(known), "the categories do not match the columns")
+    numeric = schema.numeric_features if schema.matrix_width is None else numbered(schema.matrix_width)
+    columns = Columns(numeric, dict(zip(names, known, strict=True)))
     require(columns.width > 0, "the table has no columns")
     require(manifest["layout"] in ("raw", "scaled"), "the table's layout is unknown")
     if manifest["layout"] == "raw":

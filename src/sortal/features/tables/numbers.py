@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, Matrix, Sparse, require, sparse, stored
+from sortal.arrays import Array, Arrays, Matrix, require, stored
 
 LARGEST = 1e100  # Sums of squares stay finite.
-_FARTHEST = 1e9  # Keeps the scores of wild values finite.
 _SPANS_TO_A_FENCE = 3
 _CELLS_A_BLOCK = 1 << 18
 
@@ -45,9 +44,6 @@ class Scaling:
         scaled *= self.scales
         return np.asarray(np.nan_to_num(scaled, copy=False))
 
-    def save(self) -> Arrays:
-        return dict(vars(self))
-
     @classmethod
     def restore(cls, arrays: Arrays, width: int) -> "Scaling":
         scaling = cls(*(stored(arrays, name, np.float64, width) for name in ("lows", "highs", "centres", "scales")))
@@ -71,35 +67,3 @@ def _fences(ordered: Array) -> tuple[Array, Array]:
     middle = ordered[:, [trimmed, -1 - trimmed]].T
     low, high = np.where(middle[0] == middle[1], ordered[:, [0, -1]].T, middle)
     return low - _SPANS_TO_A_FENCE * (high - low), high + _SPANS_TO_A_FENCE * (high - low)
-
-
-@dataclass(frozen=True)
-class SparseFeatures:
-    """A ready-made matrix that is mostly empty. It keeps its zeros, and its columns their relative sizes."""
-
-    scales: Array
-
-    @property
-    def width(self) -> int:
-        return len(self.scales)
-
-    @classmethod
-    def fit(cls, matrix: Matrix, as_counts: bool) -> "SparseFeatures":
-        rows, width = matrix.shape
-        values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).astype(np.float64)
-        length = 1 if as_counts else np.sqrt(np.square(np.clip(values, -LARGEST, LARGEST)).sum() / rows)
-        return cls(np.full(width, 1 / (length or 1)))
-
-    def transform(self, matrix: Matrix) -> Sparse:
-        scaled = sparse(matrix, np.float64, copy=True)
-        scaled.sum_duplicates()
-        values = np.clip(scaled.data, -LARGEST, LARGEST)
-        scaled.data = np.clip(values * self.scales[scaled.indices], -_FARTHEST, _FARTHEST)
-        return scaled.astype(np.float32)
-
-    def save(self) -> tuple[Manifest, Arrays]:
-        return {}, {"scales": self.scales}
-
-    @classmethod
-    def restore(cls, arrays: Arrays, width: int) -> "SparseFeatures":
-        return cls(stored(arrays, "scales", np.float64, width))

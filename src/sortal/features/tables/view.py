@@ -11,9 +11,11 @@ from sortal.data.contributions import Contribution
 from sortal.data.dataset import Dataset
 from sortal.features.categories import Categories
 from sortal.features.tables.columns import Columns, TableFeatures, numbered
-from sortal.features.tables.numbers import SparseFeatures
+from sortal.features.tables.numbers import LARGEST
 from sortal.features.view import View
 from sortal.runners.threads import Runner
+
+_FARTHEST = 1e9  # Keeps the scores of wild values finite.
 
 
 @dataclass(frozen=True)
@@ -68,18 +70,31 @@ class TableView(View):
 
 @dataclass(frozen=True)
 class SparseMatrixView(View):
-    features: SparseFeatures
+    """A ready-made matrix that is mostly empty. It keeps its zeros, and its columns their relative sizes."""
+
+    scales: Array
     name = "matrix"
+
+    @classmethod
+    def fit(cls, matrix: Matrix, as_counts: bool) -> "SparseMatrixView":
+        rows, width = matrix.shape
+        values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).astype(np.float64)
+        length = 1 if as_counts else np.sqrt(np.square(np.clip(values, -LARGEST, LARGEST)).sum() / rows)
+        return cls(np.full(width, 1 / (length or 1)))
 
     @property
     def width(self) -> int:
-        return self.features.width
+        return len(self.scales)
 
     def transform(self, dataset: Dataset, runner: Runner) -> Sparse:
-        return self.features.transform(sparse(dataset.matrix))
+        scaled = sparse(dataset.matrix, np.float64, copy=True)
+        scaled.sum_duplicates()
+        values = np.clip(scaled.data, -LARGEST, LARGEST)
+        scaled.data = np.clip(values * self.scales[scaled.indices], -_FARTHEST, _FARTHEST)
+        return scaled.astype(np.float32)
 
     def save(self) -> tuple[Manifest, Arrays]:
-        return self.features.save()
+        return {}, {"scales": self.scales}
 
     def feature_names(self) -> list[str]:
         return list(numbered(self.width))

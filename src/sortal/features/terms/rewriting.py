@@ -1,11 +1,14 @@
 """Remove stop words and stem the rest, looking at each distinct token once."""
 
-from collections.abc import Iterable
+import warnings
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import Stemmer
 
-from sortal.errors import InputError, unknown_choice
+from sortal.errors import InputError, SortalWarning, unknown_choice
 from sortal.features.terms.characters import LETTER, UNSPACED
 from sortal.features.terms.spans import Spans
 from sortal.features.terms.tokens import BLANK, PADDING, Tokens, tokenise
@@ -25,6 +28,9 @@ very too also here there when where why how again ever never now still already h
 ll m re ve don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn
 """
 STOP_WORD_LISTS = {"english": _ENGLISH.split()}
+_TERMS_TRIED = 200
+# A model keeps only stems, on which two stemmers may well agree, so common endings are put back on them.
+_ENDINGS = ("", "s", "e", "a", "i", "en", "er", "es", "ed", "et", "ing", "heid", "te", "и", "а")
 
 
 def checked_stemmer(name: str | None) -> str | None:
@@ -75,3 +81,26 @@ def rewrite(tokens: Tokens, stop_words: Iterable[str], stemmer: str | None) -> T
         tokens.kinds[kept],
         np.searchsorted(kept, tokens.documents).astype(np.int64),
     )
+
+
+def stemmer_mark(stemmer: str, terms: Spellings) -> dict[str, Any]:
+    """What to save, to notice a change such as Dutch's in PyStemmer 3: the version, and a hash of some stems."""
+    from importlib.metadata import version
+
+    return {"version": version("PyStemmer"), "hash": _hash_of_stems(stemmer, terms)}
+
+
+def warn_if_changed(stemmer: str, terms: Spellings, saved: Mapping[str, Any]) -> None:
+    if saved["hash"] != _hash_of_stems(stemmer, terms):
+        warnings.warn(
+            f"The {stemmer} stemmer has changed since this model was saved, so the model will miss words and may be "
+            f"far less accurate. Train it again, or run: pip install PyStemmer=={saved['version']}",
+            SortalWarning,
+            stacklevel=2,
+        )
+
+
+def _hash_of_stems(stemmer: str, terms: Spellings) -> int:
+    commonest = terms.take(np.arange(min(_TERMS_TRIED, len(terms.offsets) - 1))).strings()
+    words = [word + ending for term in commonest for word in term.split() for ending in _ENDINGS]
+    return zlib.crc32(" ".join(Stemmer.Stemmer(stemmer, 0).stemWords(words)).encode())

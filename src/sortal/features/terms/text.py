@@ -13,9 +13,8 @@ from sortal.errors import InputError, unknown_choice
 from sortal.features.terms.counts import Counts, count, keep_terms, write_rows
 from sortal.features.terms.frequencies import DocumentFrequencies
 from sortal.features.terms.identifiers import identifier_bytes
-from sortal.features.terms.rewriting import checked_stemmer, checked_stop_words, rewrite
+from sortal.features.terms.rewriting import checked_stemmer, checked_stop_words, rewrite, stemmer_mark, warn_if_changed
 from sortal.features.terms.spans import TERM_KINDS
-from sortal.features.terms.stemmer_mark import stemmer_mark, warn_if_changed
 from sortal.features.terms.tokens import Tokens, batches, tokenise
 from sortal.features.terms.vocabulary import ABSENT, Spellings, Vocabulary
 from sortal.runners.threads import Runner

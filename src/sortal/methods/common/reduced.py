@@ -7,15 +7,16 @@ from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
-from sortal.arrays import Array
+from sortal.arrays import Array, Matrix, Sparse
 from sortal.data.dataset import LabelledData
+from sortal.features.terms.chi_square import term_scores, top_terms
 from sortal.methods.base import Convergence, Examples, Facts, Fit, Fold, Method, Plan, ScoreBlock, grouped
-from sortal.methods.common.reduction import fit_reduction
 from sortal.methods.settings import Grid, Settings
 from sortal.runners.blas_threads import one_blas_thread
 from sortal.runners.threads import Runner, checkpoint
-from sortal.scorers.reduced import ReducedScorer, Rule
+from sortal.scorers.reduced import ReducedScorer, Reduction, Rule
 from sortal.scorers.registry import scorer_of
 
 NEVER = -1e30
@@ -23,6 +24,8 @@ NEVER = -1e30
 
 _FEATURES_BY_CHI_SQUARE = 500
 _FEATURES_FOR_SVD = 20_000  # Its axes are saved, and rarer terms barely move them.
+_SPARE_AXES = 10
+_POWER_ITERATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -142,3 +145,37 @@ class ReducedMethod(Method):
         if width > self.widest(labels) and examples.levels is None:
             width, reducing = min(self.components, self.widest(labels)), 40 * self.components * width
         return int(2 * examples.bytes_held + reducing + self.rule_bytes(rows, width, labels))
+
+
+def singular_axes(matrix: Matrix, count: int, seed: int) -> Array:
+    """The leading right singular vectors, as columns, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
+    matrix = matrix.astype(np.float64)
+    images = np.random.default_rng(seed).standard_normal((matrix.shape[0], min(count + _SPARE_AXES, *matrix.shape)))
+    for _ in range(1 + _POWER_ITERATIONS):
+        checkpoint()
+        basis = np.linalg.qr(matrix.T @ images).Q
+        images = matrix @ basis
+    squares, turns = np.linalg.eigh(images.T @ images)
+    rank = max(1, int((squares > 1e-10 * squares[-1]).sum()))
+    return np.asarray(basis @ turns[:, ::-1][:, : min(count, rank)])
+
+
+def _presence(matrix: Matrix) -> Sparse:
+    """Which features each row has, for χ².
+
+    χ² counts rows that have a feature. A number is never absent, so it counts where it is above its mean.
+    """
+    if issparse(matrix):
+        return matrix > 0
+    return csr_array(matrix > np.nansum(matrix, axis=0) / np.maximum((~np.isnan(matrix)).sum(axis=0), 1))
+
+
+def fit_reduction(examples: Examples, top_features: int | str, widest: int, components: int) -> Reduction:
+    """The reduction, in which more than `widest` columns become `components`, unless they are a table's own."""
+    matrix = examples.matrix
+    kept = np.arange(matrix.shape[1])
+    if not isinstance(top_features, str) and top_features < len(kept):
+        kept = top_terms(term_scores(_presence(matrix), examples.labels.matrix), top_features)
+    if len(kept) <= widest or examples.levels is not None:
+        return Reduction(kept)
+    return Reduction(kept, singular_axes(matrix[:, kept], components, examples.seed).astype(np.float32))

@@ -69,7 +69,16 @@ def solve_ridge(
     """A solution for each of `lams`. Every weight must be positive."""
 
     def solve(points: Points) -> list[RidgeSolution]:
-        return _solve(points, truth, weights, kernel, lams, landmarks, seed, runner)
+        means, targets = _targets(truth, weights, points.squares.dtype.type)
+        if len(points) <= landmarks:
+            chosen, found = np.arange(len(points)), _exact(points, targets(slice(None)), weights, kernel, lams, runner)
+        else:
+            chosen = np.sort(np.random.default_rng(seed).choice(len(points), landmarks, replace=False))
+            found = _nystrom(points, points[chosen], targets, weights, kernel, lams, runner)
+        return [
+            RidgeSolution(chosen, alphas.astype(np.float32), means.astype(np.float32), _objective(minimum, penalty))
+            for alphas, minimum, penalty in found
+        ]
 
     return _in_least_precision(solve, Points.of(matrix, kernel.centre(matrix)), kernel, weights, min(lams))
 
@@ -119,29 +128,6 @@ def _targets(truth: Sparse, weights: Array, dtype: type) -> tuple[Array, Callabl
 
 def _objective(minimum: Array, penalty: Array) -> Array:
     return np.asarray(np.column_stack([minimum - penalty, penalty]).clip(0))
-
-
-def _solve(
-    points: Points,
-    truth: Sparse,
-    weights: Array,
-    kernel: Kernel,
-    lams: Sequence[float],
-    landmarks: int,
-    seed: int,
-    runner: Runner,
-) -> list[RidgeSolution]:
-    means, targets = _targets(truth, weights, points.squares.dtype.type)
-    if len(points) <= landmarks:
-        chosen, found = np.arange(len(points)), _exact(points, targets(slice(None)), weights, kernel, lams, runner)
-    else:
-        chosen = np.sort(np.random.default_rng(seed).choice(len(points), landmarks, replace=False))
-        found = _nystrom(points, points[chosen], targets, weights, kernel, lams, runner)
-    solutions = []
-    for coefficients, minimum, penalty in found:
-        objective = _objective(minimum, penalty)
-        solutions.append(RidgeSolution(chosen, coefficients.astype(np.float32), means.astype(np.float32), objective))
-    return solutions
 
 
 def _exact(
