@@ -77,7 +77,8 @@ def test_a_text_beside_columns_is_noted_by_its_column(method):
 def test_a_text_that_training_often_lacked_may_be_empty():
     texts, labels = single_label()
     rows = {"body": texts[:150] + [""] * 90, "size": np.arange(240) % 7}
-    assert notes(sortal.train(rows, labels, method="logistic", text="body"), [{"body": "", "size": 1}]) == [[]]
+    model = sortal.train(rows, labels, method="logistic", text="body", numeric="size")
+    assert notes(model, [{"body": "", "size": 1}]) == [[]]
 
 
 def test_an_encoder_notes_what_it_cannot_read(tmp_path):

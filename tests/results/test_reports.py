@@ -15,6 +15,7 @@ from sortal.output.public import Evaluation
 from sortal.reports.figures import thinned
 from sortal.reports.search import search_blocks
 from sortal.results.fits import Candidate
+from sortal.targets.kinds import MULTI_LABEL
 from tests.browser import visit
 from tests.made_up import QUICK, multi_label, single_label, write_csv
 from tests.results.reading import faults, label_table, rows_of, texts_of, visible_texts
@@ -103,7 +104,7 @@ def test_700_labels_make_a_short_page_whose_table_sorts(browser, show):
     random, shape = np.random.default_rng(0), (2500, 700)
     truth = random.random(shape) < 0.6 / np.arange(1, 701) ** 0.8
     chances = np.where(truth | (random.random(shape) < 0.002), random.random(shape), 0)
-    card = Scorecard(csr_array(truth), Answers(csr_array(chances > 0.4), csr_array(chances)), True)
+    card = Scorecard(csr_array(truth), Answers(csr_array(chances > 0.4), csr_array(chances)), MULTI_LABEL)
     evaluation = Evaluation.of(card, [f"tag{label}" for label in range(700)], 700, "macro_f1")
     show(evaluation)
     assert browser.execute_script("return document.documentElement.scrollHeight") < 6000
