@@ -1,11 +1,14 @@
-"""Start-up, latency, growth, threads and the solver's use of the machine: python -m benchmarks.limits [PART...]"""
+"""Start-up, latency, growth, threads, reading and the solver's use of the machine: python -m benchmarks.limits [PART...]"""
 
 import re
 import sys
 import warnings
 from collections.abc import Callable
+from email.message import EmailMessage
 from functools import partial
+from pathlib import Path
 from statistics import median
+from time import process_time
 
 import numba
 import numpy as np
@@ -18,6 +21,9 @@ from benchmarks.timing import timed
 from benchmarks.whole_process import PLAIN_SEARCH
 from sortal.estimators import TextVectorizer
 from sortal.objective.losses import SQUARED
+from sortal.reading.labelled import read_chunks
+from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Request
 from sortal.solvers.linear import dual
 from sortal.solvers.linear.lanes import WIDTH, lane_array
 from sortal.solvers.linear.problem import Design
@@ -84,6 +90,42 @@ def many_labels() -> None:
     )
 
 
+def reading() -> None:
+    """Papers and mails of about 200 words, by CPU time. Of the mails, half are base64 and half are HTML alone."""
+    words = [f"wörd{word}" for word in np.random.default_rng(0).zipf(1.2, 200) % 30_000]
+    text, marked = " ".join(words), "".join(f"<p>{' '.join(words[at : at + 10])}</p>\n" for at in range(0, 200, 10))
+    record = "TY  - JOUR\nTI  - Paper {0}\n" + "AU  - Name, A.\n" * 5 + f"PY  - 2020\nAB  - {text}\n"
+    record += "KW  - term\n" * 5 + "DO  - 10.1000/{0}\nER  - \n\n"
+    mails = [EmailMessage(), EmailMessage()]
+    for mail, body, subtype in zip(mails, (text, marked), ("plain", "html"), strict=True):
+        mail["Subject"], mail["From"], mail["Date"] = "Grüße", "a@example.org", "Mon, 04 Mar 2024 09:00:00 +0100"
+        mail.set_content(body, subtype, cte="base64" if subtype == "plain" else "quoted-printable")
+        mail.add_attachment(bytes(2000), "application", "pdf", filename="a.pdf")
+    saved = [mail.as_bytes() for mail in mails]
+
+    def write_records(path: Path, count: int) -> None:
+        path.write_text("".join(map(record.format, range(count))), "utf-8")
+
+    def write_mbox(path: Path, count: int) -> None:
+        path.write_bytes(b"".join(b"From a Mon Mar  4 09:00:00 2024\n%s\n" % saved[at % 2] for at in range(count)))
+
+    def write_folders(path: Path, count: int) -> None:
+        for at in range(count):
+            (path / f"class{at % 3}").mkdir(parents=True, exist_ok=True)
+            (path / f"class{at % 3}" / f"{at}.eml").write_bytes(saved[at % 2])
+
+    for what, most, save in (
+        ("RIS records", sized(100_000, 100), write_records),
+        ("mails in an mbox", sized(50_000, 100), write_mbox),
+        ("mails in folders", sized(50_000, 100), write_folders),
+    ):
+        for count in (most // 10, most):
+            save(path := scratch() / f"{count} {what}", count)
+            start = process_time()
+            rows = sum(map(len, read_chunks(path, Request(ReadOptions(), print))))
+            print(f"{rows:,} {what}: {process_time() - start:.1f} s", flush=True)
+
+
 def sweep() -> None:
     """Under the squared loss no row is skipped, so a sweep's traffic is known: an entry reads a line and writes it."""
     design = Design(TextVectorizer().fit_transform(read(data_file("reuters"))[0]))
@@ -108,7 +150,7 @@ def sweep() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (latency, threads, growth, many_labels, sweep)}
+    parts = {part.__name__: part for part in (latency, threads, growth, many_labels, reading, sweep)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -200,10 +200,11 @@ def test_published_lists_of_numbers_are_not_decimals(reader, shared):
     assert set(dataset.labels.names) <= {str(number) for number in range(28)}
 
 
-def test_a_quoted_cell_whose_lines_all_look_like_rows_is_noticed(reader):
+def test_a_quoted_cell_whose_lines_all_look_like_rows_is_refused(reader):
     lines = [f"some words {row},{'ab'[row % 2]}\n" for row in range(30)]
     lines[5], lines[15] = '"open,a\n', 'a screen of 15",b\n'
     path = reader.file("text,label\n" + "".join(lines))
-    assert reader.training(path)[0].size == 20
-    assert reader.noticed("lines 7 to 17")
+    with pytest.raises(InputError, match="lines 7 to 17"):
+        reader.training(path)
+    assert reader.training(path, quote='"')[0].size == 20
     assert reader.training(path, quote="none")[0].size == 30

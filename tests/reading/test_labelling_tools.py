@@ -123,15 +123,10 @@ def test_nested_annotations(reader, truth):
         assert reader.inputs(new, schema)[0].texts == dataset.texts
 
 
-@pytest.mark.parametrize(
-    "annotations",
-    [
-        [[annotation(topic=row), annotation(topic=["other"])] for row in ONE],
-        [[annotation(urgency=["low"], topic=row)] for row in ONE],
-    ],
-)
-def test_several_annotators_or_questions_are_never_pooled(reader, annotations):
-    dataset, schema = advised(reader, tasks(reader, annotations), "--label")
+def test_several_questions_are_never_pooled(reader):
+    dataset, schema = advised(
+        reader, tasks(reader, [[annotation(urgency=["low"], topic=row)] for row in ONE]), "--label"
+    )
     assert (reader.labels(dataset), schema.feature_columns) == (ONE, ("data.text",))
 
 
@@ -215,14 +210,9 @@ def test_two_spellings_in_one_training_file_differ_and_match_nothing_else():
     assert (model.labels, model.evaluate(texts, ["7.0"] * 80).unknown_labels) == (["007", "7"], ("7.0",))
 
 
-def test_stored_class_names_are_shown_and_can_be_the_labels(reader):
+def test_stored_class_names_are_the_labels(reader):
     (table,) = read_chunks({"text": TEXTS, "label": [0, 1, 2] * 3 + [0, 1, -1]}, Request(ReadOptions(), print))
-    table = replace(table, class_names={"label": TEAMS})
-    assert reader.training(table)[0].labels.names == ("-1", "0", "1", "2")
-    assert reader.noticed(
-        "0 is 'billing', 1 is 'login', 2 is 'shipping'. To make these names the labels, add --class-names"
-    )
-    dataset, schema = reader.training(table, class_names=True)
+    dataset, schema = reader.training(replace(table, class_names={"label": TEAMS}))
     assert reader.labels(dataset) == ONE[:11]
     assert reader.labels(reader.test(TEXTS, schema, [0, 1, 2] * 4)) == ONE
 
@@ -278,7 +268,7 @@ def test_label_studio_with_two_questions_asks_which(reader):
         {"data": {"text": text}, "annotations": [{"result": [answer("mood", "calm"), answer("team", row[0])]}]}
         for text, row in zip(TEXTS, SEVERAL, strict=True)
     ]
-    with pytest.raises(InputError, match=re.escape("--label annotations.0.result.mood.value.choices")):
+    with pytest.raises(InputError, match=re.escape("--label annotations.result.mood.value.choices")):
         reader.training(rows)
     dataset = reader.training(rows, label="annotations.0.result.team.value.choices")[0]
     assert reader.labels(dataset) == [row[:1] for row in SEVERAL]

@@ -192,14 +192,11 @@ def test_a_bad_byte_far_down_is_named_by_its_line(reader):
         reader.training(reader.file(content))
 
 
-@pytest.mark.parametrize(
-    ("encoding", "word", "shown"),
-    [("cp1251", "доставка", "доставка"), ("cp1250", "błąd", "b³¹d")],
-)
-def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word, shown):
+@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "доставка"), ("cp1250", "błąd")])
+def test_a_guessed_encoding_is_shown_and_can_be_overruled(reader, encoding, word):
     path = reader.file(delimited([*ROWS, [word, "login"]], encoding))
     reader.training(path)
-    assert reader.noticed(f"such as {shown!r}. If that is wrong, pass --encoding")
+    assert reader.noticed(f"such as {word!r}. If that is wrong, pass --encoding")
     assert reader.training(path, encoding=encoding)[0].texts["text"][-1] == word
 
 

@@ -138,9 +138,8 @@ def test_class_names_stored_in_parquet(reader, wrap):
     features = {"text": {"_type": "Value"}, "label": wrap({"names": TEAMS[:3], "_type": "ClassLabel"})}
     path, frame = reader.folder / "hub.parquet", polars.DataFrame({"text": TEXTS, "label": [0, 1, 2] * 10})
     frame.write_parquet(path, metadata={"huggingface": json.dumps({"info": {"features": features}})})
-    assert reader.training(path)[0].labels.names == ("0", "1", "2")
-    assert reader.noticed("--class-names")
-    assert classes(reader, reader.training(path, class_names=True)[0]) == TEAMS
+    assert reader.training(path, class_names=False)[0].labels.names == ("0", "1", "2")
+    assert classes(reader, reader.training(path)[0]) == TEAMS
     frame.write_parquet(path, metadata={"huggingface": "[oops"})
     assert reader.training(path)[0].size == 30
 

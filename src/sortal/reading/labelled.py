@@ -188,7 +188,7 @@ class TrainingReader:
         schema = self.schema
         cells = without_missing(self._complete(table), schema.missing, ())
         parsed = parse_labels(cells, schema.columns("label"), silent, schema.label_lists, schema.label_separators)
-        return replace(parsed, rows=by_class_names(parsed.rows, schema))
+        return replace(parsed, rows=by_class_names(parsed.rows, schema, table))
 
     def read(
         self, raw: RawData, parsed: RowLabels, columns: ColumnReader, notify: Notify

@@ -38,7 +38,7 @@ from sortal.reading.labels.classes import (
 )
 from sortal.reading.labels.exports import with_tool_defaults
 from sortal.reading.labels.matching import across_files, as_known
-from sortal.reading.labels.parsing import label_type, parse_labels
+from sortal.reading.labels.parsing import label_type, parse_labels, without_unfinished
 from sortal.reading.raw.answers import draws
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.decimals import NumberReader
@@ -114,10 +114,12 @@ def read_test(
         for its_name, value in schema.missing
         if its_name == name
     ]
-    spellings += missing_spellings(options, list(table.columns), table.source)
+    spellings += missing_spellings(options, list(table.columns), table.source, columns, known)
     known = (*schema.positive_labels, *schema.negative_labels) or known
     parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators, known)
-    parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, schema), known, notify))
+    stored = next((table.class_names[name] for name in columns if name in table.class_names), ())
+    by_names = replace(schema, class_names=tuple(stored)) if set(stored).issuperset(known or [None]) else schema
+    parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, by_names, table), known, notify))
     refuse_unlabelled(table, parsed)
     features = ColumnReader(schema, matched, options, table)
     weight = _test_weights(table, schema, options, features.numbers, notify)
@@ -200,7 +202,9 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     options = with_tool_defaults(table, options)
     roles = assign_roles(table, options, notify)
     schema = Schema(roles, table.naming, None if raw.matrix is None else raw.matrix.shape[1], quote=table.quote)
-    schema = replace(schema, missing=missing_spellings(options, list(table.columns), table.source))
+    schema = replace(
+        schema, missing=missing_spellings(options, list(table.columns), table.source, schema.columns("label"))
+    )
     if options.group is not None:
         column, separator = group_column(options.group, table)
         schema = replace(schema, group=column + (separator and f"{separator}*"))
@@ -214,10 +218,12 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     parsed = parse_labels(
         without_missing(table, schema.missing, ()), schema.columns("label"), notify, lists, separators
     )
+    if task is None and labels is None and table.unit == "line":
+        parsed = without_unfinished(table, schema.columns("label")[0], parsed, notify)
     task = task or plain_kind(parsed.lists)
     schema = replace(schema, kind=task, label_lists=parsed.lists, label_separators=parsed.separators)
-    schema = with_class_names(table, schema, options, notify)
-    parsed = replace(parsed, rows=by_class_names(parsed.rows, schema))
+    schema = with_class_names(table, schema, options)
+    parsed = replace(parsed, rows=by_class_names(parsed.rows, schema, table))
     if table.files is not None and table.unit != "file":
         parsed = replace(parsed, rows=across_files(parsed.rows, table.files, notify))
     if options.positive:
@@ -231,7 +237,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     reader = TrainingReader(schema, options)
     features = reader.columns(table, NumberReader(options.decimal))
     dataset, table = reader.read(raw, parsed, features, notify)
-    kind = label_type(table, schema.columns("label"), dataset.labels.names)
+    kind = "str" if schema.class_names else label_type(table, schema.columns("label"), dataset.labels.names)
     numbers = {name: dataset.numbers[name] for name in schema.columns("numeric")}
     if dataset.weights is not None:
         numbers |= dict.fromkeys(schema.columns("weight"), dataset.weights)

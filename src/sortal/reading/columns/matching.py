@@ -82,7 +82,8 @@ def _match_texts(table: RawTable, schema: Schema, options: ReadOptions) -> dict[
         if table.naming == "position" and wanted and not given:
             _refuse_other_layout(table, list(found.values()))
         return found
-    lacks_names = schema.naming != "header" or table.naming != "header"
+    is_lone = sum(not is_id_name(name) for name in table.columns) == 1 and not table.is_typed
+    lacks_names = schema.naming != "header" or table.naming != "header" or is_lone
     if lacks_names and len(obvious := _obvious_texts(table)) == len(wanted):
         return dict(zip(wanted, obvious, strict=True))
     raise InputError(

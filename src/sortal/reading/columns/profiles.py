@@ -22,7 +22,7 @@ _PADDED_CODE = re.compile(r"0\d+")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?([a-z]{1,4})? ?([-+]\d\d:?\d\d)?"
 _DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"(\d{4}([-/.] ?\d\d?){2}|(\d\d? ?[-/.] ?){2}\d{2,4})\.?"
     rf"|\d\d?[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}"
 )
 _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})((,? |t| at ){_CLOCK})?|{_CLOCK}", re.IGNORECASE)

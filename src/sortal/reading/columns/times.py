@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
+from functools import cache
 from itertools import combinations, filterfalse
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,21 +20,10 @@ from sortal.reading.raw.numbers import is_no_number, readings
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
-_YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/.:])")
-_MONTHS = (
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
+_YEAR_LAST = re.compile(
+    r"(?<![\d/.:-])(?<!\d{4}\. )(\d\d?) ?([-/.]| (?=\d\d? \d{4})) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?:\.(?!\S))?(?![\d/.:])"
 )
+_MONTHS = re.findall(r"\w+", "January February March April May June July August September October November December")
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 # dateutil would read `GMT+0300` as POSIX does, three hours behind; and it cannot read the name that JavaScript adds.
 _NAME_BEFORE_OFFSET = re.compile(r"(\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?![ap]m)[a-z]{2,5} ?(?=[-+]\d)", re.IGNORECASE)
@@ -177,8 +167,6 @@ def _moment(text: str, order: str | None) -> datetime | None:
 
 
 def _spelled(text: str, order: str | None) -> datetime:
-    from dateutil import parser
-
     if parts := _YEAR_LAST.search(text):
         # Left to itself, dateutil swaps the day and the month in just those rows where the order fails.
         day, month, year = (parts[at] for at in {"mdy": (3, 1, 4), "ymd": (4, 3, 1)}.get(order or "", (1, 3, 4)))
@@ -186,10 +174,22 @@ def _spelled(text: str, order: str | None) -> datetime:
         text = text.replace(parts[0], date.date().isoformat())
     text = _NAME_AFTER_OFFSET.sub("", _NAME_BEFORE_OFFSET.sub(r"\1 ", text))
     # With no `tzinfos`, dateutil knows just the names of the machine's own zone, and drops any other.
-    one, other = (parser.parse(text, default=filler, yearfirst=order == "ymd", tzinfos=_zone) for filler in _FILLERS)
+    one, other = (_parser().parse(text, default=filler, yearfirst=order == "ymd", tzinfos=_zone) for filler in _FILLERS)
     if one != other or readings(text):
         raise ValueError(text)
     return cast(datetime, one)
+
+
+@cache
+def _parser() -> Any:
+    from dateutil import parser
+
+    class Years(parser.parserinfo):  # type: ignore[misc]
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            """As `strptime` has it, from 1969 to 2068. dateutil's own century moves with today's date."""
+            return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
+
+    return parser.parser(Years())
 
 
 def _zone(name: str | None, offset: int | None) -> timezone | None:

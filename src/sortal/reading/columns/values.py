@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from sortal.data.dataset import Dataset
@@ -15,10 +15,17 @@ from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import RawTable
 
 
-def missing_spellings(options: ReadOptions, names: Sequence[str], source: str) -> tuple[tuple[str, str], ...]:
-    """Each `[COL=]VALUE` as a column and a value."""
+def missing_spellings(
+    options: ReadOptions, names: Sequence[str], source: str, labels: Sequence[str] = (), classes: Collection[str] = ()
+) -> tuple[tuple[str, str], ...]:
+    """Each `[COL=]VALUE` as a column and a value. A bare word holds for the `labels` too, unless it is a class.
+
+    A bare number does not, as 0 or -1 is often both a missing measurement and a class.
+    """
     pairs = (given.split("=", 1) if "=" in given else (EVERY_FEATURE, given) for given in options.missing)
-    return tuple((column and resolve(column, names, "missing", source), value.strip()) for column, value in pairs)
+    words = [word for word in options.missing if "=" not in word and not NUMBER.fullmatch(word) and word not in classes]
+    spellings = ((column and resolve(column, names, "missing", source), value.strip()) for column, value in pairs)
+    return (*spellings, *product(labels, words))
 
 
 def without_missing(

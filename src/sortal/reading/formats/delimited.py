@@ -4,19 +4,22 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 from sortal.errors import InputError
 from sortal.messages import Message, worded
 from sortal.reading.formats.dialect import Dialect, find_dialect, unquoted
-from sortal.reading.formats.grid import Grid, Record
+from sortal.reading.formats.grid import Grid
+from sortal.reading.formats.ragged import Record
 from sortal.reading.raw.limits import RowError, refuse_too_wide, too_long
-from sortal.reading.raw.options import NO_QUOTE, ReadOptions
-from sortal.reading.raw.table import Notify, RawTable, Request
+from sortal.reading.raw.options import NO_QUOTE
+from sortal.reading.raw.table import RawTable, Request
 from sortal.reading.storage.streams import Stream, sample_of
 
 _LONGEST_CELL = 2**31 - 1
 _FEWEST_LINES_TO_SUSPECT = 4
+_QUOTES = worded('Pass {quote:"} for one row, or {quote:none} for several; or remove the stray quotes.')
 _EXCEL_HINT = re.compile(r"sep=([^\w\s\"\0]|\t)[\r\n]+")
 
 
@@ -40,7 +43,8 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ra
     first = Dialect(options.delimiter or usual_delimiter, options.quote or '"').rows(sample, most=1)
     refuse_too_wide(max(map(len, first), default=0), source, options.max_columns)
     dialect = find_dialect(sample, replace(request, options=options), usual_delimiter)
-    records = _records(chain(sample, lines), dialect, source, options, request.notify)
+    rows = dialect.rows(sample)
+    records = _records(chain(sample, lines), dialect, rows, source, request)
     # Older models, and the pools that files of labels point into, keep the cells that they have always had.
     is_current = not request.predicting if request.schema is None else request.schema.quote is not None
     if is_current and options.quote is None:
@@ -49,7 +53,7 @@ def _read(stream: Stream, request: Request, usual_delimiter: str) -> Iterator[Ra
         elif dialect.quote == "'" and request.schema is not None and request.schema.quote != "'":
             _refuse_doubtful_apostrophes(sample, dialect, source)
     grid = Grid(source, f"text {dialect}", request)
-    for table in grid.tables(records, dialect.rows(sample), lambda: f", {stream.packaging}"):
+    for table in grid.tables(records, rows, lambda: f", {stream.packaging}"):
         yield replace(table, may_have_decimal_commas=dialect.delimiter == ";", quote=dialect.quote)
 
 
@@ -69,24 +73,33 @@ def _refuse_doubtful_apostrophes(sample: list[str], dialect: Dialect, source: st
 
 
 def _records(
-    lines: Iterator[str], dialect: Dialect, source: str, options: ReadOptions, notify: Notify, start: int = 1
+    lines: Iterator[str], dialect: Dialect, sample: list[list[str]], source: str, request: Request, start: int = 1
 ) -> Iterator[Record]:
     """Each row, with the line that it starts on."""
+    options, notify = request.options, request.notify
+    usual = cache(lambda: {(at, _shape(cell)) for row in sample for at, cell in enumerate(row) if cell.strip()})
     held: list[str] = []  # The lines of the row being read.
-    reader, may_notify = dialect.reader(_noting(lines, held)), options.quote is None
+    reader, may_notify = dialect.reader(_noting(lines, held)), True
     try:
         for row in reader:
-            if breaks := len(held) - 1:
+            if len(held) > 1:
                 if sum(map(len, row)) > options.max_document:
                     raise too_long(f"{source}, line {start}", options.max_document)
-                if dialect.delimiter == "\t" and options.quote is None:
-                    _refuse_swallowed_rows(row, breaks, f"{source}, lines {start} to {start + breaks}")
-                elif may_notify and _holds_rows(row, dialect.delimiter):
-                    may_notify = False
-                    notify(
-                        f"{source}, lines {start} to {start + breaks}, are read as one row with a quoted cell, though "
-                        "each looks like a row. " + worded("If those quotes are stray ones, pass {quote:none}.")
-                    )
+                if options.quote is None and (inside := _rows_inside(row, dialect.delimiter)):
+                    where = f"{source}, lines {start} to {start + len(held) - 1}"
+                    others = [at for at, cell in enumerate(row) if "\n" not in cell and "\r" not in cell]
+                    if dialect.delimiter == "\t" or any(
+                        all((at, _shape(one[at])) in usual() for one in inside) for at in others
+                    ):
+                        raise RowError(
+                            f"{where}: these are either one row with a quoted cell, or several with stray quotes. "
+                            + _QUOTES
+                        )
+                    if may_notify and len(inside) >= _FEWEST_LINES_TO_SUSPECT:
+                        may_notify = False
+                        notify(
+                            f"{where}, are read as one row with a quoted cell, though each looks like a row. " + _QUOTES
+                        )
             yield start, row
             start += len(held)
             held.clear()
@@ -95,7 +108,7 @@ def _records(
             raise too_long(f"{source}, line {start} (unless a quote is never closed)", options.max_document) from None
         if dialect.may_be_backslashed(held):
             notify(f"From line {start} of {source}, a backslash before a quote is read as its escape.")
-            yield from _records(chain(held, lines), replace(dialect, backslashed=True), source, options, notify, start)
+            yield from _records(chain(held, lines), replace(dialect, backslashed=True), sample, source, request, start)
             return
         unclosed = "end of data" in str(error)
         fault = "is never closed" if unclosed else f"goes on after its closing quote, on line {start + len(held) - 1}"
@@ -114,23 +127,12 @@ def _noting(lines: Iterator[str], held: list[str]) -> Iterator[str]:
         yield line
 
 
-def _holds_rows(row: list[str], delimiter: str) -> bool:
-    """Whether the text holds whole rows.
-
-    Commas are common in text, so it takes several lines that each have just a row's number of them.
-    """
-    lines = delimiter.join(row).split("\n")
-    return (
-        len(row) > 1
-        and len(lines) >= _FEWEST_LINES_TO_SUSPECT
-        and all(line.count(delimiter) == len(row) - 1 for line in lines)
-    )
+def _rows_inside(row: list[str], delimiter: str) -> list[list[str]]:
+    """The rows that two stray quotes, lines apart, would have joined into this one; or none."""
+    rows = [line.split(delimiter) for line in re.split("[\r\n]+", delimiter.join(row))]
+    return rows if len(row) > 1 and len(rows) > 1 and all(len(one) == len(row) for one in rows) else []
 
 
-def _refuse_swallowed_rows(row: list[str], breaks: int, where: str) -> None:
-    """Two stray quotes, lines apart, look like one cell that holds all the tabs of the rows between."""
-    if len(row) > 1 and sum(cell.count("\t") for cell in row) == breaks * (len(row) - 1):
-        raise RowError(
-            f"{where}: these are either one row with a quoted cell, or several with stray quotes. "
-            + worded('Pass {quote:"} for the first, or {quote:none} for the second.')
-        )
+def _shape(cell: str) -> str:
+    """The same for a column's ids, dates or amounts, as it is for its repeated values."""
+    return re.sub(r"\d+", "0", cell)

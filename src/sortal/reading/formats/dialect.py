@@ -137,7 +137,7 @@ def _dialect(lines: Sequence[str], delimiter: str, quote: str | None) -> Dialect
 def _has_stray_quotes(lines: Sequence[str]) -> bool:
     """Spreadsheets quote tab-separated cells, but most scripts just join them."""
     rows = [line.rstrip("\r\n").split("\t") for line in lines]
-    if len({len(row) for row in rows}) != 1 or len(rows[0]) == 1:
+    if len({len(row) for row in rows[1:] or rows}) != 1 or len(rows[0]) == 1:
         return False
     quoted = [cell for row in rows for cell in row if cell.startswith('"')]
     return not any(all(map(whole.fullmatch, quoted)) for whole in _WHOLLY_QUOTED)
@@ -158,7 +158,9 @@ def rows_above(rows: Sequence[Sequence[str]], request: Request) -> int:
 
 def title_rows(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows are a title or a comment: shorter than the table that they stand above."""
-    width = Counter(map(len, rows[:100])).most_common(1)[0][0] if rows else 0
+    # Empty cells past the first row's last one may be only a trailing delimiter.
+    widths = Counter(len(row if any(row[len(rows[0]) :]) else row[: len(rows[0])]) for row in rows[:100])
+    width = widths.most_common(1)[0][0] if rows else 0
     for count, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = [cell.strip() for cell in row if cell.strip()]
         is_named = any(map(is_customary, row))
@@ -243,6 +245,17 @@ def has_header(rows: Sequence[Sequence[str]], request: Request, source: str) -> 
             numeric = True
     if request.expects_no_header or numeric or any(top in below for top, below in columns):
         return False
+    if (
+        len(first) == 1
+        and request.schema is not None
+        and columns
+        and (words := [len(cell.split()) for cell in columns[0][1]])
+    ):
+        if len(first[0].split()) >= _WORDS_IN_A_SENTENCE:
+            return False
+        if len(first[0].split()) <= 2 < median(words):
+            request.notify(f"{first[0]!r} is read as a header. " + worded("If it is a text, pass {header:False}."))
+            return True
     if len(first) == 1 or any(_reads_like(top, below) for top, below in columns):
         raise InputError(
             f"{source}: cannot tell whether the first row ({listed((cell[:40] for cell in first), most=3)}) names the "

@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 from sortal.errors import InputError, counted
 from sortal.messages import worded
 from sortal.reading.formats.dialect import has_header, rows_above, subheader_rows
+from sortal.reading.formats.ragged import Record, Widths, without_end
 from sortal.reading.formats.repeats import find_repeats
 from sortal.reading.raw.cells import as_texts, excerpt, is_blank
 from sortal.reading.raw.limits import RowError, refuse_too_wide
 from sortal.reading.raw.numbers import readings
 from sortal.reading.raw.table import RawTable, Request, batches
-
-Record: TypeAlias = tuple[int, Sequence[Any]]
-"""A row, with the line that it starts on."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,10 @@ class Grid:
         refuse_too_wide(len(first), source, request.options.max_columns)
 
         sample = sample[len(titles) :] or [as_texts(first)]
+        widths = Widths.of([as_texts(first), *sample[1:]])
+        if any(widths.fewest <= len(row) < widths.width for row in sample):
+            request.notify(f"Many rows of {source} end early. Their last cells are read as empty.")
+        sample = list(map(widths.fitted, sample))
         subheaders = 0 if request.options.header is False else subheader_rows(sample)
         header = bool(subheaders) or has_header(sample, request, source)
         names = _names(as_texts(first) if header else [""] * len(first))
@@ -50,6 +52,8 @@ class Grid:
                 f"Skipped {counted(len(skipped), 'more header row')} in {source}, from {self.unit} {skipped[0][0]}: "
                 f"{excerpt(', '.join(as_texts(skipped[0][1])))}."
             )
+        if len(names) > 1:
+            records = without_end(records, widths, source, request.notify)
         if not header:
             records = chain([(line, first)], records)
             if request.options.header is None and not request.expects_no_header:
@@ -58,8 +62,6 @@ class Grid:
                 )
         elif len(names) > 1 and not all(map(readings, names)):  # A row of data may equal a header of numbers.
             records = self._without_repeats_of(first, records)
-        if len(names) > 1:
-            records = self._without_empty_end(records)
 
         for lines, rows in batches(self._even_rows(records, len(names), line)):
             columns = repeats.columns(rows)
@@ -79,19 +81,6 @@ class Grid:
             self.request.notify(
                 f"Skipped {count} of the header in {self.source}, the first on {self.unit} {repeats[0]}."
             )
-
-    def _without_empty_end(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Spreadsheets save rows that were only formatted. Empty rows among the data stay, to keep the rest in line."""
-        waiting: list[Record] = []
-        for line, row in records:
-            if not all(map(is_blank, row)):
-                yield from waiting
-                waiting.clear()
-                yield line, row
-            elif len(row) > 1:
-                waiting.append((line, row))
-        if waiting:
-            self.request.notify(f"Skipped {counted(len(waiting), 'empty row')} at the end of {self.source}.")
 
     def _even_rows(
         self, records: Iterable[Record], width: int, first_line: int

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from sortal.errors import InputError, listed, unknown_choice
+from sortal.errors import InputError, counted, listed, unknown_choice
 from sortal.messages import option
 from sortal.reading.raw.cells import encodable, excerpt
 from sortal.reading.raw.limits import RowError, past_limit, refuse_too_wide, too_long
-from sortal.reading.raw.names import is_customary, named, refuse_repeats
+from sortal.reading.raw.names import folded, is_customary, named, refuse_repeats
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import TEXT_COLUMN, RawTable, Request, batches, by_column
 from sortal.reading.storage.streams import Stream
@@ -21,6 +22,7 @@ from sortal.reading.storage.streams import Stream
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files joined end to end keep their byte order marks.
 _LONGEST_LITERAL = 16
+_CELLS_ALWAYS_HELD, _MOST_CELLS_A_VALUE, _MOST_ROWS_OF_A_RARE_KEY = 250_000, 100, 4
 
 
 class _RepeatedKeyError(Exception):
@@ -58,11 +60,11 @@ def _line_values(stream: Stream, request: Request) -> Iterator[tuple[int, Any, i
     """Each line's number, value and length.
 
     msgspec is quick but strict. What it declines goes to `json`, which takes NaN, raw tabs and half an emoji, and
-    says where a fault is. So does the first line: only `json` shows a key that the file's writer repeats.
+    says where a fault is.
     """
-    blocks, number = stream.blocks(), 1
-    for block in chain(_first_line_apart(next(blocks, b"")), blocks):
-        if number > 1 and (read := _plain_lines(block, request.options)):
+    number = 1
+    for block in stream.blocks():
+        if read := _plain_lines(block, request.options):
             yield from zip(count(number), *read)
             number += len(read[0])
             continue
@@ -74,17 +76,14 @@ def _line_values(stream: Stream, request: Request) -> Iterator[tuple[int, Any, i
             number += 1
 
 
-def _first_line_apart(block: bytes) -> tuple[bytes, bytes]:
-    cut = block.find(b"\n", len(block) - len(block.lstrip())) + 1
-    return block[:cut], block[cut:]
-
-
 def _plain_lines(block: bytes, options: ReadOptions) -> tuple[list[Any], list[int]] | None:
     """The lines' values and lengths, if each holds one value in strict JSON and is within the limits."""
     if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):  # Lines are counted here by LF alone.
         return None
     try:
         rows = msgspec.json.Decoder().decode_lines(block)
+        if msgspec.json.encode(rows).count(b'"') != block.count(b'"'):  # Of a repeated key, it has kept only the last.
+            return None
     except (msgspec.DecodeError, RecursionError):
         return None
     codes = np.frombuffer(block, np.uint8)
@@ -148,7 +147,21 @@ def _tables(
         start += len(batch)
         seen.update(chain.from_iterable(batch))
         refuse_too_wide(len(seen), stream.source, request.options.max_columns)
-        yield RawTable(stream.source, f"{form}, {stream.packaging}", by_column(batch), lines, unit, naming, ragged=True)
+        columns = _columns(batch, stream.source, request)
+        yield RawTable(stream.source, f"{form}, {stream.packaging}", columns, lines, unit, naming, ragged=True)
+
+
+def _columns(rows: list[dict[str, Any]], source: str, request: Request) -> dict[str, list[Any]]:
+    """The rows by column. Where keys grow with the rows, so that the cells would grow as their square, rare ones go."""
+    counts, options = Counter(chain.from_iterable(rows)), request.options
+    if len(rows) * len(counts) <= max(_CELLS_ALWAYS_HELD, _MOST_CELLS_A_VALUE * counts.total()):
+        return by_column(rows)
+    names = list(map(str, chain(request.expected_names, *options.columns.values())))
+    asked = {folded(part) for name in names for part in (name, name.partition(".")[0])}
+    kept = [key for key, count in counts.items() if count > _MOST_ROWS_OF_A_RARE_KEY or folded(key) in asked]
+    if rare := sorted(counts.keys() - kept):
+        request.notify(f"Left out {counted(len(rare), 'key')} that hardly any row of {source} has: {listed(rare)}.")
+    return {key: [row.get(key) for row in rows] for key in kept}
 
 
 def _parts(whole: Any, request: Request) -> dict[str, list[Any]]:

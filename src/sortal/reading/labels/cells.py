@@ -3,16 +3,12 @@
 from typing import Any
 
 from sortal.messages import option
+from sortal.reading.labels.annotations import negation
 from sortal.reading.raw.cells import LIST_TYPES, as_text, excerpt
 from sortal.reading.raw.nesting import unpacked
 from sortal.reading.raw.table import RawTable
 
 _KEYS_OF_A_NAME = ("choices", "labels", "label", "name")
-
-
-def negation(label: str) -> str:
-    """The other class, where a file only says of one label whether it applies."""
-    return f"not {label}"
 
 
 def label_cells(table: RawTable, column: str) -> list[str | list[str]]:

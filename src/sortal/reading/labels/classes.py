@@ -20,9 +20,9 @@ from sortal.targets.kinds import SINGLE_LABEL
 
 def with_positive(schema: Schema, rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Schema:
     names = sorted({name for row in rows for name in row})
-    chosen = set()
+    chosen, by_number = set(), {str(at): name for at, name in enumerate(schema.class_names) if name in names}
     for label in wanted:
-        name = named(label, names) or named(label.strip("'"), names)
+        name = named(label, names) or named(label.strip("'"), names) or by_number.get(label)
         if name is None:
             raise unknown_choice(Message("positive", "--positive", ("positive",)) + " label", label, names)
         chosen.add(name)
@@ -89,26 +89,22 @@ def report_lookalikes(names: Sequence[str], notify: Notify) -> None:
         notify(f"These labels differ only in case or form, and are kept apart: {listed(alike)}.")
 
 
-def with_class_names(table: RawTable, schema: Schema, options: ReadOptions, notify: Notify) -> Schema:
-    """The schema, with any names that the file stores for its class numbers, if they are wanted as the labels."""
+def with_class_names(table: RawTable, schema: Schema, options: ReadOptions) -> Schema:
+    """The schema, with any names that the file stores for its class numbers."""
     names = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
     if options.class_names and not names:
         raise InputError(f"{table.source} stores no names for its classes. " + worded("Drop {class_names:True}."))
-    if names and not options.class_names:
-        shown = ", ".join(f"{number} is {name!r}" for number, name in enumerate(names[:8])) + ", and so on" * (
-            len(names) > 8
-        )
-        notify(f"In {table.source}, {shown}. " + worded("To make these names the labels, add {class_names:True}."))
-    return replace(schema, class_names=tuple(names)) if options.class_names else schema
+    return schema if options.class_names is False else replace(schema, class_names=tuple(names))
 
 
-def by_class_names(rows: Sequence[Sequence[str]], schema: Schema) -> Sequence[Sequence[str]]:
+def by_class_names(rows: Sequence[Sequence[str]], schema: Schema, table: RawTable) -> Sequence[Sequence[str]]:
     """The rows' labels, with class numbers as their names. In such files, −1 marks a row with no label."""
+    if not schema.class_names:
+        return rows
+    stored = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
     names = {
-        str(number): name for number, name in enumerate(schema.class_names) if str(number) not in schema.class_names
+        str(at): name
+        for at, name in enumerate(stored or schema.class_names)
+        if stored or str(at) not in schema.class_names
     }
-    return (
-        [sorted({names.get(label, label) for label in row if label != "-1"}) for row in rows]
-        if schema.class_names
-        else rows
-    )
+    return [sorted({names.get(label, label) for label in row if label != "-1"}) for row in rows]

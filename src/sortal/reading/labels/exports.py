@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sortal.data.schema import Schema
-from sortal.errors import InputError, counted, listed
+from sortal.errors import InputError, listed
 from sortal.messages import option
 from sortal.reading.formats.mail import HEADERS
 from sortal.reading.raw import references
@@ -23,16 +23,8 @@ _VERDICT, _VERDICTS = "answer", {"accept", "reject", "ignore"}
 _DOCUMENTS = ((references.TEXTS, references.COLUMNS), ((TEXT_COLUMN,), HEADERS))
 """For papers and for mails, the texts and the other columns that their readers give."""
 _BOOKKEEPING = ("annotation_id", "annotator", "lead_time")
-_PRODIGY_BOOKKEEPING = (
-    "_input_hash",
-    "_task_hash",
-    "_timestamp",
-    "_view_id",
-    "_annotator_id",
-    "_session_id",
-    "score",
-    "priority",
-)
+_PRODIGY_BOOKKEEPING = ["_input_hash", "_task_hash", "_timestamp", "_view_id", "_annotator_id", "_session_id"]
+_PRODIGY_BOOKKEEPING += ["score", "priority"]
 
 
 def with_nested_columns(table: RawTable, request: Request) -> RawTable:
@@ -64,12 +56,13 @@ def _is_label_studio(table: RawTable) -> bool:
 
 def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
     """The options, with the label and the features where the tool that wrote the table puts them."""
-    has_label = options.label or table.label or any(folded(name) in LABEL_NAMES for name in table.columns)
-    for place in () if has_label else _LABEL_PLACES:
+    has_label = any(folded(name) in LABEL_NAMES for name in table.columns)
+    # Prodigy keeps the `label` that a row came with, beside what the person chose.
+    for place in () if options.label or table.label else _LABEL_PLACES[2 * has_label :]:
         if place == _CHOICES and any(table.cells(place)):
-            _refuse_several_answers(table)
+            _refuse_several_questions(table)
         elif not any(isinstance(cell, dict if place == "cats" else list) for cell in table.cells(place)) or (
-            place == "accept" and verdicts(table, [place]) is None
+            place == "accept" and (verdicts(table, [place]) is None or DRAW in table.columns)
         ):
             continue
         options = replace(options, label=(place,))
@@ -91,9 +84,10 @@ def with_tool_defaults(table: RawTable, options: ReadOptions) -> ReadOptions:
             table.naming == "format" or details is not HEADERS or DRAW in table.columns
         ):
             noted += [name for name in details if name not in texts]
-            texts = tuple(name for name in texts if name not in spoken_for and not options.use)
-            options = replace(options, text=(*texts, *options.text))
+            wanted = (name for name in texts if name not in spoken_for and not options.use)
+            options = replace(options, text=(*wanted, *options.text))
     noted += [_VERDICT, *_PRODIGY_BOOKKEEPING] if verdicts(table, list(map(str, options.label))) else []
+    noted += [LABEL_COLUMN] * (options.label == ("accept",) and _VERDICT in noted)
     return replace(
         options,
         ignore=(*options.ignore, *(name for name in noted if name in table.columns and folded(name) not in spoken_for)),
@@ -112,25 +106,14 @@ def _for_answers(table: RawTable, options: ReadOptions) -> ReadOptions:
     return replace(options, task="single-label")  # No person typed them, so a comma is part of a name.
 
 
-def _refuse_several_answers(table: RawTable) -> None:
+def _refuse_several_questions(table: RawTable) -> None:
     questions = sorted(
         {str(name) for names in branches(table, "annotations.result.choices.from_name") or () for name in names}
     )
     if len(questions) > 1:
         raise InputError(
             f"{table.source} answers several questions: {listed(questions)}. Choose one, as in "
-            + option("label", f"annotations.0.result.{questions[0]}.value.choices")
-        )
-    differ = [
-        row
-        for row, found in enumerate(branches(table, _CHOICES) or ())
-        if len({frozenset(map(as_text, one)) if isinstance(one, list) else as_text(one) for one in found}) > 1
-    ]
-    if differ:
-        raise InputError(
-            f"Annotations disagree in {counted(len(differ), 'row')}, such as {table.place(differ[0])}. To take each "
-            "row's first, pass " + option("label", "annotations.0.result.value.choices"),
-            row=table.row_number(differ[0]),
+            + option("label", f"annotations.result.{questions[0]}.value.choices")
         )
 
 

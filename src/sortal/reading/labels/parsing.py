@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, compress, repeat
 
-from sortal.errors import counted, listed
+from sortal.errors import InputError, counted, listed
 from sortal.messages import worded
-from sortal.reading.labels.cells import label_cells, negation
+from sortal.reading.labels.annotations import by_majority, by_scores, negation
+from sortal.reading.labels.cells import label_cells
 from sortal.reading.labels.exports import never_labelled, verdicts
 from sortal.reading.labels.questions import refuse_questions
 from sortal.reading.raw.answers import DRAW
 from sortal.reading.raw.cells import LIST_TYPES, NUMBER, as_text, excerpt
 from sortal.reading.raw.lists import are_marks, find_separators, is_written_list, position_names, split, split_among
-from sortal.reading.raw.table import Notify, RawTable
+from sortal.reading.raw.table import LABEL_COLUMN, Notify, RawTable
 
 _MARKS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
 _MARKS |= dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False)
@@ -86,14 +87,39 @@ def parse_labels(
     return RowLabels(rows, parsed.lists and lists is not False, parsed.separators, skipped if any(skipped) else ())
 
 
+def without_unfinished(table: RawTable, column: str, parsed: RowLabels, notify: Notify) -> RowLabels:
+    """The labels, where empty lists may be rows that nobody has labelled yet, as doccano exports them."""
+    cells, is_doccano = table.cells(column), "Comments" in table.columns
+    empty = [row for row, cell in enumerate(cells) if cell in ([], "[]")]
+    if not parsed.lists or parsed.skipped or DRAW in table.columns or table.label or not empty:
+        return parsed
+    where, are_many = (
+        f"{table.source} has {counted(len(empty), 'row')} with an empty list of labels",
+        len(empty) >= max(5, len(cells) / 10),
+    )
+    if max(map(len, parsed.rows)) == 1 and (are_many or is_doccano):
+        notify(f"{where}, read as not labelled yet. " + worded("If no label applies to them, pass {task:multi-label}."))
+        return replace(parsed, lists=False)
+    if any(parsed.rows) and (is_doccano or (are_many and empty[0] == len(cells) - len(empty))):
+        remedy = worded("If they are not labelled yet, remove them. If no label applies, pass {task:multi-label}.")
+        raise InputError(f"{where}, the first at {table.place(empty[0])}.", remedy=remedy, column=column)
+    return parsed
+
+
 def _judged(table: RawTable, column: str, notify: Notify) -> tuple[list[str | list[str]], list[bool]]:
     """The column's labels under the file's own verdicts on them, and which rows are to be skipped."""
-    cells, skipped = label_cells(table, column), never_labelled(table, column)
+    if found := by_majority(table, column, notify) or by_scores(table, column, notify):
+        cells, skipped = ["" if cell is None else cell for cell in found], [cell is None for cell in found]
+    else:
+        cells, skipped = label_cells(table, column), never_labelled(table, column)
     if table.naming == "format":  # As in `__label__a, __label__b`.
         cells = [[name.rstrip(",") or name for name in cell] if isinstance(cell, list) else cell for cell in cells]
     # In Sortal's own file, any verdicts are about another tool's labels.
     if DRAW in table.columns or (answers := verdicts(table, [column])) is None:
         return cells, skipped
+    if column == "accept" and LABEL_COLUMN in table.columns:  # A row that offered no choice offered its `label`.
+        rows = zip(cells, label_cells(table, LABEL_COLUMN), strict=True)
+        cells = [label if cell == "" else cell for cell, label in rows]
     offered = {cell if isinstance(cell, str) else None for cell in cells}
     if len(offered) == 1 and (label := offered.pop()):
         notify(f"By the column 'answer' of {table.source}, a rejected row has the class {negation(label)!r}.")

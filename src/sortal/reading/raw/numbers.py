@@ -11,9 +11,9 @@ _NO_NUMBER = frozenset(
 _INFINITE = re.compile(r"[-+]?(inf(inity)?|∞)", re.IGNORECASE)
 _UNIT = r"(?:(?:US|R)?[$€£¥₹]|USD|EUR|GBP|CHF)"
 _FORMATTED = re.compile(
-    rf"([-+]?)(?:{_UNIT} ?)?([-+]?)([\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?) ?({_UNIT}|%|-)?", re.ASCII
+    rf"([-+]?) ?(?:{_UNIT} ?)?([-+]?) ?([\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?) ?({_UNIT}|%|-)?", re.ASCII
 )
-_PLAIN_MARKS = str.maketrans("\u00a0\u202f\u2009’−", "   '-")
+_PLAIN_MARKS = str.maketrans("\u00a0\u202f\u2009’−–", "   '--")
 _BY_DECIMAL_MARK = {
     mark: re.compile(
         rf"\d*([{mark}]\d+)?([eE][-+]?\d+)?|[1-9]\d{{0,2}}([{other}' ]\d{{2,3}})*[{other}' ]\d{{3}}([{mark}]\d+)?"

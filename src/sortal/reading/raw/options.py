@@ -126,8 +126,8 @@ class ReadOptions(Options):
     )
     label_separator: str | None = declared(None, "labels", _separator, "S", "Split each label cell on this.")
 
-    class_names: bool = declared(
-        False, "roles", switch, None, "Use the names that a Parquet file stores for its class numbers."
+    class_names: bool | None = declared(
+        None, "roles", switch, None, "Whether the names that a Parquet file stores for class numbers are the labels."
     )
     task: str | None = declared(None, "roles", _task, "TASK", "single-label or multi-label.")
     positive: tuple[str, ...] = declared(
@@ -163,7 +163,8 @@ class ReadOptions(Options):
         "dialect",
         _string,
         "FORMAT",
-        "csv, tsv, json, jsonl, parquet, xlsx, fasttext, label-first, svmlight, arff or lines.",
+        "csv, tsv, json, jsonl, parquet, xlsx, fasttext, label-first, svmlight, arff, lines, ris, pubmed, wos, mail, "
+        "spss or stata.",
     )
     delimiter: str | None = declared(None, "dialect", _character, "CHAR")
     quote: str | None = declared(None, "dialect", _character, "CHAR", f"The quote character, or {NO_QUOTE}.")
@@ -175,7 +176,7 @@ class ReadOptions(Options):
     max_document: int = declared(
         MAX_DOCUMENT, "dialect", _limit, "SIZE", "The most characters in a row.  [default: 50M]"
     )
-    max_depth: int = declared(MAX_DEPTH, "dialect", _limit, "N", "The deepest nesting in JSON.  [default: 64]")
+    max_depth: int = declared(MAX_DEPTH, "dialect", _limit, "N", "The deepest nesting in JSON or mail.  [default: 64]")
     max_unpacked: int | None = declared(
         None, "dialect", _limit, "SIZE", "The most that a file may unpack to.  [default: 200 times its size, or 100MB]"
     )

@@ -22,7 +22,7 @@ from sortal.messages import worded
 from sortal.reading.raw.cells import excerpt
 from sortal.reading.raw.limits import MOST_BYTES_A_CHARACTER, check_unpacked, too_long, unpacked_limit
 from sortal.reading.raw.table import Request
-from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, encoding_of_words, is_legacy, telling_words
+from sortal.reading.storage.encodings import ASCII, MARKS, encoding_of, encoding_of_text, is_legacy
 
 _HEAD_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 18
@@ -152,17 +152,18 @@ class Stream:
             raise InputError(
                 f"{self.source}, {'line' if is_exact else 'near line'} {line}: this is not {self._codec.upper()} text. "
                 + worded(
-                    "Name the encoding with {encoding} (Excel on Windows often writes cp1252), or save the file as "
-                    "UTF-8."
+                    "If other lines are, retype this one. Or else name the encoding with {encoding} (Excel on Windows "
+                    "often writes cp1252), or save the file as UTF-8."
                 )
             ) from None
 
     def _detect(self, block: bytes) -> None:
-        self.encoding = encoding_of_words(words := telling_words(block))
+        self.encoding = encoding_of_text(block, may_be_mixed=True)
         if is_legacy(self.encoding):
+            word = next(word for word in block.replace(b",", b" ").split() if not word.isascii())
             self._request.notify(
                 f"{self.source} is not UTF-8, so it is read as {self.encoding}, which gives words such as "
-                f"{excerpt(words[0].decode(self.encoding, errors='replace'))}. "
+                f"{excerpt(word.decode(self.encoding, errors='replace'))}. "
                 + worded("If that is wrong, pass {encoding}.")
             )
 
