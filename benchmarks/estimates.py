@@ -12,6 +12,7 @@ from unittest import mock
 import numpy as np
 
 import sortal
+from benchmarks import guarantees
 from benchmarks.data import TEXT_SETS, TINY, data_file, read, shared_file, sized
 from benchmarks.structures import made
 from benchmarks.tables import TABLES
@@ -98,17 +99,6 @@ def alarms() -> None:
         print(f"| {name} | {score} | {drift.expected or np.nan:.4f} | {share:.3f} | {' '.join(said)} |", flush=True)
 
 
-def confidence() -> None:
-    outcomes, size = [], sized(2000, 150)
-    for seed in range(sized(100, 2)):
-        rows = shuffled("banking77", seed)
-        model = sortal.train(*columns(rows[:size]), min_accuracy=0.95, confidence=0.9)
-        found = model.evaluate(*columns(rows[size:]))
-        outcomes.append(((found.accuracy_when_answered or 0) >= 0.95, found.coverage))
-    met, coverage = np.mean(outcomes, axis=0)
-    print(f"--min-accuracy 0.95 --confidence 0.9: met in {met:.0%} of draws (85%), answering {coverage:.3f} (0.5)")
-
-
 def new_intents() -> None:
     rows = [row for row in shuffled("clinc150", 0) if row[1] != "oos"]
     intents = sorted({label for _, label in rows})
@@ -150,7 +140,9 @@ def small_samples() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (headlines, new_intents, forecasts, small_samples, alarms, confidence)}
+    parts = {part.__name__: part for part in (headlines, new_intents, forecasts, small_samples, alarms)} | {
+        "guarantees": guarantees.main
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
 

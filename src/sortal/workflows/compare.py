@@ -223,9 +223,11 @@ def _saved_model(
     if len(members := model.training.members) > 1:
         settings["members"] = " + ".join(f"{one.method} on {one.view}" for one in members)
     spellings = known_spellings(model.labels, [label for label in contest.counts if label not in model.labels])
-    return Entry(
-        name, [spellings.get(label, label) for label in model.labels], answers, settings, time.perf_counter() - started
-    )
+    seconds, withheld = time.perf_counter() - started, None
+    if model.pipeline.schema.kind.multi_label and model.pipeline.familiarity is not None:
+        withheld = answers_of(replace(model.pipeline, familiarity=None), dataset, runner).assigned
+    labels = [spellings.get(label, label) for label in model.labels]
+    return Entry(name, labels, answers, settings, seconds, withheld=withheld)
 
 
 def _merges_otherwise(model: Model, contest: Contest, reading: ReadOptions) -> bool:
