@@ -1,4 +1,4 @@
-"""Start-up, latency, growth, threads, reading and the solver's use of the machine: python -m benchmarks.limits [PART...]"""
+"""Start-up, latency, growth, threads, reading and the solver's sweep: python -m benchmarks.limits [PART...]"""
 
 import re
 import sys

@@ -57,6 +57,8 @@ def save(layout, folder, label):
         box.add(message)
     box.close()
     (folder / index).write_text("an index")
+    for name in ("Inbox", "Inbox.msf") if layout == "thunderbird" else ():
+        (folder / name).touch()
 
 
 @pytest.mark.parametrize("zipped", [False, True])

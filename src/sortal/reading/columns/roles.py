@@ -7,7 +7,7 @@ from itertools import combinations
 
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError, listed
-from sortal.messages import Message, option, worded
+from sortal.messages import Message, command, option, worded
 from sortal.reading.columns.groups import group_column
 from sortal.reading.columns.profiles import Profile, profile
 from sortal.reading.columns.values import missing_spellings, without_missing
@@ -15,6 +15,7 @@ from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.names import LABEL_NAMES, folded, is_id_name, named, resolve
 from sortal.reading.raw.nesting import paths_under
 from sortal.reading.raw.options import IfPresent, ReadOptions
+from sortal.reading.raw.references import are_references
 from sortal.reading.raw.table import Notify, RawTable
 
 _FEWEST_WORDS_IN_A_PHRASE = 2
@@ -116,6 +117,12 @@ def find_label(table: RawTable, profiles: Mapping[str, Profile]) -> str:
         candidates = others if len(others) == 1 and len(table.columns) > 1 else []
     if len(candidates) == 1:
         return candidates[0]
+    if not candidates and are_references(table):
+        raise LabelInDoubtError(
+            f"Cannot find a label: the {len(table):,} papers in {table.source} have no decisions yet. Screen them with "
+            + command("label", "a Labeller")
+            + ", or give a folder with an export for each class, such as include.ris and exclude.ris."
+        )
     if not candidates:
         raise LabelInDoubtError(
             f"Cannot find a label in {table.source}, whose columns are "

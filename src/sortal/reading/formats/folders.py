@@ -30,7 +30,7 @@ def read(entries: Sequence[Entry], source: str, request: Request, are_mail: bool
         if what := foreign_kind(stream.head):
             raise InputError(f"{stream.source} seems to be {what}, not text. Save it as plain text, or move it away.")
         if are_mail or stream.suffix == ".eml" or is_mbox(stream):
-            return mails.rows(stream, name) if stream.head or stream.suffix == ".eml" else ()
+            return mails.rows(stream, name)
         return [{"id": name, TEXT_COLUMN: _text(stream, name, request, guessed)}]
 
     form, label = ("a folder a class", LABEL_COLUMN) if has_classes else ("a file a document", None)

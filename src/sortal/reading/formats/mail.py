@@ -46,7 +46,7 @@ def is_mail(stream: Stream) -> bool:
 
 def is_mbox(stream: Stream) -> bool:
     is_enveloped = _ENVELOPE.match(stream.head) and _DATED_ENVELOPE.match(stream.head)
-    return stream.suffix == ".mbox" or (stream.suffix != ".eml" and bool(is_enveloped))
+    return stream.source.lower().endswith((".mbox", ".mbox/mbox")) or (stream.suffix != ".eml" and bool(is_enveloped))
 
 
 def read(stream: Stream, request: Request) -> Iterator[RawTable]:

@@ -21,7 +21,10 @@ def mail_entries(entries: Sequence[Entry], request: Request) -> list[Entry] | No
             for one in entries
             if one.parts[:-1] not in maildirs and not (one.parts[-2:-1] == ("tmp",) and one.parts[:-2] in maildirs)
         ]
-    entries = [entry for entry in entries if not _INDEX.fullmatch(entry.parts[-1])]
+    indexed = {entry.source.removesuffix(".msf") for entry in entries if entry.source.endswith(".msf")}
+    entries = [
+        one for one in entries if not _INDEX.fullmatch(one.parts[-1]) and not (one.source in indexed and _is_empty(one))
+    ]
     sample = entries[:: len(entries) // _SAMPLE_FILES + 1]
     is_told = maildirs or request.options.input_format == "mail"
     if not is_told and 2 * sum(_holds_mail(entry, request) for entry in sample) <= len(sample):
@@ -37,9 +40,14 @@ def _is_in_maildir(entry: Entry) -> bool:
     return all((entry.path.parent.parent / name).is_dir() for name in ("cur", "new")) or ":2," in entry.parts[-1]
 
 
+def _is_empty(entry: Entry) -> bool:
+    with entry.open() as file:
+        return not file.read(1)
+
+
 def _holds_mail(entry: Entry, request: Request) -> bool:
     with entry.stream(request) as stream:
-        return mail.is_mbox(stream) or mail.is_mail(stream) or not (stream.head or stream.suffix)
+        return mail.is_mbox(stream) or mail.is_mail(stream)
 
 
 def _in_mailbox(entry: Entry, maildirs: set[tuple[str, ...]], request: Request) -> tuple[str, ...]:
@@ -50,5 +58,5 @@ def _in_mailbox(entry: Entry, maildirs: set[tuple[str, ...]], request: Request) 
         return (first.removeprefix("."), *rest)
     if not rest:
         with entry.stream(request) as stream:
-            rest = [first] * (mail.is_mbox(stream) or not (stream.head or stream.suffix))
+            rest = [first] * mail.is_mbox(stream)
     return (re.sub(r"(?i)(?<=.)\.mbo?x(\.gz)?$", "", first) if rest else first, *rest)
