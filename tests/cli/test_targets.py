@@ -38,8 +38,8 @@ def test_a_target_is_met_on_new_rows_in_five_draws_of_six(make, kind, rate, opti
 def test_nearly_tied_probabilities_do_not_hide_a_target_that_all_the_rows_meet():
     new = single_label(1000, noise=0.3, seed=100)  # Every text is as easy as another, and four in five are right.
     for seed in range(4):
-        model = sortal.train(*single_label(500, noise=0.3, seed=seed), **QUICK, min_accuracy=0.73)
-        assert model.evaluate(*new).accuracy_when_answered > 0.73
+        model = sortal.train(*single_label(500, noise=0.3, seed=seed), **QUICK, min_accuracy=0.7)
+        assert model.evaluate(*new).accuracy_when_answered > 0.7
 
 
 def test_the_final_fit_answers_the_share_that_was_estimated_though_it_is_surer():

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sortal
 from sortal.estimators import AutoClassifier
+from tests import known_odds
 from tests.made_up import multi_label, single_label
 
 OTHER_FOLDS = {
@@ -87,9 +88,9 @@ def test_a_feature_named_label_is_a_feature_even_if_it_equals_y():
         assert AutoClassifier("logistic").fit(frame, y).score(frame, y) == 1
 
 
-@pytest.mark.parametrize("rule", [{"min_accuracy": 0.97}, {"reject_unfamiliar": 0.2}])
+@pytest.mark.parametrize("rule", [{"min_accuracy": 0.95}, {"reject_unfamiliar": 0.2}])
 def test_an_abstention_is_none(rule):
-    (texts, labels), (new, _) = single_label(400, noise=0.2), single_label(seed=1, noise=0.2)
+    (texts, labels), new = known_odds.texts(400, 0).values(), known_odds.texts(240, 1)["text"]
     answers = AutoClassifier("logistic", **rule).fit(texts, labels).predict(new).tolist()
     assert None in answers
     assert answers == sortal.train(texts, labels, method="logistic", **rule).predict(new)

@@ -146,10 +146,13 @@ def test_a_binary_report_gives_the_areas_that_scikit_learn_finds(show):
     ],
 )
 def test_a_target_is_drawn_against_its_cost(browser, show, kind, data, cost):
-    model = sortal.train(*data(noise=0.1), **QUICK, **{f"min_{kind}": 0.8})
+    model = sortal.train(*data(noise=0.1), **QUICK, **{f"min_{kind}": 0.7})
     for result in (model.training, model.evaluate(*data(noise=0.1, seed=1))):
-        assert f"For 80.0% {kind}, the model cuts at probability {model.training.target.cut:.3g}" in show(result)
-        assert {"What the target costs", "target 80.0%", cost} <= set(texts_of(browser, "svg text"))
+        assert (
+            f"For 70.0% {kind} with 90% confidence, the model cuts at probability {model.training.target.cut:.3g}"
+            in show(result)
+        )
+        assert {"What the target costs", "target 70.0%", cost} <= set(texts_of(browser, "svg text"))
 
 
 def test_the_examples_are_rows_that_were_confused_in_that_way(browser, show):

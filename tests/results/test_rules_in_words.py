@@ -49,9 +49,9 @@ def reopened(model, folder):
 def test_drift_leads_with_the_answers_of_a_model_that_abstains(careful):
     drift, before = careful.drift(customers(300, 1)), careful.estimate.accuracy_when_answered
     assert f"The model answers {percent(drift.answered)} of them" in drift.verdict
-    assert drift.verdict.endswith(f"should be right, against {percent(before)} in training.")
+    assert re.search(rf"should be right \(95% interval .+\), against {percent(before)} in training\.$", drift.verdict)
     assert re.search(rf"Accuracy when answered, expected +{before:.4f} ", repr(drift))
-    assert "far too hopeful" in careful.drift(customers(300) | {"months": np.linspace(-9, -5, 300).tolist()}).verdict
+    assert "too unlike" in careful.drift(customers(300) | {"months": np.linspace(-9, -5, 300).tolist()}).verdict
 
 
 def test_few_rows_are_not_said_to_show_no_drift(plain):
@@ -101,7 +101,7 @@ def test_a_cost_leads_with_the_mean_cost_beside_the_cheapest_guess(costed, tmp_p
         assert f"'yes', the cheapest guess, costs {rows['left'].count('no') / len(rows['left']):.3g}." in lead
 
 
-@pytest.mark.parametrize("rule", [{"min_recall": 0.9}, {"min_precision": 0.5}, {"threshold": 0.2}])
+@pytest.mark.parametrize("rule", [{"min_recall": 0.9}, {"min_precision": 0.4}, {"threshold": 0.2}])
 def test_a_cut_leads_with_recall_and_precision(rule):
     model = sortal.train(customers(), **TABLE, **rule)
     lead, share = model.training.headline(), customers()["left"].count("yes") / 800

@@ -83,5 +83,5 @@ def test_the_search_finds_that_a_text_s_opening_matters():
 def test_a_rate_of_a_binary_task_is_tuned_for_by_its_ranking():
     made = single_label(names="ab", noise=0.3)
     assert sortal.train(*made, min_recall=0.9, **QUICK).estimate.metric == "roc_auc"
-    assert sortal.train(*made, min_precision=0.9, **QUICK).estimate.metric == "average_precision"
+    assert sortal.train(*made, min_precision=0.7, **QUICK).estimate.metric == "average_precision"
     assert sortal.train(*made, min_recall=0.9, metric="macro-f1", **QUICK).estimate.metric == "macro_f1"

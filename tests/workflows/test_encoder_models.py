@@ -115,7 +115,7 @@ def test_lists_of_labels_targets_groups_audit_compare_and_the_estimator(tiny):
     tags = sortal.train(*multi_label(200, noise=0.02), encoder=tiny, min_precision=0.9)
     assert tags.evaluate(*multi_label(400, seed=1, noise=0.02)).precision > 0.85
     rows = {"text": texts, "label": labels, "who": np.arange(120) // 4}
-    assert sortal.train(rows, encoder=tiny, group="who", min_accuracy=0.9).estimate.coverage >= 0.3
+    assert sortal.train(rows, encoder=tiny, group="who", min_accuracy=0.7).estimate.coverage >= 0.3
     assert sortal.audit(rows, encoder=tiny, time="who").suspects
     compared = sortal.compare(
         texts, labels, encoder=tiny, method=["auto", "kernel-llsf", "nb"], test=single_label(seed=1)
@@ -181,7 +181,8 @@ def test_a_table_row_far_from_all_others_and_a_list_of_labels_can_be_refused(tmp
 
 
 def test_the_command_line_and_the_server_give_the_reason_for_an_abstention(tiny, tmp_path, capsys):
-    texts, labels = single_label(400, "abcde", noise=0.3)
+    texts, labels = single_label(400, "abcde", noise=0.1)
+    texts[::4] = [" ".join(word for word in text.split() if word[0] == "w") for text in texts[::4]]  # No hint is left.
     data, path = str(write_csv(tmp_path / "rows.csv", text=texts, label=labels)), str(tmp_path / "m.sortal")
     assert (
         run(
@@ -193,7 +194,7 @@ def test_the_command_line_and_the_server_give_the_reason_for_an_abstention(tiny,
                 "--reject-unfamiliar",
                 "0.05",
                 "--min-accuracy",
-                "0.85",
+                "0.8",
                 "-o",
                 path,
                 "--json",

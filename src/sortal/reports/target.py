@@ -61,7 +61,7 @@ def outcome_sentence(evaluation: EvaluationResult, target: TargetReport | None) 
         outcome = f"On these rows, its precision is {rate('precision')} and its recall {rate('recall')}."
     if target is None:
         return f"The model was trained to meet a stated {kind}. {outcome}"
-    aim, cut = f"{target.rate:.1%} {kind}", f"probability {target.cut:.3g}"
+    aim, cut = target.wording, f"probability {target.cut:.3g}"
     if target.reachable:
         return f"For {aim}, the model cuts at {cut}. {outcome}"
     return f"In training, {aim} was out of reach, and the closest cut was at {cut}. {outcome}"
