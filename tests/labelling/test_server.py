@@ -13,7 +13,8 @@ from contextlib import contextmanager, suppress
 import httpx
 import pytest
 
-from tests.browser import chromium, visit
+import sortal
+from tests.labelling.pages import DOWN, ENTER, LEFT, RIGHT
 from tests.labelling.test_file import rows_of
 from tests.made_up import single_label, write_csv
 
@@ -49,14 +50,19 @@ def saved(pool):
 
 
 def answer_next(client, tab="a"):
-    row = client.get("/view", params={"tab": tab}).json()["row"]["row"]
-    return row, client.post("/change", json={"row": row, "seen": None, "wanted": [LABELS[row]]})
+    shown = client.get("/view", params={"tab": tab}).json()["row"]
+    row, key = shown["row"], shown["key"]
+    return row, client.post("/change", json={"row": row, "key": key, "seen": None, "wanted": [LABELS[row]]})
+
+
+def key_of(pool, row):
+    return sortal.Labeller(pool).pool.keys[row]
 
 
 def test_killing_the_server_at_random_moments_loses_no_confirmed_answer(pool):
     confirmed, moments = {}, random.Random(0)
     for _ in range(5):
-        with labelling(pool) as (client, process), suppress(httpx.TransportError):
+        with labelling(pool, "--classes", ",".join(set(LABELS))) as (client, process), suppress(httpx.TransportError):
             for count in range(50):
                 row, reply = answer_next(client)
                 assert reply.status_code == 200
@@ -68,11 +74,10 @@ def test_killing_the_server_at_random_moments_loses_no_confirmed_answer(pool):
 
 
 def test_writes_are_guarded(pool):
-    with labelling(pool, SORTAL_TOKEN="secret") as (client, process):
-        change = {"row": 1, "seen": None, "wanted": ["x"]}
-        assert [client.get(path).status_code for path in ("/view", "/overview", "/search?words=w", "/")] == [
-            401
-        ] * 3 + [200]
+    with labelling(pool, "--classes", "x,y", SORTAL_TOKEN="secret") as (client, process):
+        change = {"row": 1, "key": key_of(pool, 1), "seen": None, "wanted": ["x"]}
+        paths = ("/view", "/overview", "/search?words=w", "/ris", "/")
+        assert [client.get(path).status_code for path in paths] == [401] * 4 + [200]
         assert client.post("/change", json=change).status_code == 401
         client.headers["Authorization"] = "Bearer secret"
         assert client.base_url.host == "127.0.0.1"
@@ -82,8 +87,10 @@ def test_writes_are_guarded(pool):
             ({"Host": "other.test"}, 400),
         ):
             assert client.post("/change", json=change, headers=headers).status_code == status
-        for bad in (change | {"row": 300}, change | {"wanted": []}, {"row": "x"}):
+        for bad in ({"row": 1, "seen": None, "wanted": ["x"]}, change | {"wanted": []}, {"row": "x"}):
             assert client.post("/change", json=bad).status_code == 422
+        for stale in (change | {"key": "gone"}, change | {"wanted": ["renamed"]}):
+            assert client.post("/change", json=stale).status_code == 409
         assert saved(pool) == {}
 
         one, other = (client.get("/view", params={"tab": tab}).json()["row"]["row"] for tab in "ab")
@@ -98,57 +105,10 @@ def test_writes_are_guarded(pool):
         assert process.wait(20) == 130
 
 
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def text(self, name):
-        return self.browser.find_element("id", name).text
-
-    def until(self, condition):
-        from selenium.webdriver.support.wait import WebDriverWait
-
-        WebDriverWait(self.browser, 60, 0.02).until(lambda _: condition())
-
-    def press(self, *keys):
-        """Keys go to whatever has the focus, as a person's do."""
-        for key in keys:
-            self.until(lambda: self.browser.execute_script("return document.body.ariaBusy") == "false")
-            self.browser.switch_to.active_element.send_keys(key)
-        self.until(lambda: self.browser.execute_script("return document.body.ariaBusy") == "false")
-
-    def open(self, client):
-        home = f"{str(client.base_url).rstrip('/')}/"
-        assert all(url.startswith(home) for url in visit(self.browser, home)[1])
-        self.press()
-
-    @property
-    def row(self):
-        return int(self.text("title").split()[1].rstrip(",:")) - 1
-
-    def fits(self):
-        return self.browser.execute_script(
-            "return document.documentElement.scrollWidth <= innerWidth"
-            " && document.getElementById('undo').getBoundingClientRect().bottom <= innerHeight"
-        )
-
-
-ENTER, LEFT, RIGHT, DOWN, ESCAPE = "\ue007", "\ue012", "\ue014", "\ue015", "\ue00c"
-
-
-@pytest.fixture(params=[(1366, 768), (390, 844)], ids=["laptop", "phone"])
-def page(request, tmp_path):
-    with chromium(tmp_path / "profile") as browser:
-        width, height = request.param
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-        yield Page(browser)
-
-
 def test_label_undo_add_a_class_and_resume_by_keyboard(pool, page):
     classes = ",".join(["billing", "cards", "travel", *(f"topic {number}" for number in range(147))])
     with labelling(pool, "--classes", classes) as (client, process):
-        page.open(client)
+        page.open(client.base_url)
         assert (SCRIPT in page.text("cells"), page.browser.title != "ran", page.fits()) == (True, True, True)
         first = page.row
         page.press("ic 146", ENTER)
@@ -156,14 +116,14 @@ def test_label_undo_add_a_class_and_resume_by_keyboard(pool, page):
         page.press(LEFT)
         assert (saved(pool), page.row) == ({}, first)
         page.press(SCRIPT, ENTER)
-        second, top = page.row, page.browser.find_element("css selector", "#choices li:nth-child(2) bdi").text
+        second, top = page.row, "cards"
         page.press("2")
         skipped = page.row
         page.press(RIGHT)
         assert saved(pool) == {first: SCRIPT, second: top}
 
         page.press("/", TEXTS[first])
-        page.until(lambda: page.text("listed") == "The first rows found" and page.text("rows").count("\n") == 1)
+        page.until(lambda: page.text("listed") == "1 row has those words" and page.text("rows").count("\n") == 1)
         page.press(DOWN, ENTER)
         assert page.text("title") == f"Row {first + 1}, now {SCRIPT}"
         page.press("trav", ENTER)
@@ -181,9 +141,9 @@ def test_label_undo_add_a_class_and_resume_by_keyboard(pool, page):
         )
         process.kill()
         page.press("1")
-        assert "not confirmed" in page.text("problem")
+        assert "Sortal does not answer" in page.text("problem")
     with labelling(pool) as (client, _):
-        page.open(client)
+        page.open(client.base_url)
         assert page.text("progress") == "2 of 300 rows labelled, 1 skipped."
         assert page.row not in (first, second, skipped)
         page.press("<img", ENTER)
@@ -193,7 +153,7 @@ def test_label_undo_add_a_class_and_resume_by_keyboard(pool, page):
 
 def test_several_labels_a_token_and_another_tab(pool, page):
     with labelling(pool, "--classes", "a,b", "--task", "multi-label", SORTAL_TOKEN="sécret") as (client, _):
-        page.open(client)
+        page.open(client.base_url)
         assert "SORTAL_TOKEN" in page.text("problem")
         page.press("sécret", ENTER)
         first = page.row
@@ -202,6 +162,8 @@ def test_several_labels_a_token_and_another_tab(pool, page):
         page.press(ENTER)
         assert (saved(pool), page.fits()) == ({first: '["b", "new"]', second: "[]"}, True)
         third, token = page.row, {"Authorization": "Bearer sécret".encode()}
-        client.post("/change", json={"row": third, "seen": None, "wanted": ["a"]}, headers=token)
+        client.post(
+            "/change", json={"row": third, "key": key_of(pool, third), "seen": None, "wanted": ["a"]}, headers=token
+        )
         page.press("2", ENTER)
         assert ("another tab" in page.text("problem"), saved(pool)[third]) == (True, '["a"]')

@@ -11,14 +11,14 @@ from sortal.errors import counted
 
 
 @click.command("suggest", short_help="Choose rows to label in a spreadsheet or another tool.")
-@click.argument("pool")
+@click.argument("pools", metavar="POOL...", nargs=-1, required=True)
 @click.option("-n", "count", type=click.IntRange(1), default=50, show_default=True, metavar="N", help="How many rows.")
 @click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json, .xlsx or .parquet.")
 @overwrite_option
 @pool_options
 @output_options
 def command(
-    pool: str, count: int, output: str | None, overwrite: bool, as_json: bool, quiet: bool, **options: Any
+    pools: tuple[str, ...], count: int, output: str | None, overwrite: bool, as_json: bool, quiet: bool, **options: Any
 ) -> None:
     """List the rows of POOL that would teach most, given the labelled rows of --from.
 
@@ -31,7 +31,9 @@ def command(
     from sortal.output.access import Sources
     from sortal.output.files import Output
     from sortal.output.writing import format_for
+    from sortal.reading.sources.paths import Paths
 
+    pool = Paths(pools) if pools[1:] else pools[0]
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
     sources = Sources.of(pool, options["encoder"], *options["labelled"])

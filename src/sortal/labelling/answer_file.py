@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from sortal.errors import InputError
 from sortal.labelling.pool import FROM, cell_text
+from sortal.messages import Message
 from sortal.output.access import NOBODY, Sources
 from sortal.output.files import Kind, Output, PathLike, state_of
 from sortal.reading.labelled import read_chunks
@@ -104,7 +105,8 @@ class AnswerFile:
         """Takes the file's lock, which the system frees when the process ends."""
         self.name, self._path = os.fspath(path), Path(path).resolve()
         if self._path.suffix.lower() not in _DELIMITERS:
-            raise InputError(f"Cannot keep labels in {self.name}. End the name with one of {', '.join(_DELIMITERS)}.")
+            endings = ", ".join(_DELIMITERS) + Message(". `to_ris` writes RIS.", ", .ris.")
+            raise InputError(f"Cannot keep labels in {self.name}. End the name with one of " + endings)
         # The caller has checked that it is no input, which takes long for a folder.
         self._sources = replace(sources, names=())
         self._notes_path = self._path.with_name(f".{self._path.name}.json")
@@ -174,7 +176,8 @@ class AnswerFile:
             return Notes()
         try:
             notes = Notes(**json.loads(self._notes_path.read_bytes()))
-            skipped = {row: Skip(one) if notes.format == 1 else Skip(*one) for row, one in notes.skipped.items()}
+            stored: dict[str, Any] = notes.skipped
+            skipped = {row: Skip(one) if notes.format == 1 else Skip(*one) for row, one in stored.items()}
         except (ValueError, TypeError, AttributeError):
             notes = Notes(format=0)
         if notes.format not in (1, FORMAT):

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from sortal.data.schema import FEATURE_ROLES
@@ -13,13 +14,15 @@ from sortal.labelling.chooser import Chooser
 from sortal.labelling.classes import class_name
 from sortal.labelling.given import read_given
 from sortal.labelling.ledger import Ledger
-from sortal.labelling.pool import Pool
+from sortal.labelling.pool import Pool, as_pool
 from sortal.messages import option, worded
 from sortal.model.model import Model
 from sortal.option_table import between, taking
 from sortal.options import TrainOptions
 from sortal.output.access import Sources
+from sortal.output.files import Output, PathLike
 from sortal.output.public import Training
+from sortal.output.ris import DECIDED, ris_record
 from sortal.reading.raw.answers import DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import ReadOptions
@@ -51,9 +54,9 @@ class _Step(NamedTuple):
 class Labeller:
     """Offers the rows of a pool that teach most, or with `find`, those likeliest to be of that class.
 
-    `pool` is a path, a frame or a list of texts. `labelled` gives rows that have their labels already: a path, a
-    frame, or a pair of texts and labels. With a `path`, each answer is on disk before `answer` returns, and a new
-    Labeller goes on from there. Keywords such as `task="multi-label"` and `use` are those of `sortal.train`.
+    `pool` is a path, a list of paths, a frame or a list of texts. `labelled` gives rows that have their labels already:
+    a path, a frame, or a pair of texts and labels. With a `path`, each answer is on disk before `answer` returns, and a
+    new Labeller goes on from there. Keywords such as `task="multi-label"` and `use` are those of `sortal.train`.
     """
 
     @taking(ReadOptions)
@@ -77,6 +80,7 @@ class Labeller:
             raise InputError(option(unsuited[0]) + " plays no part in labelling. Give it to training.")
         if isinstance(classes, str):
             raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.", option="classes")
+        pool = as_pool(pool)
         self._sources = Sources.of(pool, labelled, encoder)
         if path is not None:
             labels_output(path, self._sources).check()
@@ -104,6 +108,7 @@ class Labeller:
             raise
         self._is_closed, self._draws = False, dict[int, str]()
         self._steps = [_Step(row, None, None) for row, one in self.ledger.by_row.items() if one.draw != GIVEN]
+        self._record = cache(lambda row, labels: ris_record(self.pool.cells(row), labels))
         self._training: Training | None = None
         self._estimated_at, self._estimated_on = 0, 0
 
@@ -181,9 +186,28 @@ class Labeller:
         ]
         self._training = self.chooser.fitted_at = None
 
-    def search(self, words: str, most: int = 20) -> list[int]:
-        """The first rows that hold all the words."""
-        return self.pool.search(words, most)
+    def search(self, words: str, most: int | None = 20) -> list[int]:
+        """The first rows that hold all the words, or with `most=None` all of them."""
+        return self.pool.search(words)[:most]
+
+    def latest(self, most: int) -> list[int]:
+        """The rows that were last answered or skipped, the latest first."""
+        rows, ledger = dict.fromkeys(step.row for step in reversed(self._steps)), self.ledger
+        return [row for row in rows if row in ledger.by_row or str(row + 1) in ledger.notes.skipped][:most]
+
+    def to_ris(self, path: PathLike | None = None, *, every_answer: bool = False, overwrite: bool = False) -> str:
+        """The answered rows as RIS, each with its class as a keyword. It is also written to `path` if one is given.
+
+        With `find`, it has only the rows of that class, unless `every_answer`.
+        """
+        self._record(0, ())  # Rows that are no papers are refused before any has an answer.
+        find, answers = self.ledger.notes.find, sorted(self.ledger.by_row.items())
+        wanted = [(row, one.labels or ()) for row, one in answers]
+        text = "".join(self._record(*one) for one in wanted if every_answer or find is None or find in one[1])
+        if path is not None:
+            sources = Sources.of(self._sources, self.ledger.file and self.ledger.file.name)
+            Output(path, DECIDED, sources, overwrite).write(text.encode())
+        return text
 
     def status(self) -> LabellingStatus:
         """The counts, the estimate, and whether it is time to stop."""
@@ -196,7 +220,9 @@ class Labeller:
         answers, skipped = ledger.labelled, len(ledger.skipped)
         counts = dict.fromkeys(self.classes, 0) | Counter(label for one in answers for label in one.labels or ())
         unread, random = len(self.pool) - len(ledger.by_row), sum(answer.draw == RANDOM for answer in answers)
-        status = LabellingStatus(len(ledger.by_row), skipped, unread - skipped, random, counts, find)
+        status = LabellingStatus(
+            len(ledger.by_row), skipped, unread - skipped, random, counts, find, duplicates=self.pool.duplicates
+        )
         if find is None:
             return (
                 status

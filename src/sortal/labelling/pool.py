@@ -8,13 +8,12 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sortal.data.dataset import Dataset
 from sortal.data.schema import FEATURE_ROLES, Schema
-from sortal.errors import InputError, listed
+from sortal.errors import InputError, counted, listed
 from sortal.messages import Message
 from sortal.reading.columns.matching import match_features
 from sortal.reading.columns.values import ColumnReader
@@ -24,12 +23,15 @@ from sortal.reading.raw.answers import BOOKKEEPING, DRAW, KEY, ROW
 from sortal.reading.raw.cells import NUMBER, as_text, is_raw_bytes
 from sortal.reading.raw.names import LABEL_NAMES, folded, named
 from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.references import RIS, are_references, without_duplicates
 from sortal.reading.raw.table import LABEL_COLUMN, TEXT_COLUMN, Notify, RawTable, Request, joined
 from sortal.reading.read import infer, no_features
 from sortal.reading.sources.matrices import is_matrix
+from sortal.reading.sources.paths import Paths
 
 FROM = Message("labelled=", "--from", ("labelled",))
 _STAND_IN = "sortal_label"
+_NAMING_A_PAPER = ("doi", "title", "year")
 _A_LINE_A_TEXT = Schema({TEXT_COLUMN: "text"}, "none")
 
 
@@ -51,11 +53,17 @@ class Pool:
     schema: Schema
     dataset: Dataset
     options: ReadOptions
+    duplicates: int = 0
+    """How many records were merged into another of the same paper."""
 
     @classmethod
     def read(cls, data: Any, options: ReadOptions, label_columns: Sequence[str], notify: Notify) -> "Pool":
         """The pool, without those columns or any other that is named like a label."""
-        table = _read_table(data, options, notify)
+        table, duplicates = _read_table(data, options, notify), 0
+        if are_references(table) or (isinstance(data, Paths) and table.columns.keys() >= {"title", "abstract"}):
+            table, duplicates = without_duplicates(table)
+        if duplicates:
+            notify(f"Merged {counted(duplicates, 'duplicate')}, which leaves {counted(len(table), 'paper')}.")
         features = [str(name) for role in ("use", *FEATURE_ROLES) for name in getattr(options, role)]
         labels = [
             name
@@ -82,7 +90,7 @@ class Pool:
                 f"The column {LABEL_COLUMN!r} of {table.source} would pass for the answers. Rename it.",
                 column=LABEL_COLUMN,
             )
-        return cls(table, found.schema, found.dataset.features(), options)
+        return cls(table, found.schema, found.dataset.features(), options, duplicates)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -99,6 +107,11 @@ class Pool:
 
     def cells(self, row: int) -> dict[str, str]:
         return {name: cell_text(cells[row]) for name, cells in self.table.columns.items()}
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The columns that are for a person to read."""
+        return [name for name in self.table.columns if name != RIS or not are_references(self.table)]
 
     def in_own_columns(self, table: RawTable, label_columns: Collection[str]) -> list[dict[str, str]]:
         """Another table's rows, with the cells that the pool has a column for, and any bookkeeping."""
@@ -121,7 +134,7 @@ class Pool:
         return ColumnReader(self.schema, own, self.options, table).dataset(table)
 
     def locate(self, rows: Sequence[Mapping[str, str]]) -> list[int | None]:
-        """Each row's position in the pool, by its key, or else by its id and features. No position is given twice."""
+        """Each row's position in the pool, by its key, its id and features, or its paper. None is given twice."""
         found: list[int | None] = [None] * len(rows)
         _pair_up([cells.get(KEY) for cells in rows], self.keys, rows, found)
         if None in found and (names := self._shared(rows)):
@@ -129,7 +142,18 @@ class Pool:
                 *([_comparable(cell_text(cell)) for cell in self.table.columns[name]] for name in names), strict=True
             )
             _pair_up(self.contents(rows), own, rows, found)
+        if None in found and are_references(self.table):
+            _pair_up(self._same_papers(rows), range(len(self)), rows, found)
         return found
+
+    def _same_papers(self, rows: Sequence[Mapping[str, str]]) -> list[int | None]:
+        """Where the pool has each row's paper, though another export may word it otherwise."""
+        columns = {name: [*(row.get(name) for row in rows), *self.table.columns[name]] for name in _NAMING_A_PAPER}
+        # Merging fills a row's gaps from its duplicate, and so brings the duplicate's place along.
+        columns |= {"row": [*range(len(rows)), *[None] * len(self)], "place": [*[None] * len(rows), *range(len(self))]}
+        merged, _ = without_duplicates(RawTable("", "", columns, range(len(rows) + len(self))))
+        places = dict(zip(merged.columns["row"], merged.columns["place"], strict=True))
+        return [places.get(row) for row in range(len(rows))]
 
     def contents(self, rows: Sequence[Mapping[str, str]], like: Sequence[Mapping[str, str]] = ()) -> list[Hashable]:
         """For each row, its id and features: those that it, or else the rows `like` it, share with the pool."""
@@ -139,15 +163,29 @@ class Pool:
     def _shared(self, rows: Sequence[Mapping[str, str]]) -> list[str]:
         return [name for name in (*self.schema.columns("id"), *self.schema.feature_columns) if rows and name in rows[0]]
 
-    def search(self, words: str, most: int) -> list[int]:
-        """The first rows that hold all the words, in any case."""
+    def search(self, words: str) -> list[int]:
+        """The rows that hold all the words, in any case."""
         wanted = words.casefold().split()
-        found = (row for row, text in enumerate(self._searchable) if all(word in text for word in wanted))
-        return list(islice(found, most)) if wanted else []
+        return [row for row, text in enumerate(self._searchable) if wanted and all(word in text for word in wanted)]
 
     @cached_property
     def _searchable(self) -> list[str]:
-        return [" ".join(map(cell_text, row)).casefold() for row in zip(*self.table.columns.values(), strict=True)]
+        rows = zip(*map(self.table.cells, self.shown), strict=True)
+        return [" ".join(map(cell_text, row)).casefold() for row in rows]
+
+
+def as_pool(data: Any) -> Any:
+    """The data, with a list of files told from a list of texts."""
+    if not isinstance(data, list | tuple) or not all(map(is_path, data)):
+        return data
+    are_named_so = all(not isinstance(one, str) or _suffix(one) in (*TABLE_SUFFIXES, ".txt") for one in data)
+    if not (are_named_so and any(not isinstance(one, str) or os.path.isfile(one) for one in data)):  # noqa: PTH113
+        return data
+    return Paths(tuple(map(os.fsdecode, data))) if data[1:] else data[0]
+
+
+def _suffix(path: Any) -> str:
+    return Path(os.fsdecode(path).removesuffix(".gz")).suffix.lower()
 
 
 def _pair_up(
@@ -171,7 +209,7 @@ def _read_table(data: Any, options: ReadOptions, notify: Notify) -> RawTable:
     if is_matrix(data):
         raise InputError("A pool is texts or a table that a person can read. Give the matrix as a frame.")
     # Only a file that may be a text a line is read with a model's eyes. Any other is read as training would.
-    is_plain = is_path(data) and Path(os.fsdecode(data).removesuffix(".gz")).suffix.lower() not in TABLE_SUFFIXES
+    is_plain = is_path(data) and _suffix(data) not in TABLE_SUFFIXES
     table = joined(read_chunks(data, Request(options, notify, _A_LINE_A_TEXT if is_plain else None, predicting=True)))
     if table.matrix is not None:
         raise InputError(f"A pool is texts or a table that a person can read, and {table.source} is {table.form}.")

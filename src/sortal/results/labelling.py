@@ -36,10 +36,26 @@ class LabellingStatus(Displayed):
     """With `find`: the rows to answer before the search may stop, if no more of the class turn up."""
     found_at: list[int] = field(default_factory=list)
     """With `find`: how many rows had been read at each find."""
+    duplicates: int = 0
+    """Records that were merged into another of the same paper."""
 
     @property
     def found(self) -> int | None:
         return None if self.find is None else self.counts[self.find]
+
+    @property
+    def review(self) -> dict[str, int] | None:
+        """With `find`, the counts that a review reports. Here `found` is the records that its searches gave."""
+        if self.find is None:
+            return None
+        unread = self.remaining + self.skipped
+        return {
+            "found": self.duplicates + self.answered + unread,
+            "duplicates": self.duplicates,
+            "read": self.answered,
+            "included": len(self.found_at),
+            "unread": unread,
+        }
 
     @property
     def may_stop(self) -> bool:
@@ -78,9 +94,13 @@ class LabellingStatus(Displayed):
 
     def parts(self) -> list[Part]:
         counts = sorted(self.counts.items(), key=lambda pair: -pair[1])
-        return [f"{self.progress()} {self.verdict()}", *([Table("", ("class", "rows"), counts)] if counts else [])]
+        tables = [Table("", ("class", "rows"), counts)] if counts else []
+        return [f"{self.progress()} {self.verdict()}", *tables, *self.review_parts()]
+
+    def review_parts(self) -> list[Part]:
+        return [] if self.review is None else [Table("", ("records", "count"), list(self.review.items()))]
 
     def to_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("estimate", "learning_curve")}
         nested = {name: None if part is None else part.to_dict() for name, part in parts.items()}
-        return vars(self) | nested | {"found": self.found, "may_stop": self.may_stop}
+        return vars(self) | nested | {"found": self.found, "may_stop": self.may_stop, "review": self.review}

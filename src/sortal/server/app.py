@@ -87,5 +87,6 @@ def make_app(watched: WatchedModel, limits: Limits, token: str | None = None) ->
         """For Prometheus: requests, their latency, answers by label, and abstentions."""
         return metrics.reply(request.headers.get("accept", ""))
 
-    add_page(app, "index.html", "page.css", "try.css", "page.js", "answer.js", "dom.js", "form.js", "wording.js")
+    scripts = ("page.js", "answer.js", "dom.js", "form.js", "reach.js", "wording.js")
+    add_page(app, "index.html", "page.css", "try.css", *scripts)
     return app

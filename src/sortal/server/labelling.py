@@ -13,7 +13,7 @@ from sortal.messages import with_flags
 from sortal.server.plumbing import BearerToken, OwnSiteOnly, add_page, json_reply, read_body
 
 _MOST_BYTES = 1_000_000
-_State = list[str] | Literal["skipped"] | None
+_State = list[str] | Literal["skipped", "skipped twice"] | None
 _Short = Annotated[str, Query(max_length=500)]
 
 
@@ -23,12 +23,14 @@ class _Body(BaseModel):
 
 class _Change(_Body):
     row: int
+    key: str = Field(description="The row's content, by which it is found if the pool has changed.")
     seen: _State = Field(description="The row's state as the sender last saw it.")
     wanted: _State
 
 
-class _NewClass(_Body):
-    name: str
+class _ClassChange(_Body):
+    old: str | None
+    new: str | None
 
 
 _Parsed = TypeVar("_Parsed", bound=_Body)
@@ -40,29 +42,34 @@ def make_labelling_app(desk: Desk, token: str | None) -> FastAPI:
     routes = APIRouter(dependencies=[Security(BearerToken(token))] if token else [])
 
     @routes.get("/view")
-    async def view(tab: _Short = "", row: int | None = None) -> Response:
-        return await _reply(lambda: desk.view(tab, row))
+    async def view(tab: _Short = "", row: int | None = None, key: _Short = "") -> Response:
+        return await _reply(lambda: desk.view(tab, row, key))
 
     @routes.get("/overview")
     async def overview() -> Response:
         return await _reply(desk.overview)
 
     @routes.get("/search")
-    async def search(words: _Short) -> Response:
-        return await _reply(lambda: desk.search(words))
+    async def search(words: Annotated[str | None, Query(max_length=500)] = None, start: int = 0) -> Response:
+        return await _reply(lambda: desk.search(words, start))
+
+    @routes.get("/ris")
+    async def ris(every_answer: bool = False) -> Response:
+        return await _reply(lambda: desk.ris(every_answer))
 
     @routes.post("/change")
     async def change(request: Request) -> Response:
         asked = await _from_own_page(request, _Change)
-        return await _reply(lambda: desk.change(asked.row, asked.seen, asked.wanted))
+        return await _reply(lambda: desk.change(asked.row, asked.key, asked.seen, asked.wanted))
 
     @routes.post("/classes")
-    async def add_class(request: Request) -> Response:
-        asked = await _from_own_page(request, _NewClass)
-        return await _reply(lambda: desk.add_class(asked.name))
+    async def change_class(request: Request) -> Response:
+        asked = await _from_own_page(request, _ClassChange)
+        return await _reply(lambda: desk.change_class(asked.old, asked.new))
 
     app.include_router(routes)
-    add_page(app, "label.html", "label.js", "label.css", "page.css")
+    scripts = ("label.js", "label-row.js", "label-aside.js", "label-server.js", "dom.js", "reach.js")
+    add_page(app, "label.html", "label.css", "page.css", *scripts)
     return app
 
 

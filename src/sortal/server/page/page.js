@@ -3,7 +3,10 @@
 import { answer, topFor } from "./answer.js";
 import { byId, say } from "./dom.js";
 import { inputOf, rebuild, typedRow } from "./form.js";
+import { Unreachable, reach, untilBack } from "./reach.js";
 import { about } from "./wording.js";
+
+const DOWN = "The server does not answer. This page will go on when it does.";
 
 let model = null;
 let latest = 0; // A question or an edit outdates whatever was asked before it.
@@ -15,7 +18,7 @@ class Problem extends Error {
   }
 }
 
-async function problemOf(reply, token) {
+function problemOf(reply, token) {
   if (reply.status === 401) {
     return token
       ? new Problem("That token is wrong.", byId("token"))
@@ -25,27 +28,23 @@ async function problemOf(reply, token) {
     const most = model.limits.max_body.toLocaleString("en");
     return new Problem(`This is past the server’s limit of ${most} bytes. Shorten the text.`, inputOf());
   }
-  const { detail, column, problem } = await reply.json().catch(() => ({}));
+  const { detail, column, problem } = reply.content ?? {};
   if (reply.status !== 422) return new Problem(detail ?? `The server failed (${reply.status}).`);
   return new Problem(problem ? `${column}: ${problem}` : detail, inputOf(column));
 }
 
 async function call(route, body) {
   const token = byId("token").value.trim();
-  const bytes = String.fromCharCode(...new TextEncoder().encode(token));
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${bytes}` }) };
-  const reply = await fetch(route, { method: body ? "POST" : "GET", headers, body }).catch(() => {
-    throw new Problem("The server did not answer. Check that it is still running.");
-  });
+  const reply = await reach(route, { body, token });
   byId("unlock").hidden = reply.status !== 401;
   if (reply.status === 401) byId("token").focus();
-  if (!reply.ok) throw await problemOf(reply, token);
+  if (!reply.ok) throw problemOf(reply, token);
   return reply;
 }
 
 // Whether the form is still the one that was filled in. The file may have been replaced since the last question.
 async function describe() {
-  const found = await (await call("model")).json();
+  const found = (await call("model")).content;
   const earlier = model;
   model = found;
   byId("ask").hidden = false;
@@ -61,8 +60,8 @@ async function classify(isCurrent) {
   if (!(await describe()) || !isCurrent()) return;
   const row = typedRow();
   if (!row) throw new Problem(model.inputs[0]?.kind === "text" && inputOf() ? "Type a text first." : "Fill in at least one field first.", inputOf());
-  const reply = await call("predict", JSON.stringify({ rows: [row], top: topFor(model.rule), explain: true }));
-  const found = await reply.json();
+  const reply = await call("predict", { rows: [row], top: topFor(model.rule), explain: true });
+  const found = reply.content;
   if (!isCurrent()) return;
   // One model's cuts must not explain another's answer.
   if ((reply.headers.get("Sortal-Model") ?? model.id) !== model.id) return classify(isCurrent);
@@ -89,8 +88,10 @@ async function attempt(work, waiting = "") {
   byId("answer").classList.remove("stale");
   try {
     await work(isCurrent);
-  } catch ({ message, input }) {
+  } catch (error) {
     if (!isCurrent()) return;
+    if (error instanceof Unreachable) return waitFor(() => attempt(work, waiting), isCurrent);
+    const { message, input } = error;
     say("problem", message);
     input?.setAttribute("aria-invalid", "true");
     input?.setAttribute("aria-describedby", "problem");
@@ -98,6 +99,14 @@ async function attempt(work, waiting = "") {
     input?.scrollIntoView({ block: "center" });
   }
   if (isCurrent()) say("status", "");
+}
+
+async function waitFor(again, isCurrent) {
+  say("status", "");
+  say("problem", DOWN);
+  await untilBack();
+  if (isCurrent()) again();
+  else if (byId("problem").textContent === DOWN) clearProblem();
 }
 
 for (const [form, work, waiting] of [["unlock", describe], ["ask", classify, "Classifying…"]]) {
