@@ -163,7 +163,7 @@ def test_a_reviewer_reads_papers_by_keyboard_and_saves_the_included(page, tmp_pa
         page.click("#skip")
         page.press("2")
         assert list(labeller.answers.values()) == ["include", "exclude"]
-        assert page.text("review").split()[1::2] == ["80", "20", "2", "1", "58"]
+        assert page.each("#review dd") == ["80", "20", "2", "1", "58"]
         assert f"the {labeller.status().to_read} still to read" in page.text("needed")
         assert page.one("#found").get_attribute("aria-label") == "1 included of 2 read"
         page.click("#ris-found")

@@ -48,7 +48,7 @@ def command(
         runner = Runner.of(threads, progress=progress)
         model = load(model_path)
         evaluation = evaluate_data(
-            model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner, by, threshold
+            model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner, by, threshold, model_path
         )
         report.write(evaluation.made_from(model_path, data), progress)
     show(evaluation, as_json)

@@ -14,7 +14,7 @@ from sortal.data.schema import positive_class
 from sortal.decisions.decider import DEEP_LIST
 from sortal.decisions.shortlist import Shortlist
 from sortal.decisions.targets import rates_under_a_threshold, with_threshold
-from sortal.errors import InputError, listed
+from sortal.errors import InputError, counted, listed
 from sortal.messages import Message, option, worded
 from sortal.metrics.scorecard import Answers, Scorecard, mean_one
 from sortal.model.drift import DriftMonitor
@@ -46,6 +46,7 @@ def evaluate_data(
     runner: Runner,
     by: Column | None = None,
     threshold: float | None = None,
+    model_file: str | None = None,
 ) -> Evaluation:
     runner.progress.start("Reading")
     schema, known, costs = pipeline.schema, pipeline.labels, pipeline.decider.costs
@@ -76,6 +77,8 @@ def evaluate_data(
         runner.progress.warn(warning)
     whole = evaluation(card, groups=related, target=target)
     by_column = next(iter(dataset.kept), None)
+    model = f"{training.method}, trained on {counted(training.rows, 'row')} with {counted(len(known), 'label')}"
+    whole = replace(whole, model=model, model_file=model_file)
     return replace(whole, by=parts, by_column=by_column, warnings=warnings, positive_labels=schema.positive_labels)
 
 

@@ -33,7 +33,8 @@ class Model:
     model was trained on. Keywords such as `encoding` say how to read a file.
     """
 
-    def __init__(self, pipeline: Pipeline, training: Training) -> None:
+    def __init__(self, pipeline: Pipeline, training: Training, file: str | None = None) -> None:
+        self._file = file
         self.pipeline = pipeline
         """For Sortal's own commands. Unlike the rest, its parts may change between releases."""
         self.training = training
@@ -154,8 +155,9 @@ class Model:
         **reading: Any,
     ) -> Evaluation:
         """The model's scores on labelled data, or on texts and their `labels`; with `by`, for each value too."""
+        options, runner = ReadOptions.of(**reading), Runner.of(threads)
         return evaluate_data(
-            self.pipeline, self.training, data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold
+            self.pipeline, self.training, data, labels, options, runner, by, threshold, self._file
         ).made_from(self.training.sources, data)
 
     @taking(ReadOptions)
@@ -213,4 +215,4 @@ def load(path: PathLike) -> Model:
         training = replace(
             training, positive=pipeline.labels[positive], positive_labels=pipeline.schema.positive_labels
         )
-    return Model(pipeline, training.made_from(path))
+    return Model(pipeline, training.made_from(path), str(path))

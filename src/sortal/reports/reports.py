@@ -79,13 +79,24 @@ def _evaluation_report(evaluation: EvaluationResult, quote_rows: bool) -> Page:
             "rows, as a value so rare may give a row away. " + worded("To see them, add {quote_rows:True}.")
         )
     sections = [
-        Section("Summary", [weakest_sentence(evaluation), *summary]),
+        Section("Summary", [_subjects(evaluation), weakest_sentence(evaluation), *summary]),
         target_section(evaluation, evaluation.target),
         labels_section(evaluation),
         mistakes_section(evaluation.judged, quote_rows),
         probabilities_section({"": evaluation}),
     ]
-    return (_title("An evaluation", "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
+    subject = "An evaluation" + ("" if evaluation.model_file is None else f" of {_short(evaluation.model_file)}")
+    return (_title(subject, "on", evaluation), evaluation.headline(), sections, evaluation.warnings)
+
+
+def _subjects(evaluation: EvaluationResult) -> Table:
+    """Which model was scored on which data, as a report is read far from the call that made it."""
+    file, dataset = evaluation.model_file, evaluation.judged.dataset
+    facts = {
+        "Model": [file and _short(file), evaluation.model],
+        "Data": [None if dataset is None else _short(dataset.source), counted(evaluation.rows, "row")],
+    }
+    return Table("", (), [(name, ": ".join(filter(None, parts))) for name, parts in facts.items() if any(parts)])
 
 
 def _comparison_report(comparison: ComparisonResult, quote_rows: bool) -> Page:
@@ -111,7 +122,12 @@ def _comparison_report(comparison: ComparisonResult, quote_rows: bool) -> Page:
 
 def _title(subject: str, joint: str, evaluation: EvaluationResult | None) -> str:
     dataset = None if evaluation is None else evaluation.judged.dataset
-    return subject if dataset is None else f"{subject} {joint} {'/'.join(PurePath(dataset.source).parts[-2:])}"
+    return subject if dataset is None else f"{subject} {joint} {_short(dataset.source)}"
+
+
+def _short(path: str) -> str:
+    """A file's name with its folder's, which says which it is without giving away where it lies."""
+    return str(PurePath(*PurePath(path).parts[-2:]))
 
 
 def _lists_labels(part: Table | str) -> bool:

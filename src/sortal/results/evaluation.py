@@ -66,6 +66,9 @@ class EvaluationResult(Scores):
     warnings: list[DataWarning] = field(default_factory=list)
     positive_labels: tuple[str, ...] = ()
     """Those that were merged into the positive class."""
+    model: str | None = None
+    """What was scored, in words."""
+    model_file: str | None = None
 
     @classmethod
     def of(

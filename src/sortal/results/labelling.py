@@ -79,7 +79,9 @@ class LabellingStatus(Displayed):
             if (self.to_read or 0) <= self.skipped:
                 skipped = counted(self.to_read or 0, "skipped row")
                 return f"{found} Answer the {skipped}: a skipped row may be {self.find!r}, so it is too early to stop."
-            return f"{found} Keep going: at least {self.to_read:,} more to read, to be sure that 95% are found."
+            if not self.found:
+                return f"{found} Keep going, or search for one that you know of, which helps to find the others."
+            return f"{found} Keep going: {self.to_read:,} more to read, if no more turn up."
         if self.estimate is None:
             return f"No estimate yet: it needs more rows drawn at random, and there are {self.random:,} so far."
         metric, curve = self.estimate.metric, self.learning_curve

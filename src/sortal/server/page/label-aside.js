@@ -46,7 +46,7 @@ function drawFinds({ found_at: finds, answered, to_read: needed, review, find, m
     label("rows read", (left + right) / 2, bottom + 16, "middle"), label(figure(width), right, bottom + 16, "end"),
   );
   byId("needed").textContent = may_stop ? "No more reading is needed." : `Dashed: the ${figure(needed)} still to read, if none of them is “${find}”.`;
-  byId("review").replaceChildren(...Object.entries(review).map(([name, count]) => element("div", {}, element("dt", {}, name), element("dd", {}, figure(count)))));
+  byId("review").replaceChildren(...Object.entries(review).map(([name, count]) => element("div", {}, element("dt", {}, name === "found" ? "records found" : name), element("dd", {}, figure(count)))));
 }
 
 function drawCurve(curve) {

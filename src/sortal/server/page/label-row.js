@@ -57,5 +57,6 @@ export function drawChoices([near, below], { here, ticked, counts, choose }) {
   byId("filter").placeholder = near.length ? "Type to find or add a class" : "Type this row's class, and press Enter";
   byId("filter").setAttribute("aria-activedescendant", `choice${here}`);
   // It stays in view under a long text, unless it would hide most of that.
-  byId("answering").classList.toggle("pinned", byId("answering").offsetHeight < innerHeight / 2);
+  const height = byId("answering").offsetHeight, isPinned = byId("answering").classList.toggle("pinned", height < innerHeight / 2);
+  document.documentElement.style.scrollPaddingBottom = `${isPinned ? height : 0}px`; // Space must not scroll past the lines that it hides.
 }

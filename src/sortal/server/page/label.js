@@ -228,7 +228,7 @@ function workFor({ key, target, ctrlKey, metaKey, repeat }) {
     return Object.assign(() => {
       here = Math.max(view.multi_label ? -1 : 0, Math.min(choices.length - 1, here + (key === "ArrowDown" ? 1 : -1)));
       redraw(true);
-      byId(`choice${here}`)?.scrollIntoView({ block: "nearest" });
+      document.querySelector("#others .here, #answering:not(.pinned) .here")?.scrollIntoView({ block: "nearest" });
     }, { repeats: repeat });
   }
   if (isTyping) return null;
