@@ -57,8 +57,8 @@ def _kinds(encoder):
     rich = {"features": "words+bigrams+trigrams+chars", "stemmer": "porter", "stop_words": "english", "opening": 0.6}
     yield "text-rich", texts[:20], labels[:20], QUICK | rich | {"idf_power": 0.75, "char_weight": 2}, {}
     yield "text-many-classes", *single_label(120, [f"c{at}" for at in range(40)], noise=0.3), QUICK, {}
-    yield "text-abstaining", *single_label(90, noise=0.5), QUICK | {"min_accuracy": 0.9}, {}
-    yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9}, {}
+    yield "text-abstaining", *single_label(90, noise=0.5), QUICK | {"min_accuracy": 0.7, "confidence": 0.5}, {}
+    yield "text-positive", texts, labels, QUICK | {"positive": "R&D", "min_recall": 0.9, "confidence": 0.5}, {}
     yield "tags-rcut", *tags, QUICK | {"threshold_rule": "rcut"}, {}
     yield "tags-sparse-weights", *tags, QUICK, {"sortal.scorers.linear._MOST_DENSE": 0}
     narrowed = {"sortal.methods.common.reduced.ReducedMethod.widest": lambda *_: 8}
