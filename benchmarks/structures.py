@@ -107,7 +107,7 @@ def entities(world):
         np.arange(2 * (world.rows + NEW_ROWS)), random.integers(each - 1, each + 2, 2 * (world.rows + NEW_ROWS))
     )
     owners = owners[: world.rows + NEW_ROWS]
-    owners[world.rows :] += 1
+    owners[world.rows :] = owners[world.rows] + 1 + np.arange(NEW_ROWS)  # Each new row is of a new person.
     hidden, traits = world.draw(len(owners)), world.draw(owners[-1] + 1)[owners]
     steady_share = random.choice([0.0, 0.5]) if world.as_text else random.choice([0.3, 0.6])
     hidden = np.where(np.arange(world.width) < steady_share * world.width, traits, hidden)

@@ -70,6 +70,13 @@ def stored_offsets(arrays: Arrays, name: str, pieces: int | None, total: int) ->
     return offsets
 
 
+def rounded_outward(low: Array, high: Array) -> tuple[Array, Array]:
+    """The ends of ranges, to about a hundredth of their widths, so that they give away no row's exact value."""
+    widths = np.where(high > low, high - low, 1)
+    steps = 10.0 ** np.clip(np.floor(np.log10(widths)) - 2, -300, 300)
+    return np.floor(low / steps) * steps, np.ceil(high / steps) * steps
+
+
 def prefixed(prefix: str, arrays: Arrays) -> dict[str, Array]:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 

@@ -16,7 +16,7 @@ from sortal.data.warnings import DataWarning
 from sortal.diagnosis.entities import entity_column
 from sortal.diagnosis.hindsight import check_hindsight
 from sortal.diagnosis.noise import noise_columns
-from sortal.diagnosis.order import sorted_references, time_column
+from sortal.diagnosis.order import orders_of, sorted_references
 from sortal.diagnosis.oversampling import copied_class, interpolated_rows
 from sortal.diagnosis.probe import Probe
 from sortal.errors import listed
@@ -102,11 +102,21 @@ def _with_groups(found: Diagnosis, probe: Probe) -> Diagnosis:
 
 
 def _with_time(found: Diagnosis, options: TrainOptions, probe: Probe) -> Diagnosis:
-    if not (order := time_column(found.data, options.reading, probe)):
-        return found
-    name, times, helps = order
-    found = replace(found, data=replace(found.data, times=times)).noting(Inference("time", name))
-    return found.without([name], "time") if found.schema.roles[name] in ("numeric", "ignored") and not helps else found
+    idle = []
+    for name, times, helps in orders_of(found.data, options.reading, probe):
+        role = found.schema.roles[name]
+        if times is not None:
+            found = replace(found, data=replace(found.data, times=times)).noting(Inference("time", name))
+            is_a_feature = role == "categorical" and len(found.data.feature_names) == 1
+            if role in ("numeric", "categorical", "ignored") and not (helps or is_a_feature):
+                found = found.without([name], "time")
+        elif role == "numeric" and not helps and name in _unnamed_columns(found.schema, options):
+            idle.append(name)
+    if idle and len(idle) < len(found.data.feature_names):
+        said = f"Left out {listed(idle)}, which only orders the rows, and which new rows will run past. "
+        probe.runner.progress.notice(said + worded("To keep it, name it with {numeric}."))
+        found = found.without(idle)
+    return found
 
 
 def _unnamed_columns(schema: Schema, options: TrainOptions) -> list[str]:

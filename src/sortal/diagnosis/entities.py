@@ -96,7 +96,7 @@ def _is_no_category(name: str, groups: Array, data: LabelledData) -> bool:
         return False
     if np.mean(groups[1:] == groups[:-1]) > (1 - len(sizes) / len(groups)) / 2:
         return True
-    if name not in data.numbers and (usual <= _FEW_ROWS or sizes.var() < sizes.mean() / 3):
+    if usual <= _FEW_ROWS or sizes.var() < sizes.mean() / 3:
         return True
     return _has_a_companion(name, groups, data)
 

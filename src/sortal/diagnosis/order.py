@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,16 @@ from sortal.tuning.validation import later_rows
 
 _FEWEST_ROWS, _FEWEST_TIMES = 100, 5
 _MOST_PROBED = 3
-_STANDARD_ERRORS = 2.5
+_STANDARD_ERRORS, _SHARE_FITTED = 2.5, 0.75
 _TIMESTAMPS = ((6e8, 2.3e9), (6e11, 2.3e12), (6e14, 2.3e15), (6e17, 2.3e18), (19_700_101, 20_501_231))
 """From 1989 to 2042 in seconds since 1970, or in finer units; and dates written as 20240331."""
 _NAMES_OF_TIMES = re.compile(r"\b(time|timestamp|date|day|week|month|quarter|year|period|created|epoch)\b")
-_NAMES_OF_REFERENCES = re.compile(
-    r"\b(ref|reference|serial|sequence|seq|(ticket|order|case|invoice|record) (no|number))$"
-)
+_NAMES_OF_REFERENCES = re.compile(r"\b(ref|reference|serial|sequence|seq|no|nr|num|number|ticket|order|invoice|entry)$")
+_NAMES_OF_AMOUNTS = re.compile(r"score|amount|price|cost|income|salary|area|size|weight|count|total|value|balance")
+_NAMES_OF_PERIODS = re.compile(r"\b(date|month|week|quarter|period)$")
+_PERIOD = re.compile(r"(19|20)\d\d[-/. ]?(Q[1-4]|W?\d\d)", re.IGNORECASE)
+_PERIODS = ((197_001, 205_053), (25_569, 55_000))
+"""Months or weeks written as 202403, and a spreadsheet's days."""
 _NAMES_OF_BIRTHDAYS = re.compile(r"birth|born|\bdob\b")
 
 
@@ -34,39 +38,51 @@ def sorted_references(data: LabelledData, known: Collection[str]) -> list[str]:
     found = [
         name
         for name, numbers in data.numbers.items()
-        if name not in known and _counts_rows(name, numbers) and _sorts_classes(numbers, data)
+        if name not in known and _may_count_rows(name, numbers) and _sorts_classes(numbers, data)
     ]
     return found if len(found) < len(data.feature_names) else []
 
 
-def time_column(data: LabelledData, options: ReadOptions, probe: Probe) -> tuple[str, Array, bool] | None:
-    """The column along which the probe does clearly worse on later rows than on random ones, with each row's time.
+class Order(NamedTuple):
+    name: str
+    times: Array | None
+    """Each row's, if the probe does clearly worse on later rows than on random ones."""
+    helps: bool
+    """Whether the column, as a feature, helps to foretell later rows."""
 
-    The last item says whether the column, if it is a feature, helps to foretell later rows.
-    """
-    if data.size < _FEWEST_ROWS:
-        return None
-    sample, plain = probe.sample(data), None
-    for name, times in islice(_orders(sample, options), _MOST_PROBED):
+
+def orders_of(data: LabelledData, options: ReadOptions, probe: Probe) -> Iterator[Order]:
+    """The columns that order the rows, up to the first along which the pattern changes."""
+    sample = probe.sample(data)
+    candidates = list(islice(_orders(sample, options), _MOST_PROBED)) if data.size >= _FEWEST_ROWS else []
+    if not candidates or not (folds := probe.folds(sample)):
+        return
+    # Fits on earlier rows have fewer, which must not pass for a change.
+    random, groups = (
+        np.random.default_rng(probe.seed),
+        np.arange(sample.size) if sample.groups is None else sample.groups,
+    )
+    fewer = [one._replace(training=one.training[random.random(len(one.training)) < _SHARE_FITTED]) for one in folds]
+    plain = probe.losses(sample, fewer)
+    for name, times in candidates:
         with suppress(InputError):  # No row may be later than another group's, or a date beyond the sample may be bad.
-            splits = later_rows(sample, times, FOLDS).splits
-            if plain is None and not (folds := probe.folds(sample)):
-                return None
-            plain, later = plain or probe.losses(sample, folds), probe.losses(sample, splits)
-            if later.exceed(
-                plain, np.arange(sample.size) if sample.groups is None else sample.groups, _STANDARD_ERRORS
-            ):
-                helps = name in data.numbers and (
-                    len(data.feature_names) == 1
-                    or probe.losses(sample.without([name]), splits).brier.mean() > 1.02 * later.brier.mean()
-                )
-                return name, times if sample is data else _times(name, data, options), helps
-    return None
+            later = probe.losses(sample, splits := later_rows(sample, times, FOLDS, with_gap=True).splits)
+            helps = name in data.numbers and (
+                len(data.feature_names) == 1
+                or probe.losses(sample.without([name]), splits).exceed(later, groups, _STANDARD_ERRORS)
+            )
+            changes = later.exceed(plain, groups, _STANDARD_ERRORS)
+            yield Order(name, _times(name, data, options) if changes else None, helps)
+            if changes:
+                return
 
 
 def _orders(data: LabelledData, options: ReadOptions) -> Iterator[tuple[str, Array]]:
     """Each column that may be the rows' time, with its times. Dates come first."""
     dates = [name for name, cells in data.unused.items() if _is_dated(name, cells)]
+    dates += [
+        name for name in (*data.unused, *data.categories) if name not in dates and _periods(name, data) is not None
+    ]
     numbers = [name for name, own in data.numbers.items() if name not in data.sources and _is_a_time(name, own)]
     for name in (*dates, *numbers):
         with suppress(InputError):
@@ -78,10 +94,19 @@ def _orders(data: LabelledData, options: ReadOptions) -> Iterator[tuple[str, Arr
 
 def _times(name: str, data: LabelledData, options: ReadOptions) -> Array:
     """A row with no time is put before the others, so it is only ever fitted on."""
-    times = data.numbers[name] if name in data.numbers else times_in(data.unused[name], options)
+    times = data.numbers[name] if name in data.numbers else _periods(name, data)
+    times = times_in(data.unused[name], options) if times is None else times
     if np.isnan(times).mean() > 0.1:
         raise InputError(f"Column {name!r} has too many gaps.")
     return np.where(np.isnan(times), np.nanmin(times), times)
+
+
+def _periods(name: str, data: LabelledData) -> Array | None:
+    """The ranks of cells such as 2024-03 or 2024 Q1, which sort as texts."""
+    cells = data.unused.get(name) or data.categories[name]
+    if name in data.sources or not all(_PERIOD.fullmatch(cell or "") for cell in cells):
+        return None
+    return np.unique(np.array(cells), return_inverse=True)[1].astype(np.float64)
 
 
 def _is_dated(name: str, cells: list[str]) -> bool:
@@ -95,24 +120,29 @@ def _is_a_time(name: str, numbers: Array) -> bool:
     known = numbers[~np.isnan(numbers)]
     if not len(known) or _NAMES_OF_BIRTHDAYS.search(folded(name)):
         return False
-    if any(low <= known.min() and known.max() <= high for low, high in _TIMESTAMPS):
+    ranges = _TIMESTAMPS + _PERIODS * bool(_NAMES_OF_PERIODS.search(folded(name)))
+    if any(low <= known.min() and known.max() <= high for low, high in ranges):
         return True
-    return _counts_rows(name, numbers) or (_NAMES_OF_TIMES.search(folded(name)) is not None and _rises(known))
+    if _NAMES_OF_TIMES.search(folded(name)) and (_rises(known) or _rises(-known)):
+        return True
+    if not _may_count_rows(name, numbers):
+        return False
+    steps = np.diff(np.sort(numbers))  # Those of a sorted measurement vary as much as their mean.
+    return bool(_NAMES_OF_REFERENCES.search(folded(name)) or steps.std() < 0.75 * steps.mean())
 
 
-def _counts_rows(name: str, numbers: Array) -> bool:
+def _may_count_rows(name: str, numbers: Array) -> bool:
     """Whether they are distinct whole numbers that are named as references, or run through the file at an even pace.
 
-    A measurement that the file is sorted by has no even pace, since its extremes are rare.
+    Most measurements that a file is sorted by have no even pace, since their extremes are rare.
     """
     is_named = _NAMES_OF_REFERENCES.search(folded(name)) is not None
     if len(numbers) < 20 or not (is_named or _rises(numbers) or _rises(-numbers)) or (numbers % 1 != 0).any():
         return False
-    ordered = np.sort(numbers)
-    if np.count_nonzero(np.diff(ordered)) < 0.9 * (len(ordered) - 1):
+    steps = np.diff(np.sort(numbers))
+    if np.mean(steps > 0) < 0.9 or (not is_named and _NAMES_OF_AMOUNTS.search(folded(name))):
         return False
-    gaps = np.array_split(np.diff(ordered), 10)
-    paces = np.array([np.median(part) for part in gaps])
+    paces = np.array([np.median(part) for part in np.array_split(steps, 10)])
     return bool(is_named or max(paces[0], paces[-1]) <= 2 * np.median(paces) + 1)
 
 

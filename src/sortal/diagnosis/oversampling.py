@@ -10,9 +10,9 @@ from sortal.features.tables.numbers import LARGEST, mostly_full
 from sortal.runners.threads import checkpoint
 
 _MOST_CLASSES, _FEWEST_ROWS, _MOST_COLUMNS = 20, 30, 64
-_LEAST_EXCESS = 2.5
+_LEAST_EXCESS, _LEAST_SHARE_COPIED = 2.5, 0.4
 _NEIGHBOURS, _ROWS_TO_TEST, _ROWS_AT_ONCE = 24, 40, 256
-_OFF_THE_LINE = 0.01  # Of the segment's length. Rounding moves a row about so far.
+_FINEST_STEP, _TIMES_CHANCE, _FEWEST_ORIGINALS = 1e-4, 2, 6
 _LEAST_SHARE_BETWEEN, _LEAST_COSINE = 0.25, 0.9
 
 
@@ -37,6 +37,9 @@ def copied_class(data: LabelledData, probe: Probe) -> tuple[str, Array] | None:
         by_chance = sum(np.log(_collisions(column[own])) for column in columns)
         excesses[label] = np.log(_collisions(rows[own])) - max(by_chance, -2 * np.log(len(own)))
     copied, plain = min(distinct, key=distinct.__getitem__), max(distinct, key=distinct.__getitem__)
+    counts = np.unique(rows[classes[copied]], return_counts=True)[1]
+    if np.mean(counts > 1) < _LEAST_SHARE_COPIED:  # A few common rows, such as all zeros, are no copies.
+        return None
     if excesses[copied] - max(excesses[plain], 0) < np.log(_LEAST_EXCESS) or distinct[copied] > 0.75 * distinct[plain]:
         return None
     return data.labels.names[copied], np.unique(fingerprints(data), return_inverse=True)[1]
@@ -47,18 +50,22 @@ def interpolated_rows(data: LabelledData) -> Array:
 
     In three or more dimensions, real rows do not.
     """
-    cells = _measurements(data) if _applies(data) else None
-    if cells is None:
-        return np.zeros(0, int)
-    classes, shares = _classes(data), {}
-    for label, own in classes.items():
-        tested = np.random.default_rng(0).permutation(len(own))[:_ROWS_TO_TEST]
-        shares[label] = _are_between(cells[own], tested).mean()
-    least, found = max(_LEAST_SHARE_BETWEEN, 4 * min(shares.values(), default=1)), [np.zeros(0, int)]
-    for own in (own for label, own in classes.items() if shares[label] >= least):
+    cells, rounding = _measurements(data) if _applies(data) else (None, 0.0)
+    found, random = [np.zeros(0, int)], np.random.default_rng(0)
+    for own in () if cells is None else _classes(data).values():
+        assert cells is not None
+        tested = random.permutation(len(own))[:_ROWS_TO_TEST]
+        if (share := _are_between(cells[own], tested, rounding).mean()) < _LEAST_SHARE_BETWEEN:
+            continue
+        # Dense or tightly related measurements line up by chance, and do so still when they are nudged.
+        nudged = cells[own] + random.normal(0, 2 * rounding, cells[own].shape)
+        if share < _TIMES_CHANCE * _are_between(nudged, tested, rounding).mean():
+            continue
+        made, kept = [], own
         # A segment's ends may not be among a row's neighbours until the rows between them are gone.
-        while len(own) > 2 and (between := _are_between(cells[own], np.arange(len(own)))).any() and not between.all():
-            found, own = [*found, own[between]], own[~between]
+        while len(kept) > 2 and (between := _are_between(cells[kept], np.arange(len(kept)), rounding)).any():
+            made, kept = [*made, kept[between]], kept[~between]
+        found += made if len(kept) >= _FEWEST_ORIGINALS else []
     return np.sort(np.concatenate(found))
 
 
@@ -83,19 +90,30 @@ def _collisions(values: Array) -> float:
     return float(max((counts * (counts - 1.0)).sum(), 1) / (len(values) * (len(values) - 1.0)))
 
 
-def _measurements(data: LabelledData) -> Array | None:
-    """[rows, columns] of the finely measured numbers, standardised. On a coarse grid, real rows line up too."""
+def _measurements(data: LabelledData) -> tuple[Array | None, float]:
+    """[rows, columns] of the finely measured numbers, standardised, and how far rounding may have moved a row.
+
+    On a coarse grid, real rows line up too.
+    """
     step = data.size // 300 + 1
     columns = [
         np.clip(one.astype(np.float64), -LARGEST, LARGEST)
         for one in [*data.numbers.values(), *_matrix_columns(data)][:_MOST_COLUMNS]
         if len(np.unique(one[::step])) > len(one[::step]) / 2 and not np.isnan(one).any()
     ]
-    return np.column_stack([(one - one.mean()) / (one.std() or 1) for one in columns]) if len(columns) >= 3 else None
+    if len(columns) < 3:
+        return None, 0.0
+    columns = [(one - one.mean()) / one.std() for one in columns]
+    return np.column_stack(columns), float(np.linalg.norm([_step(one) for one in columns]))
 
 
-def _are_between(cells: Array, tested: Array) -> Array:
-    """For each tested row, whether it lies on a segment between two of its neighbours."""
+def _step(numbers: Array) -> float:
+    """About the unit that they were rounded to."""
+    return float(np.clip(np.diff(np.unique(numbers)).min(), _FINEST_STEP, None))
+
+
+def _are_between(cells: Array, tested: Array, rounding: float) -> Array:
+    """For each tested row, whether it lies on a segment between two of its neighbours, but for rounding."""
     found, squares, count = [], np.square(cells).sum(axis=1), min(_NEIGHBOURS + 1, len(cells) - 1)
     for some in np.split(tested, range(_ROWS_AT_ONCE, len(tested), _ROWS_AT_ONCE)):
         checkpoint()
@@ -105,6 +123,6 @@ def _are_between(cells: Array, tested: Array) -> Array:
         lengths = np.einsum("rii->ri", products)
         one, other = lengths[:, :, None], lengths[:, None, :]
         # The square of the row's distance from the line is (one·other − product²) / segment², by the triangle's area.
-        is_on_line = one * other - products**2 <= (_OFF_THE_LINE * (one + other - 2 * products)) ** 2
+        is_on_line = one * other - products**2 <= rounding**2 * (one + other - 2 * products)
         found.append((is_on_line & (products < -_LEAST_COSINE * np.sqrt(one * other))).any(axis=(1, 2)))
     return np.concatenate(found)

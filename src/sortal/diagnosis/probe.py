@@ -10,6 +10,7 @@ from sortal.data.dataset import LabelledData
 from sortal.methods.base import Fold
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
+from sortal.runners.memory import Memory
 from sortal.runners.progress import Unannounced
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
@@ -22,7 +23,7 @@ MOST_ROWS = 4000
 FOLDS = 4
 _LINEAR: Grid = {"lam": (0.3,), "positive_weight": (1.0,)}
 _TREES: Grid = {"rounds": (20,), "learning_rate": (0.3,), "leaves": (31,), "leaf_rows": (3,)}
-_MOST_LABELS_FOR_TREES = 10
+_MOST_LABELS_FOR_TREES, _BYTES_FOR_TREES = 10, 150_000_000
 _LEAST_FALL, _LEAST_RISE = 0.02, 0.15  # In accuracy, or as a share of the Brier score.
 
 
@@ -73,7 +74,7 @@ class Probe:
         strict, loose = self.folds(grouped), self.folds(plain)
         assert grouped.groups is not None
         return bool(strict and loose) and self.losses(plain, strict).exceed(
-            self.losses(plain, loose), grouped.groups, 2
+            self.losses(plain, loose), grouped.groups, 1
         )
 
     def losses(self, data: LabelledData, splits: list[Fold]) -> Losses:
@@ -81,8 +82,9 @@ class Probe:
         parts = np.repeat(np.arange(len(splits)), [len(fold.held_out) for fold in splits])
         folds = Folds(splits, parts, np.arange(data.size), "probe")
         task = Task(data, folds, data.labels.kind.default_metric, self.positive, self.seed)
-        search = Search.of(task, replace(self.runner.local, progress=Unannounced(self.runner.progress)))
-        is_linear = data.texts or len(data.labels.names) > _MOST_LABELS_FOR_TREES or why_no_lightgbm()
+        quiet, has_room = Unannounced(self.runner.progress), self.runner.memory.limit >= _BYTES_FOR_TREES
+        search = Search.of(task, replace(self.runner.local, progress=quiet, memory=Memory.of_this_machine()))
+        is_linear = data.texts or len(data.labels.names) > _MOST_LABELS_FOR_TREES or not has_room or why_no_lightgbm()
         method, grid = (METHODS["squared-svm"], _LINEAR) if is_linear else (METHODS["trees"], _TREES)
         search.try_grid(method, starting_grid(search, method, grid)[0])
         card, order = search.judge.scorecard(search.log.cross_fitted()), np.argsort(folds.order)

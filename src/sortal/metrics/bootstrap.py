@@ -82,7 +82,7 @@ def intervals(
 
     In it each row also moves the other rows' answers, and the final fit gains much from the rows that a fold lacks.
     """
-    resamples, smallness = resampling(groups, seed), cross_validated / (1 + len(groups) / 200)
+    resamples, smallness = resampling(groups, seed), cross_validated / (1 + len(np.unique(groups)) / 200)
     found = {
         name: interval(card, name, resamples, 1 + 0.6 * smallness)
         for name in card.metric_names(tuned_for)

@@ -20,8 +20,11 @@ _FEWEST_OF_A_CLASS, _FEWEST_OF_A_NEW_CLASS = 2, 4
 _LARGEST_PRIOR_RATIO = 3
 
 
-def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
-    """The later half of the rows, in periods that are each judged by a fit on everything before them."""
+def later_rows(dataset: LabelledData, times: Array, count: int, with_gap: bool = False) -> Folds:
+    """The later half of the rows, in periods that are each judged by a fit on everything before them.
+
+    `with_gap` keeps the last period before it out of each fit, since a model is used for longer than one period.
+    """
     ordered = np.sort(times)
     starts = np.unique(ordered[np.linspace(len(times) / 2, len(times), count, endpoint=False).astype(int)])
     starts = starts[starts > ordered[0]]
@@ -33,7 +36,8 @@ def later_rows(dataset: LabelledData, times: Array, count: int) -> Folds:
     times = known
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         held_out = np.flatnonzero((times >= start) & (times < end))
-        earlier = times < start
+        gap = with_gap * len(times) // (2 * count)
+        earlier = times < max(ordered[max(np.searchsorted(ordered, start) - gap, 0)], np.nextafter(ordered[0], np.inf))
         if dataset.groups is not None:
             earlier &= ~np.isin(dataset.groups, dataset.groups[held_out])
         if earlier.any() and len(held_out):

@@ -42,7 +42,7 @@ from sortal.workflows.recipe import Recipe
 
 _FEWEST_ROWS_FOR_THRESHOLDS = 20
 _FEWEST_ROWS_TO_JUDGE = 3
-_ROWS_FOR_ONE_FOLD = 2500
+_ROWS_FOR_ONE_FOLD, _STRETCHES = 2500, 8
 
 
 class Fitted(NamedTuple):
@@ -154,7 +154,7 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         task.metric,
         task.data,
         folds.order,
-        folds.groups[folds.order],
+        _units(fitted)[folds.order],
         task.seed,
         cross_validated=len(folds.splits) > 1,
     )
@@ -217,6 +217,15 @@ def _record(fitted: Fitted, pipeline: Pipeline, rules: DecisionRules) -> Trainin
         warnings=[*diagnosis.warnings, *folds.warnings, *few],
         options=options.record(),
     )
+
+
+def _units(fitted: Fitted) -> Array:
+    """For each row, what it is resampled with. Where the pattern changes, that is a stretch of time."""
+    task = fitted.search.task
+    if task.data.times is None or all(one.kind != "time" for one in fitted.plan.diagnosis.inferred):
+        return task.folds.groups
+    judged = np.sort(task.data.times[task.folds.order])
+    return np.asarray(np.searchsorted(judged, task.data.times) * _STRETCHES // len(judged))
 
 
 def _on_known_groups(fitted: Fitted) -> float | None:

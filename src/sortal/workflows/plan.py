@@ -146,7 +146,7 @@ def _with_folds(diagnosis: Diagnosis, options: TrainOptions, notify: Notify) -> 
         dev = read_test(*rows_and_labels(options.dev), diagnosis.schema, options.reading, notify, data.labels.names)
         return with_dev(data, dev, options.seed, notify)
     if data.times is not None:
-        return data, later_rows(data, data.times, options.folds)
+        return data, later_rows(data, data.times, options.folds, with_gap=not options.time)
     if data.draws is not None:
         return data, from_random_rows(data, options.folds, options.seed)
     folds = make_folds(data, data.labels.matrix, options.folds, options.seed)

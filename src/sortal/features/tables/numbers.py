@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Matrix, require, stored
+from sortal.arrays import Array, Arrays, Matrix, require, rounded_outward, stored
 
 LARGEST = 1e100  # Sums of squares stay finite.
 _SPANS_TO_A_FENCE = 3
@@ -66,4 +66,4 @@ def _fences(ordered: Array) -> tuple[Array, Array]:
     trimmed = -(-ordered.shape[1] // 100) if ordered.shape[1] >= 10 else 0
     middle = ordered[:, [trimmed, -1 - trimmed]].T
     low, high = np.where(middle[0] == middle[1], ordered[:, [0, -1]].T, middle)
-    return low - _SPANS_TO_A_FENCE * (high - low), high + _SPANS_TO_A_FENCE * (high - low)
+    return rounded_outward(low - _SPANS_TO_A_FENCE * (high - low), high + _SPANS_TO_A_FENCE * (high - low))
