@@ -121,6 +121,21 @@ def test_a_table_keeps_no_lone_category_and_no_address(tmp_path, count):
     assert not re.search("|".join(["desk", "post.org", *towns[::5]]).encode(), content)
 
 
+def test_the_stored_ranges_of_a_number_give_no_cell_back():
+    cells = np.random.default_rng(0).integers(10**12, 10**13, 300).astype(float)
+    pipeline = sortal.train({"x": cells, "label": np.arange(300) % 2}, method="logistic").pipeline
+    scaling, edges = pipeline.members[0].view.features.scaling, pipeline.summary.columns["x"].edges
+    for low, high, spans in ((edges[0], edges[-1], 5), (scaling.lows[0], scaling.highs[0], 7 / 3)):
+        assert np.abs(cells[:, None] - [low + (high - low) / spans, high - (high - low) / spans]).min() > 1e5
+
+
+@pytest.mark.parametrize(
+    "category", ["9123-4567", "19850710-4430", "1985-07-12-4433", "415.5552671", "4111_1111_1111", "415 – 555 – 2671"]
+)
+def test_numbers_that_only_resemble_dates_ranges_or_fractions_are_left_out(category):
+    assert is_identifier(category)
+
+
 def test_the_hashes_of_rows_do_not_depend_on_their_identifiers():
     texts, labels = single_label(30)
     one, other = (

@@ -12,6 +12,7 @@ from sortal.messages import Message, joined, option
 from sortal.reading.columns.leaks import leak_warnings
 
 _MOST_LOSS_LEFT = 0.4  # With the column, as a share of the Brier score without.
+_NEAR_PERFECT = 0.95  # An honest column may well be right nine times in ten.
 _FEWEST_ROWS = 40
 _STANDARD_ERRORS = 3
 
@@ -30,7 +31,10 @@ def check_hindsight(data: LabelledData, known: Collection[str], probe: Probe) ->
         return warnings
     having, lacking = probe.losses(sample, folds), probe.losses(rest, folds)
     groups = np.arange(sample.size) if sample.groups is None else sample.groups
-    if having.brier.sum() <= _MOST_LOSS_LEFT * lacking.brier.sum() and lacking.exceed(having, groups, _STANDARD_ERRORS):
+    is_near_perfect = (
+        having.right.mean() >= _NEAR_PERFECT and having.brier.sum() <= _MOST_LOSS_LEFT * lacking.brier.sum()
+    )
+    if is_near_perfect and lacking.exceed(having, groups, _STANDARD_ERRORS):
         raise _question(suspects, having, lacking)
     return warnings if data.groups is None else []  # Within groups, much gives the label away that cannot across them.
 

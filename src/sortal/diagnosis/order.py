@@ -25,7 +25,7 @@ _TIMESTAMPS = ((6e8, 2.3e9), (6e11, 2.3e12), (6e14, 2.3e15), (6e17, 2.3e18), (19
 """From 1989 to 2042 in seconds since 1970, or in finer units; and dates written as 20240331."""
 _NAMES_OF_TIMES = re.compile(r"\b(time|timestamp|date|day|week|month|quarter|year|period|created|epoch)\b")
 _NAMES_OF_REFERENCES = re.compile(r"\b(ref|reference|serial|sequence|seq|no|nr|num|number|ticket|order|invoice|entry)$")
-_NAMES_OF_AMOUNTS = re.compile(r"score|amount|price|cost|income|salary|area|size|weight|count|total|value|balance")
+_NAMES_OF_AMOUNTS = re.compile(r"score|amount|price|cost|income|salary|area|size|weight|\bcount\b|total|value|balance")
 _NAMES_OF_PERIODS = re.compile(r"\b(date|month|week|quarter|period)$")
 _PERIOD = re.compile(r"(19|20)\d\d[-/. ]?(Q[1-4]|W?\d\d)", re.IGNORECASE)
 _PERIODS = ((197_001, 205_053), (25_569, 55_000))

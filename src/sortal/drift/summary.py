@@ -12,7 +12,7 @@ from typing import Any, Self, TypedDict
 import msgspec
 import numpy as np
 
-from sortal.arrays import Array, Arrays, Manifest, dense, require
+from sortal.arrays import Array, Arrays, Manifest, dense, require, rounded_outward
 from sortal.data.dataset import Dataset
 from sortal.features.categories import Categories
 from sortal.features.tables.columns import numbered
@@ -62,7 +62,8 @@ class Histogram:
         # Two outer edges tell a value that training never came near.
         reach = known[-FEWEST_ROWS] - known[FEWEST_ROWS - 1] or abs(known[FEWEST_ROWS]) / 10 or 0.5
         middles = (known[places - 1] + known[places]) / 2
-        edges = np.unique([known[FEWEST_ROWS - 1] - reach / 3, *middles, known[-FEWEST_ROWS] + reach / 3]).tolist()
+        low, high = rounded_outward(known[FEWEST_ROWS - 1] - reach / 3, known[-FEWEST_ROWS] + reach / 3)
+        edges = np.unique([low, *middles, high]).tolist()
         return cls((cls([], edges).counts(numbers) / len(numbers)).tolist(), edges, centre=float(f"{known.mean():.3g}"))
 
     @classmethod
