@@ -49,7 +49,9 @@ def report_calibration(name: str, model: sortal.Model, texts: list[str], truth: 
 
 
 def targets() -> None:
-    found = sortal.train(data_file("banking77"), min_accuracy=0.97).evaluate(data_file("banking77", "test"))
+    found = sortal.train(data_file("banking77"), min_accuracy=0.97, confidence=0.5).evaluate(
+        data_file("banking77", "test")
+    )
     print(
         f"banking77 at --min-accuracy 0.97: {found.accuracy_when_answered:.4f} right of {found.coverage:.4f} answered"
     )
@@ -57,7 +59,7 @@ def targets() -> None:
     X, rare = table[:, :-1].astype(float), table[:, -1] == "'1'"
     called = np.zeros(len(rare), bool)
     for training, held_out in StratifiedKFold(sized(5, 2), shuffle=True, random_state=0).split(X, rare):
-        model = sortal.train(X[training], np.where(rare[training], "rare", "common"), min_recall=0.9)
+        model = sortal.train(X[training], np.where(rare[training], "rare", "common"), min_recall=0.9, confidence=0.5)
         called[held_out] = np.array(model.predict(X[held_out])) == "rare"
     print(f"mammography at --min-recall 0.9: recall {called[rare].mean():.4f}, precision {rare[called].mean():.4f}")
 

@@ -176,6 +176,37 @@ def test_every_job_stops_before_its_search(job):
     assert not any("logistic" in stage for stage in stages)
 
 
+@pytest.mark.parametrize("shape", ["sorted by an amount", "many zeros", "tight proportions", "a strong category"])
+def test_what_only_resembles_structure_is_left_alone(shape):
+    random = np.random.default_rng(0)
+    label, cells = random.random(400) < 0.5, random.normal(size=(3, 400))
+    if shape == "sorted by an amount":
+        cells[0] = np.sort(random.integers(20_000, 120_000, 400))
+        label = cells[0] + random.normal(0, 20_000, 400) > 70_000
+    elif shape == "many zeros":
+        cells[:, label & (random.random(400) < 0.7)] = 0
+    elif shape == "tight proportions":
+        cells[1:, label] = cells[0, label] + 0.03 * cells[1:, label]
+    columns = {f"x{at}": own.round(2) for at, own in enumerate(cells)} | {"label": label}
+    columns |= {"kind": np.where(label ^ (random.random(400) < 0.08), "p", "q")} if shape == "a strong category" else {}
+    model = sortal.train(columns, method="logistic")
+    assert (kinds(model), model.training.rows, "ignored" in model.training.columns.values()) == ([], 400, False)
+
+
+def test_a_numbered_entity_is_found_in_a_shuffled_file():
+    random = np.random.default_rng(1)
+    columns = {"mrn": random.permutation(9000)[:80].repeat(5), "x": random.random(400), "label": visits()["label"]}
+    order = random.permutation(400)
+    assert kinds(sortal.train({name: cells[order] for name, cells in columns.items()}, method="trees")) == ["groups"]
+
+
+def test_months_written_as_text_are_an_order():
+    old, _ = structures.drifting(world(1, 800))
+    ranks = np.argsort(np.argsort([row.pop("created") for row in old])) // 34
+    rows = structures.with_column(old, "month", [f"{2020 + one // 12}-{1 + one % 12:02}" for one in ranks])
+    assert "ordered by 'month' (inferred)" in sortal.train(rows, method="logistic").estimate.scheme
+
+
 def test_a_telling_column_that_the_score_does_not_hinge_on_draws_a_warning():
     texts, labels = multi_label()
     with pytest.warns(sortal.SortalWarning, match="'queue' gives the label 'tag1' away"):

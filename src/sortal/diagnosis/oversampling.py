@@ -61,7 +61,7 @@ def interpolated_rows(data: LabelledData) -> Array:
         nudged = cells[own] + random.normal(0, 2 * rounding, cells[own].shape)
         if share < _TIMES_CHANCE * _are_between(nudged, tested, rounding).mean():
             continue
-        made, kept = [], own
+        made, kept = list[Array](), own
         # A segment's ends may not be among a row's neighbours until the rows between them are gone.
         while len(kept) > 2 and (between := _are_between(cells[kept], np.arange(len(kept)), rounding)).any():
             made, kept = [*made, kept[between]], kept[~between]
