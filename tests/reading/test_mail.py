@@ -127,6 +127,11 @@ def test_limits_hold(reader, depth):
         reader.inputs(reader.file(f"{NEW}Subject: a\n\n{'word ' * depth}", "a.mbox"), TEXT_MODEL, max_document=200)
 
 
+def test_spaces_after_a_header_mean_nothing(reader):
+    path = reader.file("Content-Transfer-Encoding: base64  \n\nd29yZHM=  \n", "a.eml")
+    assert reader.inputs(path, TEXT_MODEL)[0].texts["text"] == ["words"]
+
+
 def test_deep_html_keeps_its_text(reader):
     path = reader.file(f"Content-Type: text/html\n\none{'<div>' * 5000}two{'</div>' * 5000}three", "a.eml")
     assert reader.inputs(path, TEXT_MODEL)[0].texts["text"] == ["one\ntwo\nthree"]

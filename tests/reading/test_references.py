@@ -62,6 +62,7 @@ EXPORTS = {
     "a.ris": "".join(map(ris, PAPERS)),
     "numbered.txt": "".join(f"{at}.\n{ris(paper)}" for at, paper in enumerate(PAPERS, 1)),
     "one-space.ris": "".join(map(ris, PAPERS)).replace("  - ", " - "),
+    "pasted.ris": "".join(map(ris, PAPERS)).replace("AB  - ", "AB\xa0\xa0–\xa0"),
     "a.nbib": "".join(map(pubmed, PAPERS)),
     "pubmed-set.txt": "\n" + "".join(map(pubmed, PAPERS)),
     "savedrecs.txt": "FN Clarivate Analytics Web of Science\nVR 1.0\n" + "".join(map(wos, PAPERS)) + "EF",

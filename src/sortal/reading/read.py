@@ -117,8 +117,8 @@ def read_test(
     spellings += missing_spellings(options, list(table.columns), table.source, columns, known)
     known = (*schema.positive_labels, *schema.negative_labels) or known
     parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators, known)
-    stored = next((table.class_names[name] for name in columns if name in table.class_names), ())
-    by_names = replace(schema, class_names=tuple(stored)) if set(stored).issuperset(known or [None]) else schema
+    stored = table.stored_classes(columns)
+    by_names = replace(schema, class_names=stored) if set(stored).issuperset(known or [None]) else schema
     parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, by_names, table), known, notify))
     refuse_unlabelled(table, parsed)
     features = ColumnReader(schema, matched, options, table)

@@ -37,7 +37,7 @@ class _AsWritten(email.policy.Compat32):
     """Leaves headers unparsed. The default policy parses each one at every look, which takes most of the time."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value[:_LONGEST_HEADER]
+        return value[:_LONGEST_HEADER].strip()
 
 
 def is_mail(stream: Stream) -> bool:

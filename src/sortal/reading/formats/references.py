@@ -24,7 +24,7 @@ _WOS_TAGS |= {"VL": "VL", "IS": "IS", "BP": "SP", "EP": "EP", "AR": "C7", "SN": 
 _WOS_TAGS |= {"DI": "DO", "DE": "KW", "ID": "KW", "LA": "LA", "C1": "AD", "DT": "M3", "PU": "PB", "PI": "CY"}
 _WOS_TYPES = {"J": "JOUR", "B": "BOOK", "S": "SER", "C": "CPAPER", "P": "PAT"}
 _PUBMED_LINE = re.compile(r"(?=[A-Z\d ]{4}-)([A-Z][A-Z\d]+) *-(?: |$)(.*)")
-_LOOSE_RIS_TAG = re.compile(r"^\s*([A-Z][A-Z\d])(?: {1,3}|\t)-(?:\s|$)")
+_LOOSE_RIS_TAG = re.compile(r"^\s*([A-Z][A-Z\d])\s{1,3}[-–](?:\s|$)")
 _WOS_TAG = re.compile("[A-Z][A-Z0-9]")
 _WOS_HEADER = re.compile(r"(?=(.*\t)?TI\b)(?=(.*\t)?(AB|SO)\b)(.*\t)?PT\t([A-Z][A-Z0-9]\t){2}")
 

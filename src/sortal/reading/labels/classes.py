@@ -91,17 +91,17 @@ def report_lookalikes(names: Sequence[str], notify: Notify) -> None:
 
 def with_class_names(table: RawTable, schema: Schema, options: ReadOptions) -> Schema:
     """The schema, with any names that the file stores for its class numbers."""
-    names = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
+    names = table.stored_classes(schema.columns("label"))
     if options.class_names and not names:
         raise InputError(f"{table.source} stores no names for its classes. " + worded("Drop {class_names:True}."))
-    return schema if options.class_names is False else replace(schema, class_names=tuple(names))
+    return schema if options.class_names is False else replace(schema, class_names=names)
 
 
 def by_class_names(rows: Sequence[Sequence[str]], schema: Schema, table: RawTable) -> Sequence[Sequence[str]]:
     """The rows' labels, with class numbers as their names. In such files, −1 marks a row with no label."""
     if not schema.class_names:
         return rows
-    stored = next((table.class_names[name] for name in schema.columns("label") if name in table.class_names), ())
+    stored = table.stored_classes(schema.columns("label"))
     names = {
         str(at): name
         for at, name in enumerate(stored or schema.class_names)

@@ -87,6 +87,10 @@ class RawTable:
     def cells(self, name: str | None) -> list[Any]:
         return self.columns[name] if name is not None and name in self.columns else [None] * len(self)
 
+    def stored_classes(self, columns: Iterable[str]) -> tuple[str, ...]:
+        """The names that the file stores for the class numbers in one of these columns."""
+        return next((tuple(self.class_names[name]) for name in columns if name in self.class_names), ())
+
     def place(self, row: int, column: str | None = None) -> str:
         file = self.source if self.files is None else self.files[row]
         if self.unit == "file":
