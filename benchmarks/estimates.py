@@ -53,7 +53,7 @@ def train_timing_the_diagnosis(path):
 def headlines() -> None:
     """The default headline beside the score on truly new rows, for made-up sets with and without structure."""
     outcomes = defaultdict(list)
-    for seed in range(sized(216, 3)):
+    for seed in range(216, 216 + sized(216, 3)):  # The diagnosis was tuned on the seeds before these.
         kind, has_structure, old, new = made(seed)
         try:
             model = sortal.train(old)

@@ -12,6 +12,7 @@ from sortal.arrays import Array
 from sortal.data.dataset import LabelledData
 from sortal.diagnosis.probe import FOLDS, Probe
 from sortal.errors import InputError
+from sortal.metrics.chi_square import pearson
 from sortal.reading.columns.order import times_in
 from sortal.reading.columns.profiles import profile
 from sortal.reading.raw.names import folded
@@ -20,7 +21,8 @@ from sortal.tuning.validation import later_rows
 
 _FEWEST_ROWS, _FEWEST_TIMES = 100, 5
 _MOST_PROBED = 3
-_STANDARD_ERRORS, _SHARE_FITTED = 2.5, 0.75
+_STANDARD_ERRORS, _SHARE_FITTED = 2.75, 0.75
+_STRETCHES, _MOST_LABELS, _FALSE_ALARM_RATE = 16, 10, 1e-4
 _TIMESTAMPS = ((6e8, 2.3e9), (6e11, 2.3e12), (6e14, 2.3e15), (6e17, 2.3e18), (19_700_101, 20_501_231))
 """From 1989 to 2042 in seconds since 1970, or in finer units; and dates written as 20240331."""
 _NAMES_OF_TIMES = re.compile(r"\b(time|timestamp|date|day|week|month|quarter|year|period|created|epoch)\b")
@@ -71,10 +73,22 @@ def orders_of(data: LabelledData, options: ReadOptions, probe: Probe) -> Iterato
                 len(data.feature_names) == 1
                 or probe.losses(sample.without([name]), splits).exceed(later, groups, _STANDARD_ERRORS)
             )
-            changes = later.exceed(plain, groups, _STANDARD_ERRORS)
+            changes = later.exceed(plain, groups, 0 if _classes_shift(times, sample) else _STANDARD_ERRORS)
             yield Order(name, _times(name, data, options) if changes else None, helps)
             if changes:
                 return
+
+
+def _classes_shift(times: Array, data: LabelledData) -> bool:
+    """Whether the commonest labels' shares differ beyond doubt between stretches of time. Then a fall is no noise."""
+    from scipy.special import chdtrc
+
+    rows = np.arange(data.size) if data.groups is None else np.unique(data.groups, return_index=True)[1]
+    stretches = np.searchsorted(np.sort(times[rows]), times[rows]) * _STRETCHES // len(rows)
+    truth = data.labels.matrix[rows]
+    truth = truth[:, np.argsort(-truth.sum(axis=0), kind="stable")[:_MOST_LABELS]].toarray()
+    chi_square, freedom = pearson(np.array([truth[stretches == one].sum(axis=0) for one in np.unique(stretches)]))
+    return bool(chdtrc(freedom, chi_square) < _FALSE_ALARM_RATE)
 
 
 def _orders(data: LabelledData, options: ReadOptions) -> Iterator[tuple[str, Array]]:

@@ -84,7 +84,7 @@ def intervals(
     """
     resamples, smallness = resampling(groups, seed), cross_validated / (1 + len(np.unique(groups)) / 200)
     found = {
-        name: interval(card, name, resamples, 1 + 0.6 * smallness)
+        name: interval(card, name, resamples, 1 + 1.5 * smallness)
         for name in card.metric_names(tuned_for)
         if card.defines(name)
     }
