@@ -128,7 +128,7 @@ def test_repeated_ids_in_another_order_are_noticed():
 def test_probabilities_cut_short_are_noticed_where_the_metric_needs_them():
     texts, labels = single_label(60)
     answers = [{"predicted": label, "probabilities": {label: 0.6}} for label in labels]
-    with pytest.warns(sortal.SortalWarning, match="--top all"):
+    with pytest.warns(sortal.SortalWarning, match="Predict with predict_frame"):
         sortal.compare(test=(texts, labels), predictions={"x": answers}, metric="roc-auc")
 
 

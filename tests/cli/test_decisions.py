@@ -118,7 +118,7 @@ def test_a_row_of_no_weight_is_left_out_and_the_scale_of_survey_weights_does_not
         (None, ["--weight", "value"], "line 4, column 'value': the weight is missing"),
         (1, ["--weight", "value", "--method", "knn"], "cannot weigh rows"),
         (1, ["--cost", "yes", "No", "5"], "Unknown class for --cost 'yes'"),
-        (1, ["--cost", "Yes", "No", "-5"], "A cost must be a number"),
+        (1, ["--cost", "Yes", "No", "-5"], "--cost takes costs of at least 0"),
         (1, ["--threshold", "0.3", "--min-recall", "0.9"], "--threshold and --min-recall each decide"),
         (1, ["--threshold", "0.3", "--cost", "Yes", "No", "5"], "--cost and --threshold each decide"),
         (1, ["--threshold", "30"], "between 0 and 1"),

@@ -109,7 +109,7 @@ def test_the_headline_is_the_score_on_new_rows(maker, form, kind, off):
     method = QUICK if form else {"method": "trees"}
     model, flattered = sortal.train(old, **method), sortal.train(old, **method, **off)
     assert (kinds(model), kinds(flattered)) == ([kind], [])
-    assert model.estimate.accuracy < model.evaluate(new).accuracy + 0.1
+    assert model.estimate.intervals["accuracy"][0] < model.evaluate(new).accuracy
     assert flattered.estimate.accuracy > model.estimate.accuracy + 0.05
 
 
@@ -123,12 +123,22 @@ def test_over_sampled_coin_flips_score_at_chance(maker, kind):
     assert model.estimate.roc_auc < 0.65
 
 
+def test_rows_that_line_up_since_their_other_columns_stand_still_are_kept():
+    random = np.random.default_rng(0)
+    rows, labels = random.normal(size=(3000, 5)).round(3), random.choice(["up", "down"], 3000)
+    rows[(labels == "up") & (random.random(3000) < 0.8), 2:] = 0.5
+    assert not kinds(sortal.train(rows, labels, method="logistic"))
+
+
 @pytest.mark.parametrize("kind", structures.WITHOUT_STRUCTURE)
 def test_ordinary_rows_train_as_if_nothing_were_inferred(kind):
     old, new = kind[0](world(as_text=kind[1]))
     model, plain = (sortal.train(old, method="logistic", **off) for off in ({}, {"group": "none", "time": "none"}))
     assert not kinds(model)
-    assert np.array_equal(model.predict_proba(new[:50]), plain.predict_proba(new[:50]))
+    if "reference" in old[0]:  # It only counts the rows, so it is left out.
+        assert model.evaluate(new).accuracy > plain.evaluate(new).accuracy - 0.01
+    else:
+        assert np.array_equal(model.predict_proba(new[:50]), plain.predict_proba(new[:50]))
 
 
 @pytest.mark.parametrize(
@@ -221,6 +231,8 @@ def test_measurements_and_matrices_never_stop():
     iris = load_iris(as_frame=True)
     assert not kinds(sortal.train(iris.frame, method="lda"))
     cells = np.random.default_rng(0).normal(size=(300, 4))
+    cut = sortal.train({"x": cells[:, 0], "z": cells[:, 1], "label": cells[:, 0] > 0}, method="lda")
+    assert [warning.kind for warning in cut.training.warnings] == ["leak"]
     assert sortal.train(cells, cells[:, 0] > 0, method="lda").estimate.accuracy > 0.9
 
 

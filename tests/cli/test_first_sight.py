@@ -42,7 +42,11 @@ def test_a_binary_model_names_its_positive_class_and_a_warning_comes_second():
     )
     assert f"The positive class is {found.positive!r}" in repr(model).splitlines()[0]
     lines = repr(
-        sortal.train(rows | {"after": [f"x{one}" for one in rows[label]]}, label=label, method="logistic")
+        sortal.train(
+            rows | {"after": (rows[label] == "yes") ^ (np.arange(len(rows[label])) % 17 == 0)},
+            label=label,
+            method="logistic",
+        )
     ).splitlines()
     assert (lines[2][:8], lines[2].endswith("ignore='after'."), lines[-1][:27]) == (
         "Warning:",

@@ -45,6 +45,10 @@ def the_reader_s_files(page):
     for name in ("tickets", "patients"):
         if f"{name}.sortal" in page:
             assert run(["train", f"{name}.csv"]) == 0
+    for at, (text, team) in enumerate(zip(texts[:45], labels, strict=False) if "mail.sortal" in page else ()):
+        Path("mail", team).mkdir(parents=True, exist_ok=True)
+        Path("mail", team, f"{at}.eml").write_text(mail := f"From: a@b.org\nSubject: Help\n\n{text}\n")
+        Path("new.mbox").write_text(f"From a@b.org Mon Jan  1 00:00:00 2024\n{mail}")
     answers = iter(TEAMS * 2)
     return {"texts": texts, "labels": labels, "input": lambda question: next(answers)}
 

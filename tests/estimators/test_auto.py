@@ -85,7 +85,7 @@ def test_a_feature_named_label_is_a_feature_even_if_it_equals_y():
     y = np.arange(100) % 2
     frame = pd.DataFrame({"label": y, "noise": np.random.default_rng(0).normal(size=100)})
     with warnings.catch_warnings(action="ignore"):
-        assert AutoClassifier("logistic").fit(frame, y).score(frame, y) == 1
+        assert AutoClassifier("logistic", known="label").fit(frame, y).score(frame, y) == 1
 
 
 @pytest.mark.parametrize("rule", [{"min_accuracy": 0.95}, {"reject_unfamiliar": 0.2}])

@@ -30,7 +30,10 @@ def test_names_too_long_for_the_header_are_saved_as_an_array(tmp_path, monkeypat
     assert 2 * file._LONGEST_IN_HEADER < 100_000_000
     monkeypatch.setattr(file, "_LONGEST_IN_HEADER", 1000)
     table = {"plan": ["gold", "free"] * 30, "size": np.arange(60) % 7}
-    model, path = sortal.train(table | {"label": ["a", "b"] * 30}, method="logistic"), tmp_path / "m.sortal"
+    model, path = (
+        sortal.train(table | {"label": ["a", "b"] * 30}, method="logistic", known="plan"),
+        tmp_path / "m.sortal",
+    )
     model.save(path)
     assert int.from_bytes(path.read_bytes()[:8], "little") < path.read_bytes().index(b"gold")
     np.testing.assert_array_equal(sortal.load(path).predict_proba(table), model.predict_proba(table))

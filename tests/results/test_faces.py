@@ -51,7 +51,8 @@ def test_no_message_is_written_for_one_face_alone():
 
 def test_a_saved_warning_and_a_report_are_worded_for_each_face(tmp_path, capsys):
     texts, labels = single_label(noise=0.6)
-    data = str(write_csv(tmp_path / "rows.csv", text=texts, label=labels, outcome=[f"is {one}" for one in labels]))
+    mostly = [one if row % 9 else labels[row - 1] for row, one in enumerate(labels)]
+    data = str(write_csv(tmp_path / "rows.csv", text=texts, label=labels, outcome=[f"is {one}" for one in mostly]))
     model, report = str(tmp_path / "m.sortal"), tmp_path / "report.html"
     given = ["--label", "label", "--categorical", "outcome", "--method", QUICK["method"], "-o", model]
     assert run(["train", data, *given, "--report", str(report)]) == 0

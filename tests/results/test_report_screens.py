@@ -14,6 +14,7 @@ from sortal.reports.figures import FULL, Chart, drawing
 from sortal.reports.layout import Section, page
 from sortal.reports.search import search_blocks
 from sortal.results.fits import Candidate
+from sortal.targets.kinds import SINGLE_LABEL
 from tests.browser import visit
 from tests.made_up import QUICK, single_label, write_csv
 from tests.results.reading import faults, label_table, rows_of, table_under, visible_texts
@@ -32,7 +33,9 @@ def evaluation_of(names, present):
     wrong = random.random(len(truth)) < 0.05 + 0.5 * (truth / present) ** 6
     given = np.where(wrong, (truth + present // 2) % present, truth)
     matrices = [np.eye(len(names), dtype=bool)[labels] for labels in (truth, given)]
-    card = Scorecard(csr_array(matrices[0]), Answers(csr_array(matrices[1]), csr_array(0.8 * matrices[1])), False)
+    card = Scorecard(
+        csr_array(matrices[0]), Answers(csr_array(matrices[1]), csr_array(0.8 * matrices[1])), SINGLE_LABEL
+    )
     scores = dict(zip(names, f1_score(truth, given, average=None), strict=False))
     return Evaluation.of(card, names, len(names), "accuracy"), scores
 

@@ -53,7 +53,7 @@ FILES = {
     "reuters": newswire,
     "heart": patients,
     "bbc": lambda: class_folders("bbc", ("sport", "tech", "business")),
-    "connect-4": lambda: {"connect-4.data": table(200, (list("xob"), 42), lambda row: ["win", "loss"][row[0] == "o"])},
+    "connect-4": lambda: {"connect-4.data": table(200, (list("xob"), 42), lambda row: ["win", "loss"]["o" in row[:2]])},
     "imdb": lambda: class_folders("train", ("neg", "pos")) | class_folders("test", ("neg", "pos"), seed=1),
     "amazon-books": reviews,
     "unbalanced": lambda: {"mammography.csv": table(200, (range(9), 6), lambda row: ["'-1'", "'1'"][row[0] > 7])},

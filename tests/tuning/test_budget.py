@@ -9,7 +9,7 @@ import sortal
 from sortal.methods.kernel_svm import KernelSVM
 from sortal.methods.linear import Linear
 from sortal.tuning import budget, presets, search, strategy
-from sortal.workflows import recipe
+from sortal.workflows import plan
 from tests.made_up import multi_label, single_label, write_csv
 
 
@@ -131,8 +131,8 @@ def test_the_route_is_chosen_before_any_trial_is_made(monkeypatch, tmp_path):
     texts, labels = single_label(600)
     path, searches = write_csv(tmp_path / "rows.csv", text=texts, label=labels), []
     monkeypatch.setattr(Linear, "bytes_to_fit", lambda _, examples: 10**12 * (examples.matrix.shape[0] == 600))
-    original = recipe.run_plans
-    monkeypatch.setattr(recipe, "run_plans", lambda *call: searches.append(call[0].task.data.size) or original(*call))
+    original = plan.run_plans
+    monkeypatch.setattr(plan, "run_plans", lambda *call: searches.append(call[0].task.data.size) or original(*call))
     with pytest.warns(sortal.SortalWarning, match="in shards"):
         assert sortal.train(path).estimate.accuracy > 0.9
     assert len(searches) == 1

@@ -57,7 +57,7 @@ def test_a_column_that_leaks_the_label_is_named():
         {"text": text, "label": label, "age": row * 7 % 50, "queue": f"{label[0]}{row % 2}"}
         for row, (text, label) in enumerate(zip(texts, labels, strict=True))
     ]
-    model = sortal.train(rows, **QUICK)
+    model = sortal.train(rows, known="queue", **QUICK)
     beside = model.training.beside_text
     assert (beside.strongest_column, beside.strongest_alone) == ("queue", 1)
     assert beside.text_alone < 0.7 < 0.95 < beside.with_columns

@@ -46,7 +46,8 @@ def test_time_shows_the_drift_that_shuffled_folds_hide():
         {"text": text.replace("x", f"week{row // 60}x"), "label": label, "day": row}
         for row, (text, label) in enumerate(zip(texts, labels, strict=True))
     ]
-    assert sortal.train(rows, ignore="day", **QUICK).estimate.accuracy > 0.9
+    assert sortal.train(rows, ignore="day", time="none", **QUICK).estimate.accuracy > 0.9
+    assert sortal.train(rows, ignore="day", **QUICK).estimate.accuracy < 0.45
     assert sortal.train(rows, time="day", **QUICK).estimate.accuracy < 0.45
 
 

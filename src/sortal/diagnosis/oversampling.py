@@ -51,15 +51,16 @@ def interpolated_rows(data: LabelledData) -> Array:
     In three or more dimensions, real rows do not.
     """
     cells, rounding = _measurements(data) if _applies(data) else (None, 0.0)
-    found, random = [np.zeros(0, int)], np.random.default_rng(0)
-    for own in () if cells is None else _classes(data).values():
-        assert cells is not None
-        tested = random.permutation(len(own))[:_ROWS_TO_TEST]
-        if (share := _are_between(cells[own], tested, rounding).mean()) < _LEAST_SHARE_BETWEEN:
+    if cells is None:
+        return np.zeros(0, int)
+    found, random, classes = [np.zeros(0, int)], np.random.default_rng(0), list(_classes(data).values())
+    samples = [random.permutation(len(own))[:_ROWS_TO_TEST] for own in classes]
+    shares = [_are_between(cells[own], tested, rounding).mean() for own, tested in zip(classes, samples, strict=True)]
+    for own, tested, share in zip(classes, samples, shares, strict=True):
+        # Dense or tightly related measurements line up by chance: in every class, and still when they are nudged.
+        if share < _LEAST_SHARE_BETWEEN or (len(shares) > 1 and share < _TIMES_CHANCE * min(shares)):
             continue
-        # Dense or tightly related measurements line up by chance, and do so still when they are nudged.
-        nudged = cells[own] + random.normal(0, 2 * rounding, cells[own].shape)
-        if share < _TIMES_CHANCE * _are_between(nudged, tested, rounding).mean():
+        if share < _TIMES_CHANCE * _are_between(_nudged(cells[own], 2 * rounding, random), tested, rounding).mean():
             continue
         made, kept = list[Array](), own
         # A segment's ends may not be among a row's neighbours until the rows between them are gone.
@@ -67,6 +68,12 @@ def interpolated_rows(data: LabelledData) -> Array:
             made, kept = [*made, kept[between]], kept[~between]
         found += made if len(kept) >= _FEWEST_ORIGINALS else []
     return np.sort(np.concatenate(found))
+
+
+def _nudged(cells: Array, distance: float, random: np.random.Generator) -> Array:
+    """Equal values move together, since rows that share some values have fewer dimensions to differ in."""
+    places = (np.unique(column, return_inverse=True)[1] for column in cells.T)
+    return cells + np.column_stack([random.normal(0, distance, len(cells))[place] for place in places])
 
 
 def _applies(data: LabelledData) -> bool:

@@ -102,6 +102,7 @@ class Lab:
 
     def _asked(self, name: str, dev: Rows | None = None, repeat: int = 0, **keywords: Any) -> tuple[Recipe, Runner]:
         keywords |= {"seed": self.seed + repeat, "dev": None if dev is None else (dev.inputs, dev.labels)}
+        keywords |= {"group": "none", "time": "none"} | keywords  # A study's protocol fixes its folds.
         return Recipe.of(TrainOptions.of(**TrainOptions.with_settings(keywords))), self._runner_for(name)
 
     def _runner_for(self, name: str) -> Runner:

@@ -33,14 +33,19 @@ _LEAST_FOR_A_PROCESS = 150_000_000  # A lower limit is on the data alone.
 _LEAST_TO_WORK_IN = 20_000_000
 
 
+def require_route(data: Any, recipe: Recipe) -> None:
+    """Refuse shards that a cluster cannot fit, before time is spent on reaching it."""
+    is_sharded = recipe.options.cluster is not None and is_path(data) and shard_files(os.fsdecode(data))
+    if is_sharded and (obstacle := _obstacle_to_shards(recipe)):
+        cluster = worded("With {cluster}") + f", the workers fit {os.fsdecode(data)} shard by shard, but "
+        raise InputError(cluster + obstacle + ".")
+
+
 @contextmanager
 def route_for(data: Any, labels: Any, recipe: Recipe, runner: Runner) -> Iterator[tuple[Plan | Chunks, Runner]]:
     """The plan for rows that fit in memory, or else their chunks; and the runner with the memory that is left."""
     is_file, reading, obstacle = is_path(data) and labels is None, recipe.options.reading, _obstacle_to_shards(recipe)
     if is_file and runner.cluster is not None and (shards := shard_files(os.fsdecode(data))):
-        if obstacle:
-            cluster = worded("With {cluster}") + f", the workers fit {os.fsdecode(data)} shard by shard, but "
-            raise InputError(cluster + obstacle + ".")
         on_cluster = OnCluster(shards, os.fsdecode(data), reading, runner)
         runner.progress.notice(f"The workers read and fit the {len(shards):,} files where they are held.")
         yield on_cluster, runner

@@ -15,7 +15,7 @@ from sortal.workflows.finish import build_model, fit_members
 from sortal.workflows.like import options_like
 from sortal.workflows.plan import Plan
 from sortal.workflows.recipe import Recipe
-from sortal.workflows.routes import route_for
+from sortal.workflows.routes import require_route, route_for
 from sortal.workflows.sharded import fit_in_shards
 
 
@@ -35,6 +35,7 @@ def train(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
         data = Paths(tuple(map(os.fsdecode, data)))
     with options_like(TrainOptions.with_settings(keywords), has_label_column=labels is None) as options:
         recipe = Recipe.of(options)
+        require_route(data, recipe)
         with recipe.running(progress) as runner:
             model = run_training(data, labels, recipe, runner)
             for warning in model.training.warnings:
