@@ -85,8 +85,8 @@ def _classes_shift(times: Array, data: LabelledData) -> bool:
 
     rows = np.arange(data.size) if data.groups is None else np.unique(data.groups, return_index=True)[1]
     stretches = np.searchsorted(np.sort(times[rows]), times[rows]) * _STRETCHES // len(rows)
-    truth = data.labels.matrix[rows]
-    truth = truth[:, np.argsort(-truth.sum(axis=0), kind="stable")[:_MOST_LABELS]].toarray()
+    labels = data.labels.matrix[rows]
+    truth = labels[:, np.argsort(-labels.sum(axis=0), kind="stable")[:_MOST_LABELS]].toarray()
     chi_square, freedom = pearson(np.array([truth[stretches == one].sum(axis=0) for one in np.unique(stretches)]))
     return bool(chdtrc(freedom, chi_square) < _FALSE_ALARM_RATE)
 
