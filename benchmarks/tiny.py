@@ -62,7 +62,7 @@ def _write_tables(folder: Path) -> None:
         recalls = [[text, f"p{topic}", f"h{topic % 4}"] for text, (topic,) in zip(_texts(topics), topics, strict=True)]
         save(f"food-recalls/{part}.csv.gz", [["title", "product", "hazard"], *recalls])
     boards = _RANDOM.choice(["b", "o", "x"], (300, 42)).tolist()
-    save("connect-4/connect-4.data.gz", [[*board, "win" if board[0] == "x" else "loss"] for board in boards])
+    save("connect-4/connect-4.data.gz", [[*board, "win" if "x" in board[:2] else "loss"] for board in boards])
     for part in ("data", "test"):
         save(f"adult/adult.{part}.gz", numbers(14, ("<=50K", ">50K")))
     for part in ("train", "test"):
