@@ -207,7 +207,8 @@ def test_short_text_columns_keep_their_own_vocabularies(tmp_path):
     random = np.random.default_rng(0)
     origin, destination = random.choice(["north quay", "south gate"], (2, 200)).tolist()
     rows = {"from": origin, "to": destination, "size": random.random(200)}
-    sortal.train(rows, origin, text=["from", "to"], method="llsf", features="words").save(tmp_path / "m.sortal")
+    model = sortal.train(rows, origin, text=["from", "to"], known="from", method="llsf", features="words")
+    model.save(tmp_path / "m.sortal")
     model = sortal.load(tmp_path / "m.sortal")
     assert model.estimate.accuracy == 1
     assert model.explain(top=1).terms["north quay"][0].name in ("from: north", "from: quay")

@@ -16,11 +16,12 @@ from sortal.cli.main import run
 def test_no_request_fails_while_the_model_is_replaced(serving, models, tmp_path):
     path, done = tmp_path / "live.sortal", threading.Event()
     shutil.copy(models / "text.sortal", path)
+    give_up = time.monotonic() + 120
 
     def ask_until_done(url):
         seen = set()
         with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-            while not (done.is_set() and "tag1" in seen):
+            while not (done.is_set() and "tag1" in seen) and time.monotonic() < give_up:
                 reply = client.post("/predict", json={"texts": ["t1x1 t1x2 t1x3"]}).raise_for_status()
                 seen.update(reply.json()["predictions"][0]["labels"])
         return seen
@@ -30,7 +31,7 @@ def test_no_request_fails_while_the_model_is_replaced(serving, models, tmp_path)
         time.sleep(0.5)
         path.write_bytes(b"damaged")
         time.sleep(0.5)
-        sortal.load(models / "tags.sortal").save(path)
+        sortal.load(models / "tags.sortal").save(path, overwrite=True)
         done.set()
         assert all({"cards", "tag1"} <= asker.result(120) for asker in askers)
 
