@@ -100,6 +100,7 @@ def main() -> None:
             "shipping",
             "shapes",
             "labelling",
+            "classes",
         )
     ]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])

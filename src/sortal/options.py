@@ -100,6 +100,15 @@ class TrainOptions(ReadOptions):
         kept=False,
     )
 
+    classes: Any = declared(
+        None,
+        "model",
+        as_given,
+        "LIST",
+        "The classes: A,B,C, or a file of names with any description, synonyms and parent. Labels are then optional.",
+        kept=False,
+    )
+    unlabelled: Any = declared(None, "model", as_given, "DATA", "Also learn from these rows.", kept=False)
     min_accuracy: float | None = declared(
         None, "model", _rate, "P", "Abstain on unsure rows, so that answers are this accurate.", type=float
     )

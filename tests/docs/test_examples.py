@@ -30,6 +30,7 @@ def the_reader_s_files(page):
     for seed, name in enumerate(("tickets", "new", "today", "january", "february", "test", "march")):
         texts, labels = single_label(150, TEAMS, seed)
         write_csv(Path(f"{name}.csv"), **named, text=texts, **{label: labels})
+    write_csv(Path("teams.csv"), label=TEAMS, synonyms=["invoice|refund", "password", "parcel"])
     write_csv(Path("answers.csv"), predicted=single_label(150, TEAMS, 5)[1])
     texts, labels = single_label(200, TEAMS, 9)
     write_csv(Path("inbox.csv"), text=texts)

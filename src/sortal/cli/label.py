@@ -122,6 +122,8 @@ def _sum_up(labeller: "Labeller", path: str, ris: str | None, options: dict[str,
 
     status = labeller.last_status()
     encoder = ["--encoder", options["encoder"]] if options["encoder"] else []
+    if labeller.listed is not None and labeller.pool.dataset.texts:
+        encoder += ["--classes", options["classes"]]
     columns = [part for flag in _FOR_TRAINING for name in options[flag] for part in (f"--{flag}", name)]
     train = f"To make a model: {shlex.join(['sortal', 'train', path, *columns, *encoder])}"
     papers = counted(status.answered if status.find is None else len(status.found_at), "paper")

@@ -62,7 +62,9 @@ threads_option, cluster_option, weight_option = flags("threads"), flags("cluster
 threshold_option, label_options, dialect_options = flags("threshold"), flags("labels"), flags("dialect")
 role_options = flags(*READING)
 pool_options = _together(
-    click.option("--classes", metavar="A,B,...", help="The classes, if you know them. Quote one that holds a comma."),
+    click.option(
+        "--classes", metavar="LIST", help="A,B,C, quoting a name that holds a comma; or a file that lists them."
+    ),
     click.option("--from", "labelled", multiple=True, metavar="DATA", help="Rows that are labelled already."),
     click.option("--find", metavar="LABEL", help="Look for every row of this rare class, not for the best model."),
     flags("task", "encoder", "seed", "threads", "labels", "columns", "dialect"),
@@ -86,11 +88,13 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, list[str]]:
 
 def labeller_keywords(options: dict[str, Any]) -> dict[str, Any]:
     """`pool_options` as a Labeller takes them."""
+    from sortal.reading.lists.class_list import names_a_file
     from sortal.reading.sources.paths import Paths
 
     classes, files = next(csv.reader([options["classes"] or ""], skipinitialspace=True)), options["labelled"]
     labelled = Paths(files) if len(files) > 1 else next(iter(files), None)
-    return options | {"classes": list(filter(str.strip, classes)), "labelled": labelled}
+    listed = options["classes"] if names_a_file(options["classes"]) else list(filter(str.strip, classes))
+    return options | {"classes": listed, "labelled": labelled}
 
 
 def server_token() -> str | None:

@@ -36,7 +36,7 @@ def command(
     pool = Paths(pools) if pools[1:] else pools[0]
     output = None if output == "-" else output
     output_format = format_for(output, as_json)
-    sources = Sources.of(pool, options["encoder"], *options["labelled"])
+    sources = Sources.of(pool, options["encoder"], options["classes"], *options["labelled"])
     file = None if output is None else Output(output, kinds.suggestions(), sources, overwrite)
     if file is not None:
         file.check()

@@ -35,7 +35,9 @@ def command(
     from sortal.workflows.train import train
 
     path = output or f"{name_after(data[0], 'model')}.sortal"
-    sources = Sources.of(*data, options["dev"], options["encoder"], options["like"])
+    sources = Sources.of(
+        *data, options["dev"], options["encoder"], options["like"], options["classes"], options["unlabelled"]
+    )
     model_output(path, sources, options["overwrite"]).check()
     if options["report"] is not None and Path(path).resolve() == Path(options["report"]).resolve():
         raise InputError(f"The model and the report are both named {options['report']}. Give one another name.")

@@ -56,6 +56,12 @@ class SecondStage(NamedTuple):
         return stage._replace(coefficients=coefficients, offsets=offsets)
 
     @classmethod
+    def around(cls, centre: float, unit: float, labels: int) -> "SecondStage":
+        """A plain sigmoid, for when there are no labelled rows to fit one on."""
+        knots, zeros = np.zeros(len(_KNOT_RANKS)), np.zeros(labels)
+        return cls(centre, unit, knots, zeros, _PRIOR.means, zeros, np.array(_ALWAYS_IN_DOUBT))
+
+    @classmethod
     def _untrained(cls, held_out: HeldOut) -> "SecondStage":
         """Scales come from the scores' own spread, so that they suit any method."""
         labels, scores = held_out.shortlist

@@ -48,6 +48,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     store_rows: bool | None = None
     learning_curve: bool = False
     like: Any = None
+    unlabelled: Any = None
     date: Any = None
     group: Any = None
     time: Any = None

@@ -1,24 +1,27 @@
 """Which rows to offer next. Offering is a look at a queue, and only `refit` fits anything."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from sortal.arrays import Array
-from sortal.data.dataset import Labels
+from sortal.data.class_list import ClassList
+from sortal.data.dataset import Labels, in_columns
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.labelling.answer_file import Answer
+from sortal.labelling.from_list import ANSWERS_A_CLASS, ListRanker
 from sortal.labelling.learner import Learner, TrainingSet
 from sortal.labelling.ledger import Ledger
 from sortal.labelling.selection import most_informative
 from sortal.reading.raw.answers import CHOSEN, GIVEN, RANDOM
 from sortal.runners.threads import Runner
-from sortal.scorers.base import Scorer
 from sortal.targets.kinds import SINGLE_LABEL, plain_kind
 from sortal.tuning.folds import related_rows
+from sortal.tuning.guided import most_pool_rows
 
 SHARE_AT_RANDOM = 1 / 7
 _MOST_CANDIDATES, _QUEUED = 20_000, 500
@@ -27,12 +30,19 @@ _PRESUMED_OTHERS = 200
 
 class _Fit(NamedTuple):
     names: tuple[str, ...]
-    scorers: Sequence[Scorer]
+    scores: Callable[[Array], Array] | None
     queue: list[int]
 
 
 class Chooser:
-    def __init__(self, ledger: Ledger, encoder: SentenceEncoder | None, seed: int, runner: Runner) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        encoder: SentenceEncoder | None,
+        seed: int,
+        runner: Runner,
+        listed: ClassList | None = None,
+    ) -> None:
         pool, self._ledger, self._seed = ledger.pool, ledger, seed
         self._finds = ledger.notes.find is not None
         outside = [answer for answer in ledger.answers if answer.row is None]
@@ -42,6 +52,7 @@ class Chooser:
             Learner(rows, encoder, self._finds, seed, runner),
             encoder is not None,
         )
+        self._ranker = ListRanker(rows, listed, encoder, runner) if listed and rows.texts and not self._finds else None
         # Every copy of a row that is looked for must be found too.
         self._copies = np.arange(rows.size) if self._finds else related_rows(rows, 1)
         self._is_filled = pool.dataset.filled_rows()
@@ -51,7 +62,7 @@ class Chooser:
         self._is_aside = (turns < SHARE_AT_RANDOM) & (not self._finds)
         order, self._turns = np.argsort(turns, kind="stable"), turns
         self._aside, self._others = order[self._is_aside[order]].tolist(), order[~self._is_aside[order]].tolist()
-        self._fit = _Fit((), (), [])
+        self._fit = _Fit((), None, [])
         self.fitted_at: int | None = None
         """The ledger's count of changes at the last refit."""
 
@@ -87,7 +98,7 @@ class Chooser:
     def likeliest(self, row: int) -> list[str]:
         """Every class, the likeliest first."""
         fit, classes = self._fit, self._ledger.notes.classes
-        scores = self._learner.scores(fit.scorers, np.array([row]))[0] if fit.scorers else ()
+        scores = fit.scores(np.array([row]))[0] if fit.scores else ()
         known = dict(zip(fit.names, scores, strict=True))
         return sorted(classes, key=lambda name: -known.get(name, known.get("", -np.inf)))
 
@@ -104,21 +115,27 @@ class Chooser:
         training = (
             self._training_set(answers) if find is None else self._training_set_for_finding(find, answers, rows, random)
         )
-        if len(training.labels.names) < 2 - training.labels.kind.multi_label:
-            self._fit, self.fitted_at = _Fit((), (), []), changes
+        notes, most = self._ledger.notes, _MOST_CANDIDATES
+        if self._ranker is not None and len(notes.classes) > max(len(answers) / ANSWERS_A_CLASS, 1):
+            names, score = self._ranker.fit(training, notes)
+            most, truth = most_pool_rows(len(names)), in_columns(training.labels, names)
+        elif len(training.labels.names) < 2 - training.labels.kind.multi_label:
+            self._fit, self.fitted_at = _Fit((), None, []), changes
             return
-        names, scorers = training.labels.names, self._learner.fit(training)
-        if find is None and len(rows) > _MOST_CANDIDATES:
-            rows = np.sort(random.choice(rows, _MOST_CANDIDATES, replace=False))
+        else:
+            names, truth = training.labels.names, training.labels.matrix
+            score = partial(self._learner.scores, self._learner.fit(training))
+        if find is None and len(rows) > most:
+            rows = np.sort(random.choice(rows, most, replace=False))
         queue = rows = rows[np.argsort(self._turns[rows], kind="stable")]  # Rows that tie must not come in file order.
         if len(rows):
-            scores = self._learner.scores(scorers, rows)
+            scores = score(rows)
             if find is None:
-                counts = training.labels.matrix[: len(training.rows)].sum(axis=0)
+                counts = truth[: len(training.rows)].sum(axis=0)
                 queue = rows[most_informative(scores, counts, training.labels.kind.multi_label, _QUEUED)]
             else:
                 queue = rows[np.argsort(-scores[:, names.index(find)], kind="stable")]
-        self._fit, self.fitted_at = _Fit(names, scorers, queue.tolist()), changes
+        self._fit, self.fitted_at = _Fit(names, score, queue.tolist()), changes
 
     def _training_set(self, answers: Sequence[Answer]) -> TrainingSet:
         # A random row that had steered the choice of others would no longer be a fair test.

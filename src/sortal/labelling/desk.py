@@ -73,6 +73,11 @@ class Desk:
                 row = self._place(row, key)
             return self._overview() | {"row": None if row is None else self._in_full(row)}
 
+    def listed(self) -> list[dict[str, Any]]:
+        """What the list says of each class. It may be long, so a page asks once."""
+        listed = self._labeller.listed
+        return [] if listed is None else [vars(one) for one in listed.by_label.values()]
+
     def overview(self) -> dict[str, Any]:
         with self._lock:
             return self._overview()

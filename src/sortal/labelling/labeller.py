@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, Self
@@ -12,6 +12,7 @@ from sortal.errors import InputError
 from sortal.labelling.answer_file import AnswerFile, Skip, labels_output
 from sortal.labelling.chooser import Chooser
 from sortal.labelling.classes import class_name
+from sortal.labelling.from_list import as_it_stands, described_classes
 from sortal.labelling.given import read_given
 from sortal.labelling.ledger import Ledger
 from sortal.labelling.pool import Pool, as_pool
@@ -23,6 +24,7 @@ from sortal.output.access import Sources
 from sortal.output.files import Output, PathLike
 from sortal.output.public import Training
 from sortal.output.ris import DECIDED, ris_record
+from sortal.reading.lists.class_list import names_a_file
 from sortal.reading.raw.answers import DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import ReadOptions
@@ -57,13 +59,14 @@ class Labeller:
     `pool` is a path, a list of paths, a frame or a list of texts. `labelled` gives rows that have their labels already:
     a path, a frame, or a pair of texts and labels. With a `path`, each answer is on disk before `answer` returns, and a
     new Labeller goes on from there. Keywords such as `task="multi-label"` and `use` are those of `sortal.train`.
+    `classes` is a list of names, or a file or a frame that describes them.
     """
 
     @taking(ReadOptions)
     def __init__(
         self,
         pool: Any,
-        classes: Iterable[Any] | None = None,
+        classes: Any = None,
         *,
         find: Any = None,
         encoder: str | os.PathLike[str] | None = None,
@@ -78,10 +81,12 @@ class Labeller:
         recipe, notify = Recipe.of(TrainOptions.of(seed=seed, encoder=encoder)), runner.progress.notice
         if unsuited := [name for name in _NOT_FOR_A_POOL if getattr(options, name)]:
             raise InputError(option(unsuited[0]) + " plays no part in labelling. Give it to training.")
+        self.listed = described_classes(classes, notify)
+        pool = as_pool(pool)
+        self._sources = Sources.of(pool, labelled, encoder, classes if names_a_file(classes) else None)
+        classes = classes if self.listed is None else self.listed.leaves
         if isinstance(classes, str):
             raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.", option="classes")
-        pool = as_pool(pool)
-        self._sources = Sources.of(pool, labelled, encoder)
         if path is not None:
             labels_output(path, self._sources).check()
         runner.progress.start("Reading")
@@ -101,7 +106,7 @@ class Labeller:
                 given,
                 find,
             )
-            self.chooser = Chooser(self.ledger, loaded, recipe.options.seed, self._runner)
+            self.chooser = Chooser(self.ledger, loaded, recipe.options.seed, self._runner, self.listed)
         except BaseException:
             if file is not None:
                 file.close()
@@ -276,6 +281,8 @@ class Labeller:
             "encoder": self._recipe.options.encoder,
         }
         given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
+        if self.listed is not None and pool.dataset.texts:
+            given |= {"classes": as_it_stands(self.listed, notes), "unlabelled": pool.table}
         given |= {name: value for name, value in options.items() if value is not None}
         with options_like(TrainOptions.with_settings(given), has_label_column=True) as asked:
             rows, recipe = replace(table, is_typed=True, source="the answers"), Recipe.of(asked)

@@ -13,6 +13,7 @@ import numpy as np
 from sortal.arrays import Array, Matrix, Sparse, rows_by_column, sparse
 from sortal.data.dataset import LabelledData, Labels
 from sortal.features.view import Representation
+from sortal.methods.pool import Pool
 from sortal.methods.settings import Grid, Setting, Settings
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
@@ -46,6 +47,8 @@ class Examples:
     """Each row's, if they are not all 1."""
     threads: int = 1
     """For a method whose folds must be fitted in step, inside one task."""
+    pool: Pool | None = None
+    """A list's texts and the unlabelled rows, for the method that learns from them."""
 
     @property
     def row_weights(self) -> Array:

@@ -47,7 +47,7 @@ class DriftMonitor:
         self._trained_on = "the training data" if name is None else f"the training data of {name}"
         self._pipeline, self._training, self._with_every_answer = pipeline, training, with_every_answer
         positive, schema = positive_class(training.label_counts, pipeline.schema), pipeline.schema
-        self._expectation = Expectation(len(pipeline.labels), schema.kind, training.estimate.metric, positive)
+        self._expectation = Expectation(len(pipeline.labels), schema.kind, training.metric, positive)
         self._most = _MOST_TEXTS_HELD if schema.text_columns else _MOST_ROWS_HELD
         self._random, self._keys = np.random.default_rng(0), np.zeros(0)
         self._sample: Dataset | None = None
@@ -87,8 +87,9 @@ class DriftMonitor:
         # Unsure rows may be of a class that the model lacks, and their probabilities are then too high by far.
         # A rise may be as hollow.
         doubt = Doubt.greatest([*doubts, Doubt(labels_moved), Doubt(max(_DOUBT_FOR_A_FALL * fall, -fall))])
-        metric, known = training.estimate.metric, training.estimate.metrics
-        estimate, expected = known[metric], now["metric"]
+        metric, judged = training.metric, training.estimate
+        known = {} if judged is None else judged.metrics
+        estimate, expected = known.get(metric), now["metric"]
         is_plain = metric in ("accuracy", "micro_f1") and not pipeline.schema.kind.multi_label
         if (not is_plain or pipeline.schema.columns("weight")) and estimate is not None and before:
             # Expected counts know no weights, and flatter or slight rare labels. They did so on the held-out rows too.
@@ -97,9 +98,9 @@ class DriftMonitor:
         answered_before = before.get("answered", known.get("coverage"))
 
         def interval(name: str, value: float, share_before: float = 1, share: float = 1) -> tuple[float, float] | None:
-            if not (doubt.allows_a_forecast and share):
+            if judged is None or not (doubt.allows_a_forecast and share):
                 return None
-            low, sizes = training.estimate.intervals.get(name, (0, 1))[0], before.get("rows", training.rows)
+            low, sizes = judged.intervals.get(name, (0, 1))[0], before.get("rows", training.rows)
             # The rows in doubt may all be among the answers.
             own = Doubt(*(part / share for part in doubt))
             return forecast_interval(value, known.get(name) or 0, low, sizes * share_before, now["rows"] * share, own)
@@ -144,6 +145,7 @@ class DriftMonitor:
             words=words,
             warnings=warnings,
             notes=notes,
+            unchecked=judged is None,
         )
 
     def _input_shifts(
@@ -179,7 +181,7 @@ class DriftMonitor:
 
     def _label_shifts(self, summary: Summary, now: dict[str, Any]) -> tuple[float, float, list[LabelShift]]:
         """The share of the answers that moved to other labels, how much is beyond chance, and each label's shares."""
-        counts = np.array(list(self._training.label_counts.values())) / self._training.rows
+        counts = np.array(list(self._training.label_counts.values())) / max(self._training.rows, 1)
         before, after = np.array(summary.answers.get("labels", counts)), np.array(now["labels"])
         mixes = ratio(before, before.sum()), ratio(after, after.sum())
         # Only the rows that get a label are evidence.
@@ -195,8 +197,10 @@ class DriftMonitor:
     def _sureness_fall(self, before: dict[str, Any], now: dict[str, Any]) -> tuple[float, float]:
         """The likeliest label's mean probability in training, and its fall or rise since, if that is beyond chance."""
         # Calibrated probabilities are right as often as they say, so an older model's accuracy stands in for them.
-        plain = not self._pipeline.schema.kind.multi_label and self._training.estimate.metrics.get("coverage") is None
-        usual = before.get("sureness", self._training.estimate.accuracy if plain else 0)
+        if self._training.estimate is None:  # Its sureness in training was on rows that it had learned from.
+            return 0.0, 0.0
+        judged = None if self._pipeline.schema.kind.multi_label else self._training.estimate
+        usual = before.get("sureness", judged.accuracy if judged and judged.metrics.get("coverage") is None else 0)
         deviation = max(now["sureness_deviation"], before.get("sureness_deviation", 0.5))
         error = deviation * (1 / now["rows"] + 1 / before.get("rows", self._training.rows)) ** 0.5
         fall = usual - now["sureness"]

@@ -65,7 +65,7 @@ def evaluate_data(
         rates = rates_under_a_threshold(schema.kind, positive)
     rejects, weights = pipeline.familiarity is not None, mean_one(dataset.weights)
     card = Scorecard(truth, answers, schema.kind, positive, None, rates, rejects, weights, costs)
-    evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.estimate.metric, dataset=dataset)
+    evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.metric, dataset=dataset)
     related = np.arange(dataset.size) if dataset.groups is None else dataset.groups
     parts: dict[str, EvaluationResult] = {
         value: evaluation(card.take(rows), order=rows, groups=related[rows]) for value, rows in groups.items()

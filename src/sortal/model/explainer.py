@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sortal.arrays import Array, Matrix, sparse
+from sortal.data.class_list import ListedText
 from sortal.data.contributions import merged_contributions
 from sortal.data.dataset import Dataset, Labels
 from sortal.errors import InputError, unknown_choice
@@ -18,6 +19,7 @@ from sortal.option_table import refusal
 from sortal.results.explanation import Explanation, Reasons, StrongestTerms, Term, TrainingRow
 from sortal.results.predictions import Predictions
 from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Query
+from sortal.scorers.class_list import ListScorer
 
 USUAL_TOP = 10
 _WORDS_A_TRAINING_ROW = 6
@@ -26,6 +28,7 @@ MOST_CHARACTERS = 50_000
 """Of each text, this many are traced to words, at a cost of a few Python objects for each word."""
 _CUT = f"The whole text is scored, but only words in its first {MOST_CHARACTERS:,} characters are listed."
 _LONGEST_WORD = 100
+_FAINTEST_MATCH = 0.05
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,21 @@ def _reasons(
         training_rows=[
             row for row in _training_rows(found, pipeline.labels) if row.influence > 0 or not scope.favouring
         ][: scope.top],
+        matched=_matched(pipeline, features, label),
     )
+
+
+def _matched(pipeline: Pipeline, features: Sequence[Matrix], label: int) -> ListedText | None:
+    """The class's listed text that is nearest to the row, if the model goes by its list and any is near at all."""
+    found = [
+        member.scorer.texts.nearest(row, label)
+        for member, row in zip(pipeline.members, features, strict=True)
+        if isinstance(member.scorer, ListScorer)
+    ]
+    place, cosine = max(found, key=lambda one: one[1], default=(0, 0.0))
+    if pipeline.classes is None or cosine < _FAINTEST_MATCH:
+        return None
+    return pipeline.classes.by_label[pipeline.labels[label]].texts[place]
 
 
 class _Weighted(NamedTuple):

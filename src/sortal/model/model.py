@@ -57,7 +57,8 @@ class Model:
         return dict(self.training.settings)
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> Estimate | None:
+        """None if it was trained from a list of classes, with too few labelled rows to judge it."""
         return self.training.estimate
 
     @property
@@ -203,7 +204,7 @@ def load(path: PathLike) -> Model:
     try:
         training = Training.restore(manifest["training"])
         pipeline = Pipeline.restore(manifest, arrays, training.method, tuple(training.label_counts))
-        require(training.estimate.kind == pipeline.schema.kind, "its task is in doubt")
+        require(training.task == pipeline.schema.kind.name, "its task is in doubt")
     except KeyError as error:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:

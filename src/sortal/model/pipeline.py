@@ -19,6 +19,7 @@ from sortal.arrays import (
     under,
     without_rows,
 )
+from sortal.data.class_list import ClassList
 from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
@@ -29,6 +30,7 @@ from sortal.features.fitting import restore_view
 from sortal.features.view import View
 from sortal.model.familiarity import Familiarity
 from sortal.model.known_rows import KnownRows
+from sortal.model.one_encoder import matrices_of, with_copies, without_copies
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
 from sortal.scorers.registry import scorer_of
@@ -74,6 +76,8 @@ class Pipeline:
     known_rows: KnownRows | None = None
     private: bool = True
     """Whether training kept rare values, addresses and long numbers out, as it did not for formats 1 and 2."""
+    classes: ClassList | None = None
+    """The list that it was trained with."""
 
     @property
     def categories(self) -> dict[str, Categories]:
@@ -82,11 +86,16 @@ class Pipeline:
 
     def scores(self, dataset: Dataset, runner: Runner) -> Array:
         """[rows, labels]: the blend's."""
-        return self.blend.scores([one.scorer.scores(one.view.transform(dataset, runner)) for one in self.members])
+        return self.blend.scores(
+            [
+                one.scorer.scores(matrix)
+                for one, matrix in zip(self.members, self.transform(dataset, runner), strict=True)
+            ]
+        )
 
     def transform(self, dataset: Dataset, runner: Runner) -> list[Matrix]:
         """Each member's matrix."""
-        return [member.view.transform(dataset, runner) for member in self.members]
+        return matrices_of([member.view for member in self.members], dataset, runner)
 
     def decide(
         self, dataset: Dataset, matrices: Sequence[Matrix], listed_only: bool = False
@@ -104,20 +113,25 @@ class Pipeline:
         return without_rows(assigned, unfamiliar), probabilities, unfamiliar
 
     def save(self) -> tuple[Manifest, Arrays]:
-        optional = {"summary": self.summary, "familiarity": self.familiarity, "known_rows": self.known_rows}
+        optional = {
+            "summary": self.summary,
+            "familiarity": self.familiarity,
+            "known_rows": self.known_rows,
+            "classes": self.classes,
+        }
         parts: dict[str, Saveable] = {f"member{number}": member for number, member in enumerate(self.members)}
         parts |= {name: part for name, part in optional.items() if part is not None}
         manifest, arrays = saved_parts(decider=self.decider, **parts)
         manifest |= {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)}
-        return {"schema": self.schema.save(), "private": self.private, **manifest}, {
-            "trained_on": self.trained_on,
-            **arrays,
-        }
+        copies, distinct = without_copies(arrays)
+        manifest = {"schema": self.schema.save(), "private": self.private, **manifest, **copies}
+        return manifest, {"trained_on": self.trained_on, **distinct}
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, method: str, labels: tuple[str, ...]) -> Self:
         """The saved pipeline. Format 1 has one member, of the given `method`."""
         schema, blend, familiarity = Schema.restore(manifest["schema"]), Blend(), None
+        arrays = with_copies(manifest, arrays)
         saved = [(method, manifest, arrays)]
         if "methods" in manifest:
             saved = [
@@ -138,4 +152,8 @@ class Pipeline:
         if "known_rows" in manifest:
             known_rows = KnownRows.restore(manifest["known_rows"], under("known_rows", arrays), len(labels))
         trained_on, private = stored(arrays, "trained_on", np.uint64, None), bool(manifest.get("private"))
-        return cls(schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows, private)
+        classes = ClassList.restore(manifest["classes"]) if "classes" in manifest else None
+        require(classes is None or classes.by_label.keys() >= set(labels), "a label is not in its list of classes")
+        return cls(
+            schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows, private, classes
+        )

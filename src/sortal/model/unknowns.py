@@ -16,6 +16,7 @@ from sortal.features.joined import JoinedView
 from sortal.features.terms.view import TermView
 from sortal.features.view import View
 from sortal.model.pipeline import Pipeline
+from sortal.scorers.registry import CLASS_LIST
 from sortal.scorers.text_scores import TextScoresView
 
 _MOST_VALUES_COUNTED = 100
@@ -41,7 +42,11 @@ class Unknowns:
     @classmethod
     def of(cls, pipeline: Pipeline, dataset: Dataset, matrices: Sequence[Matrix]) -> "Unknowns":
         views = [member.view for member in pipeline.members]
-        (names, mask), encoder = _wordless(views, dataset, matrices), _encoder_of(views)
+        # The list's vocabulary has the pool's words too.
+        listed_view = next(
+            (one.view for one in pipeline.members if one.method == CLASS_LIST and one.view.name == "words"), None
+        )
+        (names, mask), encoder = _wordless(views, listed_view, dataset, matrices), _encoder_of(views)
         cut = [] if encoder is None else np.flatnonzero(encoder.cut_texts(dataset.documents())).tolist()
         wordless = np.flatnonzero(mask).tolist()
         unread = sum(any(dataset.texts[name][row].strip() for name in names) for row in wordless)
@@ -65,7 +70,9 @@ class Unknowns:
         return notices + ([f"Treated as unknown: {' and '.join(cells)}.{new * bool(self.values)}"] if cells else [])
 
 
-def _wordless(views: Sequence[View], dataset: Dataset, matrices: Sequence[Matrix]) -> tuple[Sequence[str], Array]:
+def _wordless(
+    views: Sequence[View], listed_view: View | None, dataset: Dataset, matrices: Sequence[Matrix]
+) -> tuple[Sequence[str], Array]:
     """The main text's columns, and a mask of the rows in which the model knows none of its words.
 
     Character n-grams match nearly any text, so they count only in a model that has nothing else.
@@ -77,7 +84,12 @@ def _wordless(views: Sequence[View], dataset: Dataset, matrices: Sequence[Matrix
         unread = [] if encoder is None else [not _knows_a_word(encoder, text) for text in dataset.documents()]
         return tuple(dataset.texts), np.array(unread, bool)
     main, view, matrix = min(
-        readers, key=lambda one: (one[0].features.blocks[0].kind != "words", isinstance(one[1], TextScoresView))
+        readers,
+        key=lambda one: (
+            one[0].features.blocks[0].kind != "words",
+            isinstance(one[1], TextScoresView),
+            one[1] is not listed_view,
+        ),
     )
     if isinstance(view, TextScoresView):  # Its matrix has no terms. A text's opening nearly always settles it.
         openings = {name: [text[:_OPENING].rpartition(" ")[0] for text in own] for name, own in dataset.texts.items()}

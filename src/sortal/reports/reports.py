@@ -40,6 +40,13 @@ def report_of(result: object, quote_rows: bool, flags: bool) -> str:
 
 def _training_report(training: TrainingResult, quote_rows: bool) -> Page:
     estimate, held_out = training.estimate, training.held_out
+    if estimate is None:
+        return (
+            "A classifier",
+            training.headline(),
+            [Section("Summary", [*training.parts()[1:], *training.details()])],
+            [],
+        )
     summary = [part for part in training.parts()[1:] if held_out is None or not _lists_labels(part)]
     chosen = (training.members[0].method, training.settings)
     tuning = [

@@ -12,6 +12,7 @@ from sortal.wording.figures import interval_text, percent
 
 _MOST_SHOWN = 12
 _BLIND_SPOT = "A forecast cannot see a change in what the labels mean. To be sure, label a sample and evaluate on it."
+_UNCHECKED = "The model has no estimate to forecast from: label a sample, and evaluate on it."
 _NO_FORECAST = "They are too unlike the training rows for a forecast: label a sample, and evaluate on it."
 
 
@@ -66,6 +67,8 @@ class DriftResult(Displayed):
     warnings: list[DataWarning]
     notes: list[str]
     """What could not be checked."""
+    unchecked: bool = False
+    """Whether the model has no estimate to forecast from."""
 
     @property
     def drifted(self) -> bool:
@@ -83,7 +86,7 @@ class DriftResult(Displayed):
 
     def _forecast(self) -> str:
         if self.expected is None:
-            return _NO_FORECAST
+            return _UNCHECKED if self.unchecked else _NO_FORECAST
         if not self.abstains:
             against = "" if self.estimate is None else f", against {self.estimate:.3f} in training"
             ends = interval_text(self.expected_interval)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from sortal.data.class_list import ListedText
 from sortal.data.contributions import Contribution
 from sortal.results.records import as_json
 from sortal.wording.display import Caution, Displayed, Part, Table, part_html
@@ -45,9 +46,13 @@ class Reasons:
     """The probability that the label must pass, if there is one."""
     why: str | None = None
     """Why the model's rule gave it or not, unless the likeliest label simply wins."""
+    matched: ListedText | None = None
+    """The name, synonym or description that is nearest to the row, if the model goes by a list of classes."""
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
+        own = {name: value for name, value in vars(self).items() if name != "matched"}
+        own |= {} if self.matched is None else {"matched": self.matched._asdict()}
+        return own | {
             "contributions": [part.to_dict() for part in self.contributions],
             "training_rows": [asdict(row) for row in self.training_rows],
         }
@@ -117,6 +122,8 @@ class Explanation(Displayed):
             why = f". {reasons.why}" if reasons.why else ""
             parts.append(f"{reasons.label}: {verdict}, with probability {reasons.probability:.4f}{why}")
             parts += [reasons.highlighted(column, text) for column, text in self.texts.items() if text.strip()]
+            if reasons.matched is not None:
+                parts.append(f"In the list, it is nearest to the {reasons.matched.kind} {reasons.matched.text!r}.")
             parts += reasons.tables()
         return parts + list(dict.fromkeys(reasons.approximation for reasons in self.reasons if reasons.approximation))
 

@@ -108,7 +108,7 @@ class ModelInspection(Displayed):
             *training.parts(),
             *training.details(),
             *training.objective_parts(),
-            training.search_table(),
+            *([training.search_table()] if training.candidates else []),
             labels,
             *self.holds.parts(),
             f"{self.path} ({readable_size(self.size)})",

@@ -17,10 +17,12 @@ from sortal.results.estimate import Estimate, TargetReport
 from sortal.results.evaluation import EvaluationResult
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
+from sortal.results.guidance import HOW_TO_GET_AN_ESTIMATE, UNCHECKED, Guidance
 from sortal.results.importance import ColumnEffect
 from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
 from sortal.results.records import as_json, checked_fields
+from sortal.scorers.registry import CLASS_LIST, POOL_NETWORK
 from sortal.targets.registry import kind_named
 from sortal.wording import next_step
 from sortal.wording.display import Displayed, Part, Table, cautions
@@ -48,7 +50,8 @@ class TrainingResult(Displayed):
     settings: dict[str, Any]
     features: int
     seed: int
-    estimate: Estimate
+    estimate: Estimate | None
+    """None if it was trained from a list of classes, with too few labelled rows to judge it."""
     candidates: list[Candidate]
     solver: SolverReport | None
     objective: Objective | None
@@ -84,21 +87,33 @@ class TrainingResult(Displayed):
     """On the rows behind the estimate, if the model has costs."""
     positive_labels: tuple[str, ...] = ()
     """Those that were merged into the positive class. The file holds them in its schema."""
+    guidance: Guidance | None = None
     held_out: EvaluationResult | None = field(default=None, compare=False)
     """The answers behind the estimate. They hold the training texts, so they are not saved."""
 
     @property
     def task(self) -> str:
-        return self.estimate.kind.name
+        return self._estimate.kind.name if self.guidance is None else self.guidance.task
+
+    @property
+    def metric(self) -> str:
+        """The one that it was tuned for, or else the task's usual one."""
+        return kind_named(self.task).default_metric if self.estimate is None else self.estimate.metric
+
+    @property
+    def _estimate(self) -> Estimate:
+        assert self.estimate is not None
+        return self.estimate
 
     def to_dict(self) -> dict[str, Any]:
         derived = {
             "labels": list(self.label_counts),
-            "estimate": self.estimate.to_dict(),
+            "estimate": None if self.estimate is None else self.estimate.to_dict(),
             "baseline": self.guess,
             "cost_baseline": self._cheapest_guess(),
         }
-        return {name: as_json(derived[name] if name in derived else getattr(self, name)) for name in _JSON_KEYS.split()}
+        names = _JSON_KEYS.split() + ["guidance"] * (self.guidance is not None)
+        return {name: as_json(derived[name] if name in derived else getattr(self, name)) for name in names}
 
     def save(self) -> dict[str, Any]:
         """What the model file holds: the JSON, and what only other commands show."""
@@ -111,7 +126,8 @@ class TrainingResult(Displayed):
     @classmethod
     def restore(cls, saved: Manifest) -> Self:
         saved = dict(saved)
-        estimate = Estimate.restore(saved.pop("estimate"), kind_named(saved["task"]))
+        figures, kind = saved.pop("estimate"), kind_named(saved["task"])
+        estimate = None if figures is None and saved["guidance"]["task"] else Estimate.restore(figures, kind)
         if saved["target"]:  # Formats 1 and 2 hold the confidence beside it.
             saved["target"] = {"confidence": saved.get("confidence")} | saved["target"]
         saved |= {"guess": saved.get("baseline"), "cheapest_guess": saved.get("cost_baseline")}
@@ -123,7 +139,9 @@ class TrainingResult(Displayed):
 
     def headline(self) -> str:
         """How good it should be, beside always guessing the commonest label."""
-        own, guesses = self.estimate, (self._guess(), self._cheapest_guess())
+        if self.estimate is None:
+            return UNCHECKED
+        own, guesses = self._estimate, (self._guess(), self._cheapest_guess())
         figures = own.metric, own.metrics, own.intervals, own.kind
         return Headline(*figures, *guesses, self.positive, self.positive_labels).text()
 
@@ -142,17 +160,20 @@ class TrainingResult(Displayed):
         return [f"The curve is measured without the model's {names}, so its figures can differ from the estimate."]
 
     def parts(self) -> list[Part]:
+        if self.estimate is None and self.guidance is not None:
+            few = [f"It also learned from {counted(self.rows, 'labelled row')}."] * bool(self.rows)
+            return [UNCHECKED, " ".join([self.guidance.sentence(), *few]), "Next: " + HOW_TO_GET_AN_ESTIMATE]
         recalls = {
             name: Recall(recall, self.judged_counts.get(name), self._recall_interval(name))
             for name, recall in self.recalls.items()
         }
         return [
             self.headline(),
-            *self.estimate.remarks(),
+            *self._estimate.remarks(),
             *cautions(self.warnings),
             *self._remarks(),
-            *([weakest_labels(recalls, self.misses, "coverage" in self.estimate.metrics)] if recalls else []),
-            self.estimate.figures(),
+            *([weakest_labels(recalls, self.misses, "coverage" in self._estimate.metrics)] if recalls else []),
+            self._estimate.figures(),
             *(self.learning_curve.parts() if self.learning_curve else ()),
             *self.curve_notes(),
             self._origin(),
@@ -163,12 +184,14 @@ class TrainingResult(Displayed):
         """The settings, the solver's report and what each member adds."""
         tried = counted(len(self.candidates), "candidate")
         facts = [("Columns", _columns_text(self.columns)), ("Encoder", self.encoder or "")]
-        if len(self.members) > 1:
+        if self.estimate is None:
+            facts.append(("Method", f"{self.method}, on {' and '.join(one.view for one in self.members)}"))
+        elif len(self.members) > 1:
             facts.append(("Method", f"a blend of {len(self.members)} members, from {tried}"))
         else:
             facts += [("Method", f"{self.method}, the best of {tried}"), *self._fit_facts()]
         tried_in_blend = [*self.members, *self.left_out]
-        blend = [members_table(tried_in_blend, self.estimate.metric)] * (len(tried_in_blend) > 1)
+        blend = [members_table(tried_in_blend, self.metric)] * (len(tried_in_blend) > 1)
         return [Table("Model", (), [fact for fact in facts if fact[1]]), *blend]
 
     def _frame_rows(self) -> list[dict[str, Any]]:
@@ -179,7 +202,7 @@ class TrainingResult(Displayed):
 
     def _next_step(self) -> str:
         """The one thing that is likeliest to make the model better."""
-        estimate, target, curve, counts = self.estimate, self.target, self.learning_curve, self.label_counts
+        estimate, target, curve, counts = self._estimate, self.target, self.learning_curve, self.label_counts
         has_rule, is_flat = bool(target or self.decision), curve is not None and curve.has_levelled_off
         is_plain = estimate.metric == "accuracy" and not (has_rule or estimate.multi_label)
         if {warning.kind for warning in self.warnings} & {"leak", "repeats", "overlap"}:
@@ -215,7 +238,7 @@ class TrainingResult(Displayed):
 
     def _is_at_chance(self) -> bool:
         """With one class in the great majority, a useful ranking can still leave the accuracy where guessing has it."""
-        low = {name: ends[0] for name, ends in self.estimate.intervals.items()}
+        low = {name: ends[0] for name, ends in self._estimate.intervals.items()}
         return low.get("roc_auc", 0) <= 0.5 and low.get("accuracy", 1) <= self._guess().right < _MOSTLY_ONE_CLASS
 
     def _guess(self) -> Guess:
@@ -233,7 +256,7 @@ class TrainingResult(Displayed):
     def _recall_interval(self, label: str) -> tuple[float, float] | None:
         """The estimate's own, with two classes. An older file holds a second one for the same figure."""
         name = "sensitivity" if label == self.positive else "specificity"
-        return self.estimate.intervals.get(name, self.recall_intervals.get(label))
+        return self._estimate.intervals.get(name, self.recall_intervals.get(label))
 
     def _origin(self) -> str:
         label = [name for name, role in self.columns.items() if role == "label"]
@@ -259,12 +282,15 @@ class TrainingResult(Displayed):
 
     def _remarks(self) -> list[Part]:
         remarks: list[Part] = []
+        if self.guidance is not None:
+            used = any(member.method in (CLASS_LIST, POOL_NETWORK) for member in self.members)
+            remarks.append(self.guidance.sentence(used) + " Only labelled rows count in the estimate.")
         if self.target is not None:
-            remarks.append(self.target.sentence(self.estimate, self.positive))
+            remarks.append(self.target.sentence(self._estimate, self.positive))
         if self.decision is not None:
-            remarks.append(self.decision.sentence(self.estimate.metrics, self.estimate.kind))
+            remarks.append(self.decision.sentence(self._estimate.metrics, self._estimate.kind))
         if self.beside_text is not None:
-            remarks.append(self.beside_text.sentence(self.estimate.metric))
+            remarks.append(self.beside_text.sentence(self.metric))
         for name in (name for name, role in self.columns.items() if role == "weight"):
             remarks.append(
                 f"Rows count by {name!r} in the fit and in these figures. So the model serves heavy rows better, "
@@ -300,7 +326,7 @@ class TrainingResult(Displayed):
                 (candidate.method, candidate.settings.get("features"), candidate.settings.get("layers")), candidate
             )
         rows = [(best.method, best.score, settings_text(best.settings)) for best in leaders.values()]
-        headers = ("method", TITLES[self.estimate.metric], "settings")
+        headers = ("method", TITLES[self.metric], "settings")
         return Table(
             "The best of each kind that was tried" + (", on some of the folds" if only_scouted else ""), headers, rows
         )

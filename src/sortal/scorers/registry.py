@@ -21,10 +21,13 @@ SCORERS = dict.fromkeys(_LINEAR, "sortal.scorers.linear:LinearScorer") | {
     "lda": "sortal.scorers.discriminant:LDAScorer",
     "qda": "sortal.scorers.discriminant:QDAScorer",
 }
+CLASS_LIST, POOL_NETWORK = "class-list", "pool-network"
+"""The methods that a list of classes or a pool brings with it, which `--method` does not take."""
+_ALL = SCORERS | {CLASS_LIST: "sortal.scorers.class_list:ListScorer", POOL_NETWORK: SCORERS["rbf-network"]}
 
 
 def scorer_of(method: str) -> type["Scorer"]:
-    if method not in SCORERS:
+    if method not in _ALL:
         raise unknown_choice("method", method, SCORERS)
-    scorer: type[Scorer] = resolve_name(SCORERS[method])
+    scorer: type[Scorer] = resolve_name(_ALL[method])
     return scorer

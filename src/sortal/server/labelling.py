@@ -49,6 +49,10 @@ def make_labelling_app(desk: Desk, token: str | None) -> FastAPI:
     async def overview() -> Response:
         return await _reply(desk.overview)
 
+    @routes.get("/listed")
+    async def listed() -> Response:
+        return await _reply(desk.listed)
+
     @routes.get("/search")
     async def search(words: Annotated[str | None, Query(max_length=500)] = None, start: int = 0) -> Response:
         return await _reply(lambda: desk.search(words, start))

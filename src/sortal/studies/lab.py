@@ -60,6 +60,7 @@ class Lab:
 
     def trained(self, name: str, rows: Rows, **keywords: Any) -> Model:
         model = run_training(rows.inputs, rows.labels, *self._asked(name, **keywords))
+        assert model.estimate is not None
         self._estimates[name] = model.estimate.metrics
         return model
 

@@ -15,8 +15,10 @@ from sortal.methods.settings import Settings
 from sortal.reading.columns.weights import for_fitting
 from sortal.runners.threads import Runner
 from sortal.scorers.linear import LinearScorer
+from sortal.scorers.registry import CLASS_LIST, POOL_NETWORK
 from sortal.scorers.text_scores import TextScoresView
 from sortal.tuning.folds import make_folds
+from sortal.tuning.guided import guided_view
 from sortal.tuning.held_out import score_held_out
 from sortal.tuning.space import VIEW_SETTINGS
 from sortal.tuning.task import Task
@@ -36,8 +38,11 @@ class ExampleCache:
         self._task, self._runner = task, runner
         self._latest: dict[object, tuple[View, Examples]] = {}
         self._text_scores: dict[object, tuple[View, Matrix]] = {}
+        self._guided: dict[bool, tuple[View, Examples]] = {}
 
     def get(self, method: Method, settings: Settings) -> tuple[View, Examples]:
+        if method.name in (CLASS_LIST, POOL_NETWORK):
+            return self._with_pool(by_encoder="layers" in settings)
         key = (method.representation, *map(settings.get, VIEW_SETTINGS))
         if key not in self._latest:
             self._latest.clear()
@@ -49,6 +54,17 @@ class ExampleCache:
                 matrix = stacked(matrix, view.transform(self._dev, self._runner))
             self._latest[key] = view, self._examples(view, matrix, self._task.data)
         return self._latest[key]
+
+    def _with_pool(self, by_encoder: bool) -> tuple[View, Examples]:
+        """These are kept, since the pool holds work that is dear to do again."""
+        task = self._task
+        if by_encoder not in self._guided:
+            assert task.guide is not None
+            self._runner.progress.start("Finding features")
+            view, matrix, pool = guided_view(task.data, task.guide, task.encoder if by_encoder else None, self._runner)
+            weights = for_fitting(task.data.weights)
+            self._guided[by_encoder] = view, Examples(matrix, task.labels, task.positive, weights=weights, pool=pool)
+        return self._guided[by_encoder]
 
     def unseen_by(self, view: View, settings: Settings, rows: Array) -> View:
         """The view, with any classifier inside it fitted again on only these rows."""

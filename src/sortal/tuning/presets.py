@@ -136,4 +136,6 @@ FOR_A_NETWORK_ON_EMBEDDINGS = Preset(
     KERNEL_HEADS[1:], [Stage([Tune([(Trait.ANY, _NETWORK_ON_VECTORS)])], a_sample_of_one_fold)]
 )
 
+FOR_A_LIST = Preset((), [Stage([Tune()])])
+
 FOR_TEXT_BESIDE_COLUMNS = Preset(("trees",), [Stage([OnTextScores()])])

@@ -8,6 +8,8 @@ from sortal.data.dataset import LabelledData
 from sortal.errors import InputError, listed
 from sortal.messages import Message, option
 from sortal.methods.base import Method
+from sortal.methods.class_list import FROM_THE_LIST
+from sortal.methods.pool_network import POOL_NETWORK_METHOD
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
 from sortal.tuning.budget import (
@@ -21,6 +23,7 @@ from sortal.tuning.budget import (
 )
 from sortal.tuning.judge import Judge
 from sortal.tuning.presets import (
+    FOR_A_LIST,
     FOR_A_NAMED_LOSS,
     FOR_A_NAMED_METHOD,
     FOR_A_NETWORK_ON_EMBEDDINGS,
@@ -37,7 +40,7 @@ from sortal.tuning.presets import (
     Stage,
 )
 from sortal.tuning.search import Search
-from sortal.tuning.space import SHARED_SETTINGS, TEXT_SETTINGS, accepts
+from sortal.tuning.space import RULE_SETTINGS, SHARED_SETTINGS, TEXT_SETTINGS, accepts
 from sortal.tuning.steps import Context, Proposal
 from sortal.tuning.task import Task
 from sortal.tuning.traits import Trait, has_terms, traits_of
@@ -123,6 +126,13 @@ def plans_for(
         }
         preset = FOR_A_NETWORK_ON_EMBEDDINGS if head.name == KERNEL_HEADS[1] else FOR_EMBEDDINGS
         plans.append(SearchPlan(preset, [head], for_vectors))
+    if task.guide is not None:
+        rule = {setting.name: given[setting.name] for setting in RULE_SETTINGS if setting.name in given}
+        views: list[Grid] = [{}] if task.encoder is None else [{}, {"layers": (1,)}]
+        plans += [SearchPlan(FOR_A_LIST, [FROM_THE_LIST], rule | view) for view in views]
+        size = task.data.size, len(task.labels.names), task.labels.kind, len(task.guide.pool)
+        if task.encoder is not None and POOL_NETWORK_METHOD.suits(*size):
+            plans.append(SearchPlan(FOR_A_LIST, [POOL_NETWORK_METHOD], rule | views[-1]))
     return plans
 
 
@@ -248,7 +258,7 @@ def on_affordable_folds(search: Search, plans: Sequence[SearchPlan]) -> Search:
         if preset.most_rows_for_folds is not None:
             folds = last_fold(search.task) if search.task.data.size > preset.most_rows_for_folds else folds
         elif (
-            preset not in (FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS)
+            preset not in (FOR_A_LIST, FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS)
             and folds is search.task.folds
         ):
             folds = affordable_folds(search, methods, given)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sortal.arrays import Array, Sparse
+from sortal.data.class_list import Guide
 from sortal.data.dataset import LabelledData, Labels
 from sortal.encoders.encoder import SentenceEncoder
 from sortal.methods.base import Fold
@@ -30,6 +31,7 @@ class Task:
     encoder: SentenceEncoder | None = None
     store_rows: bool = False
     """Whether the model may hold training rows although no named method needs them."""
+    guide: Guide | None = None
 
     @property
     def labels(self) -> Labels:

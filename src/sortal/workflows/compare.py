@@ -148,7 +148,7 @@ def run_comparison(
     everything = np.arange(dataset.size)
     groups = everything if dataset.groups is None else dataset.groups
     contest = Contest(dataset, schema, everything, groups, f"tested on {dataset.source}", counts)
-    default_metric = None if trains or first_model is None else first_model.estimate.metric
+    default_metric = None if trains or first_model is None else first_model.training.metric
     metric = metric_named(options.metric or default_metric, schema.kind)
 
     # Outsiders go first, so that a fault in one is met before any time is spent on training.

@@ -39,7 +39,9 @@ def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) 
     model = like if isinstance(like, Model) else load(like)
     saved = model.training.options
     old = _settled(model) | (_implied(model) if saved is None else saved)
-    if not has_label_column:
+    if model.pipeline.classes is not None:
+        old["classes"] = model.pipeline.classes
+    if not has_label_column or not model.training.rows:
         old.pop("label", None)
     if given.keys() & CUTS:  # Only one rule can cut.
         old = {name: value for name, value in old.items() if name not in CUTS}
@@ -80,7 +82,7 @@ def _settled(model: Model) -> dict[str, Any]:
 def _implied(model: Model) -> dict[str, Any]:
     """The options that a model shows, if its file is too old to list them."""
     schema, training = model.pipeline.schema, model.training
-    found: dict[str, Any] = {"metric": training.estimate.metric, "seed": training.seed}
+    found: dict[str, Any] = {"metric": training.metric, "seed": training.seed}
     if schema.naming in ("header", "position") and schema.matrix_width is None:
         found |= {role: list(schema.columns(role)) for role in FEATURE_ROLES} | {"use": list(schema.feature_columns)}
         found |= {role: name for role in ("id", "group", "time", "weight") for name in schema.columns(role)}

@@ -12,6 +12,7 @@ from sortal.reading.sources.paths import Paths
 from sortal.runners.progress import Callback, Progress
 from sortal.runners.threads import Runner
 from sortal.workflows.finish import build_model, fit_members
+from sortal.workflows.guided import train_guided
 from sortal.workflows.like import options_like
 from sortal.workflows.plan import Plan
 from sortal.workflows.recipe import Recipe
@@ -26,6 +27,7 @@ def train(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
     `data` is a path, a list of paths, or a pandas or Polars frame; or texts, an array or a sparse matrix, with their
     `labels`. Keywords mirror the flags of `sortal train`, such as `label="team"`. `set` fixes settings or gives their
     grids, as in `set={"lam": [0.1, 1]}`; a setting may also be a keyword of its own, as in `lam=0.5`.
+    `classes` is a list of names, or a frame or a file that describes them. With it, labels are optional.
     `like` is a model or its path, whose options stand in for the keywords that are left out.
     `cluster` is "local", the address of a Dask scheduler, or a Dask client.
     `progress=True` draws bars. A function is called with `(stage, done, total)`, and may raise to cancel.
@@ -46,6 +48,8 @@ def train(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
 def run_training(data: Any, labels: Any, recipe: Recipe, runner: Runner) -> Model:
     """The model, from a runner that is already set up."""
     started = time.monotonic()
+    if recipe.options.classes is not None or recipe.options.unlabelled is not None:
+        return train_guided(data, labels, recipe, runner, started)
     with route_for(data, labels, recipe, runner) as (route, runner):
         if isinstance(route, Plan):
             fitted = fit_members(route, *route.run(started))

@@ -1,10 +1,22 @@
 // The row, and the classes to choose from.
 
-import { byId, element } from "./dom.js";
-import { figure } from "./label-server.js";
+import { byId, element, say } from "./dom.js";
+import { ask, figure } from "./label-server.js";
 
-const MOST_NEAR = 9, LIKELIEST = 4;
+const MOST_NEAR = 9, LIKELIEST = 4, MOST_BELOW = 500;
 const BYLINE = ["authors", "journal", "year"];
+
+const fold = (text) => text.toLowerCase().replaceAll("_", " ");
+let listed = null;
+
+// What a list says of its classes. One is found by its name, a synonym, or any class above it.
+export async function fetchList() {
+  if (listed) return;
+  const found = new Map((await ask("listed")).map((one) => [one.label, one]));
+  const above = ({ parent }) => (parent ? [parent, ...above(found.get(parent))] : []);
+  for (const one of found.values()) one.others = [...one.synonyms, ...above(one)].map(fold);
+  listed = found;
+}
 
 export function drawCells({ row: { cells }, status }) {
   const isPaper = cells.some(({ role }) => role === "title") && (status.find !== null || cells.some(({ name }) => /^abstract$/i.test(name)));
@@ -31,29 +43,30 @@ function asPaper(cells) {
 // The classes beside the row, and those below. Each keeps its place and its key. Of many, the likeliest come first too.
 export function choicesFor({ classes, row }, typed) {
   const likeliest = row.likeliest.flatMap((name) => classes.filter((one) => one.name === name));
-  if (!typed) return classes.length > MOST_NEAR ? [likeliest.slice(0, LIKELIEST), classes] : [classes, []];
-  const fold = (text) => text.toLowerCase().replaceAll("_", " ");
+  if (!typed) return classes.length > MOST_NEAR ? [likeliest.slice(0, LIKELIEST), classes.slice(0, MOST_BELOW)] : [classes, []];
   const isExact = ({ name }) => fold(name) === fold(typed), words = fold(typed).split(/\s+/);
+  const holds = (text) => words.every((word) => text.includes(word)), isNamed = ({ name }) => holds(fold(name));
   const matches = [...new Set([...likeliest, ...classes])]
-    .filter(({ name }) => words.every((word) => fold(name).includes(word)))
-    .sort((a, b) => (b.name === typed) - (a.name === typed) || isExact(b) - isExact(a))
+    .filter((one) => isNamed(one) || listed?.get(one.name)?.others.some(holds))
+    .sort((a, b) => (b.name === typed) - (a.name === typed) || isExact(b) - isExact(a) || isNamed(b) - isNamed(a))
     .map(({ name }) => ({ name, key: "" }));
   const added = matches.some(isExact) ? [] : [{ name: typed, key: "", isNew: true }];
-  return [[...matches.slice(0, MOST_NEAR - 1), ...added], matches.slice(MOST_NEAR - 1)];
+  return [[...matches.slice(0, MOST_NEAR - 1), ...added], matches.slice(MOST_NEAR - 1, MOST_BELOW)];
 }
 
 export function drawChoices([near, below], { here, ticked, counts, choose }) {
   const items = [...near, ...below].map((choice, at) => element(
     "li",
-    { id: `choice${at}`, role: "option", className: at === here ? "here" : "", ariaSelected: `${ticked.has(choice.name)}`, onclick: () => choose(choice) },
+    { id: `choice${at}`, role: "option", title: listed?.get(choice.name)?.description ?? "", className: at === here ? "here" : "", ariaSelected: `${ticked.has(choice.name)}`, onclick: () => choose(choice) },
     element("kbd", {}, choice.key),
     element("bdi", {}, choice.isNew ? `Add the class “${choice.name}”` : choice.name),
     element("small", { title: "Answers so far" }, Object.hasOwn(counts, choice.name) ? figure(counts[choice.name]) : ""),
   ));
   byId("choices").replaceChildren(...items.slice(0, near.length));
   byId("others").replaceChildren(...items.slice(near.length));
+  say("described", listed?.get([...near, ...below][here]?.name)?.description ?? "");
   byId("rest").hidden = !below.length;
-  byId("rest").firstElementChild.textContent = byId("filter").value.trim() ? "More that match" : "Every class";
+  byId("rest").firstElementChild.textContent = byId("filter").value.trim() ? "More that match" : below.length < MOST_BELOW ? "Every class" : "The first classes. Type to find any other";
   byId("filter").placeholder = near.length ? "Type to find or add a class" : "Type this row's class, and press Enter";
   byId("filter").setAttribute("aria-activedescendant", `choice${here}`);
   // It stays in view under a long text, unless it would hide most of that.

@@ -2,7 +2,7 @@
 
 import { byId, element, say } from "./dom.js";
 import { drawOverview, listen, noteState, searchAgain } from "./label-aside.js";
-import { choicesFor, drawCells, drawChoices } from "./label-row.js";
+import { choicesFor, drawCells, drawChoices, fetchList } from "./label-row.js";
 import { ask, figure, isSame, named, post, worded } from "./label-server.js";
 import { Unreachable, untilBack } from "./reach.js";
 
@@ -82,6 +82,7 @@ async function showAgain() {
 
 async function show(row, detours = Boolean(row)) {
   const next = await ask("view", { tab, ...(row && named(row)) });
+  await fetchList();
   const isSameRow = view?.row && view.row.key === next.row?.key && !isSpent, keepsTicks = isSameRow && isUnsaved();
   [view, isDetour, isSpent] = [next, detours, false];
   byId("unlock").hidden = true;

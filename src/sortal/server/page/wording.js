@@ -16,6 +16,7 @@ export function listed(items) {
 }
 
 function quality({ estimate, rule, task, positive, cost_baseline: cheapest }) {
+  if (!estimate) return "It has no estimate, so its answers and probabilities are unchecked.";
   const { metric, coverage, accuracy_when_answered: right, recall, precision } = estimate;
   if (estimate.mean_cost != null) {
     const figure = (cost) => Number(cost.toPrecision(3));
@@ -36,6 +37,7 @@ function quality({ estimate, rule, task, positive, cost_baseline: cheapest }) {
 
 export function about(model) {
   const [rows, labels] = [model.rows, model.labels.length].map((count) => count.toLocaleString("en"));
+  if (!model.estimate) return `${quality(model)} Trained from a list of ${labels} classes.`;
   return `${quality(model)} Trained on ${rows} rows with ${labels} labels (${model.method}).`.trim();
 }
 
@@ -74,6 +76,7 @@ export function favourite(rule, chances) {
 function purpose({ target, decision, estimate, rule }, isAbstaining) {
   const cuts = rule.kind === "cuts" && !target && !decision ? "Each label has its own cut," : "The cut was";
   if (decision?.threshold != null) return `${cuts} set by whoever trained the model.`;
+  if (!estimate) return "No labelled rows chose the cuts, so they are unchecked.";
   if (!target || (target.kind === "accuracy") !== isAbstaining) return `${cuts} chosen for the best ${titleOf(estimate.metric)}.`;
   const what = rule.kind === "cut" ? quoted(Object.keys(rule.cuts)[0]) : null;
   const aim = {

@@ -1,0 +1,1 @@
+"""A list of classes, and the rows that go with one."""
