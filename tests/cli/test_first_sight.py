@@ -41,13 +41,10 @@ def test_a_binary_model_names_its_positive_class_and_a_warning_comes_second():
         in repr(found).splitlines()[0]
     )
     assert f"The positive class is {found.positive!r}" in repr(model).splitlines()[0]
-    lines = repr(
-        sortal.train(
-            rows | {"after": (rows[label] == "yes") ^ (np.arange(len(rows[label])) % 17 == 0)},
-            label=label,
-            method="logistic",
-        )
-    ).splitlines()
+    left, random = rows[label] == "yes", np.random.default_rng(0)
+    # With a good measurement beside it, the score does not hinge on the telling column.
+    more = {"after": left ^ (np.arange(len(left)) % 29 == 0), "usage": random.normal(left, 0.28)}
+    lines = repr(sortal.train(rows | more, label=label, method="logistic")).splitlines()
     assert (lines[2][:8], lines[2].endswith("ignore='after'."), lines[-1][:27]) == (
         "Warning:",
         True,

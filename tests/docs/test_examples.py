@@ -50,6 +50,14 @@ def the_reader_s_files(page):
         Path("mail", team).mkdir(parents=True, exist_ok=True)
         Path("mail", team, f"{at}.eml").write_text(mail := f"From: a@b.org\nSubject: Help\n\n{text}\n")
         Path("new.mbox").write_text(f"From a@b.org Mon Jan  1 00:00:00 2024\n{mail}")
+    if "screen.sortal" in page:
+        Path("screened").mkdir()
+        for name, team in zip(("include", "exclude"), TEAMS, strict=False):
+            records = (
+                f"TY  - JOUR\nTI  - {text}\nER  - \n\n" for text, own in zip(texts, labels, strict=True) if own == team
+            )
+            Path("screened", f"{name}.ris").write_text("".join(records))
+        Path("new.nbib").write_text("".join(f"PMID- {at}\nTI  - {text}\n\n" for at, text in enumerate(texts[:5], 1)))
     answers = iter(TEAMS * 2)
     return {"texts": texts, "labels": labels, "input": lambda question: next(answers)}
 

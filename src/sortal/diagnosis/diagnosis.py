@@ -16,7 +16,7 @@ from sortal.data.warnings import DataWarning
 from sortal.diagnosis.entities import entity_column
 from sortal.diagnosis.hindsight import check_hindsight
 from sortal.diagnosis.noise import noise_columns
-from sortal.diagnosis.order import orders_of, sorted_references
+from sortal.diagnosis.order import orders_of, periods, sorted_references
 from sortal.diagnosis.oversampling import copied_class, interpolated_rows
 from sortal.diagnosis.probe import Probe
 from sortal.errors import listed
@@ -92,7 +92,8 @@ def _with_groups(found: Diagnosis, probe: Probe) -> Diagnosis:
         found = replace(found, data=data).noting(Inference("interpolated", label, len(made)))
     if copied := copied_class(data, probe):
         return replace(found, data=replace(data, groups=copied[1])).noting(Inference("copies", copied[0]))
-    if not (entity := entity_column(data, probe)):
+    # New rows come from later months, and not from months between the known ones.
+    if not (entity := entity_column(data, probe)) or periods(entity[0], data) is not None:
         return found
     name, groups = entity
     found = replace(found, data=replace(data, groups=groups), schema=replace(schema, group=name))

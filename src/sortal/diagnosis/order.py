@@ -95,7 +95,7 @@ def _orders(data: LabelledData, options: ReadOptions) -> Iterator[tuple[str, Arr
     """Each column that may be the rows' time, with its times. Dates come first."""
     dates = [name for name, cells in data.unused.items() if _is_dated(name, cells)]
     dates += [
-        name for name in (*data.unused, *data.categories) if name not in dates and _periods(name, data) is not None
+        name for name in (*data.unused, *data.categories) if name not in dates and periods(name, data) is not None
     ]
     numbers = [name for name, own in data.numbers.items() if name not in data.sources and _is_a_time(name, own)]
     for name in (*dates, *numbers):
@@ -108,17 +108,17 @@ def _orders(data: LabelledData, options: ReadOptions) -> Iterator[tuple[str, Arr
 
 def _times(name: str, data: LabelledData, options: ReadOptions) -> Array:
     """A row with no time is put before the others, so it is only ever fitted on."""
-    times = data.numbers[name] if name in data.numbers else _periods(name, data)
+    times = data.numbers[name] if name in data.numbers else periods(name, data)
     times = times_in(data.unused[name], options) if times is None else times
     if np.isnan(times).mean() > 0.1:
         raise InputError(f"Column {name!r} has too many gaps.")
     return np.where(np.isnan(times), np.nanmin(times), times)
 
 
-def _periods(name: str, data: LabelledData) -> Array | None:
+def periods(name: str, data: LabelledData) -> Array | None:
     """The ranks of cells such as 2024-03 or 2024 Q1, which sort as texts."""
-    cells = data.unused.get(name) or data.categories[name]
-    if name in data.sources or not all(_PERIOD.fullmatch(cell or "") for cell in cells):
+    cells = data.unused.get(name) or data.categories.get(name)
+    if not cells or name in data.sources or not all(_PERIOD.fullmatch(cell or "") for cell in cells):
         return None
     return np.unique(np.array(cells), return_inverse=True)[1].astype(np.float64)
 

@@ -23,11 +23,11 @@ SCORERS = dict.fromkeys(_LINEAR, "sortal.scorers.linear:LinearScorer") | {
 }
 CLASS_LIST, POOL_NETWORK = "class-list", "pool-network"
 """The methods that a list of classes or a pool brings with it, which `--method` does not take."""
-_ALL = SCORERS | {CLASS_LIST: "sortal.scorers.class_list:ListScorer", POOL_NETWORK: SCORERS["rbf-network"]}
+_GUIDED = {CLASS_LIST: "sortal.scorers.class_list:ListScorer", POOL_NETWORK: SCORERS["rbf-network"]}
 
 
 def scorer_of(method: str) -> type["Scorer"]:
-    if method not in _ALL:
+    if method not in (known := SCORERS | _GUIDED):
         raise unknown_choice("method", method, SCORERS)
-    scorer: type[Scorer] = resolve_name(_ALL[method])
+    scorer: type[Scorer] = resolve_name(known[method])
     return scorer
