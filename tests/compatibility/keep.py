@@ -89,6 +89,8 @@ def _kinds(encoder):
         {},
     )
     yield "mixed-trees", named, labels, {"text": ["text", "name", "code"], "features": "words"}, always_blend
+    listed = [{"label": label, "synonyms": [text]} for label, text in dict(zip(labels, texts, strict=True)).items()]
+    yield "text-class-list", texts, labels, {"classes": listed, "features": "words"}, always_blend
 
 
 def main():
