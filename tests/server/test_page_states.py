@@ -134,6 +134,7 @@ def test_a_token_is_asked_for(page):
         page.browser.get(url)
         assert "needs a token" in page.seen("#problem", "#token")[0]
         page.one("#token").send_keys("secret\n")
+        page.one("#field-0")  # The form comes only once the token is accepted.
         assert page.ask("t1x1 t1x2")[0] == "cards"
         assert page.each("#problem, #unlock", "hidden") == [True, True]
 
