@@ -52,7 +52,8 @@ class RBFNetwork(Method):
 
     def grid(self, examples: Examples) -> Grid:
         """The default grid, for rows of about unit length."""
-        named: Grid = {} if examples.label_rows is None else {"label_names": (1.0,)}
+        # A name has a unit to itself and a row has not, so at equal weights the rows would be followed too closely.
+        named: Grid = {} if examples.label_rows is None else {"label_names": (3.0,)}
         rounds = (2, 0) if 1 < _width(examples.matrix) <= _NARROW else (0,)
         own: Grid = {"landmarks": (_most_landmarks(examples),), "metric_rounds": rounds, "linear": (0.0,)}
         return {"lam": ladder(0.1, 3, 3), "gamma": ladder(1.0, 3, 3), **own, **named}
