@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.special import softmax
 
 from sortal.arrays import Array, Matrix, Sparse, dense, sparse
 from sortal.runners.threads import checkpoint
@@ -112,7 +111,8 @@ def spread(scores: Array) -> float:
 
 def soft_labels(scores: Array, evenness: float) -> Array:
     """Each row's chances. In an even pool, the classes' shares are brought part of the way to equal."""
-    chances = softmax(scores * (_SHARPNESS / spread(scores)), axis=1) + np.float32(1e-12)
+    odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * (_SHARPNESS / spread(scores)))
+    chances = odds / odds.sum(axis=1, keepdims=True) + np.float32(1e-12)
     factors: Array = np.ones(scores.shape[1], np.float32)
     for _ in range(_EVENING_STEPS):
         factors = (len(factors) / len(scores) * (1 / (chances @ factors)) @ chances) ** (-_EVENING * evenness)

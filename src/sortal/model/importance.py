@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.special import stdtrit
 
 from sortal.arrays import Array
 from sortal.data.dataset import LabelledData
@@ -153,6 +152,8 @@ class _Shuffler:
         if len(errors) < 2:
             return _Rise(mean, abs(mean))
         variance = np.square(errors).sum() * len(errors) / (len(errors) - 1)
+        from scipy.special import stdtrit  # It is slow to import.
+
         return _Rise(mean, float(stdtrit(len(errors) - 1, self._level) * np.sqrt(variance)))
 
     def _losses(self, probabilities: Array) -> Array:

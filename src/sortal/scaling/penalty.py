@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from sortal.arrays import Array
 
@@ -33,7 +32,7 @@ def calibrated_loss(scores: Array, truth: Array) -> float:
     design = np.column_stack([(scores - scores.mean()) / (scores.std() or 1), np.ones(len(scores))])
     line = np.zeros(2)
     for _ in range(_NEWTON_STEPS):  # A unit prior keeps the line finite where the classes do not overlap.
-        chances = expit(design @ line)
+        chances = (1 + np.tanh(design @ line / 2)) / 2
         curvature = design.T * (chances * (1 - chances)) @ design + np.eye(2)
         line -= np.linalg.solve(curvature, design.T @ (chances - truth) + line)
     return float(np.logaddexp(0, np.where(truth, -1, 1) * (design @ line)).sum())
