@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -30,6 +31,11 @@ class Labels:
     @property
     def counts(self) -> dict[str, int]:
         return dict(zip(self.names, self.matrix.sum(axis=0).tolist(), strict=True))
+
+    @cached_property
+    def used(self) -> Array:
+        """The numbers of the labels that some row has. A list of classes may name many more."""
+        return np.flatnonzero(np.bincount(self.matrix.indices, minlength=len(self.names)))
 
     @property
     def set_numbers(self) -> Array:

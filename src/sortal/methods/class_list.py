@@ -51,7 +51,7 @@ class FromTheList(Method):
     settings = (Setting("pool_weight", between(0, 1)), Setting("share_weight", between(0, 1)))
 
     def grid(self, examples: Examples) -> Grid:
-        return {"pool_weight": (0.8, 0.0)[not _pool(examples).matrix.shape[0] :], "share_weight": (0.015, 0.05)}
+        return {"pool_weight": (0.8, 0.0)[not _pool(examples).matrix.shape[0] :], "share_weight": (0.025, 0.06)}
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
         pool = _pool(examples)

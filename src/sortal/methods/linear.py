@@ -33,6 +33,7 @@ from sortal.solvers.linear.problem import Design
 WHILE_TUNING = Stopping(tol=3e-2, max_iterations=200)
 WHILE_SCOUTING = Stopping(tol=1e-1, max_iterations=200)  # Enough to rank candidates, but not to set thresholds.
 _WORK_WORTH_MERGING = 3e6
+_FEWEST_TO_FILL_A_SHORTLIST = 256
 FINALLY = Stopping()
 
 
@@ -68,12 +69,13 @@ class Linear(Method):
         return {"lam": self._lams, "positive_weight": (1.0,), "balance": (0.0,)}
 
     def work(self, examples: Examples) -> float:
-        (rows, features), labels = examples.matrix.shape, len(examples.members)
-        blocks = (labels if examples.positive is None else 1) / WIDTH
+        (rows, features), labels = examples.matrix.shape, len(_worth_solving(examples))
+        blocks = labels / WIDTH
         return float(self._effort * blocks * (examples.sparse.nnz + 30 * rows + 4 * features))
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
-        labels = labels_to_solve(list(map(len, examples.members)), examples.positive)
+        labels = _worth_solving(examples)
+        labels = labels[labels_to_solve([len(examples.members[label]) for label in labels])]
         # With too few problems to fill a block, the values of lam take lanes of their own.
         in_turn = len(labels) * len(folds) >= WIDTH
         paths: dict[object, list[int]] = defaultdict(list)
@@ -106,11 +108,11 @@ class Linear(Method):
         (rows, features), count = examples.matrix.shape, len(examples.members)
         a_block = BlockSolver.bytes_needed(rows, features)
         runner = runner.within_memory("The final fit", self.bytes_to_fit(examples) - a_block, a_block)
-        labels = np.arange(count) if examples.positive is None else np.array([examples.positive])
+        labels = _worth_solving(examples)
         selected = Selector(examples, [settings]).select(settings)
         problems = [_problem(examples, label, settings, selected, examples.weights) for label in labels.tolist()]
         # Such a model keeps only each label's largest weights, which moves the scores more than a closer fit would.
-        is_cut_down = count >= THOUSANDS_OF_LABELS
+        is_cut_down = len(labels) >= THOUSANDS_OF_LABELS
         merged, design = examples.merged if self._merges(examples, [settings]) else (None, examples.design)
         solver = OneVsRest(design, self.loss, settings["lam"], problems, WHILE_TUNING if is_cut_down else FINALLY)
         blocks, squares = solver.blocks(runner), design.column_squares
@@ -119,7 +121,9 @@ class Linear(Method):
             squares = squares[merged.owners] * np.square(merged.shares)
         if examples.positive is not None:
             blocks = (mirrored(examples.positive, weights) for _, weights in blocks)
-        scorer = LinearScorer.collect(blocks, count, squares)
+        else:
+            blocks = ((labels[block], weights) for block, weights in blocks)
+        scorer = LinearScorer.collect(blocks, count, squares, len(labels))
         objective = np.zeros((count, 2))
         objective[labels] = solver.objective
         return Fit(scorer, replace(solver.convergence, labels=labels), objective)
@@ -174,6 +178,14 @@ class Linear(Method):
         pairs: Iterable[Any] = zip(scored_block[:5], other_class[:5], strict=True)
         candidates, its_folds, labels, both, objectives = map(np.concatenate, pairs)
         return ScoreBlock(candidates, its_folds, labels, both, objectives)
+
+
+def _worth_solving(examples: Examples) -> Array:
+    """A binary task's positive class, or else the labels, less those of a long list that no row has."""
+    if examples.positive is not None:
+        return np.array([examples.positive])
+    used = examples.labels.used
+    return used if len(used) >= _FEWEST_TO_FILL_A_SHORTLIST else np.arange(len(examples.members))
 
 
 def positive_weight(settings: Settings, positives: float, rows: float) -> float:

@@ -28,20 +28,23 @@ class LinearScorer(Scorer):
         return 24 * min(features * labels, max(_MOST_SPARSE, _FEWEST_A_LABEL * labels))
 
     @classmethod
-    def collect(cls, blocks: Iterable[tuple[Array, Array]], labels: int, column_squares: Array) -> "LinearScorer":
+    def collect(
+        cls, blocks: Iterable[tuple[Array, Array]], labels: int, column_squares: Array, solved: int = 0
+    ) -> "LinearScorer":
         """A scorer from blocks of (labels, weights whose last row is the intercept).
 
         A matrix too large to keep whole keeps, for each label, the weights that move its scores the most.
+        If the blocks hold only `solved` of the labels, the others always score −1, as if fitted on negatives alone.
         """
         features = len(column_squares) - 1
-        intercepts = np.zeros(labels, np.float32)
+        intercepts = np.full(labels, -1, np.float32)
         if features * labels <= _MOST_DENSE or labels <= 2:
             full = np.zeros((features, labels), np.float32)
             for block, weights in blocks:
                 full[:, block], intercepts[block] = weights[:-1], weights[-1]
             return cls(full, intercepts)
 
-        most = min(features, max(_MOST_SPARSE // labels, _FEWEST_A_LABEL))
+        most = min(features, max(_MOST_SPARSE // (solved or labels), _FEWEST_A_LABEL))
         sizes = np.sqrt(column_squares[:-1]).astype(np.float32)
         rows, values = [np.zeros(0, np.int32)] * labels, [np.zeros(0, np.float32)] * labels
         for block, weights in blocks:

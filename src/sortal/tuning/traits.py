@@ -50,7 +50,7 @@ def traits_of(task: Task, given: Grid) -> Trait:
         short = sum(sum(map(len, column)) for column in data.texts.values()) <= LONGEST_MEAN_TEXT_FOR_CHARS * data.size
         traits |= Trait.TEXTS
         # Each kind of term is paid for by every label, so there are only words.
-        if len(task.labels.names) >= THOUSANDS_OF_LABELS:
+        if len(task.labels.used) >= THOUSANDS_OF_LABELS:
             return traits
         traits |= Trait.SHORT_TEXTS if short else Trait.LONG_TEXTS
         if all("chars" in features for features in given["features"]) if "features" in given else short:
