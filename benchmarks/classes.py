@@ -5,11 +5,13 @@ import os
 import random
 import warnings
 from collections import Counter
+from functools import partial
 from statistics import fmean
 
 import sortal
 from benchmarks.data import TINY, data_file, first_of_each, read, shared_file, sized, write
 from benchmarks.encoders import ENCODER, answers
+from benchmarks.labelling import labelled
 from benchmarks.processes import scratch
 from benchmarks.processes import sortal as command
 
@@ -21,10 +23,10 @@ def accuracy(model, texts, truth) -> float:
     return fmean(answer == label for answer, label in zip(answers(model, texts), truth, strict=True))
 
 
-def skewed(texts, labels):
+def skewed(texts, labels, seed=0):
     """The class of rank r, in a shuffled order, keeps 1/r of its rows."""
     names, counts, seen = sorted(set(labels)), Counter(labels), Counter()
-    random.Random(0).shuffle(names)
+    random.Random(seed).shuffle(names)
     rank, kept = {name: place for place, name in enumerate(names, 1)}, []
     for text, label in zip(texts, labels, strict=True):
         seen[label] += 1
@@ -44,21 +46,43 @@ def names_alone(model, texts, truth) -> float:
     return fmean(model.labels[at] == label for at, label in zip(nearest.argmax(axis=1), truth, strict=True))
 
 
-def names(only, encoder=ENCODER, cut=lambda *rows: rows, title="") -> None:
+def _with_and_without_the_pool(name, encoder, cut=lambda *rows: rows):
+    (texts, labels), test = cut(*read(data_file(name))), cut(*read(data_file(name, "test")))
+    model = sortal.train(texts, classes=sorted(set(labels)), encoder=encoder)
+    return accuracy(model, *test), names_alone(model, *test)
+
+
+def names(only, encoder=ENCODER) -> None:
     for name in (name for name in FROM_NAMES if only in name):
-        (texts, labels), test = cut(*read(data_file(name))), cut(*read(data_file(name, "test")))
-        model = sortal.train(texts, classes=sorted(set(labels)), encoder=encoder)
-        floor = "" if title else f" (at least {FROM_NAMES[name]})"
-        print(f"{name}{title}: {accuracy(model, *test):.3f}{floor}, the names alone {names_alone(model, *test):.3f}")
+        ours, alone = _with_and_without_the_pool(name, encoder)
+        floor = f"at least {FROM_NAMES[name]}" if encoder else "words"
+        print(f"{name}: {ours:.3f} ({floor}), the names alone {alone:.3f}", flush=True)
+
+
+def skew(only, encoder=ENCODER) -> None:
+    """A skewed test file may have only a hundred rows, so several orders of the classes are tried."""
+    for name in (name for name in FROM_NAMES if only in name):
+        cuts = (partial(skewed, seed=seed) for seed in range(sized(5, 1)))
+        ours, alone = zip(*(_with_and_without_the_pool(name, encoder, cut) for cut in cuts), strict=True)
+        leads = ", ".join(f"{one - other:+.3f}" for one, other in zip(ours, alone, strict=True))
+        print(
+            f"{name}, skewed{', words' * (not encoder)}: {fmean(ours):.3f}, the names alone {fmean(alone):.3f}. "
+            f"By order: {leads} (at least -0.01)"
+        )
 
 
 def words(only) -> None:
-    names(only, None, title=", words")
-    names(only, None, skewed, ", words, skewed")
+    names(only, None)
+    skew(only, None)
 
 
-def skew(only) -> None:
-    names(only, cut=skewed, title=", skewed")
+def labelling(only) -> None:
+    (texts, labels), test, found = read(data_file("banking77")), read(data_file("banking77", "test")), []
+    for seed in range(sized(3, 1)):
+        labeller = sortal.Labeller(texts, [{"label": name} for name in sorted(set(labels))], encoder=ENCODER, seed=seed)
+        found.append(accuracy(labelled(labeller, labels, sized(1000, 40)).train(), *test))
+        print(f"banking77, {len(labeller.answers):,} answers, seed {seed}: {found[-1]:.3f}", flush=True)
+    print(f"On average: {fmean(found):.3f} (at least 0.91)")
 
 
 def few(only) -> None:
@@ -93,7 +117,7 @@ def encoded_titles(only) -> None:
 
 def main() -> None:
     os.environ.setdefault("SORTAL_CACHE", str(scratch() / "vectors"))  # Several models meet the same rows.
-    parts = {part.__name__: part for part in (words, titles, names, skew, few, encoded_titles)}
+    parts = {part.__name__: part for part in (words, titles, names, skew, few, encoded_titles, labelling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="of " + ", ".join(parts))
     parser.add_argument("--only", default="", help="a set's name; for job titles, none, 1000 or all")

@@ -28,12 +28,12 @@ class Blend:
         return Shortlist(np.take_along_axis(labels, best.labels, axis=1), best.scores)
 
 
-def aligned(shortlists: Sequence[Shortlist]) -> tuple[Array, Array]:
+def aligned(shortlists: Sequence[Shortlist], depth: int | None = None) -> tuple[Array, Array]:
     """The labels on any of a row's lists, as [rows, places] padded with −1, and their [members, rows, places] scores.
 
-    A label that missed a member's list takes the last score on it.
+    A label that missed a member's list takes the last score on it. With `depth`, only the first of each list count.
     """
-    labels = np.sort(np.hstack([shortlist.labels for shortlist in shortlists]), axis=1)
+    labels = np.sort(np.hstack([shortlist.labels[:, :depth] for shortlist in shortlists]), axis=1)
     labels[:, 1:][labels[:, 1:] == labels[:, :-1]] = -1
     labels = -np.sort(-labels, axis=1)[:, : (labels >= 0).sum(axis=1).max()]
     scores = np.stack([np.broadcast_to(shortlist.scores[:, -1:], labels.shape) for shortlist in shortlists])

@@ -18,6 +18,7 @@ from sortal.decisions.newton import Derivatives, Prior, maximum_a_posteriori
 from sortal.decisions.shortlist import HeldOut, Shortlist
 
 _PRIOR_STRENGTH = 1.0  # For scores of unit spread. With few rows it evens out the weights.
+_RIVALS = 4  # Among many classes, the weights would otherwise go by how well each member orders the hopeless.
 _LEAST_GAIN, _LEAST_SHARE = 1.0, 0.001  # In nats, and as a share of the loss.
 
 
@@ -26,7 +27,8 @@ class Stack:
 
     def __init__(self, members: Sequence[HeldOut]) -> None:
         first = members[0]
-        self._labels, scores = aligned([member.shortlist for member in members])
+        depth = None if first.kind.multi_label else _RIVALS
+        self._labels, scores = aligned([member.shortlist for member in members], depth)
         self._hits = replace(first, shortlist=Shortlist(self._labels, scores[0])).hits
         self._weighted = first.weighted
         self._multi_label, self._label_count = first.kind.multi_label, first.label_count

@@ -125,20 +125,21 @@ def _judged_model(
 
 
 def _with_stand_ins(task: Task, classes: ClassList) -> Task:
-    """The task, with the listed texts of each class that no row has as rows that are never held out.
+    """The task, with the list's texts as rows that are never held out: a name for each class that rows have.
 
-    No held-out row can speak for such a class, so the folds might drop the list and leave it no way to be answered.
-    Where such classes are many, so are those with one row, and these do speak for the list.
+    A class that no row has gets all its texts. No held-out row can speak for it, so the folds might drop the list and
+    leave it no way to be answered. Where such classes are many, so are those with one row, and these speak for the list.
     """
     data, labels = task.data, task.labels
-    own = {name: classes.by_label[name].texts for name, count in labels.counts.items() if not count}
+    own = {name: classes.by_label[name].texts for name in labels.names}
     pairs = [
-        (name, texts[at % len(texts)].words)
-        for name, texts in own.items()
-        for at in range(max(len(texts), _STAND_INS_A_CLASS))
+        (name, own[name][at % len(own[name])].words)
+        for name, count in labels.counts.items()
+        for at in range(0 if count else max(len(own[name]), _STAND_INS_A_CLASS))
     ]
-    if not 0 < (count := len(pairs)) <= max(data.size // 2, _STAND_INS_ALWAYS_AFFORDED):
-        return task
+    pairs *= len(pairs) <= max(data.size // 2, _STAND_INS_ALWAYS_AFFORDED)
+    pairs += [(name, own[name][0].words) for name, count in labels.counts.items() if count]
+    count = len(pairs)
     first, added = next(iter(data.texts)), Labels.of([[name] for name, _ in pairs], labels.kind)
     stand_ins = LabelledData(
         data.source,
