@@ -94,7 +94,7 @@ def command(
             if no_page and as_json:
                 show_json({"labels": path, "ris": ris} | labeller.last_status().to_dict())
             elif not as_json and (no_page or labeller.ledger.labelled):
-                _sum_up(labeller, path, ris, options)
+                _sum_up(labeller, pools[0], path, ris, options)
 
 
 def _files(pools: tuple[str, ...], outputs: tuple[str, ...]) -> tuple[str, str | None]:
@@ -117,13 +117,15 @@ def _begin_ris(labeller: "Labeller", ris: str, path: str, overwrite: bool) -> No
     labeller.to_ris(ris, overwrite=overwrite)
 
 
-def _sum_up(labeller: "Labeller", path: str, ris: str | None, options: dict[str, Any]) -> None:
+def _sum_up(labeller: "Labeller", pool: str, path: str, ris: str | None, options: dict[str, Any]) -> None:
     from sortal.cli.terminal import show_parts
 
     status = labeller.last_status()
     encoder = ["--encoder", options["encoder"]] if options["encoder"] else []
     if labeller.listed is not None and labeller.pool.dataset.texts:
-        encoder += ["--classes", options["classes"]]
+        encoder += ["--classes", options["classes"], "--unlabelled", pool]
+    elif labeller.pool_teaches:
+        encoder += ["--unlabelled", pool]
     columns = [part for flag in _FOR_TRAINING for name in options[flag] for part in (f"--{flag}", name)]
     train = f"To make a model: {shlex.join(['sortal', 'train', path, *columns, *encoder])}"
     papers = counted(status.answered if status.find is None else len(status.found_at), "paper")

@@ -29,6 +29,7 @@ from sortal.reading.raw.answers import DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
+from sortal.results.guidance import FEWEST_ROWS_TO_JUDGE
 from sortal.results.labelling import LEVEL_TO_STOP, LabellingStatus
 from sortal.runners.progress import Progress, Unannounced
 from sortal.runners.threads import Runner
@@ -130,6 +131,13 @@ class Labeller:
             for row, one in self.ledger.by_row.items()
             if (labels := one.labels) is not None
         }
+
+    @property
+    def pool_teaches(self) -> bool:
+        """Whether training should learn from the rows that have no answer, even with no list of classes."""
+        answers, has_encoder = self.ledger.labelled, self._recipe.options.encoder is not None
+        are_enough = len(answers) >= FEWEST_ROWS_TO_JUDGE and len({one.labels for one in answers if one.labels}) > 1
+        return has_encoder and are_enough and self.ledger.notes.find is None
 
     def next(self, count: int = 1) -> list[int]:
         """The best rows to label, as positions in the pool from 0. There are fewer only when the pool runs out."""
@@ -283,6 +291,8 @@ class Labeller:
         given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
         if self.listed is not None and pool.dataset.texts:
             given |= {"classes": as_it_stands(self.listed, notes), "unlabelled": pool.table}
+        elif self.pool_teaches and not options.keys() & {"dev", "cluster", "positive"}:
+            given["unlabelled"] = pool.table
         given |= {name: value for name, value in options.items() if value is not None}
         with options_like(TrainOptions.with_settings(given), has_label_column=True) as asked:
             rows, recipe = replace(table, is_typed=True, source="the answers"), Recipe.of(asked)

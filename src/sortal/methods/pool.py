@@ -12,10 +12,10 @@ from sortal.scorers.class_list import ListedTexts
 from sortal.solvers.kernel.landmarks import distinct_rows, landmarks_of
 
 _NEIGHBOURS, _ROWS_AT_ONCE = 10, 256
-_HOPS, _FROM_NEIGHBOURS = 2, 0.8
+_HOPS, _FROM_NEIGHBOURS, _LABELS_TO_HALVE_THAT = 2, 0.8, 1500
 _SHARPNESS, _EVENING_STEPS, _EVENING = 2.5, 5, 0.5
 _EVEN, _SKEWED = 0.2, 0.4  # The shares' divergence from even ones, in nats.
-_LANDMARKS, _LAM, _JITTER = 1500, 0.5, 1e-3
+_LANDMARKS, _LAM, _JITTER = 1500, 0.2, 1e-3
 GAMMA = 0.5
 
 
@@ -68,12 +68,12 @@ class Pool:
         shares = shares_of(counts)
         return counts, float(np.clip((_SKEWED - shares @ np.log(shares * classes)) / (_SKEWED - _EVEN), 0, 1))
 
-    def smoothed(self, scores: Array) -> Array:
-        """Each row's scores, mixed with its neighbours'. Rows of terms share too little to have any."""
-        found = scores
+    def smoothed(self, scores: Array, labels: int = 0) -> Array:
+        """Each row's scores, mixed with its neighbours', less so as `labels` grow. Rows of terms have no neighbours."""
+        found, share = scores, _FROM_NEIGHBOURS / (1 + labels / _LABELS_TO_HALVE_THAT)
         if isinstance(self.matrix, np.ndarray) and len(scores) > _NEIGHBOURS * scores.shape[1] // 2 + _NEIGHBOURS:
             for _ in range(_HOPS):
-                found = (1 - _FROM_NEIGHBOURS) * scores + _FROM_NEIGHBOURS * (self._graph @ found)
+                found = (1 - share) * scores + share * (self._graph @ found)
         return found
 
     @cached_property

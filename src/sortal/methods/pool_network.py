@@ -53,7 +53,7 @@ class PoolNetwork(Method):
             inverse, evenness = np.linalg.inv(squares + weighted @ own), pool.evenness(first)[1]
             for _ in range(_ROUNDS):
                 checkpoint()
-                mixed = pool.smoothed(_KEPT_OF_THE_TEACHER * first + (1 - _KEPT_OF_THE_TEACHER) * scores)
+                mixed = pool.smoothed(_KEPT_OF_THE_TEACHER * first + (1 - _KEPT_OF_THE_TEACHER) * scores, len(known))
                 guesses = soft_labels(mixed, evenness) - np.float32(1 / classes)
                 coefficients: Array = (inverse @ (units.T @ guesses + weighted @ targets)).astype(np.float32)
                 scores = units @ coefficients

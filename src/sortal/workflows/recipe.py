@@ -89,7 +89,7 @@ class Recipe:
             return runner
         from sortal.runners.cache import VectorCache
 
-        return replace(runner, cache=VectorCache.of_user(runner.progress))
+        return replace(runner, cache=VectorCache.of_user(runner.progress, rough=True))
 
     @contextmanager
     def running(self, progress: bool | Callback | Progress | None) -> Iterator[Runner]:
