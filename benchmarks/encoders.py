@@ -16,6 +16,7 @@ from benchmarks.processes import sortal as command
 from benchmarks.scoring import scores, shown
 from benchmarks.timing import timed
 from sortal.encoders.hub import ENGLISH, MULTILINGUAL
+from sortal.encoders.network import integers_pay
 from sortal.estimators import TextEncoder
 from sortal.model.predicting import predict_data
 from sortal.reading.raw.options import ReadOptions
@@ -141,15 +142,20 @@ def speed() -> None:
 
     path, model = data_file("banking77"), scratch() / "model.sortal"
     texts, labels = read(path)
-    ours, peer, ratios = TextEncoder(ENGLISH, n_jobs=-1).fit(texts), SentenceTransformer(ENGLISH), []
+    ours, peer, ratios = TextEncoder(ENGLISH, rough=True, n_jobs=-1).fit(texts), SentenceTransformer(ENGLISH), []
     ours.transform(texts[:9])
     for part in (texts[first::3] for first in range(3)):
         ratios.append(timed(partial(peer.encode, part, prompt="query: "))[1] / timed(partial(ours.transform, part))[1])
-    print(f"Encoding: {median(ratios):.2f} times sentence-transformers (at least 1.15)", flush=True)
+    print(
+        f"Encoding: {median(ratios):.2f} times sentence-transformers (at least {2.5 if integers_pay() else 1.15})",
+        flush=True,
+    )
 
     train = partial(command, "train", "--encoder", "auto", "-o", model, SORTAL_CACHE=str(scratch() / "cache"))
     first, scripted = train(path), python("-c", SCRIPT, path, ENGLISH)
-    print(f"train: {first.seconds:.0f} s, {scripted.seconds / first.seconds:.2f} times the script (at least 0.7)")
+    print(
+        f"train: {first.seconds:.0f} s, {scripted.seconds / first.seconds:.2f} times the script (at least {2 if integers_pay() else 0.7})"
+    )
     print(f"Peak {first.peak / 1e9:.2f} GB (under 2), model {model.stat().st_size / 1e6:.0f} MB (under 100)")
     loaded, (new, their_labels) = sortal.load(model), read(data_file("banking77", "test"))
     alone = median(timed(partial(loaded.predict, [text]))[1] for text in new[::30])

@@ -10,7 +10,7 @@ import numpy as np
 
 from sortal.arrays import Array, require
 from sortal.encoders.checkpoint import Checkpoint
-from sortal.encoders.network import Network
+from sortal.encoders.network import Network, integers_pay
 from sortal.encoders.windows import Windows
 from sortal.errors import InputError, counted, require_extra
 from sortal.reading.raw.cells import encodable
@@ -18,7 +18,7 @@ from sortal.runners.once import Once
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner, checkpoint
 
-_TOKENS_A_BATCH = 512
+_TOKENS_A_BATCH = {False: 512, True: 192}  # In integers, the steps between products weigh more, so they stay in cache.
 _MOST_TOKENS_A_CHARACTER = 5  # One for each byte, and room for the prefix.
 _SECONDS_TO_TIME, _SECONDS_WORTH_A_NOTICE = 1.5, 20
 
@@ -27,22 +27,23 @@ class SentenceEncoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self._network, self._tokenizer = Once(partial(Network, checkpoint)), Once(partial(_tokenizer, checkpoint))
+        self._integer_network = Once(partial(Network, checkpoint, in_integers=True))
 
-    def encode(self, texts: Sequence[str], runner: Runner) -> Array:
+    def encode(self, texts: Sequence[str], runner: Runner, rough: bool = False) -> Array:
         """[texts, 2, width]: the last layer, and the mean of the three before it, each pooled and at unit length.
 
-        Each distinct text is encoded once, and not at all if the runner's cache holds it.
+        Each distinct text is encoded once, and not at all if the runner's cache holds it. If `rough`, or if that
+        cache is, the products are of integers where the processor makes them pay.
         """
+        in_integers = (rough or (runner.cache is not None and runner.cache.rough)) and integers_pay()
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         distinct, vectors = list(places), np.empty((len(places), 2, self.checkpoint.width), np.float32)
         missing, keys = np.arange(len(distinct)), []
         if runner.cache is not None:
-            keys = [
-                hashlib.sha256(self.checkpoint.digest + text.encode("utf-8", "surrogatepass")).digest()
-                for text in distinct
-            ]
+            digest = self.checkpoint.digest + b"integers" * in_integers
+            keys = [hashlib.sha256(digest + text.encode("utf-8", "surrogatepass")).digest() for text in distinct]
             missing = np.flatnonzero(~runner.cache.fill(keys, vectors))
-        for at, vector in self._encoded([distinct[place] for place in missing.tolist()], runner):
+        for at, vector in self._encoded([distinct[place] for place in missing.tolist()], runner, in_integers):
             vectors[missing[at]] = vector
             if runner.cache is not None:
                 runner.cache.add(keys[missing[at]], vector)
@@ -89,7 +90,7 @@ class SentenceEncoder:
                 f"so it misses the end of {counted(count, 'text')}."
             )
 
-    def _encoded(self, texts: Sequence[str], runner: Runner) -> Iterator[tuple[int, Array]]:
+    def _encoded(self, texts: Sequence[str], runner: Runner, in_integers: bool) -> Iterator[tuple[int, Array]]:
         """Each text's place and its vector, as soon as all its windows are read."""
         if not texts:
             return
@@ -101,17 +102,20 @@ class SentenceEncoder:
         order = np.random.default_rng(0).permutation(len(texts)).tolist()
         owners = [(place, number) for place in order for number in range(len(tokens[place]))]
         windows, waiting = [tokens[place][number] for place, number in owners], dict[int, dict[int, Array]]()
-        for at, vector in self._read(windows, f"Encoding {counted(len(texts), 'text')}", runner):
+        for at, vector in self._read(windows, f"Encoding {counted(len(texts), 'text')}", runner, in_integers):
             place, number = owners[at]
             waiting.setdefault(place, {})[number] = vector
             if len(waiting[place]) == len(tokens[place]):
                 yield place, _joined([vector for _, vector in sorted(waiting.pop(place).items())], tokens[place])
 
-    def _read(self, windows: Sequence[Array], stage: str, runner: Runner) -> Iterator[tuple[int, Array]]:
+    def _read(
+        self, windows: Sequence[Array], stage: str, runner: Runner, in_integers: bool
+    ) -> Iterator[tuple[int, Array]]:
         """Each window's place and its vector, roughly in order."""
-        network, lengths, batches = self._network(), np.array(list(map(len, windows))), []
+        network = self._integer_network() if in_integers else self._network()
+        lengths, batches = np.array(list(map(len, windows))), []
         for length in np.unique(lengths).tolist():
-            alike, size = np.flatnonzero(lengths == length), max(1, _TOKENS_A_BATCH // length)
+            alike, size = np.flatnonzero(lengths == length), max(1, _TOKENS_A_BATCH[in_integers] // length)
             batches += np.split(alike, range(size, len(alike), size))
         batches.sort(key=lambda batch: batch[0])
         tasks = (partial(self._pooled, network, np.stack([windows[place] for place in batch])) for batch in batches)

@@ -1,10 +1,12 @@
 """A BERT encoder as an ONNX graph, built from its weights with ONNX Runtime's fused operators.
 
 Texts go in batches of one exact length. So there is no padding, and a text's vector never depends on its batch.
+With integers, each token has its own scale, for the same reason.
 """
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,21 @@ from sortal.encoders.checkpoint import RELATIVE_BUCKETS, Checkpoint
 
 _FUSED = "com.microsoft"
 _FARTHEST_OFFSET = 128
+_LEAST_GELU = -0.17
 LAYERS_KEPT = 4
 
 
+@cache
+def integers_pay() -> bool:
+    """Whether this processor has VNNI. Without it, products of bytes gain little, and their sums can saturate."""
+    from llvmlite.binding import get_host_cpu_features
+
+    features = get_host_cpu_features()
+    return bool(features.get("avx512vnni") or features.get("avxvnni"))
+
+
 class Network:
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, in_integers: bool = False) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read once, as the runtime starts.
         import onnxruntime
 
@@ -28,7 +40,8 @@ class Network:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # It is fused already.
         onnxruntime.disable_telemetry_events()  # For a runtime that the caller has started already.
         self._weights = checkpoint.weights
-        self._session = onnxruntime.InferenceSession(_graph(checkpoint), options, providers=["CPUExecutionProvider"])
+        graph = _graph(checkpoint, in_integers)
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def last_layers(self, tokens: Array) -> list[Array]:
         """The [texts, tokens, width] outputs of the last `LAYERS_KEPT` layers, from [texts, tokens] numbers."""
@@ -36,42 +49,87 @@ class Network:
         inputs = {"embedded": np.add(weights["words"][tokens], weights["positions"][:length], dtype=np.float32)}
         if "relative" in weights:
             inputs["bias"] = np.ascontiguousarray(weights["relative"].T[None, :, _buckets(length)], np.float32)
-        return list(self._session.run(None, inputs))
+        return [states.reshape(*tokens.shape, -1) for states in self._session.run(None, inputs)]
 
 
-def _graph(checkpoint: Checkpoint) -> bytes:
+class _Layers:
+    """The nodes and constants of a network whose states are [texts × tokens, width]."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.settings, self.nodes = checkpoint.settings, list[Any]()
+        self.bias = ["", "bias"] if "relative" in checkpoint.weights else []
+        # The tables are looked up outside, so that they stay in float16.
+        tables = ("words", "positions", "relative")
+        self.constants = {
+            name: one.astype(np.float32) for name, one in checkpoint.weights.items() if name not in tables
+        }
+        self.constants["flat"] = np.array([-1, checkpoint.width])
+        self.shape = self.node("Shape", "embedded")
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        from onnx import helper
+
+        self.nodes.append(helper.make_node(operator, inputs, [name := f"step {len(self.nodes)}"], **attributes))
+        return name
+
+    def constant(self, value: Any) -> str:
+        self.constants[name := f"constant {len(self.nodes)} {len(self.constants)}"] = np.asarray(value)
+        return name
+
+    def products(self, rows: str, dense: str, parts: int = 1, least: float | None = None) -> list[str]:
+        """The rows times each part of a layer's matrix. No value of theirs is below `least`, if that is given."""
+        blocks = np.hsplit(self.constants.pop(f"{dense}.weight"), parts)
+        return [self.node("MatMul", rows, self.constant(block)) for block in blocks]
+
+    def normalised(self, rows: str, norm: str) -> str:
+        return self.node("LayerNormalization", rows, f"{norm}weight", f"{norm}bias", epsilon=self.settings.epsilon)
+
+    def layer(self, rows: str, number: int) -> str:
+        node, name = self.node, f"{number}."
+        qkv = [node("Reshape", part, self.shape) for part in self.products(rows, name + "qkv", 3)]
+        inputs = *qkv, name + "qkv.bias", *self.bias
+        attended = node("MultiHeadAttention", *inputs, num_heads=self.settings.heads, domain=_FUSED)
+        (mixed,) = self.products(node("Reshape", attended, "flat"), name + "mix")
+        rows = self.normalised(node("Add", node("Add", mixed, name + "mix.bias"), rows), name + "norm1.")
+        expanded = node("BiasGelu", *self.products(rows, name + "expand"), name + "expand.bias", domain=_FUSED)
+        (shrunk,) = self.products(expanded, name + "shrink", least=_LEAST_GELU)
+        return self.normalised(node("Add", node("Add", shrunk, name + "shrink.bias"), rows), name + "norm2.")
+
+
+class _IntegerLayers(_Layers):
+    """Its products are of bytes, with a scale for each token and for each column of weights."""
+
+    def products(self, rows: str, dense: str, parts: int = 1, least: float | None = None) -> list[str]:
+        node, constant, zero = self.node, self.constant, 128 if least is None else 32
+        highest = node("ReduceMax", node("Abs", rows) if least is None else rows, axes=[1])
+        steps = node("Div", highest, constant(np.float32(255 - zero)))
+        steps = node("Max", steps, constant(np.float32(-(least or -1e-12) / zero)))
+        flat = node("Squeeze", steps, constant([1]))
+        zeros = node("Expand", constant(np.uint8(zero)), node("Shape", flat))
+        whole, found = node("QuantizeLinear", rows, flat, zeros, axis=0), []
+        for block in np.hsplit(self.constants.pop(f"{dense}.weight"), parts):
+            scales = np.maximum(np.abs(block).max(axis=0), 1e-12) / 127
+            inputs = np.rint(block / scales).astype(np.int8), np.float32(1), scales, np.uint8(zero)
+            found.append(node("Mul", node("MatMulIntegerToFloat", whole, *map(constant, inputs), domain=_FUSED), steps))
+        return found
+
+
+def _graph(checkpoint: Checkpoint, in_integers: bool) -> bytes:
     from onnx import TensorProto, helper, numpy_helper
 
-    settings, nodes = checkpoint.settings, list[Any]()
-
-    def node(operator: str, *inputs: str, **attributes: Any) -> str:
-        nodes.append(helper.make_node(operator, inputs, [f"step {len(nodes)}"], **attributes))
-        return str(nodes[-1].output[0])
-
-    def added_and_normalised(inner: str, skipped: str, dense: str, norm: str) -> str:
-        inputs = node("MatMul", inner, f"{dense}.weight"), skipped, f"{norm}.weight", f"{norm}.bias", f"{dense}.bias"
-        return node("SkipLayerNormalization", *inputs, epsilon=settings.epsilon, domain=_FUSED)
-
-    bias = ["", "", "bias"] if "relative" in checkpoint.weights else []
-    states = [node("LayerNormalization", "embedded", "norm.weight", "norm.bias", epsilon=settings.epsilon)]
-    for layer in range(settings.layers):
-        inputs = states[-1], f"{layer}.qkv.weight", f"{layer}.qkv.bias", *bias
-        attended = node("Attention", *inputs, num_heads=settings.heads, domain=_FUSED)
-        mixed = added_and_normalised(attended, states[-1], f"{layer}.mix", f"{layer}.norm1")
-        expanded = node(
-            "BiasGelu", node("MatMul", mixed, f"{layer}.expand.weight"), f"{layer}.expand.bias", domain=_FUSED
-        )
-        states.append(added_and_normalised(expanded, mixed, f"{layer}.shrink", f"{layer}.norm2"))
+    layers = (_IntegerLayers if in_integers else _Layers)(checkpoint)
+    states = [layers.normalised(layers.node("Reshape", "embedded", "flat"), "norm.")]
+    for number in range(checkpoint.settings.layers):
+        states.append(layers.layer(states[-1], number))
 
     def tensors(names: Sequence[str]) -> list[Any]:
         return [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
 
-    graph = helper.make_graph(nodes, "encoder", tensors(["embedded", *bias[2:]]), tensors(states[-LAYERS_KEPT:]))
+    inputs, outputs = tensors(["embedded", *layers.bias[1:]]), tensors(states[-LAYERS_KEPT:])
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+    graph = helper.make_graph(layers.nodes, "encoder", inputs, outputs)
     model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-    for name, array in checkpoint.weights.items():
-        if name not in ("words", "positions", "relative"):  # Looked up outside, so that they stay in float16.
-            model.graph.initializer.append(numpy_helper.from_array(array.astype(np.float32), name))
+    model.graph.initializer.extend(numpy_helper.from_array(one, name) for name, one in layers.constants.items())
     return bytes(model.SerializeToString())
 
 

@@ -26,6 +26,8 @@ class TextEncoder(TakesTexts, TransformerMixin, BaseEstimator):  # type: ignore[
     ----------
     encoder : str
         "auto", which picks by the language of the texts in `fit`; a Hugging Face name; or a folder.
+    rough : bool
+        Whether to multiply in integers, if the processor has VNNI. It is twice as fast, at a cosine of about 0.999.
     n_jobs : int or None
         Threads, where −1 is every core. They do not change the result.
 
@@ -37,6 +39,7 @@ class TextEncoder(TakesTexts, TransformerMixin, BaseEstimator):  # type: ignore[
 
     encoder: str = "auto"
     _: KW_ONLY
+    rough: bool = False
     n_jobs: int | None = None
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
@@ -48,13 +51,15 @@ class TextEncoder(TakesTexts, TransformerMixin, BaseEstimator):  # type: ignore[
         """The vectors. Unlike `transform` it uses any `SORTAL_CACHE`, so that folds share their training texts."""
         texts, runner = checked_texts(X), runner_for(self.n_jobs)
         self.fit(texts)
-        return self._encoder.encode(texts, replace(runner, cache=VectorCache.of_user(runner.progress)))[:, 0].copy()
+        return self._encoder.encode(texts, replace(runner, cache=VectorCache.of_user(runner.progress, self.rough)))[
+            :, 0
+        ].copy()
 
     def transform(self, X: Iterable[str]) -> Array:
         check_is_fitted(self)
         texts, runner = checked_texts(X), runner_for(self.n_jobs)
         self._encoder.mention_cut_texts(texts, runner.progress)
-        return self._encoder.encode(texts, runner)[:, 0].copy()
+        return self._encoder.encode(texts, runner, self.rough)[:, 0].copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

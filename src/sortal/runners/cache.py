@@ -24,17 +24,19 @@ _CHECKSUM_BYTES = 4
 class VectorCache:
     """An SQLite table that drops the least recently used. If it cannot be used, the work goes on without it."""
 
-    def __init__(self, path: Path | None, size: int, progress: Progress) -> None:
+    def __init__(self, path: Path | None, size: int, progress: Progress, rough: bool = False) -> None:
+        self.rough = rough
+        """Whether its vectors may be computed in integers. That suits learning, but answers must be exact."""
         self._path, self._size, self._progress = path, size, progress
         self._held: dict[bytes, bytes] = {}
         self._unwritten: list[bytes] = []
 
     @classmethod
-    def of_user(cls, progress: Progress) -> "VectorCache":
+    def of_user(cls, progress: Progress, rough: bool = False) -> "VectorCache":
         """The cache that `SORTAL_CACHE` and `SORTAL_CACHE_SIZE` describe. With no folder, it is only in memory."""
         folder, size = os.environ.get("SORTAL_CACHE"), Memory.parse(os.environ.get("SORTAL_CACHE_SIZE") or _USUAL_SIZE)
         path = Path(folder, "vectors.sqlite").expanduser() if folder and folder.lower() != "off" else None
-        return cls(path, size.limit, progress)
+        return cls(path, size.limit, progress, rough)
 
     def fill(self, keys: Sequence[bytes], vectors: Array) -> Array:
         """A mask of the keys that are known, whose rows of `vectors` are filled in."""
