@@ -153,9 +153,8 @@ def speed() -> None:
 
     train = partial(command, "train", "--encoder", "auto", "-o", model, SORTAL_CACHE=str(scratch() / "cache"))
     first, scripted = train(path), python("-c", SCRIPT, path, ENGLISH)
-    print(
-        f"train: {first.seconds:.0f} s, {scripted.seconds / first.seconds:.2f} times the script (at least {2 if integers_pay() else 0.7})"
-    )
+    ratio, floor = scripted.seconds / first.seconds, 2 if integers_pay() else 0.7
+    print(f"train: {first.seconds:.0f} s, {ratio:.2f} times the script (at least {floor})")
     print(f"Peak {first.peak / 1e9:.2f} GB (under 2), model {model.stat().st_size / 1e6:.0f} MB (under 100)")
     loaded, (new, their_labels) = sortal.load(model), read(data_file("banking77", "test"))
     alone = median(timed(partial(loaded.predict, [text]))[1] for text in new[::30])

@@ -56,7 +56,7 @@ class TrainOptions(ReadOptions):
         as_given,
         "M",
         "What to tune for: accuracy (the single-label default), mean-f1 (the multi-label default), micro-f1, macro-f1, "
-        "balanced-accuracy, roc-auc or average-precision.",
+        "balanced-accuracy, roc-auc, average-precision or quadratic-kappa (the default for grades).",
     )
     features: str = declared(
         "auto", "search", as_given, "F", "auto, or any of words, bigrams, trigrams and chars joined by +."
@@ -200,6 +200,7 @@ class TrainOptions(ReadOptions):
     def record(self) -> dict[str, Any]:
         """The given options as JSON, for the model to hold."""
         kept = {name: getattr(self, name) for name in sorted(self.given) if self.specs()[name].kept}
+        kept = {name: one for name, one in kept.items() if name != "label" or not self.target}
         kept = {name: dict(one) if name == "set" else one for name, one in kept.items()}
         kept |= dict.fromkeys(self.not_inferred, NONE)
         return dict(json.loads(json.dumps(kept, default=_plain), parse_constant=lambda name: str(float(name))))

@@ -61,7 +61,7 @@ def command(
     found: Displayed
     with reporting(quiet) as progress:
         model = load(model_path)
-        scope = Scope.of(model.labels, for_label, int(top) if top.isdecimal() else top, favouring)
+        scope = Scope.of(model.pipeline.names, for_label, int(top) if top.isdecimal() else top, favouring)
         if columns:
             runner = Runner.of(progress=progress)
             found = importance_on(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)

@@ -51,6 +51,13 @@ class ClassList:
         parents = {one.parent for one in self.by_label.values()}
         return [label for label in self.by_label if label not in parents]
 
+    def branch(self, label: str) -> tuple[str, ...]:
+        """The label, after its ancestors."""
+        branch = [label]
+        while (parent := self.by_label[branch[-1]].parent) in self.by_label and parent not in branch:
+            branch.append(parent)
+        return tuple(reversed(branch))
+
     def save(self) -> tuple[Manifest, Arrays]:
         return {"listed": [vars(one) for one in self.by_label.values()]}, {}
 

@@ -24,6 +24,9 @@ class Labels:
     """Rows by names, of booleans, with sorted indices. One entry a row unless the kind allows several."""
     kind: TargetKind
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", self.kind.among(self.names))
+
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], kind: TargetKind) -> Self:
         return cls(*kind.coded(rows), kind)

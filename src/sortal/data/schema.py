@@ -7,7 +7,9 @@ from typing import Any, Self
 from msgspec import convert
 
 from sortal.arrays import Manifest, require
+from sortal.targets.grades import Grades
 from sortal.targets.kinds import SINGLE_LABEL, TargetKind, plain_kind
+from sortal.targets.levels import Branch, Levels
 from sortal.targets.registry import kind_named
 
 ROLES = ("label", "text", "numeric", "categorical", "date", "id", "group", "time", "weight", "ignored")
@@ -92,13 +94,13 @@ class Schema:
 
     def save(self) -> dict[str, Any]:
         # Pairs, because the columns' order must outlive a writer that sorts keys.
-        return vars(self) | {"roles": list(self.roles.items()), "kind": self.kind.name}
+        return vars(self) | {"roles": list(self.roles.items())} | self.kind.save()
 
     @classmethod
     def restore(cls, manifest: Manifest) -> Self:
         saved = {**manifest, "roles": dict(convert(manifest["roles"], list[tuple[str, str]]))}
-        # Formats 1 and 2 have no kind, but say whether a row may have several labels.
-        kind = kind_named(saved.pop("kind")) if "kind" in saved else plain_kind(convert(saved["multi_label"], bool))
+        kind = _restored_kind(manifest)
+        saved.pop("kind", None)
         schema = replace(convert(saved, cls), kind=kind)
         width = schema.matrix_width
         require(all(role in ROLES for role in schema.roles.values()), "a column has an unknown role")
@@ -112,6 +114,20 @@ class Schema:
         require(all(mark in (None, ".", ",") for mark in marks), "the decimal mark is unknown")
         require(all(schema.label_separators), "a label separator is empty")
         return schema
+
+
+def _restored_kind(saved: Manifest) -> TargetKind:
+    if "order" in saved:
+        return Grades(convert(saved["order"], tuple[str, ...]))
+    if "levels" in saved:
+        levels, pairs = convert((saved["levels"], saved["branches"]), tuple[Branch, list[tuple[str, Branch]]])
+        branches = {branch for _, branch in pairs}
+        require(all(0 < len(one) <= len(levels) for one in branches), "a path has no level")
+        require(branches >= {one[:-1] for one in branches if one[1:]}, "a path has no parent")
+        require(len(branches) == len(dict(pairs)) == len(pairs), "a path is repeated")
+        return Levels(levels, dict(pairs))
+    # Formats 1 and 2 have no kind, but say whether a row may have several labels.
+    return kind_named(saved["kind"]) if "kind" in saved else plain_kind(convert(saved["multi_label"], bool))
 
 
 def date_part(column: str, part: str) -> str:

@@ -4,16 +4,20 @@ import numpy as np
 
 from sortal.arrays import Array
 from sortal.decisions.cuts import Cuts, TuningRows
+from sortal.targets.grades import KAPPA, Grades
 
 _MACRO_SHARE = {"micro_f1": 0.0, "mean_f1": 0.5, "macro_f1": 1.0}
 _CUT_FACTORS = (1.0, 0.9, 1.1, 0.8, 1.2)
 _PRIOR_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25)
 _BINARY_SHIFTS = sorted(np.arange(-6, 6.1, 0.25), key=abs)
+_STRETCHES = 1.1 ** np.arange(9)
 
 
 def auto(tuning: TuningRows) -> Cuts:
     held_out, metric = tuning.held_out, tuning.metric
     priors = (tuning.support + 0.5) / (tuning.rows.sum() + 1)
+    if isinstance(held_out.kind, Grades) and metric == KAPPA:
+        return tuning.best(_on_the_mean(held_out.kind.steps, priors, stretch) for stretch in _STRETCHES)
     if metric == "balanced_accuracy":  # Dividing out the priors is its Bayes rule.
         return Cuts(priors, on_probability=True)
     if not held_out.kind.multi_label:
@@ -27,6 +31,15 @@ def auto(tuning: TuningRows) -> Cuts:
         cuts = np.full(len(priors), 0.5) if metric == "accuracy" else _f1_cuts(tuning, _MACRO_SHARE[metric])
         options = [cuts * factor for factor in _CUT_FACTORS]
     return tuning.best(Cuts(values, on_probability=True) for values in options)
+
+
+def _on_the_mean(steps: Array, priors: Array, stretch: float) -> Cuts:
+    """The grade that is nearest to a row's mean, once that is stretched away from the usual grade.
+
+    The mean has the least squared error, but huddles in the middle. Kappa wants answers as spread as the truth.
+    """
+    usual, halfway = steps @ priors / priors.sum(), (steps[1:] + steps[:-1]) / 2
+    return Cuts(np.r_[steps[0] - 1, usual + (halfway - usual) / stretch], on_probability=True, on_mean=True)
 
 
 def _f1_cuts(tuning: TuningRows, macro_share: float) -> Array:

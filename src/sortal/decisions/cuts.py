@@ -9,6 +9,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.metrics.tally import Tally
+from sortal.targets.grades import Grades
 from sortal.targets.kinds import TargetKind
 
 
@@ -21,12 +22,18 @@ class Cuts:
     """If so, the cuts are on probabilities. Otherwise they are on scores."""
     top: int | None = None
     """If set, each row gets this many of its best labels instead."""
+    on_mean: bool = False
+    """If so, a grade's cut is the mean grade, in steps, above which a row gets at least that one."""
 
     def assign(self, shortlist: Shortlist, probabilities: Array, kind: TargetKind) -> Array:
         """A mask over the places of the shortlist."""
         labels, scores = shortlist
         if self.top is not None:
             return np.broadcast_to(np.arange(labels.shape[1]) < self.top, labels.shape)
+        if self.on_mean:
+            assert isinstance(kind, Grades)
+            means = (probabilities * kind.steps[labels]).sum(axis=1)
+            return np.asarray(labels == np.searchsorted(self.values[1:], means)[:, None])
         values = probabilities if self.on_probability else scores
         return kind.decide(labels, values, self.values[labels], self.on_probability)
 
@@ -64,4 +71,14 @@ class TuningRows:
 
     def best(self, options: Iterable[Cuts]) -> Cuts:
         """The option that scores best. Of equals, the first."""
-        return max(options, key=lambda cuts: float(self.tally(cuts).value(self.metric)))
+        return max(options, key=self._value)
+
+    def _value(self, cuts: Cuts) -> float:
+        held_out = self.held_out
+        if self.metric not in held_out.kind.metrics:
+            return float(self.tally(cuts).value(self.metric))
+        weights = (
+            cuts.assign(held_out.shortlist, self.probabilities, held_out.kind) * held_out.weighted(self.rows)[:, None]
+        )
+        confusion = held_out.truth.T @ held_out.shortlist.matrix(weights, held_out.label_count)
+        return held_out.kind.metrics[self.metric].measure(confusion)

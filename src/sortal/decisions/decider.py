@@ -1,7 +1,7 @@
 """From a method's scores to probabilities and labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
@@ -12,13 +12,16 @@ from sortal.arrays import Array, Arrays, Manifest, Sparse, prefixed, require, st
 from sortal.decisions import classic_rules
 from sortal.decisions.auto_rule import auto
 from sortal.decisions.cuts import Cuts, TuningRows
+from sortal.decisions.paths import likeliest_paths
 from sortal.decisions.second_stage import SecondStage
 from sortal.decisions.shortlist import HeldOut, Shortlist
 from sortal.decisions.softmax import Softmax
 from sortal.metrics.costs import Costs
 from sortal.metrics.names import RANKING
 from sortal.metrics.scorecard import Answers
+from sortal.targets.grades import Grades
 from sortal.targets.kinds import TargetKind
+from sortal.targets.levels import Levels, Paths
 
 RULES: dict[str, Callable[..., Cuts]] = {
     "auto": auto,
@@ -89,6 +92,17 @@ class Decider:
             assigned = assigned & (chances > self.abstain_below)
         return listed.matrix(assigned, count), probabilities
 
+    def along_paths(self, probabilities: Array) -> Paths:
+        """The answers, if the labels lie in a tree: each as deep as it is sure enough."""
+        assert isinstance(self.kind, Levels)
+        best = None
+        if self.costs is not None:
+            best = self.costs.expected(probabilities).argmin(axis=1)
+        elif self.cuts.on_probability and np.ptp(self.cuts.values):
+            best = (probabilities / self.cuts.values).argmax(axis=1)
+        paths = likeliest_paths(self.kind.tree, probabilities, best)
+        return paths.above(self.abstain_below) if self.abstain_below else paths
+
     def _candidates(self, scores: Array) -> tuple[Shortlist, Array | bool]:
         """The shortlists, and a mask of the places that may be assigned. No label crowds out one that is supported."""
         listed = Shortlist.of(scores, self.depth)
@@ -108,6 +122,7 @@ class Decider:
             "top": self.cuts.top,
             "abstain_below": self.abstain_below,
         }
+        manifest |= {"on_mean": True} if self.cuts.on_mean else {}
         manifest |= {} if self.costs is None else {"costs": [list(entry) for entry in self.costs.listed]}
         return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
 
@@ -118,7 +133,8 @@ class Decider:
         require(1 <= fitted_depth <= depth <= labels, "the shortlist's depth is out of range")
         require(top is None or 1 <= top <= (depth if kind.multi_label else 1), "the labels a row are out of range")
         cuts = Cuts(stored(arrays, "cuts", np.float64, labels), bool(manifest["on_probability"]), top)
-        require(not cuts.on_probability or (cuts.values > 0).all(), "a cut on probability is not positive")
+        cuts = replace(cuts, on_mean=bool(manifest.get("on_mean")) and isinstance(kind, Grades))
+        require(cuts.on_mean or not cuts.on_probability or (cuts.values > 0).all(), "a cut is not positive")
         calibration = resolve_name(kind.calibration).restore(under("calibration", arrays), labels)
         listed = tuple((int(truth), int(answer), float(cost)) for truth, answer, cost in manifest.get("costs", ()))
         require(

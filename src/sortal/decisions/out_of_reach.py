@@ -47,7 +47,7 @@ def _table(target: Target, card: Scorecard) -> list[str]:
     if not len(ends):
         return []
     weights = card.row_weights[offers.rows]
-    given, right = np.cumsum(weights)[ends], np.cumsum(weights * offers.hits)[ends]
+    given, right = np.cumsum(weights * offers.are_new)[ends], np.cumsum(weights * offers.hits)[ends]
     headers = ("rows answered", "accuracy") if target.kind == "accuracy" else ("recall", "precision")
     shares = (given if target.kind == "accuracy" else right) / target.support(card).sum()
     places = np.unique(np.searchsorted(shares, np.minimum(_SHARES, shares[-1]) - 1e-9))

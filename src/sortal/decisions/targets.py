@@ -15,6 +15,7 @@ from sortal.errors import InputError
 from sortal.messages import option, worded
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.targets.kinds import TargetKind
+from sortal.targets.levels import Paths
 
 ON_AVERAGE = 0.5
 _FEWEST_ANSWERS = 10  # A rate met by fewer is luck.
@@ -38,6 +39,13 @@ class Offers(NamedTuple):
     labels: Array
     chances: Array
     hits: Array
+    """What each adds to the right answers. One that goes deeper in a tree adds none, and may take one away."""
+    before: Array
+    """The probability of the answer that it replaces, a level up, or else 0."""
+
+    @property
+    def are_new(self) -> Array:
+        return np.asarray(self.before == 0)
 
     def take(self, kept: Array) -> "Offers":
         return Offers(*(part[kept] for part in self))
@@ -73,12 +81,15 @@ class Target:
             )
 
     def offers(self, card: Scorecard) -> Offers:
+        if card.paths is not None:
+            return _steps_down(card, card.paths)
         chances = card.answers.probabilities
         if self.kind == "accuracy":
             chances = sparse(chances.multiply(card.answers.assigned))
         pairs = self._of_interest(chances, card).tocoo()
         hits = np.asarray(card.truth[pairs.row, pairs.col], bool) if pairs.nnz else np.zeros(0, bool)
-        return Offers(pairs.row, pairs.col, pairs.data, hits).take(np.argsort(-pairs.data, kind="stable"))
+        offers = Offers(pairs.row, pairs.col, pairs.data, hits, np.zeros(pairs.nnz))
+        return offers.take(np.argsort(-pairs.data, kind="stable"))
 
     def levelled(self, card: Scorecard, parts: Array) -> Scorecard:
         """The card with only its offers' probabilities, which each part takes from the parts' mean quantiles.
@@ -117,6 +128,8 @@ class Target:
             others = parts != part
             cut = self._cut(offers.take(others[offers.rows]), support * others, card.row_weights, groups).value
             cuts.append(cut if limit is None else self.stricter(cut, limit))
+        if card.paths is not None:
+            return replace(card.along(card.paths.above(np.array(cuts)[parts])), target=self.kind)
         rows, labels, *_ = offers.take(offers.chances > np.array(cuts)[parts[offers.rows]])
         if self.kind != "accuracy" and card.positive is not None:
             labels = np.where(np.isin(np.arange(len(parts)), rows), card.positive, 1 - card.positive)
@@ -138,6 +151,7 @@ class Target:
         if len(ends) == 0 or total == 0:
             return Cut(0.5, False, 0.0)
         right, proves = np.cumsum(offers.hits * weights), self.confidence > ON_AVERAGE
+        given = weights * offers.are_new
         if self.kind == "recall" and proves:
             # A heavy row may yet turn up among the mistakes, though none has.
             worth = min(effective_sizes(groups[support > 0], support[support > 0])[-1], total / row_weights.max())
@@ -145,8 +159,8 @@ class Target:
             end, highest = ends[np.argmax(bounds >= min(self.rate, bounds[-1]))], bounds[-1]
         elif proves:
             ends = ends[:: -(len(ends) // _MOST_CUTS_TESTED + 1)][::-1]
-            totals, expected = np.cumsum(weights)[ends], np.cumsum(offers.chances * weights)[ends]
-            sizes = np.minimum(effective_sizes(groups[offers.rows], weights)[ends], totals / weights.max())
+            totals, expected = np.cumsum(given)[ends], np.cumsum((offers.chances - offers.before) * weights)[ends]
+            sizes = np.minimum(effective_sizes(groups[offers.rows], given)[ends], totals / weights.max())
             place, highest = last_proven(right[ends] / totals, expected / totals, sizes, self.rate, self.confidence)
             end = ends[place]
         elif self.kind == "recall":
@@ -154,11 +168,22 @@ class Target:
             needed = min(math.ceil(self.rate * (total + 1) - 1e-9), right[ends[-1]])
             end, highest = ends[np.argmax(right[ends] >= needed)], right[-1] / total
         else:
-            ends = ends[ends >= min(_FEWEST_ANSWERS - 1, ends[-1])]
-            rates = right[ends] / np.cumsum(weights)[ends]
+            counts = np.cumsum(offers.are_new)[ends]
+            ends = ends[counts >= min(_FEWEST_ANSWERS, counts[-1])]
+            rates = right[ends] / np.cumsum(given)[ends]
             end, highest = ends[rates >= min(self.rate, rates.max())][-1], rates.max()
         value = max(float(chances[end] + chances[end + 1]) / 2, _SMALLEST)
         return Cut(value, bool(highest >= self.rate - 1e-12), float(highest))
+
+
+def _steps_down(card: Scorecard, paths: Paths) -> Offers:
+    """An offer for each step of each path. The first answers the row, and each further one replaces that answer."""
+    rows, levels = np.nonzero(np.arange(paths.chances.shape[1]) < paths.depths[:, None])
+    chances = np.minimum.accumulate(paths.chances, axis=1)
+    hits = np.diff(paths.hits(card.tree, card.truth.indices).astype(np.int64), prepend=0)
+    before = np.pad(chances, ((0, 0), (1, 0)))
+    offers = Offers(rows, paths.best[rows], *(part[rows, levels] for part in (chances, hits, before)))
+    return offers.take(np.argsort(-offers.chances, kind="stable"))
 
 
 def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decider:

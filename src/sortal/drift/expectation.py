@@ -9,6 +9,7 @@ from sortal.arrays import Matrix, Sparse, sparse
 from sortal.metrics.names import RANKING
 from sortal.metrics.tally import Tally, ratio
 from sortal.targets.kinds import TargetKind
+from sortal.targets.levels import Paths
 
 _BINS = 200
 _MOST_LABELS_RANKED = 1000
@@ -22,16 +23,19 @@ class Expectation:
         self._confusion = csr_array((labels, labels))
         self._hits, self._assigned, self._support = np.zeros((3, labels))
         self._exact = self._answered = self._sureness = self._sureness_squares = 0.0
+        self._right = self._given = 0.0
         self._binned = np.zeros((2, min(labels, _MOST_LABELS_RANKED) * (metric in RANKING), _BINS))
 
-    def add(self, assigned: Sparse, probabilities: Matrix) -> None:
+    def add(self, assigned: Sparse, probabilities: Matrix, paths: Paths | None = None) -> None:
         chances = sparse(probabilities)
         hits = sparse(chances.multiply(assigned))
         self.rows += chances.shape[0]
         self._hits += hits.sum(axis=0)
         self._assigned += assigned.sum(axis=0)
         self._support += chances.sum(axis=0)
-        self._answered += np.count_nonzero(np.diff(assigned.indptr))
+        self._answered += np.count_nonzero(np.diff(assigned.indptr) if paths is None else paths.depths)
+        self._right += float((hits if paths is None else paths.at_the_end(paths.chances)).sum())
+        self._given += assigned.nnz if paths is None else np.count_nonzero(paths.depths)
         sureness = chances.max(axis=1).toarray().ravel()
         self._sureness += float(sureness.sum())
         self._sureness_squares += float(sureness @ sureness)
@@ -56,7 +60,7 @@ class Expectation:
             "rows": self.rows,
             "metric": self._expected(),
             "answered": self._answered / self.rows,
-            "accuracy_when_answered": float(ratio(self._hits.sum(), self._assigned.sum())),
+            "accuracy_when_answered": self._right / (self._given or 1),
             "sureness": mean,
             "sureness_deviation": max(self._sureness_squares / self.rows - mean**2, 0) ** 0.5,
             "labels": (self._assigned / self.rows).round(5).tolist(),

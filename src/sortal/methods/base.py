@@ -88,9 +88,13 @@ class Examples:
             + 64 * self.matrix.shape[0]
         )
 
-    def with_labels(self, labels: Labels) -> "Examples":
-        """The same rows with these labels, which may be fewer."""
-        return self if len(labels.names) == len(self.labels.names) else replace(self, labels=labels, label_rows=None)
+    def with_labels(self, labels: Labels, positive: int | None) -> "Examples":
+        """The same rows with these labels, which may be fewer. Work on the matrix alone is not done again."""
+        if len(labels.names) == len(self.labels.names):
+            return self
+        fewer = replace(self, labels=labels, positive=positive, label_rows=None)
+        vars(fewer).update({name: one for name, one in vars(self).items() if name in ("sparse", "design", "merged")})
+        return fewer
 
     def take(self, rows: Array) -> "Examples":
         """These rows. Every label keeps its column, even if none of them has it."""

@@ -2,7 +2,9 @@
 
 from collections import UserDict
 
-from sortal.errors import unknown_choice
+from sortal.errors import InputError, unknown_choice
+from sortal.messages import worded
+from sortal.targets.grades import KAPPA
 from sortal.targets.kinds import TargetKind
 
 
@@ -28,6 +30,8 @@ RANKING = ("roc_auc", "average_precision")
 def metric_named(name: str | None, kind: TargetKind) -> str:
     metric = kind.default_metric if name is None else str(name).replace("-", "_")
     known = [*TITLES, *(own for own, how in kind.metrics.items() if how.is_score)]
+    if metric == KAPPA and metric not in known:
+        raise InputError("Kappa is for grades.", remedy=worded("Give their {order}, or choose another {metric}."))
     if metric not in known:
         raise unknown_choice("metric", name, (one.replace("_", "-") for one in known))
     return metric

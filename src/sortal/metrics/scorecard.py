@@ -13,6 +13,7 @@ from sortal.metrics.names import RANKING
 from sortal.metrics.ranking import Ranking
 from sortal.metrics.tally import Tally, ratio
 from sortal.targets.kinds import TargetKind
+from sortal.targets.levels import Levels, Paths, Tree
 
 RATES = ("coverage", "accuracy_when_answered", "precision", "recall", "sensitivity", "specificity")
 """Those that are one count over another."""
@@ -59,10 +60,38 @@ class Scorecard:
     weights: Array | None = None
     """Each row's, with a mean of 1."""
     costs: Costs | None = None
+    paths: Paths | None = None
+    """If answers may stop above their labels. Only those that do not are among the `answers`."""
 
     def take(self, rows: Array) -> "Scorecard":
         weights = None if self.weights is None else mean_one(self.weights[rows])
-        return replace(self, truth=self.truth[rows], answers=self.answers.take(rows), weights=weights)
+        paths = None if self.paths is None else self.paths.take(rows)
+        return replace(self, truth=self.truth[rows], answers=self.answers.take(rows), weights=weights, paths=paths)
+
+    def along(self, paths: Paths) -> "Scorecard":
+        """The card with these answers."""
+        return replace(self, answers=Answers(paths.assigned(self.tree), self.answers.probabilities), paths=paths)
+
+    @property
+    def tree(self) -> Tree:
+        assert isinstance(self.kind, Levels)
+        return self.kind.tree
+
+    @cached_property
+    def by_level(self) -> tuple[Array, Array, Array]:
+        """[rows, levels]: masks of where the truth is known, of where it is answered too, and of where rightly."""
+        tree, truth, paths = self.tree, self.truth.indices, self.paths
+        if paths is None:
+            best = np.asarray(self.answers.assigned.argmax(axis=1)).ravel()
+            paths = Paths(best, np.zeros(0), tree.lengths[best] * np.diff(self.answers.assigned.indptr))
+
+        def reached(labels: Array, depths: Array) -> Array:
+            is_final = (depths == tree.lengths[labels]) & ~tree.is_parent[labels]  # A leaf stands for all below it.
+            return np.asarray((np.arange(len(tree.at)) < depths[:, None]) | is_final[:, None])
+
+        known = reached(truth, tree.lengths[truth])
+        answered = known & reached(paths.best, paths.depths)
+        return known, answered, answered & paths.hits(tree, truth)
 
     @cached_property
     def row_weights(self) -> Array:
@@ -96,6 +125,10 @@ class Scorecard:
     def rate_counts(self, rate: str, weighting: Weighting | None = None) -> tuple[Array, Array]:
         """The numerator and the denominator of one of `RATES`, under each weighting."""
         weighting = weighting or self._unweighted
+        if self.paths is not None and rate in ("coverage", "accuracy_when_answered"):
+            hits, given = self.paths.at_the_end(self.paths.hits(self.tree, self.truth.indices)), self.paths.depths > 0
+            counts = (given, np.ones(len(given))) if rate == "coverage" else (hits, given)
+            return self._in_all(counts[0], weighting), self._in_all(counts[1], weighting)
         above, below = {
             "coverage": (self.answers.assigned, None),
             "accuracy_when_answered": (self.hits, self.answers.assigned),
@@ -120,7 +153,19 @@ class Scorecard:
 
     def metrics(self, tuned_for: str) -> dict[str, Any]:
         """The figures that every result carries, with None for those that this truth leaves undefined."""
-        found = {name: self.value(name) if self.defines(name) else None for name in self.metric_names(tuned_for)}
+        found: dict[str, Any] = {
+            name: self.value(name) if self.defines(name) else None for name in self.metric_names(tuned_for)
+        }
+        if isinstance(self.kind, Levels):
+            counts = zip(self.kind.levels, *((self.row_weights @ mask).tolist() for mask in self.by_level), strict=True)
+            found["levels"] = [
+                {
+                    "name": name,
+                    "accuracy": right / given if given else None,
+                    "coverage": given / known if known else None,
+                }
+                for name, known, given, right in counts
+            ]
         if self.positive is None:
             return found
         classes, tally = [self.positive, 1 - self.positive], self.tally

@@ -63,7 +63,9 @@ class DriftMonitor:
         chances, depth = answers.probabilities[some], self._pipeline.decider.depth
         listed = Shortlist.of(chances, depth)
         self._expectation.add(
-            answers.assigned[some], listed.matrix(np.take_along_axis(chances, listed.labels, 1), chances.shape[1])
+            answers.assigned[some],
+            listed.matrix(np.take_along_axis(chances, listed.labels, 1), chances.shape[1]),
+            answers.paths.take(some) if answers.paths is not None and self._pipeline.decider.abstain_below else None,
         )
         rows = answers.inputs.take(new).features()
         keys, rows = np.append(self._keys, keys[new]), rows if self._sample is None else self._sample.concat(rows)

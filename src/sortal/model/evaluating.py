@@ -30,6 +30,7 @@ from sortal.reading.read import read_test
 from sortal.results.evaluation import EvaluationResult, unknown_labels_notice
 from sortal.results.importance import ColumnImportance
 from sortal.runners.threads import Runner
+from sortal.targets.levels import Paths
 from sortal.wording.few_examples import few_examples_warnings
 
 _MOST_VALUES = 200
@@ -58,13 +59,14 @@ def evaluate_data(
         runner.progress.notice(unknown_labels_notice(unknown, known))
     monitor = DriftMonitor(pipeline, training, with_every_answer=False)
     names, positive = [*known, *unknown], positive_class(training.label_counts, schema)
-    truth, answers = in_columns(dataset.labels, names), answers_of(pipeline, dataset, runner, len(names), monitor)
+    truth, kind = in_columns(dataset.labels, names), dataset.labels.kind.among(names)
+    answers, paths = _answers_and_paths(pipeline, dataset, runner, len(names), monitor)
     target = training.target if threshold is None else None
     rates = None if target is None else target.kind
     if threshold is not None or (training.decision is not None and training.decision.threshold):
         rates = rates_under_a_threshold(schema.kind, positive)
     rejects, weights = pipeline.familiarity is not None, mean_one(dataset.weights)
-    card = Scorecard(truth, answers, schema.kind, positive, None, rates, rejects, weights, costs)
+    card = Scorecard(truth, answers, kind, positive, None, rates, rejects, weights, costs, paths)
     evaluation = partial(Evaluation.of, names=names, known=len(known), metric=training.metric, dataset=dataset)
     related = np.arange(dataset.size) if dataset.groups is None else dataset.groups
     parts: dict[str, EvaluationResult] = {
@@ -157,12 +159,19 @@ def answers_of(
     pipeline: Pipeline, dataset: Dataset, runner: Runner, width: int | None = None, monitor: DriftMonitor | None = None
 ) -> Answers:
     """The pipeline's answers, with its own labels in the first of `width` columns."""
+    return _answers_and_paths(pipeline, dataset, runner, width or len(pipeline.labels), monitor)[0]
+
+
+def _answers_and_paths(
+    pipeline: Pipeline, dataset: Dataset, runner: Runner, width: int, monitor: DriftMonitor | None
+) -> tuple[Answers, Paths | None]:
     runner.progress.start("Predicting", dataset.size)
-    parts, width = [], width or len(pipeline.labels)
+    parts, paths = [], []
     for chunk in predict_rows(pipeline, [dataset], runner):
         if monitor is not None:
             monitor.add(chunk)
         likeliest = Shortlist.of(chunk.probabilities, min(len(pipeline.labels), DEEP_LIST))
         chances = np.take_along_axis(chunk.probabilities, likeliest.labels, axis=1)
         parts.append(Answers(widened(chunk.assigned, width), likeliest.matrix(chances, width)))
-    return Answers.stacked(parts)
+        paths += [] if chunk.paths is None else [chunk.paths]
+    return Answers.stacked(parts), Paths.stacked(paths) if paths else None

@@ -13,13 +13,16 @@ from sortal.data.contributions import merged_contributions
 from sortal.data.dataset import Dataset, Labels
 from sortal.errors import InputError, unknown_choice
 from sortal.features.view import View
+from sortal.model.levels import UpperLevel
 from sortal.model.pipeline import Member, Pipeline
-from sortal.model.verdicts import verdict_on
+from sortal.model.verdicts import verdict_on, verdict_on_a_node
 from sortal.option_table import refusal
 from sortal.results.explanation import Explanation, Reasons, StrongestTerms, Term, TrainingRow
 from sortal.results.predictions import Predictions
 from sortal.scorers.base import MEAN_DIFFERENCE, Attribution, FeatureWeights, Query
 from sortal.scorers.class_list import ListScorer
+from sortal.targets.kinds import SINGLE_LABEL
+from sortal.targets.levels import Levels, Paths
 
 USUAL_TOP = 10
 _WORDS_A_TRAINING_ROW = 6
@@ -53,6 +56,9 @@ class Scope:
 
 def strongest_terms(pipeline: Pipeline, typical: Mapping[str, Sequence[Term]], scope: Scope) -> StrongestTerms:
     """Each label's strongest features, from the heaviest member that can rank them, or else its `typical` ones."""
+    if scope.label is not None and scope.label >= len(pipeline.labels):
+        own, label, _ = _at_its_level(pipeline, scope.label)
+        return strongest_terms(own, {}, replace(scope, label=label))
     labels = range(len(pipeline.labels)) if scope.label is None else [scope.label]
     for _, member in sorted(zip(pipeline.blend.weights, pipeline.members, strict=True), key=lambda pair: -pair[0]):
         terms, measure, names = {}, "", member.view.feature_names()
@@ -86,19 +92,63 @@ def explain_rows(
     explanations = []
     for index, (given, row) in enumerate(zip(answers.labels(), answers.inputs.chunks(1), strict=True)):
         chances, features = answers.probabilities[index], [matrix[index : index + 1] for matrix in matrices]
-        assigned = [pipeline.labels.index(name) for name in given]
-        labels = (assigned or [int(chances.argmax())]) if scope.label is None else [scope.label]
         if is_long := any(len(cells[0]) > MOST_CHARACTERS for cells in row.texts.values()):
             row = replace(row, texts={name: [_opening(cells[0])] for name, cells in row.texts.items()})
-        reasons = [_reasons(pipeline, row, features, chances, label, label in assigned, scope) for label in labels]
+        unfamiliar = answers.unfamiliar is not None and bool(answers.unfamiliar[index])
+        if answers.paths is not None:
+            reasons = list(_down_a_path(pipeline, row, features, chances, answers.paths.take(index), scope))
+        else:
+            assigned, reasons = [pipeline.labels.index(name) for name in given], []
+            for label in (assigned or [int(chances.argmax())]) if scope.label is None else [scope.label]:
+                cut, why = verdict_on(pipeline.decider, chances, label, label in assigned)
+                one = _reasons(pipeline, row, features, chances, label, label in assigned, scope)
+                reasons.append(replace(one, cut=cut, why=why))
+        if unfamiliar:
+            reasons = [replace(one, cut=None, why=None) for one in reasons]
         if is_long:
             reasons = [replace(one, approximation=f"{one.approximation or ''} {_CUT}".lstrip()) for one in reasons]
-        unfamiliar = answers.unfamiliar is not None and bool(answers.unfamiliar[index])
-        if not unfamiliar:
-            verdicts = (verdict_on(pipeline.decider, chances, label, label in assigned) for label in labels)
-            reasons = [replace(one, cut=cut, why=why) for one, (cut, why) in zip(reasons, verdicts, strict=True)]
         explanations.append(Explanation({name: cells[0] for name, cells in row.texts.items()}, reasons, unfamiliar))
     return explanations
+
+
+def _down_a_path(
+    pipeline: Pipeline, row: Dataset, features: Sequence[Matrix], chances: Array, path: Paths, scope: Scope
+) -> Iterator[Reasons]:
+    """The reasons for the answer, and then for each of its ancestors that has a model of its own."""
+    kind = pipeline.schema.kind
+    assert isinstance(kind, Levels)
+    tree, modelled = kind.tree, {one.level for one in pipeline.levels}
+    given = tree.at[: path.depths, path.best].tolist()
+    above = [node for level, node in enumerate(given[:-1]) if level in modelled][::-1]
+    for node in [*(given[-1:] or [int(tree.at[0, path.best])]), *above] if scope.label is None else [scope.label]:
+        below = tree.at[len(tree.nodes[node]) - 1] == node
+        chance = float(chances[below].sum())
+        own, label, level = _at_its_level(pipeline, node, int(np.where(below, chances, -1).argmax()))
+        matrices = features if level is None else [features[member] for member in level.scorers]
+        rivals = chances if level is None else np.bincount(tree.groups[level.level], chances)
+        found = _reasons(own, row, matrices, rivals, label, node in given, scope)
+        cut, why = verdict_on_a_node(pipeline.decider, chance)
+        if (name := kind.names[tree.nodes[node]]) != found.label:
+            why = f"These are the reasons for {found.label!r}, the likeliest under it. {why or ''}".strip()
+        yield replace(found, label=name, probability=chance, cut=cut, why=why)
+
+
+def _at_its_level(
+    pipeline: Pipeline, node: int, likeliest: int | None = None
+) -> tuple[Pipeline, int, UpperLevel | None]:
+    """The flat pipeline that scores a node of a tree, or the `likeliest` label under it; its column; and its level."""
+    kind = pipeline.schema.kind
+    assert isinstance(kind, Levels)
+    tree, depth = kind.tree, len(kind.tree.nodes[node])
+    label = int((tree.at[depth - 1] == node).argmax()) if likeliest is None else likeliest
+    level = next((one for one in pipeline.levels if one.level >= depth - 1), None)
+    if level is None or (node < len(pipeline.labels) and not tree.is_parent[node]):
+        return pipeline, label, None
+    members = tuple(replace(pipeline.members[at], scorer=scorer) for at, scorer in level.scorers.items())
+    names = tuple(kind.names[tree.nodes[one]] for one in tree.classes[level.level])
+    flat = replace(pipeline.schema, kind=SINGLE_LABEL)
+    own = Pipeline(flat, names, members, level.blend, level.decider, pipeline.trained_on)
+    return own, int(tree.groups[level.level][label]), level
 
 
 def _opening(text: str) -> str:

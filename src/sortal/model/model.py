@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sortal.arrays import Array, require
-from sortal.data.schema import positive_class
+from sortal.data.schema import Schema, positive_class
 from sortal.model.drift import drift_of, watched
 from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
@@ -41,7 +41,7 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
-        """The labels, sorted. The columns of `predict_proba` follow them."""
+        """The labels, sorted, or grades in their order. The columns of `predict_proba` follow them."""
         return list(self.pipeline.labels)
 
     @property
@@ -132,7 +132,7 @@ class Model:
         """
         if columns:
             return importance_on(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
-        scope = Scope.of(self.pipeline.labels, for_label, top, favouring)
+        scope = Scope.of(self.pipeline.names, for_label, top, favouring)
         if data is None:
             return strongest_terms(self.pipeline, self.training.typical_terms, scope)
         is_row = isinstance(data, Mapping) and all(np.ndim(cell) == 0 for cell in data.values())
@@ -202,9 +202,9 @@ def load(path: PathLike) -> Model:
     """The saved model. Nothing in the file is run, and a damaged one raises `InputError`."""
     manifest, arrays = read_model(path)
     try:
-        training = Training.restore(manifest["training"])
+        training = Training.restore(manifest["training"], Schema.restore(manifest["schema"]).kind)
         pipeline = Pipeline.restore(manifest, arrays, training.method, tuple(training.label_counts))
-        require(training.task == pipeline.schema.kind.name, "its task is in doubt")
+        require(manifest["training"]["task"] == pipeline.schema.kind.name, "its task is in doubt")
     except KeyError as error:
         raise damaged(path, f"it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:

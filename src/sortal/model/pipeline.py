@@ -1,8 +1,8 @@
 """The path from rows to answers: each member's view and scorer, the blend of their scores, and the decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,17 +24,21 @@ from sortal.data.dataset import Dataset
 from sortal.data.schema import Schema
 from sortal.decisions.blend import Blend
 from sortal.decisions.decider import Decider
+from sortal.decisions.paths import consistent
 from sortal.drift.summary import Summary
 from sortal.features.categories import Categories
 from sortal.features.fitting import restore_view
 from sortal.features.view import View
 from sortal.model.familiarity import Familiarity
 from sortal.model.known_rows import KnownRows
+from sortal.model.levels import UpperLevel
 from sortal.model.one_encoder import matrices_of, with_copies, without_copies
 from sortal.runners.threads import Runner
 from sortal.scorers.base import Scorer
 from sortal.scorers.registry import scorer_of
 from sortal.scorers.text_scores import TextScoresView
+from sortal.targets.grades import Grades
+from sortal.targets.levels import Levels, Paths
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,14 @@ class Member:
         return cls(method, view, scorer, fitted_rows)
 
 
+class Decided(NamedTuple):
+    assigned: Sparse
+    probabilities: Array
+    unfamiliar: Array | None
+    """A mask of the rows that are unlike any class, if such are refused."""
+    paths: Paths | None = None
+
+
 @dataclass(frozen=True)
 class Pipeline:
     schema: Schema
@@ -78,6 +90,16 @@ class Pipeline:
     """Whether training kept rare values, addresses and long numbers out, as it did not for formats 1 and 2."""
     classes: ClassList | None = None
     """The list that it was trained with."""
+    levels: tuple[UpperLevel, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "schema", replace(self.schema, kind=self.schema.kind.among(self.labels)))
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The labels, and in a tree, then their other ancestors."""
+        kind = self.schema.kind
+        return [kind.names[node] for node in kind.tree.nodes] if isinstance(kind, Levels) else self.labels
 
     @property
     def categories(self) -> dict[str, Categories]:
@@ -97,20 +119,23 @@ class Pipeline:
         """Each member's matrix."""
         return matrices_of([member.view for member in self.members], dataset, runner)
 
-    def decide(
-        self, dataset: Dataset, matrices: Sequence[Matrix], listed_only: bool = False
-    ) -> tuple[Sparse, Array, Array | None]:
-        """The labels assigned, every label's probability, and a mask of the unfamiliar rows if they are refused."""
+    def decide(self, dataset: Dataset, matrices: Sequence[Matrix], listed_only: bool = False) -> Decided:
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]
-        blended = self.blend.scores(scores)
+        blended, kind, unfamiliar = self.blend.scores(scores), self.schema.kind, None
         assigned, probabilities = self.decider.decide(blended, listed_only)
         if self.known_rows is not None:
             lift = self.known_rows.log_ratios(dataset, probabilities)
             assigned, probabilities = self.decider.decide(blended, lift=lift)
-        if self.familiarity is None:
-            return assigned, probabilities, None
-        unfamiliar = self.familiarity.unfamiliar(dataset, [member.view for member in self.members], matrices, scores)
-        return without_rows(assigned, unfamiliar), probabilities, unfamiliar
+        if self.familiarity is not None:
+            unfamiliar = self.familiarity.unfamiliar(dataset, [one.view for one in self.members], matrices, scores)
+            assigned = without_rows(assigned, unfamiliar)
+        if not isinstance(kind, Levels):
+            return Decided(assigned, probabilities, unfamiliar)
+        above = {one.level: one.probabilities(matrices) for one in self.levels}
+        probabilities = consistent(kind.tree, probabilities, above, self.levels[0].share if above else 0)
+        paths = self.decider.along_paths(probabilities)
+        paths = paths if unfamiliar is None else paths._replace(depths=paths.depths * ~unfamiliar)
+        return Decided(paths.assigned(kind.tree), probabilities, unfamiliar, paths)
 
     def save(self) -> tuple[Manifest, Arrays]:
         optional = {
@@ -120,6 +145,7 @@ class Pipeline:
             "classes": self.classes,
         }
         parts: dict[str, Saveable] = {f"member{number}": member for number, member in enumerate(self.members)}
+        parts |= {f"level{number}": level for number, level in enumerate(self.levels)}
         parts |= {name: part for name, part in optional.items() if part is not None}
         manifest, arrays = saved_parts(decider=self.decider, **parts)
         manifest |= {"methods": [member.method for member in self.members], "blend": list(self.blend.weights)}
@@ -131,7 +157,9 @@ class Pipeline:
     def restore(cls, manifest: Manifest, arrays: Arrays, method: str, labels: tuple[str, ...]) -> Self:
         """The saved pipeline. Format 1 has one member, of the given `method`."""
         schema, blend, familiarity = Schema.restore(manifest["schema"]), Blend(), None
-        arrays = with_copies(manifest, arrays)
+        arrays, kind = with_copies(manifest, arrays), schema.kind.among(labels)
+        require(not isinstance(kind, Grades) or kind.ordered(labels) == labels, "the grades are out of order")
+        require(not isinstance(kind, Levels) or kind.branches.keys() >= set(labels), "a label has no path")
         saved = [(method, manifest, arrays)]
         if "methods" in manifest:
             saved = [
@@ -146,7 +174,7 @@ class Pipeline:
         if "familiarity" in manifest:
             views = [member.view for member in members]
             familiarity = Familiarity.restore(manifest["familiarity"], under("familiarity", arrays), schema, views)
-        decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), schema.kind)
+        decider = Decider.restore(manifest["decider"], under("decider", arrays), len(labels), kind)
         summary = Summary.restore(manifest["summary"], len(labels)) if "summary" in manifest else None
         known_rows = None
         if "known_rows" in manifest:
@@ -154,6 +182,9 @@ class Pipeline:
         trained_on, private = stored(arrays, "trained_on", np.uint64, None), bool(manifest.get("private"))
         classes = ClassList.restore(manifest["classes"]) if "classes" in manifest else None
         require(classes is None or classes.by_label.keys() >= set(labels), "a label is not in its list of classes")
-        return cls(
-            schema, labels, members, blend, decider, trained_on, familiarity, summary, known_rows, private, classes
-        )
+        levels: list[UpperLevel] = []
+        while isinstance(kind, Levels) and (name := f"level{len(levels)}") in manifest:
+            shapes = [(member.method, member.view.width) for member in members]
+            levels.append(UpperLevel.restore(manifest[name], under(name, arrays), kind.tree, shapes))
+        optional = familiarity, summary, known_rows, private, classes, tuple(levels)
+        return cls(schema, labels, members, blend, decider, trained_on, *optional)

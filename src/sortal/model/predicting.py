@@ -79,9 +79,9 @@ def _predict_part(
 ) -> tuple[Predictions, Unknowns]:
     row, part = numbered
     matrices = pipeline.transform(part, Runner(threads, cache=cache))
-    assigned, probabilities, unfamiliar = pipeline.decide(part, matrices, listed_only)
+    assigned, probabilities, unfamiliar, paths = pipeline.decide(part, matrices, listed_only)
     answers = Predictions(
-        pipeline.labels, part, row, assigned, probabilities, pipeline.schema.kind.multi_label, unfamiliar
+        pipeline.labels, part, row, assigned, probabilities, pipeline.schema.kind, unfamiliar, paths=paths
     )
     unknowns = Unknowns.of(pipeline, part, matrices)
     answers = replace(answers, notes=(notes := row_notes(pipeline, part, unknowns)))
@@ -97,7 +97,11 @@ def answers_frame(data: Any, answers: list[Any], probabilities: Array, pipeline:
 
     kind, multi_label = pipeline.schema.label_type, pipeline.schema.kind.multi_label
     values = {name: _PARSERS[kind](name) for name in pipeline.labels}
-    predicted = [[values[name] for name in row] for row in answers] if multi_label else list(map(values.get, answers))
+    predicted = (
+        [[values[name] for name in row] for row in answers]
+        if multi_label
+        else [values.get(one, one) for one in answers]
+    )
     columns = {"predicted": predicted} | {
         f"probability_{name}": probabilities[:, at] for at, name in enumerate(pipeline.labels)
     }

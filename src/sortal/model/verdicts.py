@@ -7,6 +7,7 @@ import numpy as np
 from sortal.arrays import Array
 from sortal.decisions.decider import Decider
 from sortal.errors import counted
+from sortal.targets.grades import Grades
 
 _MOST_PLACES = 12
 
@@ -24,6 +25,9 @@ def verdict_on(decider: Decider, chances: Array, label: int, assigned: bool) -> 
         cut = decider.costs.break_even(label) if len(chances) == 2 else None
         place = "" if cut is None else f" These costs put its cut at {_beside(cut, chance)}."
         return Verdict(cut, f"The answer is the one with the lowest expected cost.{place}")
+    if cuts.on_mean and isinstance(decider.kind, Grades):
+        mean = float(chances @ decider.kind.steps)
+        return Verdict(None, f"The answer follows the mean grade, which is {mean:.2f} steps above the lowest.")
     if decider.kind.multi_label and cuts.top is not None:
         return Verdict(None, f"This model always gives its {counted(cuts.top, 'best-scoring label')}.")
     is_even = cuts.values.min() == cuts.values.max()
@@ -49,6 +53,14 @@ def verdict_on(decider: Decider, chances: Array, label: int, assigned: bool) -> 
     elif cut is not None and passes and not assigned:
         said.append("Another label is likelier.")
     return Verdict(cut, " ".join(said) or None)
+
+
+def verdict_on_a_node(decider: Decider, chance: float) -> Verdict:
+    """The same, for a label or a parent in a tree."""
+    if not (cut := decider.abstain_below):
+        return Verdict(None, None if decider.costs is None else "The answer is the one with the lowest expected cost.")
+    place = f"That is {'above' if chance > cut else 'not above'} the cut of {_beside(cut, chance)}."
+    return Verdict(cut, f"{place} An answer goes down its path while it is surer than that.")
 
 
 def _beside(cut: float, chance: float) -> str:

@@ -39,6 +39,7 @@ from sortal.reading.labels.classes import (
 from sortal.reading.labels.exports import with_tool_defaults
 from sortal.reading.labels.matching import across_files, as_known
 from sortal.reading.labels.parsing import label_type, parse_labels, without_unfinished
+from sortal.reading.labels.structure import grades_in, parse_levels
 from sortal.reading.raw.answers import draws
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.decimals import NumberReader
@@ -48,6 +49,7 @@ from sortal.reading.raw.options import Column, ReadOptions, columns_of
 from sortal.reading.raw.table import CHUNK_ROWS, TEXT_COLUMN, Notify, RawTable, Request
 from sortal.reading.sources.matrices import checked_matrix, is_matrix
 from sortal.targets.kinds import plain_kind
+from sortal.targets.levels import Levels
 from sortal.targets.registry import kind_named
 
 
@@ -68,7 +70,7 @@ def read_training(data: Any, labels: Any, options: ReadOptions, notify: Notify) 
 def refuse_untrainable(found: Inferred, options: ReadOptions, has_given_labels: bool = False) -> None:
     dataset, schema = found.dataset, found.schema
     where = "The labels" if has_given_labels else f"{dataset.source}, column {listed(schema.columns('label'))}"
-    if why := why_unlearnable(dataset.labels, task_is_given=options.task is not None):
+    if why := why_unlearnable(dataset.labels, task_is_given=bool(options.task or options.order)):
         raise InputError(f"{where}: " + why, column=None if has_given_labels else schema.columns("label")[0])
     if dataset.matrix is None and not schema.feature_columns:
         raise no_features(dataset.source, schema.roles)
@@ -116,7 +118,14 @@ def read_test(
     ]
     spellings += missing_spellings(options, list(table.columns), table.source, columns, known)
     known = (*schema.positive_labels, *schema.negative_labels) or known
-    parsed = parse_labels(without_missing(table, spellings, ()), columns, notify, schema.label_lists, separators, known)
+    cells = without_missing(table, spellings, ())
+    if isinstance(schema.kind, Levels) and len(columns) == len(schema.kind.levels) == len(schema.columns("label")):
+        theirs = dict(zip(schema.columns("label"), columns, strict=True))
+        top_first = columns if options.label or raw.given_labels else [theirs[name] for name in schema.kind.levels]
+        parsed, kind = parse_levels(cells, top_first, schema.kind, notify)
+        schema, known = replace(schema, kind=kind), ()
+    else:
+        parsed = parse_labels(cells, columns, notify, schema.label_lists, separators, known)
     stored = table.stored_classes(columns)
     by_names = replace(schema, class_names=stored) if set(stored).issuperset(known or [None]) else schema
     parsed = replace(parsed, rows=as_known(by_class_names(parsed.rows, by_names, table), known, notify))
@@ -193,6 +202,8 @@ def read_inputs(
 
 
 def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Inferred:
+    if len(options.target) > 1:
+        raise InputError("This works on one question at a time.", remedy=worded("Give one {target}."))
     raw = read_raw(data, labels, Request(options, notify))
     table = raw.table
     if raw.given_labels:
@@ -213,11 +224,15 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
         raw = replace(raw, matrix=matrix)
 
     task = None if options.task is None else kind_named(options.task)
-    lists = task.multi_label if task else _format_has_lists(table, options)
+    lists = False if options.order else task.multi_label if task else _format_has_lists(table, options)
     separators = (options.label_separator,) if options.label_separator else ()
-    parsed = parse_labels(
-        without_missing(table, schema.missing, ()), schema.columns("label"), notify, lists, separators
-    )
+    cells = without_missing(table, schema.missing, ())
+    if options.target and len(options.label) > 1:
+        levels = tuple(resolve(column, list(table.columns), "target", table.source) for column in options.label)
+        parsed, task = parse_levels(cells, levels, Levels(levels, {}), notify)
+        options = replace(options, class_names=False)
+    else:
+        parsed = parse_labels(cells, schema.columns("label"), notify, lists, separators)
     if task is None and labels is None and table.unit == "line":
         parsed = without_unfinished(table, schema.columns("label")[0], parsed, notify)
     task = task or plain_kind(parsed.lists)
@@ -226,6 +241,8 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     parsed = replace(parsed, rows=by_class_names(parsed.rows, schema, table))
     if table.files is not None and table.unit != "file":
         parsed = replace(parsed, rows=across_files(parsed.rows, table.files, notify))
+    if options.order:
+        schema = replace(schema, kind=grades_in(options.order, {name for row in parsed.rows for name in row}))
     if options.positive:
         schema = with_positive(schema, parsed.rows, options.positive)
 

@@ -14,6 +14,7 @@ from sortal.metrics.scorecard import Scorecard
 from sortal.reports.figures import HALF, INK, NARROW, Chart, drawing, plain
 from sortal.reports.layout import Block, Folded, Section
 from sortal.results.evaluation import Judged
+from sortal.targets.grades import Grades
 from sortal.wording.display import Table
 
 if TYPE_CHECKING:
@@ -182,6 +183,7 @@ def _matrix_chart(judged: Judged) -> Chart | None:
     used = np.flatnonzero(card.tally.support + card.tally.assigned)
     if card.kind.multi_label or len(used) > _MOST_CLASSES_DRAWN:
         return None
+    used = used[np.argsort(card.kind.steps[used])] if isinstance(card.kind, Grades) else used
     counts = (card.truth[:, used].astype(np.int64).T @ card.answers.assigned[:, used].astype(np.int64)).toarray()
     shares = counts / np.maximum(1, _row_counts(card)[used, None])
     labels = [judged.names[label] for label in used.tolist()]

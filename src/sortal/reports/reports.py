@@ -66,7 +66,7 @@ def _training_report(training: TrainingResult, quote_rows: bool) -> Page:
         sections = [Section("Summary", summary), columns, labels]
     else:
         sections = [
-            Section("Summary", [weakest_sentence(held_out), *summary]),
+            Section("Summary", [weakest_sentence(held_out), *summary, *held_out.branch_tables()]),
             target_section(held_out, training.target),
             columns,
             labels_section(held_out),

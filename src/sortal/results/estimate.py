@@ -1,7 +1,7 @@
 """How good a model should be on new rows, and what a target costs it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -19,6 +19,12 @@ _REACHED_AND_COST = {
 }
 _NOT_METRICS = ("scheme", "metric", "intervals", "inferred", "on_known_groups")
 _NEXT_TO_NONE = 0.05
+
+
+class _Level(TypedDict):
+    name: str
+    accuracy: float | None
+    coverage: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,10 +54,11 @@ class Estimate(Scores):
         return self.table(f"Expected on new rows ({self.scheme})")
 
     def parts(self) -> list[Part]:
-        return [*self.remarks(), self.figures()]
+        return [*self.remarks(), *self.level_tables(), self.figures()]
 
     @classmethod
     def restore(cls, saved: Manifest, kind: TargetKind) -> "Estimate":
+        msgspec.convert(saved.get("levels", []), list[_Level])
         metric = metric_named(saved["metric"], kind)
         metrics = {name: value for name, value in saved.items() if name not in _NOT_METRICS}
         metrics |= {name: float(saved[name]) for name in ("micro_f1", "macro_f1", "accuracy")} | {metric: saved[metric]}
@@ -78,7 +85,8 @@ class TargetReport:
     def sentence(self, estimate: Estimate, positive: str | None = None) -> str:
         reached, cost = (estimate.metrics.get(name) or 0.0 for name in _REACHED_AND_COST[self.kind])
         if self.kind == "accuracy":
-            outcome = f"it answers {cost:.1%} of rows, and {reached:.1%} of its answers are right"
+            depth = " at some level" * ("levels" in estimate.metrics)
+            outcome = f"it answers {cost:.1%} of rows{depth}, and {reached:.1%} of its answers are right"
         else:
             outcome = f"its {self.kind} is {reached:.1%}, and its {_REACHED_AND_COST[self.kind][1]} {cost:.1%}"
         if not self.reachable:

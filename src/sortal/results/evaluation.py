@@ -13,18 +13,21 @@ from sortal.data.dataset import Dataset
 from sortal.data.warnings import DataWarning
 from sortal.errors import counted, unknown_choice
 from sortal.metrics import curves
-from sortal.metrics.bootstrap import intervals, label_intervals
+from sortal.metrics.bootstrap import intervals, label_intervals, wilson
 from sortal.metrics.guesses import CheapestGuess, Guess
 from sortal.metrics.scorecard import Scorecard
 from sortal.results.estimate import TargetReport
 from sortal.results.records import as_json
 from sortal.results.scores import Scores
+from sortal.targets.grades import Grades
+from sortal.targets.levels import Levels
 from sortal.wording.display import Part, Table, as_frame, cautions
 from sortal.wording.figures import METRIC_TITLES, interval_text
 from sortal.wording.headline import Headline
 from sortal.wording.weakest import MOST_WEAKEST, Misses, Recall, weakest_labels
 
 _MOST_LABELS_SHOWN, _MOST_CLASSES_IN_A_MATRIX = 30, 10
+_FEWEST_IN_A_BRANCH = 5
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
@@ -96,13 +99,14 @@ class EvaluationResult(Scores):
                 scores[label] = replace(scores[label], recall_interval=ends.get(name))
             if "precision" in ends:
                 scores[card.positive] = replace(scores[card.positive], precision_interval=ends["precision"])
+        by_name = dict(zip(names, scores, strict=True))
         return cls(
             metric,
             card.metrics(metric),
             ends,
             card.kind,
             rows,
-            dict(sorted(zip(names, scores, strict=True))),
+            {name: by_name[name] for name in card.kind.ordered(names)},
             tuple(names[known:]),
             None if card.positive is None else names[card.positive],
             Judged(card, names, dataset, np.arange(rows) if order is None else order),
@@ -164,7 +168,7 @@ class EvaluationResult(Scores):
             Counter(zip(card.truth.indices.tolist(), answers.tolist(), strict=True)).items()
         ):
             counts.setdefault(names[truth], {})[names[answer]] = count
-        return counts
+        return {name: counts[name] for name in self.kind.ordered(counts)} if isinstance(self.kind, Grades) else counts
 
     def headline(self) -> str:
         """How good it was, beside always guessing the commonest label."""
@@ -214,7 +218,8 @@ class EvaluationResult(Scores):
         weakest = (
             [weakest_labels(recalls, self.misses, "coverage" in self.metrics)] if len(recalls) > MOST_WEAKEST else []
         )
-        parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, self.table(title)]
+        parts: list[Part] = [self.headline(), *cautions(self.warnings), *weakest, *self.level_tables()]
+        parts += [*self.branch_tables(), self.table(title)]
         if self.positive is not None:
             counts = self.metrics["confusion"]
             rows = [
@@ -238,6 +243,23 @@ class EvaluationResult(Scores):
         if self.positive is None and (confusions := self._confusion_table()):
             parts.append(confusions)
         return [*parts, self.label_table()]
+
+    def branch_tables(self) -> list[Table]:
+        """If the labels lie in a tree, a table of the parents whose children are surest to be missed."""
+        card = self.judged.card
+        if not isinstance(kind := card.kind, Levels):
+            return []
+        (known, _, right), tree, found = card.by_level, card.tree, []
+        for level, nodes in enumerate(tree.at[:-1, card.truth.indices]):
+            counts = (
+                np.bincount(nodes, mask * known[:, level + 1]) for mask in (1, right[:, level], right[:, level + 1])
+            )
+            for node, (rows, here, below) in enumerate(zip(*counts, strict=True)):
+                if rows >= _FEWEST_IN_A_BRANCH and below < rows and len(tree.nodes[node]) == level + 1:
+                    found.append((wilson(below / rows, rows)[1], kind.names[tree.nodes[node]], int(rows), here, below))
+        shown = [(name, rows, here / rows, below / rows) for _, name, rows, here, below in sorted(found)[:MOST_WEAKEST]]
+        headers = ("branch", "rows", "reach it", "right a level below")
+        return [Table("The weakest branches", headers, shown)] if shown else []
 
     def label_table(self) -> Table:
         """The commonest labels' scores. One that no row has comes last, with blanks."""
@@ -266,12 +288,14 @@ class EvaluationResult(Scores):
         columns = ("label", "precision", "recall", "F1", "rows", "precision's 95% interval", "recall's")
         return Table(title, columns, shown)
 
+    def _confused_names(self, counts: dict[str, dict[str, int]]) -> list[str]:
+        names = {*counts, *(answer for row in counts.values() for answer in row)}
+        return [*self.kind.ordered(names - {""}), *(names & {""})]
+
     def _confusion_table(self) -> Table | None:
         counts = self.confusion_matrix or {}
-        names = sorted(
-            {*counts, *(answer for row in counts.values() for answer in row)}, key=lambda name: (not name, name)
-        )
-        if len(names) <= _MOST_CLASSES_IN_A_MATRIX:
+        names = self._confused_names(counts)
+        if len(names) <= _MOST_CLASSES_IN_A_MATRIX + 2 * isinstance(self.kind, Grades):
             rows = [(truth, *(row.get(name, 0) for name in names)) for truth, row in counts.items()]
             headers = ("truth", *(name or "(none)" for name in names))
             return Table("Rows by their true class, and by the answer", headers, rows) if rows else None
@@ -297,7 +321,7 @@ class EvaluationResult(Scores):
     def _confusion_rows(self) -> list[dict[str, Any]]:
         """A row for each true class, with a column for each answer."""
         counts = self.confusion_matrix or {}
-        names = sorted({*counts, *(name for row in counts.values() for name in row)}, key=lambda name: (not name, name))
+        names = self._confused_names(counts)
         truth, none = "truth", "(none)"
         while truth in names or none in names:  # A label may have either name.
             truth, none = f"_{truth}", f"_{none}"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from sortal.data.dataset import Dataset
 from sortal.decisions.shortlist import Shortlist
 from sortal.reading.raw.table import CHUNK_ROWS
 from sortal.results.explanation import Explanation
+from sortal.targets.kinds import SINGLE_LABEL, TargetKind
+from sortal.targets.levels import Levels, Paths
 
 
 class Layout(NamedTuple):
@@ -38,8 +41,7 @@ class Predictions:
     """Counted from 1."""
     assigned: Sparse
     probabilities: Array
-    multi_label: bool = False
-    """If so, no label is an answer like any other. Otherwise it is an abstention."""
+    kind: TargetKind = SINGLE_LABEL
     unfamiliar: Array | None = None
     """A mask of the rows that were refused for being unlike any class."""
     explanations: Sequence[Explanation] | None = None
@@ -47,6 +49,21 @@ class Predictions:
     """If the rows are ranked, their numbers in the input. `first_row` is then the first one's rank."""
     notes: Mapping[int, list[str]] = field(default_factory=dict)
     """Why an answer deserves less trust, by the row's place here, from 0. Most rows have none."""
+    paths: Paths | None = None
+    """If the labels lie in a tree. An answer that stops above its label is not `assigned`."""
+
+    @property
+    def multi_label(self) -> bool:
+        """If so, no label is an answer like any other. Otherwise it is an abstention."""
+        return self.kind.multi_label
+
+    @cached_property
+    def steps(self) -> list[list[tuple[str, float]]]:
+        """If the labels lie in a tree, each row's answer at each level, top first, with its probability."""
+        if self.paths is None or not isinstance(self.kind, Levels):
+            return []
+        rows, nodes = zip(*(part.tolist() for part in self.paths), strict=True), self.kind.tree.nodes
+        return [list(zip(nodes[best][:depth], chances, strict=False)) for best, chances, depth in rows]
 
     @property
     def rows(self) -> Sequence[int]:
@@ -60,11 +77,14 @@ class Predictions:
     @property
     def abstained(self) -> Array:
         """A mask of the rows that got no answer."""
-        unsure = (np.diff(self.assigned.indptr) == 0) & (not self.multi_label)
+        given = np.diff(self.assigned.indptr) if self.paths is None else self.paths.depths
+        unsure = (given == 0) & (not self.multi_label)
         return np.asarray(unsure if self.unfamiliar is None else unsure | self.unfamiliar)
 
     def labels(self) -> list[list[str]]:
         """Each row's labels, most probable first."""
+        if self.paths is not None:
+            return [[name for name, _ in steps[-1:]] for steps in self.steps]
         return [[self.names[label] for label, _ in row] for row in self._assigned()]
 
     def records(self, top: int, labels: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
@@ -78,13 +98,18 @@ class Predictions:
             if ids is not None:
                 record["id"] = ids[index]
             record["labels"] = [names[label] for label, _ in assigned]
+            if self.paths is not None:
+                record["path"], record["path_probabilities"] = ([one[at] for one in self.steps[index]] for at in (0, 1))
+                record["labels"] = record["path"][-1:]
             unfamiliar = self.unfamiliar is not None and bool(self.unfamiliar[index])
-            record["abstained"] = unfamiliar or not (assigned or self.multi_label)
+            record["abstained"] = unfamiliar or not (record["labels"] or self.multi_label)
             if record["abstained"]:
                 record["reason"] = "unfamiliar" if unfamiliar else "unsure"
                 record["best_guess"] = names[int(self.probabilities[index].argmax())]
             record["probabilities"] = {names[label]: chance for label, chance in (*likeliest, *assigned)}
             record["probabilities"] |= {names[label]: float(self.probabilities[index, label]) for label in wanted}
+            if record["labels"] and not assigned:  # It stops at a parent.
+                record["probabilities"] = dict(self.steps[index][-1:]) | record["probabilities"]
             if index in self.notes:
                 record["notes"] = self.notes[index]
             if kept:
@@ -101,6 +126,11 @@ class Predictions:
             "predicted": self._cells(names[labels]),
             "probability": self._cells(_spelled(chances)),
         }
+        if isinstance(self.kind, Levels):
+            levels = {f"_{name}": slice(at, at + 1) for at, name in enumerate(self.kind.levels)}
+            for suffix, place in ({"": slice(-1, None)} | levels).items():
+                ours[f"predicted{suffix}"] = ["".join(name for name, _ in steps[place]) for steps in self.steps]
+                ours[f"probability{suffix}"] = ["".join(f"{p:.4f}" for _, p in steps[place]) for steps in self.steps]
         for rank, pairs in enumerate(zip(*self._likeliest(top), strict=True), 1):
             ours[f"label_{rank}"] = [self.names[label] for label, _ in pairs]
             ours[f"probability_{rank}"] = [f"{chance:.4f}" for _, chance in pairs]
@@ -174,13 +204,23 @@ def ranked(chunks: Iterable[Predictions], label: str) -> Iterator[Predictions]:
     )
     starts = np.cumsum([0, *(part.inputs.size for part in parts[:-1])]).tolist()
     notes = {start + at: said for start, part in zip(starts, parts, strict=True) for at, said in part.notes.items()}
+    paths = None if first.paths is None else Paths.stacked([part.paths for part in parts if part.paths is not None])
     order = np.argsort(-probabilities[:, first.names.index(label)], kind="stable")
     for start in range(0, len(order), CHUNK_ROWS):
         rows = order[start : start + CHUNK_ROWS]
         reasons = [explanations[row] for row in rows] if explanations else None
-        answers = assigned[rows], probabilities[rows], first.multi_label, unfamiliar[rows]
+        answers = assigned[rows], probabilities[rows], first.kind, unfamiliar[rows]
         noted = {at: notes[row] for at, row in enumerate(rows.tolist()) if row in notes}
-        yield Predictions(first.names, inputs.take(rows), start + 1, *answers, reasons, rows + 1, noted)
+        yield Predictions(
+            first.names,
+            inputs.take(rows),
+            start + 1,
+            *answers,
+            reasons,
+            rows + 1,
+            noted,
+            None if paths is None else paths.take(rows),
+        )
 
 
 def _joiner(names: Sequence[str]) -> Any:

@@ -57,6 +57,11 @@ class Scores(Displayed):
             for name, (low, high) in ends.items()
         ]
 
+    def level_tables(self) -> list[Table]:
+        """A table, if the labels lie in a tree."""
+        rows = [(one["name"], one["accuracy"], one["coverage"]) for one in self.metrics.get("levels", ())]
+        return [Table("By level", ("level", "right when answered", "answered"), rows)] if rows else []
+
     def table(self, title: str) -> Table:
         titles = {name: metric_title(name, self.kind) for name in (self.metric, *self._figures())}
         names = list(titles)

@@ -1,5 +1,6 @@
 """How a model was trained, and how good it should be."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ from sortal.results.learning_curve import LearningCurve
 from sortal.results.members import MemberReport, members_table
 from sortal.results.records import as_json, checked_fields
 from sortal.scorers.registry import CLASS_LIST, POOL_NETWORK
+from sortal.targets.kinds import SingleLabel, TargetKind
 from sortal.targets.registry import kind_named
 from sortal.wording import next_step
 from sortal.wording.display import Displayed, Part, Table, cautions
@@ -36,7 +38,7 @@ task rows labels method settings estimate columns label_counts features seed sol
 recall_intervals target beside_text members left_out encoder decision reject_unfamiliar warnings learning_curve options
 positive baseline cost_baseline judged_counts misses candidates
 """
-_UNBALANCED = 4
+_UNBALANCED, _A_FEW_GRADES = 4, 11
 _FEW_ROWS_A_LABEL, _LITTLE_TO_GAIN = 1000, 0.95
 _FEW_ROWS, _POOR_RECALL, _MOSTLY_ONE_CLASS, _NOTABLE = 50, 0.7, 0.8, 0.03
 
@@ -124,9 +126,9 @@ class TrainingResult(Displayed):
         }
 
     @classmethod
-    def restore(cls, saved: Manifest) -> Self:
+    def restore(cls, saved: Manifest, kind: TargetKind) -> Self:
         saved = dict(saved)
-        figures, kind = saved.pop("estimate"), kind_named(saved["task"])
+        figures = saved.pop("estimate")
         estimate = None if figures is None and saved["guidance"]["task"] else Estimate.restore(figures, kind)
         if saved["target"]:  # Formats 1 and 2 hold the confidence beside it.
             saved["target"] = {"confidence": saved.get("confidence")} | saved["target"]
@@ -173,11 +175,12 @@ class TrainingResult(Displayed):
             *cautions(self.warnings),
             *self._remarks(),
             *([weakest_labels(recalls, self.misses, "coverage" in self._estimate.metrics)] if recalls else []),
+            *self._estimate.level_tables(),
             self._estimate.figures(),
             *(self.learning_curve.parts() if self.learning_curve else ()),
             *self.curve_notes(),
             self._origin(),
-            "Next: " + self._next_step(),
+            "Next: " + self._next_step() + (next_step.SAY_THE_ORDER if self._may_be_grades() else ""),
         ]
 
     def details(self) -> list[Part]:
@@ -235,6 +238,10 @@ class TrainingResult(Displayed):
             return next_step.LABEL_MORE
         # A table's label is often an outcome, which is uncertain and not mislabelled.
         return next_step.AUDIT if "text" in self.columns.values() else next_step.ADD_A_COLUMN
+
+    def _may_be_grades(self) -> bool:
+        are_whole = all(re.fullmatch(r"[-+]?\d+(\.0+)?", name) for name in self.label_counts)
+        return are_whole and 2 < len(self.label_counts) <= _A_FEW_GRADES and type(self._estimate.kind) is SingleLabel
 
     def _is_at_chance(self) -> bool:
         """With one class in the great majority, a useful ranking can still leave the accuracy where guessing has it."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from sortal.data.schema import positive_class
 from sortal.model.model import Model
+from sortal.targets.levels import Levels
 
 
 def rule_of(model: Model) -> dict[str, Any]:
@@ -16,6 +17,8 @@ def rule_of(model: Model) -> dict[str, Any]:
 def _choice(model: Model) -> dict[str, Any]:
     names, decider, training = model.labels, model.pipeline.decider, model.training
     cuts, positive = decider.cuts, positive_class(training.label_counts, model.pipeline.schema)
+    if cuts.on_mean and decider.costs is None:
+        return {"kind": "mean"}
     if decider.costs is not None:
         costs = [[names[truth], names[answer], cost] for truth, answer, cost in decider.costs.listed]
         cut = None if positive is None else decider.costs.break_even(positive)
@@ -23,6 +26,8 @@ def _choice(model: Model) -> dict[str, Any]:
         return {"kind": "costs", "costs": costs, "cuts": even}
     if decider.kind.multi_label and cuts.top is not None:
         return {"kind": "top", "top": cuts.top}
+    if isinstance(decider.kind, Levels) and not (cuts.on_probability and np.ptp(cuts.values)):
+        return {"kind": "path"}
     if not cuts.on_probability:
         return {"kind": "scores"}
     if decider.kind.multi_label:

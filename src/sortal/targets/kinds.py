@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -30,8 +30,18 @@ class TargetKind(ABC):
     default_metric: ClassVar[str]
     cut_metric: ClassVar[str]
     """What the cuts are chosen for, if the metric does not follow from counts of right and wrong answers."""
-    metrics: ClassVar[Mapping[str, Metric]] = {}
-    """Its own, which every result carries beside the common ones."""
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        """Its own, which every result carries beside the common ones."""
+        return {}
+
+    def among(self, names: Sequence[str]) -> Self:
+        """The kind for a matrix whose columns are these labels, if it must know how they are related."""
+        return self
+
+    def save(self) -> dict[str, Any]:
+        return {"kind": self.name}
 
     def ordered(self, names: Collection[str]) -> tuple[str, ...]:
         """The labels in the order of their columns."""

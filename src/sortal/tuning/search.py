@@ -95,7 +95,7 @@ class Search:
         asked = [candidate | {SCOUTING: True} for candidate in candidates] if self.judge.scouts else candidates
         for outer in combinations(grid, _OUTER):
             (view, examples), splits = self.examples.get(method, outer), self.task.splits(outer)
-            examples = examples.with_labels(self.task.labels)
+            examples = examples.with_labels(self.task.labels, self.task.positive)
             stage = f"Tuning {method.name}" + f" on {outer.get('features', view.name)}"
             results = zip(
                 candidates, score_held_out(method, examples, splits, asked, depth, self.runner, stage), strict=True

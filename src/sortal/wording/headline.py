@@ -42,6 +42,14 @@ class Headline:
             said, rest = self._of_costs(), [fixed, self._answered(), self._about_positives()]
         else:
             said, rest = self._of_classes(), [guess_sentence(self.guess, self.kind), self._about_positives()]
+        if (steps := metrics.get("mean_absolute_error")) is not None:
+            rest.append(
+                f"On average it is {steps:.2f} of a step off."
+                if steps < 1
+                else f"On average it is {steps:.1f} steps off."
+            )
+        if "coverage" not in metrics and (top := next(iter(metrics.get("levels", ())), None)) and top["accuracy"]:
+            rest.append(f"At the top level, {top['name']!r}, the model is right for {percent(top['accuracy'])}.")
         if self.positive_labels:
             rest.append(f"Here 'positive' stands for {listed(self.positive_labels)}, and 'negative' for the rest.")
         if (self.kind.multi_label or metric not in ("accuracy", "micro_f1")) and metrics[metric] is not None:
@@ -73,6 +81,7 @@ class Headline:
         if "coverage" not in self.metrics:
             return f"{self._verb('be', 'was')} right {self._share('accuracy')} of the time"
         said = f"{self._verb('answer', 'answered')} {self._share('coverage')} of them"
+        said += " at some level" * ("levels" in self.metrics)
         if self.metrics["accuracy_when_answered"] is None:
             return said
         return (

@@ -11,6 +11,7 @@ BALANCE = worded("the classes are unbalanced. If the rare ones matter, add {metr
 PREDICT = "label new rows with " + command("predict", "model.predict") + "."
 TRY_AN_ENCODER = worded("short texts with few examples gain most from a pretrained encoder. Try {encoder:auto}.")
 MEASURE_THE_CURVE = worded("see whether more labelled rows would help, with {learning_curve:True}.")
+SAY_THE_ORDER = worded(" If these numbers are grades, add {order:numeric}, so that a near miss counts for less.")
 AUDIT = "look for wrong labels with " + command("audit", "sortal.audit") + "."
 ADD_A_COLUMN = (
     "look for a new column that tells the classes apart, since rows that look alike here have different labels."

@@ -79,7 +79,9 @@ def judge(contest: Contest, metric: str, seed: int, runner: Runner) -> Compariso
         answers = Answers(
             *(in_columns(Labels(tuple(entry.labels), part, MULTI_LABEL), names) for part in entry.answers)
         )
-        card = Scorecard(truth, answers, contest.schema.kind, positive, rejects=some_abstain, weights=weights)
+        card = Scorecard(
+            truth, answers, contest.dataset.labels.kind.among(names), positive, rejects=some_abstain, weights=weights
+        )
         if not card.defines(metric):
             raise InputError(f"{metric} is undefined on {contest.dataset.source}, which has only one class.")
         assigned = (names[column] for column in np.flatnonzero(card.tally.assigned))

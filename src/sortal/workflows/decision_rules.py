@@ -18,9 +18,12 @@ from sortal.features.view import Representation
 from sortal.metrics.scorecard import Answers, Scorecard
 from sortal.model.familiar_means import familiarity_of_means
 from sortal.model.familiarity import Familiarity
-from sortal.model.pipeline import Member
+from sortal.model.pipeline import Member, Pipeline
+from sortal.model.predicting import predict_rows
 from sortal.results.decisions import DecisionReport
 from sortal.results.estimate import TargetReport
+from sortal.runners.progress import Progress, Unannounced
+from sortal.targets.levels import Paths
 from sortal.tuning.choice import Choice
 from sortal.tuning.examples import ExampleCache
 from sortal.tuning.final_cut import cut_for_final_fit, listed_answers
@@ -43,20 +46,51 @@ class DecisionRules(NamedTuple):
     decision: DecisionReport | None
 
 
-def decision_rules(search: Search, choice: Choice, members: Sequence[Member], recipe: Recipe) -> DecisionRules:
+def decision_rules(
+    search: Search, choice: Choice, pipeline: Pipeline, recipe: Recipe, paths: Paths | None = None
+) -> DecisionRules:
+    """The rules. `paths` are the held-out answers, if the labels lie in a tree."""
     decider, card, target, familiarity, aimed = choice.decider, choice.card, recipe.target, None, None
-    probabilities, refused = card.answers.probabilities, np.zeros(card.truth.shape[0], bool)
+    members, refused = pipeline.members, np.zeros(card.truth.shape[0], bool)
     if recipe.options.reject_unfamiliar is not None:
         familiarity, refused = _familiarity(search, choice, members, recipe.options.reject_unfamiliar)
-    if target is not None:
+    if target is not None and target.kind == "accuracy" and paths is not None:
+        decider, card, aimed = _by_depth(search, _refusing(card.along(paths), refused), pipeline, target)
+    elif target is not None:
         decider, card, aimed = _by_target(search, choice, members, target, refused)
     card = replace(card, rejects=familiarity is not None)
     decision = None
     if recipe.options.cost or recipe.options.threshold is not None:
         decider, card, decision = _by_rule(decider, replace(card, answers=choice.card.answers), search.task, recipe)
-    if familiarity is not None:
-        card = replace(card, answers=Answers(without_rows(card.answers.assigned, refused), probabilities))
-    return DecisionRules(decider, familiarity, card, aimed, decision)
+        if paths is not None and decider.abstain_below:
+            card = card.along(paths.above(decider.abstain_below))
+    return DecisionRules(decider, familiarity, _refusing(card, refused), aimed, decision)
+
+
+def _refusing(card: Scorecard, rows: Array) -> Scorecard:
+    if card.paths is not None:
+        return card.along(card.paths._replace(depths=card.paths.depths * ~rows))
+    assigned, probabilities = card.answers
+    return replace(card, answers=Answers(without_rows(assigned, rows), probabilities)) if rows.any() else card
+
+
+def _by_depth(
+    search: Search, card: Scorecard, pipeline: Pipeline, target: Target
+) -> tuple[Decider, Scorecard, TargetReport]:
+    """As `_by_target`, where each answer goes down its path while its node's probability is above the cut."""
+    folds, groups = search.task.folds, search.task.folds.groups[search.task.folds.order]
+    proven, limit = target.cut(card, groups), None
+    if not proven.reachable:
+        raise out_of_reach(target, card, groups)
+    if target.confidence > ON_AVERAGE:
+        chunks = predict_rows(
+            pipeline, [search.task.data.take(folds.order)], replace(search.runner, progress=Unannounced(Progress()))
+        )
+        own = Paths.stacked([chunk.paths for chunk in chunks if chunk.paths is not None])
+        limit = target.cut(card.along(own), groups).value
+    cut = max(proven.value, limit or 0)
+    report = TargetReport(target.kind, target.rate, cut, True, target.confidence)
+    return target.with_cut(pipeline.decider, cut, None), target.cross_fitted(card, folds.parts, groups, limit), report
 
 
 def _by_target(
@@ -119,7 +153,7 @@ def _by_rule(
             with_threshold(decider, recipe.options.threshold, task.positive),
             above_threshold(card, recipe.options.threshold),
         )
-    without = {name: value for name, value in card.metrics(task.metric).items() if name != "confusion"}
+    without = {name: value for name, value in card.metrics(task.metric).items() if name not in ("confusion", "levels")}
     positive = None if task.positive is None else task.labels.names[task.positive]
     report = DecisionReport(list(recipe.options.cost), recipe.options.threshold, positive, without)
     return decider, replace(card, answers=Answers(assigned, probabilities)), report

@@ -27,6 +27,7 @@ from sortal.results.estimate import Estimate
 from sortal.results.explanation import Term
 from sortal.results.fits import BesideText, Candidate, Objective, SolverReport
 from sortal.results.members import MemberReport
+from sortal.targets.levels import Levels
 from sortal.tuning.budget import last_fold
 from sortal.tuning.choice import Choice, gains, refitted
 from sortal.tuning.columns import beside_text
@@ -37,6 +38,7 @@ from sortal.tuning.trials import Trial, TrialLog
 from sortal.wording.few_examples import few_examples_warnings
 from sortal.workflows.decision_rules import DecisionRules, decision_rules
 from sortal.workflows.importance import held_out_importance
+from sortal.workflows.levels import FittedLevels, fit_levels
 from sortal.workflows.plan import Plan
 from sortal.workflows.recipe import Recipe
 
@@ -60,6 +62,7 @@ class Fitted(NamedTuple):
     sample: Dataset | None = None
     """Of the training rows, if the search's own are not."""
     in_shards: bool = False
+    levels: FittedLevels | None = None
 
 
 def fit_members(plan: Plan, search: Search, choice: Choice) -> Fitted:
@@ -78,28 +81,38 @@ def fit_members(plan: Plan, search: Search, choice: Choice) -> Fitted:
         choice = replace(choice, decider=replace(choice.decider, calibration=raised))
     used = np.arange(task.data.size) if task.folds.final_rows is None else task.folds.final_rows
     prints = to_keep(fingerprints(task.data, private=True)[used])
-    return Fitted(plan, search, choice, members, fits, len(used), task.labels.take(used).counts, prints, beside)
+    fitted = Fitted(plan, search, choice, members, fits, len(used), task.labels.take(used).counts, prints, beside)
+    if not isinstance(task.labels.kind, Levels):
+        return fitted
+    levels = fit_levels(search, choice, task.labels.kind)
+    return fitted._replace(choice=replace(choice, card=levels.card), levels=levels)
 
 
 def build_pipeline(fitted: Fitted) -> tuple[Pipeline, DecisionRules]:
     """The fitted members under the rules by which they answer, and those rules with their held-out answers."""
     plan, search, choice, task = fitted.plan, fitted.search, fitted.choice, fitted.search.task
-    rules = decision_rules(search, choice, fitted.members, plan.recipe)
-    expectation = Expectation(len(task.labels.names), task.labels.kind, task.metric, task.positive)
-    expectation.add(*rules.card.answers)
-    trained = task.data if task.folds.final_rows is None else task.data.take(task.folds.final_rows)
     pipeline = Pipeline(
         plan.diagnosis.schema,
         tuple(fitted.label_counts),
         tuple(fitted.members),
         choice.blend,
-        rules.decider,
+        choice.decider,
         fitted.trained_on,
-        rules.familiarity,
-        Summary.of(fitted.sample or trained, expectation.facts()),
-        None if fitted.in_shards else _known_rows(search, choice, plan.recipe),
+        levels=() if fitted.levels is None else fitted.levels.levels,
     )
-    return pipeline, rules
+    rules = decision_rules(
+        search, choice, pipeline, plan.recipe, None if fitted.levels is None else fitted.levels.paths
+    )
+    expectation = Expectation(len(task.labels.names), task.labels.kind, task.metric, task.positive)
+    expectation.add(*rules.card.answers, rules.card.paths)
+    trained = task.data if task.folds.final_rows is None else task.data.take(task.folds.final_rows)
+    return replace(
+        pipeline,
+        decider=rules.decider,
+        familiarity=rules.familiarity,
+        summary=Summary.of(fitted.sample or trained, expectation.facts()),
+        known_rows=None if fitted.in_shards or fitted.levels else _known_rows(search, choice, plan.recipe),
+    ), rules
 
 
 def build_model(fitted: Fitted, data: object) -> Model:

@@ -17,13 +17,17 @@ from sortal.methods.base import Fold
 from sortal.model.model import Model
 from sortal.options import TrainOptions
 from sortal.reading.labels.affirmative import with_affirmative
+from sortal.reading.labels.structure import grades_in
 from sortal.reading.lists.class_list import names_a_file, read_class_list
 from sortal.reading.lists.rows import Rows, read_rows
 from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_inputs
 from sortal.results.guidance import FEWEST_ROWS_TO_JUDGE, Guidance
 from sortal.runners.threads import Runner
 from sortal.scorers.registry import CLASS_LIST
+from sortal.targets.kinds import TargetKind
+from sortal.targets.levels import Levels
 from sortal.tuning.folds import Folds
 from sortal.tuning.guided import most_pool_rows
 from sortal.tuning.search import Search
@@ -45,14 +49,17 @@ def train_guided(data: Any, labels: Any, recipe: Recipe, runner: Runner, started
             raise InputError(f"A list of classes and unlabelled rows {why}.", remedy="Drop " + option(name) + ".")
     runner.progress.start("Reading")
     given = None if options.classes is None else read_class_list(options.classes, notify)
-    rows = read_rows(data, labels, given, replace(options.reading, positive=()), notify)
+    rows = read_rows(data, labels, given, replace(options.reading, positive=(), order=()), notify)
     is_judged = rows.labelled.size >= FEWEST_ROWS_TO_JUDGE and len(rows.labelled.labels.names) > 1
     if not is_judged:
         if given is None:
             problem = f"Unlabelled rows alone need {FEWEST_ROWS_TO_JUDGE} labelled ones, of two classes or more."
             raise InputError(problem, remedy=worded("Label more, or list the classes with {classes}."))
         refuse_what_needs_labels(recipe)
-    names = rows.schema.kind.ordered({*rows.classes.leaves, *rows.labelled.labels.names})
+    answerable = {*rows.classes.leaves, *rows.labelled.labels.names}
+    kind = _kind(rows, answerable, options, notify)
+    labelled = rows.labelled.labelled(replace(rows.labelled.labels, kind=kind))
+    rows, names = rows._replace(labelled=labelled, schema=replace(rows.schema, kind=kind)), kind.ordered(answerable)
     schema = _with_names(rows, names, options)
     guide = Guide(rows.classes, _pool(rows, len(names), options, runner))
     if is_judged:
@@ -65,6 +72,24 @@ def train_guided(data: Any, labels: Any, recipe: Recipe, runner: Runner, started
     files = data, options.unlabelled, options.encoder, options.classes if names_a_file(options.classes) else None
     training = replace(model.training, guidance=guidance).made_from(*files)
     return Model(replace(model.pipeline, classes=given), training)
+
+
+def _kind(rows: Rows, names: set[str], options: TrainOptions, notify: Notify) -> TargetKind:
+    """That of the rows, unless the options make the classes grades, or the list puts them in levels."""
+    kind, branches = rows.schema.kind, [rows.classes.branch(name) for name in names]
+    depth = max(map(len, branches))
+    if kind.multi_label:
+        if options.order:
+            raise InputError(worded("Grades are one class a row, and these rows have lists. Drop {order}."))
+        if depth > 1:
+            notify("A path needs one label a row, so the answers do not name the list's parents.")
+        return kind
+    if options.order:
+        return grades_in(options.order, names)
+    if isinstance(kind, Levels):
+        return kind.with_branches(one[-len(kind.levels) :] for one in branches if one[-1] not in kind.branches)
+    levels = tuple(f"level_{number + 1}" for number in range(depth))
+    return kind if depth == 1 else Levels(levels, {}).with_branches(branches)
 
 
 def _with_names(rows: Rows, names: tuple[str, ...], options: TrainOptions) -> Schema:
@@ -128,7 +153,7 @@ def _with_stand_ins(task: Task, classes: ClassList) -> Task:
     """The task, with the list's texts as rows that are never held out: a name for each class that rows have.
 
     A class that no row has gets all its texts. No held-out row can speak for it, so the folds might drop the list and
-    leave it no way to be answered. Where such classes are many, so are those with one row, and these speak for the list.
+    leave it no way to be answered. Where such classes are many, so are those with one row, which speak for the list.
     """
     data, labels = task.data, task.labels
     own = {name: classes.by_label[name].texts for name in labels.names}

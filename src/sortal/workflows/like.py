@@ -43,6 +43,10 @@ def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) 
         old["classes"] = model.pipeline.classes
     if not has_label_column or not model.training.rows:
         old.pop("label", None)
+    if "target" in old.keys() | given.keys():
+        old.pop("label", None)
+    if not has_label_column or "label" in given:
+        old.pop("target", None)
     if given.keys() & CUTS:  # Only one rule can cut.
         old = {name: value for name, value in old.items() if name not in CUTS}
         if not given.keys() & TARGETS:

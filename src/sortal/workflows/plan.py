@@ -12,11 +12,12 @@ from sortal.messages import Message, option, worded
 from sortal.methods.base import Method
 from sortal.methods.registry import METHODS
 from sortal.metrics.names import metric_named
-from sortal.options import TrainOptions
+from sortal.options import CUTS, TrainOptions
 from sortal.reading.raw.table import Notify
 from sortal.reading.read import read_test
 from sortal.runners.threads import Runner
 from sortal.solvers.boosting import why_no_lightgbm
+from sortal.targets.grades import Grades
 from sortal.tuning.choice import Choice, choose, judged_on
 from sortal.tuning.folds import Folds, make_folds
 from sortal.tuning.search import Search
@@ -47,6 +48,8 @@ class Plan:
         if target is not None:
             target.check_task(data.labels.kind, positive)
             named = named or (None if positive is None else target.binary_metric)
+        if any(getattr(options, name) for name in CUTS):  # These judge each answer as right or wrong.
+            named = named or ("accuracy" if isinstance(data.labels.kind, Grades) else None)
         metric = metric_named(named, data.labels.kind)
         deep_lists = recipe.costs_among(data.labels) is not None or options.min_recall is not None
         data, folds = _with_folds(diagnosis, options, notify)

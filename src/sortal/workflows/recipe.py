@@ -18,6 +18,7 @@ from sortal.metrics.names import metric_named
 from sortal.options import TARGETS, TrainOptions
 from sortal.runners.progress import Callback, OncePerNotice, Progress, progress_for
 from sortal.runners.threads import Runner
+from sortal.targets.grades import Grades
 from sortal.targets.registry import kind_named
 from sortal.tuning.space import parse_grid
 
@@ -50,7 +51,7 @@ class Recipe:
             )
         if given.setdefault("features", options.features) in ("auto", ["auto"]):
             del given["features"]
-        metric_named(options.metric, kind_named(options.task or "single-label"))
+        metric_named(options.metric, Grades() if options.order else kind_named(options.task or "single-label"))
         any_method = METHODS.values() if given and (methods is None or "auto" in names) else ()
         owner = " or ".join(names) if methods else "auto"
         return cls(options, methods, parse_grid(given, [*(methods or ()), *any_method], owner))

@@ -109,6 +109,8 @@ def _obstacle_to_shards(recipe: Recipe) -> str | None:
     options = recipe.options
     if options.weight is not None:
         return worded("rows cannot be weighted in shards. Drop {weight}")
+    if len(options.label) > 1 and options.target:
+        return worded("levels and several questions cannot be fitted in shards. Give {target} one column")
     if len(options.time) > 1:
         return worded("shards take one {time}. Put the time in one column")
     if options.learning_curve:

@@ -149,8 +149,9 @@ def _named_columns(table: RawTable, options: ReadOptions) -> dict[str, list[str]
         options = replace(options, group=group_column(options.group, table)[0])
     ignored = (name for name in options.ignore if not isinstance(name, IfPresent) or named(name, names))
     options = replace(options, ignore=tuple(ignored))
+    typed = {"label": "target"} if options.target else {}
     given = {
-        flag: list(dict.fromkeys(resolve(column, names, flag, table.source) for column in columns))
+        flag: list(dict.fromkeys(resolve(column, names, typed.get(flag, flag), table.source) for column in columns))
         for flag, columns in options.columns.items()
         if flag != "label" or table.label is None or table.naming == "format"  # ARFF's reader has seen to it.
     }

@@ -121,7 +121,7 @@ def _without(table: RawTable, columns: Collection[str]) -> dict[str, list[Any]]:
 
 def _without_labels(table: RawTable, columns: tuple[str, ...], options: ReadOptions, notify: Notify) -> Inferred:
     """The columns' roles, as they would be if every row had a label, and no rows."""
-    stand_ins = [_STAND_IN] * len(table)
+    stand_ins, options = [_STAND_IN] * len(table), replace(options, target=())
     if table.naming == "none":
         found = infer(replace(table, columns=_without(table, columns)), stand_ins, options, notify)
     else:

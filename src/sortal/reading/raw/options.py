@@ -1,12 +1,13 @@
 """What the user says about how to read their data. Nothing here loads NumPy."""
 
+import csv
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from sortal.errors import InputError, unknown_choice
-from sortal.messages import option
+from sortal.messages import option, worded
 from sortal.option_table import Check, Options, declared, refusal, switch
 from sortal.reading.raw.cells import as_text, plain
 from sortal.reading.raw.limits import MAX_COLUMNS, MAX_DEPTH, MAX_DOCUMENT, parse_limit
@@ -16,6 +17,7 @@ Column: TypeAlias = str | int
 """A name, or a position counted from 1."""
 
 NO_QUOTE = NONE = "none"
+NUMERIC = ("numeric",)
 READING = ("labels", "roles", "columns", "dialect")
 """The groups of `ReadOptions`."""
 _SPELLED_CHARACTERS = {
@@ -59,6 +61,28 @@ def _one(check: Check) -> Check:
 
 def _cells(name: str, value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(as_text(one).strip() for one in _several(value)))
+
+
+def _items(value: Any) -> list[Any]:
+    """Those of a list, or of a string, in which quotes keep a comma from parting them."""
+    if not isinstance(value, str):
+        return _several(value)
+    return [item.strip() for item in next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])]
+
+
+def _targets(name: str, value: Any) -> tuple[tuple[Column, ...], ...]:
+    given = list(value) if isinstance(value, list | tuple) else _several(value)
+    targets = tuple(dict.fromkeys(columns_of(name, _items(one)) for one in given))
+    if not all(targets) or any("" in columns for columns in targets):
+        raise refusal(name, "a column, or a question's columns from the top level down", value)
+    return targets
+
+
+def _order(name: str, value: Any) -> tuple[str, ...]:
+    grades = tuple(as_text(one).strip() for one in _items(value))
+    if grades != NUMERIC and value != () and (len(grades) < 2 or len({*grades, ""}) <= len(grades)):
+        raise refusal(name, "two or more different grades, lowest first, or the word numeric", value)
+    return grades
 
 
 _column = _one(lambda name, value: columns_of(name, value)[0])
@@ -126,6 +150,17 @@ class ReadOptions(Options):
     )
     label_separator: str | None = declared(None, "labels", _separator, "S", "Split each label cell on this.")
 
+    target: tuple[tuple[Column, ...], ...] = declared(
+        (),
+        "roles",
+        _targets,
+        "COL[,COL...]",
+        "In place of a label: its columns are levels, top first. Repeated, each is a question of its own.",
+        multiple=True,
+    )
+    order: tuple[str, ...] = declared(
+        (), "roles", _order, "A,B,C|numeric", "The classes are grades, in this order, lowest first."
+    )
     class_names: bool | None = declared(
         None, "roles", switch, None, "Whether the names that a Parquet file stores for class numbers are the labels."
     )
@@ -190,6 +225,10 @@ class ReadOptions(Options):
     @classmethod
     def values_of(cls, keywords: Mapping[str, Any]) -> dict[str, Any]:
         values = cls.checked(keywords)
+        if "target" in values:
+            if "label" in values:
+                raise InputError(worded("{target} stands in place of {label}. Drop one of them."))
+            values["label"] = tuple(dict.fromkeys(column for columns in values["target"] for column in columns))
         off = tuple(name for name in ("group", "time") if _several(values.get(name)) == [NONE])
         return {name: one for name, one in values.items() if name not in off} | {"not_inferred": off}
 
@@ -212,6 +251,14 @@ class ReadOptions(Options):
             raise InputError(
                 option("positive") + " makes a binary task, so drop it or " + option("task", self.task) + "."
             )
+        is_one = len(self.target) < 2  # Of several questions, each takes the options that suit it.
+        has_levels = any(len(columns) > 1 for columns in self.target)
+        if is_one and (has_levels or self.order):
+            for_lists = self.task and kind_named(self.task).multi_label
+            others = {"task": for_lists, "label_separator": self.label_separator, "positive": self.positive}
+            for name in (name for name, given in (others | {"order": has_levels and self.order}).items() if given):
+                what = "Levels" if has_levels else "Grades"
+                raise InputError(f"{what} are one class a row, and do not go with " + option(name) + ". Drop that.")
         if self.delimiter == (self.quote or '"'):
             both = f"The delimiter and the quote are both {self.delimiter!r}. Change one of them."
             raise InputError(both, option="delimiter")
