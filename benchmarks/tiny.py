@@ -59,8 +59,12 @@ def _write_tables(folder: Path) -> None:
     for part in ("train", "test"):
         save(f"tables/telco-churn/{part}.csv.gz", [["a", "b", "label"], *numbers(2, ("No", "Yes"))])
         topics = _RANDOM.integers(20, size=(200, 1)).tolist()
-        recalls = [[text, f"p{topic}", f"h{topic % 4}"] for text, (topic,) in zip(_texts(topics), topics, strict=True)]
-        save(f"food-recalls/{part}.csv.gz", [["title", "product", "hazard"], *recalls])
+        recalls = [
+            [text, f"c{topic % 2}", f"p{topic}", f"k{topic % 2}", f"h{topic % 4}"]
+            for text, (topic,) in zip(_texts(topics), topics, strict=True)
+        ]
+        header = ["title", "product_category", "product", "hazard_category", "hazard"]
+        save(f"food-recalls/{part}.csv.gz", [header, *recalls])
     boards = _RANDOM.choice(["b", "o", "x"], (300, 42)).tolist()
     save("connect-4/connect-4.data.gz", [[*board, "win" if "x" in board[:2] else "loss"] for board in boards])
     for part in ("data", "test"):
@@ -101,6 +105,7 @@ def main() -> None:
             "shapes",
             "labelling",
             "classes",
+            "levels",
         )
     ]
     others.append(["encoders", "few", "whole", "estimates", "--only", "banking77", "--no-script"])

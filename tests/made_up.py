@@ -29,6 +29,25 @@ def multi_label(rows=300, count=8, seed=0, noise=0.0):
     return texts, [[f"tag{label}" for label in np.flatnonzero(row)] for row in truth]
 
 
+GRADES = ("poor", "fair", "good", "great")
+
+
+def form(rows=300, seed=0, noise=0.2):
+    """The columns of a form: a text, a `topic` under an `area`, a `mood` that is one of `GRADES`, and `urgent`."""
+    random = np.random.default_rng(seed)
+    topics, moods, urgent = (random.integers(count, size=rows) for count in (6, 4, 2))
+    hinted = np.where(random.random(rows) < noise, topics ^ 1, topics)  # A sibling's words.
+    hinted = np.where(random.random(rows) < noise / 4, random.integers(6, size=rows), hinted)
+    felt = (moods + random.choice([-1, 0, 1], rows, p=[noise / 2, 1 - noise, noise / 2])).clip(0, 3)
+    return {
+        "text": [_text(random, [a, 10 + b, 20 + c], 2, 4) for a, b, c in zip(hinted, felt, urgent, strict=True)],
+        "area": [("money", "access", "parcels")[topic // 2] for topic in topics],
+        "topic": [("refund", "invoice", "password", "locked", "late", "lost")[topic] for topic in topics],
+        "mood": [GRADES[mood] for mood in moods],
+        "urgent": [("no", "yes")[one] for one in urgent],
+    }
+
+
 def write_csv(path, **columns):
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([list(columns), *zip(*columns.values(), strict=True)])

@@ -10,7 +10,9 @@ from sortal.errors import ConvergenceWarning, InputError, SortalWarning, TargetE
 
 if TYPE_CHECKING:
     from sortal.labelling.labeller import Labeller
-    from sortal.model.model import Model, load
+    from sortal.model.loading import load
+    from sortal.model.model import Model
+    from sortal.model.questions import Questions
     from sortal.output.audit import Audit
     from sortal.output.public import Comparison, Drift, Evaluation
     from sortal.results.explanation import Explanation, StrongestTerms
@@ -33,6 +35,7 @@ __all__ = [
     "Labeller",
     "LabellingStatus",
     "Model",
+    "Questions",
     "SortalWarning",
     "StrongestTerms",
     "TargetError",
@@ -56,7 +59,8 @@ _HOMES = {
     "Model": "sortal.model.model",
     "Comparison": "sortal.output.public",
     "compare": "sortal.workflows.compare",
-    "load": "sortal.model.model",
+    "load": "sortal.model.loading",
+    "Questions": "sortal.model.questions",
     "train": "sortal.workflows.train",
 }
 

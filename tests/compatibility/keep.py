@@ -4,6 +4,7 @@ It saves a model of each kind, and a file of labels, that is not kept yet. It ne
 """
 
 import json
+import os
 import tempfile
 import warnings
 from contextlib import ExitStack
@@ -16,7 +17,7 @@ import sortal
 from sortal.labelling.answer_file import FORMAT
 from sortal.methods.registry import METHODS
 from sortal.model.file import FORMAT_VERSION
-from tests.made_up import QUICK, multi_label, single_label
+from tests.made_up import GRADES, QUICK, form, multi_label, single_label
 from tests.tiny_encoder import write_encoder
 
 HERE = Path(__file__).parent
@@ -28,7 +29,7 @@ CHANGED |= {"encoder-blend", "encoder-tags", "encoder-mixed", "text-unfamiliar"}
 
 
 def as_data(inputs):
-    return np.array(inputs) if isinstance(inputs[0], list) else inputs
+    return np.array(inputs) if isinstance(inputs, list) and isinstance(inputs[0], list) else inputs
 
 
 def _kinds(encoder):
@@ -91,12 +92,25 @@ def _kinds(encoder):
     yield "mixed-trees", named, labels, {"text": ["text", "name", "code"], "features": "words"}, always_blend
     listed = [{"label": label, "synonyms": [text]} for label, text in dict(zip(labels, texts, strict=True)).items()]
     yield "text-class-list", texts, labels, {"classes": listed, "features": "words"}, always_blend
+    careful = {"target": "area,topic", "use": "text", "min_accuracy": 0.9, "confidence": 0.5}
+    yield "text-levels", form(120), None, QUICK | careful, {}
+    yield (
+        "text-grades",
+        form(60),
+        None,
+        {"label": "mood", "use": "text", "order": GRADES, "features": "words"},
+        always_blend,
+    )
+    yield "table-grades", table, labels, {"order": sorted(set(labels)), "method": "trees", "ordered": 1}, {}
+    pool = {"unlabelled": single_label(600, seed=1)[0], "encoder": encoder, "features": "words"}
+    yield "encoder-pool", texts, labels, pool, always_blend
 
 
 def main():
     warnings.simplefilter("ignore")
     scratch = tempfile.TemporaryDirectory()
-    for name, rows, labels, options, constants in _kinds(write_encoder(Path(scratch.name, "tiny"))):
+    os.chdir(scratch.name)  # A model records the encoder's folder as it was given.
+    for name, rows, labels, options, constants in _kinds(write_encoder(Path("tiny"))):
         # A kind that an earlier format holds is kept again only if the newest writes it otherwise.
         if any(HERE.glob(f"format-{FORMAT_VERSION if name in CHANGED else '*'}/{name}.sortal")):
             continue
@@ -107,10 +121,13 @@ def main():
         path = HERE / f"format-{FORMAT_VERSION}" / f"{name}.sortal"
         path.parent.mkdir(exist_ok=True)
         model.save(path)
+        rows = rows["text"] if isinstance(rows, dict) else rows
         inputs = as_data(rows[:6])
         expected = {"inputs": rows[:6], "labels": model.predict(inputs), "method": model.method}
         expected |= {"probabilities": model.predict_proba(inputs).round(6).tolist(), "settings": model.settings}
         path.with_suffix(".json").write_text(f"{json.dumps(expected)}\n")
+    if not (path := HERE / f"format-{FORMAT_VERSION}" / "questions.sortal").exists():
+        sortal.train(form(120, noise=0), target=["area,topic", "urgent"], use="text", folds=2, **QUICK).save(path)
     if not (path := HERE / f"labels-{FORMAT}" / "tags.csv").exists():
         path.parent.mkdir()
         for name, answers in KEPT_ANSWERS.items():

@@ -49,3 +49,10 @@ def test_a_kept_file_of_labels_resumes_whole(tmp_path, version, name):
     folder = shutil.copytree(HERE / f"labels-{version}", tmp_path / "copy")
     labeller = sortal.Labeller(KEPT_POOL, path=folder / name)
     assert (labeller.answers, labeller.status().skipped, labeller.classes[0]) == (KEPT_ANSWERS[name], 1, "unused")
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("format-*/questions.sortal")), ids=lambda path: path.parent.name)
+def test_a_kept_model_of_several_questions_opens_whole(path):
+    model = sortal.load(path)
+    assert model.predict(["t4x0 t4x1 t21x0 t21x1"]) == [{"topic": "late", "urgent": "yes"}]
+    assert [level["name"] for level in model.estimate["topic"].levels] == ["area", "topic"]

@@ -10,7 +10,7 @@ import pytest
 
 import sortal
 from tests.browser import chromium
-from tests.made_up import QUICK, multi_label, single_label
+from tests.made_up import GRADES, QUICK, form, multi_label, single_label
 
 SCRIPT = "<script>document.title='ran'</script>"
 
@@ -52,6 +52,10 @@ def ruled(models):
     ]:
         sortal.train(data, method="logistic", **options).save(models / f"{name}.sortal")
     sortal.train(*multi_label(noise=0.15), metric="macro-f1", **QUICK).save(models / "noisy-tags.sortal")
+    questions = {"target": ["area,topic", "mood"], "order": GRADES, "use": "text"}
+    sortal.train(form(), **questions, **QUICK).save(models / "form.sortal")
+    sortal.train(form(600), target="area,topic", use="text", min_accuracy=0.9, **QUICK).save(models / "levels.sortal")
+    sortal.train(form()["text"], classes=["t0x1", "t1x1"]).save(models / "unchecked.sortal")
     for rule in ("rcut", "scut"):
         sortal.train(*multi_label(), set={"threshold_rule": rule}, **QUICK).save(models / f"{rule}.sortal")
     return models

@@ -77,7 +77,7 @@ class Page:
         self.stage.use(model)
         self.browser.get(self.url)
         self.one("#ask button")
-        return self.stage.description["rule"]
+        return self.stage.description.get("rule")
 
     def one(self, selector):
         return shown(self.browser, selector)[0]

@@ -239,3 +239,21 @@ def test_every_colour_has_a_key(page):
     for swatch, row in pairs.items():
         one, other = (page.one(selector) for selector in (f".key i{swatch}", f"tr{row} .bar"))
         assert one.value_of_css_property("background-color") == other.value_of_css_property("background-color")
+
+
+def test_each_question_has_its_answer_and_a_path_is_shown_whole(page):
+    page.open("form")
+    page.fill("t0x1 t0x2 t13x1 t13x2")
+    page.press()
+    page.seen("#answer h2")
+    assert page.each("#answer h2") == ["money › refund", "great"]
+    assert "mean of the grades" in page.each("#reason-1")[0]
+    page.open("levels")
+    heading, reason = page.ask("t0x1 t1x1")
+    assert (heading, "above the cut" in reason) == ("money", True)
+
+
+def test_a_model_with_no_estimate_says_so(page):
+    page.open("unchecked")
+    assert "unchecked" in page.one("#about").text
+    assert page.ask("t1x1 w1")[0] == "t1x1"

@@ -20,14 +20,12 @@ def command(model_path: str, data: str, threads: int | None, as_json: bool, quie
     DATA needs no labels.
     """
     from sortal.cli.terminal import Report, reporting, show
-    from sortal.model.drift import drift_of
-    from sortal.model.model import load
+    from sortal.model.loading import load
     from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
 
     report = Report.of(reading, model_path, data)
     with reporting(quiet) as progress:
-        runner, model = Runner.of(threads, progress=progress), load(model_path)
-        drift = drift_of(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)
-        report.write(drift.made_from(model_path, data), progress)
+        drift = load(model_path).drifted(data, ReadOptions.of(**reading), Runner.of(threads, progress=progress))
+        report.write(drift, progress)
     show(drift, as_json)

@@ -38,17 +38,13 @@ def command(
 ) -> None:
     """Score MODEL on the labelled rows of DATA, overall and for each label."""
     from sortal.cli.terminal import Report, reporting, show
-    from sortal.model.evaluating import evaluate_data
-    from sortal.model.model import load
+    from sortal.model.loading import load
     from sortal.reading.raw.options import ReadOptions
     from sortal.runners.threads import Runner
 
     report = Report.of(reading, model_path, data)
     with reporting(quiet) as progress:
         runner = Runner.of(threads, progress=progress)
-        model = load(model_path)
-        evaluation = evaluate_data(
-            model.pipeline, model.training, data, None, ReadOptions.of(**reading), runner, by, threshold, model_path
-        )
-        report.write(evaluation.made_from(model_path, data), progress)
+        evaluation = load(model_path).evaluated(data, None, ReadOptions.of(**reading), runner, by, threshold)
+        report.write(evaluation, progress)
     show(evaluation, as_json)

@@ -10,6 +10,7 @@ from sortal.errors import InputError, counted
 
 if TYPE_CHECKING:
     from sortal.data.dataset import Dataset
+    from sortal.model.model import Model
 
 
 @click.command("explain", short_help="Show what a model has learnt, or why it labels a row as it does.")
@@ -51,29 +52,37 @@ def command(
     from sortal.cli.terminal import reporting, show
     from sortal.model.evaluating import importance_on
     from sortal.model.explainer import Scope, strongest_terms
-    from sortal.model.model import load
+    from sortal.model.loading import load
     from sortal.model.predicting import predict_rows
+    from sortal.model.questions import Questions
+    from sortal.output.public import ByQuestion
     from sortal.reading.raw.options import ReadOptions
     from sortal.reading.read import read_inputs
+    from sortal.runners.progress import OncePerNotice
     from sortal.runners.threads import Runner
     from sortal.wording.display import Displayed
 
-    found: Displayed
-    with reporting(quiet) as progress:
-        model = load(model_path)
+    def explained(model: "Model", given: Any) -> Displayed:
         scope = Scope.of(model.pipeline.names, for_label, int(top) if top.isdecimal() else top, favouring)
         if columns:
-            runner = Runner.of(progress=progress)
-            found = importance_on(model.pipeline, model.training, data, ReadOptions.of(**reading), runner)
-        elif data is None and string is None and not cells:
-            found = strongest_terms(model.pipeline, model.training.typical_terms, scope)
-        else:
-            given = data if data is not None else [_as_row(cells) if cells else string]
-            chunks = read_inputs(given, model.pipeline.schema, ReadOptions.of(**reading), progress.notice)
-            (answer,) = predict_rows(
-                model.pipeline, [_row_of(chunks, row or 1)], Runner.of(1, progress=progress), scope
+            return importance_on(model.pipeline, model.training, given, options, Runner.of(progress=progress))
+        if given is None:
+            return strongest_terms(model.pipeline, model.training.typical_terms, scope)
+        chunks = read_inputs(given, model.pipeline.schema, options, progress.notice)
+        (answer,) = predict_rows(model.pipeline, [_row_of(chunks, row or 1)], Runner.of(1, progress=progress), scope)
+        (found,) = answer.explanations or ()
+        return found
+
+    with reporting(quiet) as terminal:
+        model, options, progress = load(model_path), ReadOptions.of(**reading), OncePerNotice(terminal)
+        given: Any = [_as_row(cells)] if cells else data if string is None else [string]
+        if isinstance(model, Questions):
+            given = given if data is None else model.table_of(data, options, progress, predicting=not columns)
+            found: Displayed = ByQuestion(
+                {name: explained(own, given) for name, own in model.having(for_label).items()}
             )
-            (found,) = answer.explanations or ()
+        else:
+            found = explained(model, given)
     show(found, as_json)
 
 

@@ -121,13 +121,14 @@ def _sum_up(labeller: "Labeller", pool: str, path: str, ris: str | None, options
     from sortal.cli.terminal import show_parts
 
     status = labeller.last_status()
-    encoder = ["--encoder", options["encoder"]] if options["encoder"] else []
+    more = ["--encoder", options["encoder"]] if options["encoder"] else []
     if labeller.listed is not None and labeller.pool.dataset.texts:
-        encoder += ["--classes", options["classes"], "--unlabelled", pool]
+        more += ["--classes", options["classes"], "--unlabelled", pool]
     elif labeller.pool_teaches:
-        encoder += ["--unlabelled", pool]
+        more += ["--unlabelled", pool]
+    more += ["--order", options["order"]] if options["order"] else []
     columns = [part for flag in _FOR_TRAINING for name in options[flag] for part in (f"--{flag}", name)]
-    train = f"To make a model: {shlex.join(['sortal', 'train', path, *columns, *encoder])}"
+    train = f"To make a model: {shlex.join(['sortal', 'train', path, *columns, *more])}"
     papers = counted(status.answered if status.find is None else len(status.found_at), "paper")
     last = train if ris is None else f"{ris} has {papers}. {train}"
     if status.find is None:

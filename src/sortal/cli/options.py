@@ -67,7 +67,7 @@ pool_options = _together(
     ),
     click.option("--from", "labelled", multiple=True, metavar="DATA", help="Rows that are labelled already."),
     click.option("--find", metavar="LABEL", help="Look for every row of this rare class, not for the best model."),
-    flags("task", "encoder", "seed", "threads", "labels", "columns", "dialect"),
+    flags("task", "order", "target", "encoder", "seed", "threads", "labels", "columns", "dialect"),
 )
 
 

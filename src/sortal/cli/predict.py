@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from itertools import chain, islice
@@ -82,14 +83,15 @@ def command(
     from sortal.model.drift import watched
     from sortal.model.evaluating import cut_at
     from sortal.model.explainer import Scope
-    from sortal.model.model import load
+    from sortal.model.loading import load
     from sortal.model.predicting import predict_data
+    from sortal.model.questions import Questions, models_in
     from sortal.output import kinds, ris
     from sortal.output.access import Sources
     from sortal.output.files import Output
     from sortal.output.writing import BINARY_FORMATS, format_for, text_output, write_binary, write_predictions
     from sortal.reading.raw.options import ReadOptions
-    from sortal.results.predictions import ranked
+    from sortal.results.predictions import Answered, ranked
     from sortal.runners.threads import Runner
 
     output = None if output == "-" else output
@@ -107,32 +109,38 @@ def command(
         model = load(model_path)
         runner = stack.enter_context(Runner.of(threads, progress=progress).joined_to(cluster))
         progress.start("Predicting")
-        pipeline = cut_at(model.pipeline, model.training, threshold, progress.notice)
-        rank = None if rank is None else pipeline.schema.class_of(rank)
-        layout, scope = (
-            _layout(model, top, probabilities, rank)._replace(abstentions=abstentions),
-            Scope(favouring=favouring) if explain else None,
-        )
-        if rank is not None and scope is not None:  # The reasons are for the rank.
-            scope = replace(scope, label=model.labels.index(rank))
-        shows_others = bool(layout.labels or layout.top or explain or abstentions or is_record)
         source, options = list(strings) or data or "-", ReadOptions.of(**reading)
-        chunks = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
-        if (
-            file is not None and not is_ris
-        ):  # The first rows show which columns an earlier file of answers could have kept.
-            first = list(islice(chunks, 1))
-            known = [name for name, role in pipeline.schema.roles.items() if role != "label"]
+        each, scope = models_in(model), Scope(favouring=favouring) if explain else None
+        if isinstance(model, Questions) and (rank is not None or is_ris):
+            raise InputError("--rank and RIS are for one question. Write a table with --probabilities, and sort that.")
+        schema = each[0].pipeline.schema
+        rank = None if rank is None else schema.class_of(rank)
+        layout = _layout(each, top, probabilities, rank)._replace(abstentions=abstentions)
+        chunks: Iterator[Answered]
+        if isinstance(model, Questions):
+            layout = layout._replace(questions=list(model.targets))
+            chunks = model.answers(source, options, runner, threshold, keep, scope)
+        else:
+            pipeline = cut_at(model.pipeline, model.training, threshold, progress.notice)
+            if rank is not None and scope is not None:  # The reasons are for the rank.
+                scope = replace(scope, label=model.labels.index(rank))
+            shows_others = bool(layout.labels or layout.top or explain or abstentions or is_record)
+            own = predict_data(pipeline, source, options, runner, keep, scope, listed_only=not shows_others)
+            own = watched(own, pipeline, model.training, progress)
+            chunks = own if rank is None else ranked(own, rank)
+        if file is not None and not is_ris:
+            # The first rows show which columns an earlier file of answers could have kept.
+            first: list[Answered] = list(islice(chunks, 1))
+            labels = {name for one in each for name in one.pipeline.schema.columns("label")}
+            known = [name for name in schema.roles if name not in labels]
             known += [name for chunk in first for name in chunk.columns(layout)]
             file, chunks = replace(file, kind=kinds.answers(known)), chain(first, chunks)
-        chunks = watched(chunks, pipeline, model.training, progress)
-        chunks = chunks if rank is None else ranked(chunks, rank)
         if file is not None and output_format in BINARY_FORMATS:
-            write_binary(chunks, file, output_format, layout, pipeline.schema.kind.multi_label)
+            write_binary(chunks, file, output_format, layout)
         else:
             with nullcontext(sys.stdout) if file is None else text_output(file) as stream:
                 write_predictions(chunks, stream, output_format, layout)
-        positive = positive_class(model.training.label_counts, pipeline.schema)
+        positive = None if layout.questions else positive_class(model.training.label_counts, schema)
         if positive is not None and not (strings or layout.labels or layout.top or is_record):
             name = shlex.quote(model.labels[positive])
             progress.notice(
@@ -141,10 +149,10 @@ def command(
             )
 
 
-def _layout(model: "Model", top: str | None, probabilities: bool, rank: str | None) -> "Layout":
+def _layout(models: list["Model"], top: str | None, probabilities: bool, rank: str | None) -> "Layout":
     from sortal.results.predictions import Layout
 
-    schema, labels = model.pipeline.schema, model.labels
+    schema, labels = models[0].pipeline.schema, [label for model in models for label in model.labels]
     if rank is not None and rank not in labels:
         raise unknown_choice("label", rank, labels)
     count = None if top is None else len(labels) if top == "all" else min(int(top), len(labels))

@@ -29,6 +29,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     matrix of labels. The parameters are those of `sortal.train`. The fitted `sortal.Model` is `model_`, and it
     names each label by its position in `classes_`. `threshold` and the targets are about `classes_[1]`. Where the model
     abstains, `predict` gives None. `like` is a model that an `AutoClassifier` made, or its path.
+    `order` lists grades, lowest first, or is "numeric".
     """
 
     method: str = "auto"
@@ -49,6 +50,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     learning_curve: bool = False
     like: Any = None
     unlabelled: Any = None
+    order: Any = None
     date: Any = None
     group: Any = None
     time: Any = None
@@ -90,12 +92,19 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X,
             labels if sample_weight is None else WeightedLabels(labels, checked_weights(sample_weight, truth.shape[0])),
             cost={(name_of[true], name_of[answer]): cost for (true, answer), cost in (self.cost or {}).items()},
+            order=None if self.order is None else self._grades(name_of),
             positive=names[1] if cuts and len(names) == 2 and not self.multi_label_ else None,
             threads=runner_for(self.n_jobs).threads,
             task="multi-label" if self.multi_label_ else "single-label",
             **self._keywords(),
         )
         return self
+
+    def _grades(self, name_of: dict[Any, str]) -> list[str]:
+        order = sorted(name_of, key=float) if isinstance(self.order, str) and self.order == "numeric" else self.order
+        for unknown in (one for one in name_of if one not in list(order)):
+            raise InputError(f"The class {unknown!r} is not in order. List every grade, lowest first.", option="order")
+        return [name_of.get(one, f"absent {place}") for place, one in enumerate(order)]
 
     def predict(self, X: Any) -> Array:
         X = self._new_data(X)
@@ -125,7 +134,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _keywords(self) -> dict[str, Any]:
         """Those for `train`. One that is at its default is left out, so that `like` may stand in for it."""
         usual = vars(AutoClassifier())
-        own = {name: getattr(self, name) for name in usual if name not in ("cost", "n_jobs")}
+        own = {name: getattr(self, name) for name in usual if name not in ("cost", "n_jobs", "order")}
         return {name: value for name, value in own.items() if repr(value) != repr(usual[name])}
 
     def _new_data(self, X: Any) -> Any:

@@ -1,6 +1,7 @@
 """Fit the view that a classifier wants of a training set, or restore a saved one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,8 @@ class ViewFitter:
         for place, (columns, length) in enumerate(self._fields):
             if (tokeniser, columns) not in self._corpora:
                 texts = self._dataset if columns is None else self._dataset.select(columns)
-                self._corpora[tokeniser, columns] = Corpus(texts.documents(), tokeniser, self._runner, private=True)
+                counted = partial(Corpus, documents := texts.documents(), tokeniser, self._runner, private=True)
+                self._corpora[tokeniser, columns] = self._runner.once((tokeniser, *documents), counted)
             corpus = self._corpora[tokeniser, columns]
             try:
                 features, matrix = corpus.fit(

@@ -37,7 +37,9 @@ def described_classes(classes: Any, notify: Notify) -> ClassList | None:
 def as_it_stands(listed: ClassList, notes: Notes) -> ClassList:
     """The classes of now, with what the list says of them. They may have been added, renamed or removed since."""
     known = {notes.renamed.get(label): one for label, one in listed.by_label.items()} | listed.by_label
-    return ClassList.of([replace(known.get(name, ListedClass(name)), label=name) for name in notes.classes])
+    own = [replace(known.get(name, ListedClass(name)), label=name) for name in notes.classes]
+    above = {name for one in own if one.parent in listed.by_label for name in listed.branch(one.parent)}
+    return ClassList.of([*(one for name, one in listed.by_label.items() if name in above), *own])
 
 
 class ListRanker:

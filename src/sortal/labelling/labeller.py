@@ -24,10 +24,11 @@ from sortal.output.access import Sources
 from sortal.output.files import Output, PathLike
 from sortal.output.public import Training
 from sortal.output.ris import DECIDED, ris_record
+from sortal.reading.labels.structure import grades_in
 from sortal.reading.lists.class_list import names_a_file
 from sortal.reading.raw.answers import DRAW, GIVEN, RANDOM, SEARCHED
 from sortal.reading.raw.cells import LIST_TYPES, plain
-from sortal.reading.raw.options import ReadOptions
+from sortal.reading.raw.options import NUMERIC, ReadOptions
 from sortal.reading.raw.table import LABEL_COLUMN
 from sortal.results.guidance import FEWEST_ROWS_TO_JUDGE
 from sortal.results.labelling import LEVEL_TO_STOP, LabellingStatus
@@ -82,12 +83,21 @@ class Labeller:
         recipe, notify = Recipe.of(TrainOptions.of(seed=seed, encoder=encoder)), runner.progress.notice
         if unsuited := [name for name in _NOT_FOR_A_POOL if getattr(options, name)]:
             raise InputError(option(unsuited[0]) + " plays no part in labelling. Give it to training.")
+        if options.target:
+            remedy = worded(
+                "For levels, give {classes} a list with a column parent. Label each question in a run of its own."
+            )
+            raise InputError(worded("Labelling fills in one column, so it takes no {target}."), remedy=remedy)
+        if options.order not in ((), NUMERIC) and classes in (None, [], ()):
+            classes = options.order
         self.listed = described_classes(classes, notify)
         pool = as_pool(pool)
         self._sources = Sources.of(pool, labelled, encoder, classes if names_a_file(classes) else None)
         classes = classes if self.listed is None else self.listed.leaves
         if isinstance(classes, str):
             raise InputError(f"classes takes a list of names, such as {classes.split(',')!r}.", option="classes")
+        if options.order and classes:
+            classes = grades_in(options.order, names := list(map(class_name, classes))).ordered(names)
         if path is not None:
             labels_output(path, self._sources).check()
         runner.progress.start("Reading")
@@ -103,7 +113,7 @@ class Labeller:
             loaded = recipe.encoder_for(self.pool.dataset, self._runner)
             self.ledger.begin(
                 () if classes is None else classes,
-                None if options.task is None else kind_named(options.task).multi_label,
+                False if options.order else None if options.task is None else kind_named(options.task).multi_label,
                 given,
                 find,
             )
@@ -281,14 +291,16 @@ class Labeller:
         table = replace(table, columns=table.columns | {LABEL_COLUMN: labels, DRAW: [one.draw for one in answers]})
         # The whole pool showed the columns' kinds better than the answered rows can.
         given: dict[str, Any] = {role: pool.schema.columns(role) for role in FEATURE_ROLES}
-        given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order")}
+        given |= {name: getattr(pool.options, name) for name in ("missing", "group", "id", "date_order", "order")}
         given |= {"use": pool.schema.feature_columns, "label": LABEL_COLUMN, "decimal": pool.schema.decimal}
         given |= {
             "task": plain_kind(bool(notes.multi_label)).name,
             "seed": self._recipe.options.seed,
             "encoder": self._recipe.options.encoder,
         }
-        given |= {"positive": notes.find} if len(notes.classes) == 2 and not notes.multi_label else {}
+        given |= (
+            {"positive": notes.find} if len(notes.classes) == 2 and not (notes.multi_label or given["order"]) else {}
+        )
         if self.listed is not None and pool.dataset.texts:
             given |= {"classes": as_it_stands(self.listed, notes), "unlabelled": pool.table}
         elif self.pool_teaches and not options.keys() & {"dev", "cluster", "positive"}:

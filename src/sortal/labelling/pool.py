@@ -82,7 +82,9 @@ class Pool:
         table = replace(table, columns=columns, label=None, naming=naming)
         # With a label that stands in, the columns get the roles that training would give them.
         stand_in = replace(table, columns=columns | {_STAND_IN: ["any"] * len(table), DRAW: [None] * len(table)})
-        found = infer(stand_in, None, replace(options, label=(_STAND_IN,), label_separator=None, task=None), notify)
+        found = infer(
+            stand_in, None, replace(options, label=(_STAND_IN,), label_separator=None, task=None, order=()), notify
+        )
         if not found.schema.feature_columns:
             raise no_features(table.source, columns)
         if LABEL_COLUMN in columns:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.errors import InputError
 from sortal.methods.base import SCOUTING, THOUSANDS_OF_LABELS, Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.common.one_vs_rest import (
     OneVsRest,
@@ -17,6 +18,7 @@ from sortal.methods.common.one_vs_rest import (
     scales_for,
     targets_for,
 )
+from sortal.methods.common.ordered import ORDERED, by_step, summed_plan, summed_scorer
 from sortal.methods.common.selection import SELECTION_SETTINGS, SelectedTerms, Selector
 from sortal.methods.settings import Grid, Setting, Settings, at_least, ladder
 from sortal.objective.losses import HINGE, LOGISTIC, SIGMOID_SQUARED, SQUARED, SQUARED_HINGE, Loss
@@ -48,7 +50,7 @@ class _Lane(NamedTuple):
 
 class Linear(Method):
     def family(self, settings: Settings) -> str:
-        return "linear"
+        return "ordered linear" if settings.get("ordered") else "linear"
 
     def __init__(self, name: str, title: str, loss: Loss, typical_lam: float, lam_step: float, effort: float) -> None:
         self.name, self.title, self.loss = name, title, loss
@@ -59,6 +61,7 @@ class Linear(Method):
             Setting("positive_weight", between(1e-6, 1e6), 2, (0.5, 16)),
             Setting("balance", between(0, 1)),
             Setting("nb_weight", between(0, 1)),
+            ORDERED,
             *SELECTION_SETTINGS,
         )
 
@@ -74,6 +77,11 @@ class Linear(Method):
         return float(self._effort * blocks * (examples.sparse.nnz + 30 * rows + 4 * features))
 
     def held_out(self, examples: Examples, folds: Sequence[Fold], candidates: Sequence[Settings]) -> Plan:
+        if len(orders := {one.get("ordered", 0) for one in candidates}) > 1:
+            raise InputError("The setting ordered takes one value at a time. Give it 0 or 1.")
+        if orders == {1}:
+            steps = self.held_out(by_step(examples), folds, [one | {"ordered": 0} for one in candidates])
+            return summed_plan(steps, examples, folds, len(candidates))
         labels = _worth_solving(examples)
         labels = labels[labels_to_solve([len(examples.members[label]) for label in labels])]
         # With too few problems to fill a block, the values of lam take lanes of their own.
@@ -105,6 +113,10 @@ class Linear(Method):
         return examples.bytes_held + scorer + BlockSolver.bytes_needed(*examples.matrix.shape)
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
+        if settings.get("ordered"):
+            steps = self.fit(by_step(examples), settings | {"ordered": 0}, runner)
+            assert isinstance(steps.scorer, LinearScorer)
+            return steps._replace(scorer=summed_scorer(steps.scorer))
         (rows, features), count = examples.matrix.shape, len(examples.members)
         a_block = BlockSolver.bytes_needed(rows, features)
         runner = runner.within_memory("The final fit", self.bytes_to_fit(examples) - a_block, a_block)

@@ -11,6 +11,7 @@ from sortal.data.dataset import LabelledData
 from sortal.errors import InputError
 from sortal.features.view import Representation
 from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.common.ordered import ORDERED, steps_of
 from sortal.methods.common.reduced import fit_reduction
 from sortal.methods.common.selection import TOP_FEATURES
 from sortal.methods.settings import Grid, Setting, Settings, at_least, or_word
@@ -39,6 +40,7 @@ SETTINGS = (
     Setting("column_share", between(0.001, 1)),
     Setting("random_cuts", between(0, 1, int)),
     Setting("symmetric", between(0, 1, int)),
+    ORDERED,
     TOP_FEATURES,
 )
 DEFAULTS: Settings = {
@@ -60,8 +62,8 @@ class BoostedTrees(Method):
     for_tables = True
 
     def family(self, settings: Settings) -> str:
-        if settings.get("symmetric"):
-            return f"symmetric {self.name}"
+        if kinds := [name for name in ("symmetric", "ordered") if settings.get(name)]:
+            return f"{kinds[0]} {self.name}"
         return f"{self.name} with random cuts" if settings["random_cuts"] else self.name
 
     def unsuited_to(self, dataset: LabelledData) -> str | None:
@@ -89,7 +91,7 @@ class BoostedTrees(Method):
 
             def started(fold: Fold) -> tuple[Booster, Array]:
                 columns = _columns(examples.take(fold.training), settings)
-                rows, held_out = (_tree_rows(examples.take(own), columns) for own in fold)
+                rows, held_out = (_tree_rows(examples.take(own), columns, settings) for own in fold)
                 return _boosting(examples, rows, columns, settings, held_out), held_out.cells
 
             boosters, queries = zip(*runner.run([partial(started, fold) for fold in folds]), strict=True)
@@ -100,6 +102,8 @@ class BoostedTrees(Method):
                 list(runner.run([partial(booster.grow, rounds) for booster in boosters]))
             scores = [
                 as_scores(_sums(examples, booster, cells, rounds), examples.positive)
+                if isinstance(booster, SymmetricBoosting)
+                else _forest(examples, booster, np.arange(cells.shape[1]), settings, rounds).scores(cells)
                 for booster, cells in zip(boosters, queries, strict=True)
             ]
             return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: {"rounds": rounds}})
@@ -116,15 +120,18 @@ class BoostedTrees(Method):
         rounds = _USUAL_ROUNDS if settings["rounds"] == "auto" else settings["rounds"]
         columns = _columns(examples, settings)
         runner.progress.start("Fitting on all rows", rounds)
-        rows = _tree_rows(examples, columns)
+        rows = _tree_rows(examples, columns, settings)
         booster = _boosting(examples, rows, columns, settings)
         for done in range(0, rounds, 10):
             booster.grow(step := min(10, rounds - done))
             runner.progress.advance(step)
-        forest = _forest(examples, booster, columns)
-        is_symmetric = isinstance(booster, SymmetricBoosting)
-        sums = _sums(examples, booster, rows.cells) if is_symmetric else forest.sums(examples.matrix)
-        objective = _objective(forest, sums, examples, settings)
+        forest = _forest(examples, booster, columns, settings)
+        sums = (
+            _sums(examples, booster, rows.cells)
+            if isinstance(booster, SymmetricBoosting)
+            else forest.sums(examples.matrix)
+        )
+        objective = None if settings.get("ordered") else _objective(forest, sums, examples, settings)
         return Fit(forest, objective=objective, facts={"trees": len(forest.trees.roots)})
 
 
@@ -159,10 +166,12 @@ def _columns(examples: Examples, settings: Settings) -> Array:
     return fit_reduction(examples, top, widest=examples.matrix.shape[1], components=0).kept.astype(np.int32)
 
 
-def _tree_rows(examples: Examples, columns: Array) -> TreeRows:
+def _tree_rows(examples: Examples, columns: Array, settings: Settings) -> TreeRows:
     truth, matrix = examples.labels.matrix, examples.matrix
     one_problem = not examples.labels.kind.multi_label and examples.positive is None
     targets = truth.indices[:, None] if one_problem else truth[:, _outputs(examples)].toarray()
+    if settings.get("ordered"):
+        targets = steps_of(examples)[truth.indices, None]
     cells = dense(in_chosen_columns(matrix, columns))
     return TreeRows(cells.astype(np.float64, copy=False), targets.astype(np.float64), examples.row_weights)
 
@@ -175,26 +184,29 @@ def _boosting(
     held_out: TreeRows | None = None,
 ) -> Booster:
     if settings.get("symmetric"):
-        if examples.positive is None:
-            raise InputError("Symmetric trees need two classes. Drop the setting symmetric.")
+        if examples.positive is None or settings.get("ordered"):
+            raise InputError("Symmetric trees need two classes, and no order. Drop the setting symmetric.")
         levels = np.zeros(len(columns), int) if examples.levels is None else examples.levels[columns]
         return SymmetricBoosting(rows, levels, settings, examples.seed, held_out)
     classes = 2 if examples.labels.kind.multi_label else len(examples.members)
     categorical = np.zeros(0, int) if examples.levels is None else np.flatnonzero(examples.levels[columns])
-    return Boosting(rows, classes, categorical, settings, examples.seed, held_out)
+    return Boosting(rows, 1 if settings.get("ordered") else classes, categorical, settings, examples.seed, held_out)
 
 
-def _forest(examples: Examples, booster: Booster, columns: Array, rounds: int | None = None) -> Forest:
+def _forest(
+    examples: Examples, booster: Booster, columns: Array, settings: Settings, rounds: int | None = None
+) -> Forest:
+    if settings.get("ordered"):
+        trees = Trees(**booster.arrays(np.zeros(1, int), rounds))
+        return Forest(trees, columns, len(examples.members), None, steps_of(examples))
     return Forest(
         Trees(**booster.arrays(_outputs(examples), rounds)), columns, len(examples.members), examples.positive
     )
 
 
-def _sums(examples: Examples, booster: Booster, cells: Array, rounds: int | None = None) -> Array:
+def _sums(examples: Examples, booster: SymmetricBoosting, cells: Array, rounds: int | None = None) -> Array:
     """[rows, labels]: the sum of each label's trees, from the cells of the columns that they were grown on."""
-    if isinstance(booster, SymmetricBoosting):
-        return np.outer(booster.log_odds(cells, rounds), np.arange(2) == examples.positive)
-    return _forest(examples, booster, np.arange(cells.shape[1]), rounds).sums(cells)
+    return np.outer(booster.log_odds(cells, rounds), np.arange(2) == examples.positive)
 
 
 def _objective(forest: Forest, sums: Array, examples: Examples, settings: Settings) -> Array:

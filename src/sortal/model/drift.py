@@ -108,6 +108,9 @@ class DriftMonitor:
             return forecast_interval(value, known.get(name) or 0, low, sizes * share_before, now["rows"] * share, own)
 
         ends, right = interval(metric, expected), now["accuracy_when_answered"]
+        if pipeline.levels and (measured := known.get("accuracy_when_answered")) is not None:
+            # A sum of children may understate their parent. It did so on the held-out rows too.
+            right = min(max(right + measured - before["accuracy_when_answered"], 0.0), 1.0)
         right_ends = interval("accuracy_when_answered", right, answered_before or 1, now["answered"] * abstains)
         reasons = _column_reasons(columns)
         if labels_moved >= _LEAST_LABEL_SHIFT:
@@ -249,7 +252,12 @@ def watched(
         if monitor is not None or answers.first_row + answers.inputs.size > FEWEST_ROWS:  # One text must stay quick.
             monitor = monitor or DriftMonitor(pipeline, training, with_every_answer=False)
             monitor.add(answers)
-    for warning in monitor.warnings() if monitor else ():
+    if monitor is not None:
+        report_drift(monitor, progress)
+
+
+def report_drift(monitor: DriftMonitor, progress: Progress) -> None:
+    for warning in monitor.warnings():
         progress.notice(
             f"{warning.message} The answers may be worse than estimated: see " + command("drift", "model.drift") + "."
         )

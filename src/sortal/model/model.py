@@ -1,26 +1,23 @@
 """A trained classifier."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
 
-from sortal.arrays import Array, require
-from sortal.data.schema import Schema, positive_class
+from sortal.arrays import Array, Arrays, Manifest
 from sortal.model.drift import drift_of, watched
 from sortal.model.evaluating import cut_at, evaluate_data, importance_on
 from sortal.model.explainer import USUAL_TOP, Scope, strongest_terms
-from sortal.model.file import damaged, read_model, write_model
+from sortal.model.file import write_model
 from sortal.model.pipeline import Pipeline
-from sortal.model.predicting import answers_frame, predict_data
+from sortal.model.predicting import as_frame_like, is_one_row, predict_data, typed_answers
 from sortal.option_table import taking
 from sortal.output.files import PathLike
 from sortal.output.public import Drift, Evaluation, Training
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.results.estimate import Estimate
 from sortal.results.explanation import Explanation
-from sortal.results.members import MemberReport
 from sortal.results.predictions import Predictions
 from sortal.runners.threads import Runner
 from sortal.wording.display import parts_html
@@ -34,10 +31,12 @@ class Model:
     """
 
     def __init__(self, pipeline: Pipeline, training: Training, file: str | None = None) -> None:
-        self._file = file
-        self.pipeline = pipeline
-        """For Sortal's own commands. Unlike the rest, its parts may change between releases."""
-        self.training = training
+        self._file, self._pipeline, self.training = file, pipeline, training
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """For Sortal's own commands, like `evaluated`, `drifted` and `saved`. They may change between releases."""
+        return self._pipeline
 
     @property
     def labels(self) -> list[str]:
@@ -82,9 +81,7 @@ class Model:
         **reading: Any,
     ) -> list[Any]:
         """A label for each row (None where it abstains), or if multi-label a list of them, most probable first."""
-        return [
-            row for chunk in self._chunks(data, threshold, threads, cluster, reading) for row in self._answers(chunk)
-        ]
+        return [row for chunk in self._chunks(data, threshold, threads, cluster, reading) for row in chunk.answers()]
 
     @taking(ReadOptions)
     def predict_proba(self, data: Any, /, *, threads: int | None = None, cluster: Any = None, **reading: Any) -> Array:
@@ -107,8 +104,12 @@ class Model:
         It has the input's index, and `predicted` has the type that the training labels had.
         """
         chunks = list(self._chunks(data, threshold, threads, cluster, reading))
-        answers = [row for chunk in chunks for row in self._answers(chunk)]
-        return answers_frame(data, answers, self._probabilities(chunks), self.pipeline)
+        answers = [row for chunk in chunks for row in chunk.answers()]
+        chances = {
+            f"probability_{name}": own for name, own in zip(self.labels, self._probabilities(chunks).T, strict=True)
+        }
+        columns = {"predicted": typed_answers(answers, self.pipeline), **chances}
+        return as_frame_like(data, columns, {"predicted": self.pipeline.schema.label_type})
 
     @taking(ReadOptions)
     def explain(
@@ -135,8 +136,7 @@ class Model:
         scope = Scope.of(self.pipeline.names, for_label, top, favouring)
         if data is None:
             return strongest_terms(self.pipeline, self.training.typical_terms, scope)
-        is_row = isinstance(data, Mapping) and all(np.ndim(cell) == 0 for cell in data.values())
-        is_one = is_row or isinstance(data, str)
+        is_one = is_one_row(data)
         chunks = predict_data(
             self.pipeline, [data] if is_one else data, ReadOptions.of(**reading), Runner.of(threads), (), scope
         )
@@ -156,25 +156,32 @@ class Model:
         **reading: Any,
     ) -> Evaluation:
         """The model's scores on labelled data, or on texts and their `labels`; with `by`, for each value too."""
-        options, runner = ReadOptions.of(**reading), Runner.of(threads)
-        return evaluate_data(
-            self.pipeline, self.training, data, labels, options, runner, by, threshold, self._file
-        ).made_from(self.training.sources, data)
+        return self.evaluated(data, labels, ReadOptions.of(**reading), Runner.of(threads), by, threshold)
+
+    def evaluated(
+        self, data: Any, labels: Any, options: ReadOptions, runner: Runner, by: Column | None, threshold: float | None
+    ) -> Evaluation:
+        found = evaluate_data(self.pipeline, self.training, data, labels, options, runner, by, threshold, self._file)
+        return found.made_from(self.training.sources, data)
 
     @taking(ReadOptions)
     def drift(self, data: Any, /, *, threads: int | None = None, **reading: Any) -> Drift:
         """How good the model should be on `data`, which needs no labels, and what has moved since training."""
-        drift = drift_of(self.pipeline, self.training, data, ReadOptions.of(**reading), Runner.of(threads))
-        return drift.made_from(self.training.sources, data)
+        return self.drifted(data, ReadOptions.of(**reading), Runner.of(threads))
+
+    def drifted(self, data: Any, options: ReadOptions, runner: Runner) -> Drift:
+        return drift_of(self.pipeline, self.training, data, options, runner).made_from(self.training.sources, data)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the model, for those who may read its data. If this fails, whatever was at `path` is untouched.
 
         A file that is not a model is replaced only with `overwrite`.
         """
+        write_model(path, *self.saved(), sources=self.training.sources, overwrite=overwrite)
+
+    def saved(self) -> tuple[Manifest, Arrays]:
         manifest, arrays = self.pipeline.save()
-        manifest = {"training": self.training.save(), **manifest}
-        write_model(path, manifest, arrays, sources=self.training.sources, overwrite=overwrite)
+        return {"training": self.training.save(), **manifest}, arrays
 
     def _chunks(
         self, data: Any, threshold: float | None, threads: int | None, cluster: Any, reading: Any
@@ -184,10 +191,6 @@ class Model:
             chunks = predict_data(pipeline, data, ReadOptions.of(**reading), runner)
             yield from watched(chunks, pipeline, self.training, runner.progress)
 
-    def _answers(self, chunk: Predictions) -> list[Any]:
-        rows = chunk.labels()
-        return rows if self.pipeline.schema.kind.multi_label else [row[0] if row else None for row in rows]
-
     def _probabilities(self, chunks: Iterable[Predictions]) -> Array:
         return np.concatenate([np.empty((0, len(self.pipeline.labels))), *(chunk.probabilities for chunk in chunks)])
 
@@ -196,24 +199,3 @@ class Model:
 
     def _repr_html_(self) -> str:
         return parts_html(self.training.parts())
-
-
-def load(path: PathLike) -> Model:
-    """The saved model. Nothing in the file is run, and a damaged one raises `InputError`."""
-    manifest, arrays = read_model(path)
-    try:
-        training = Training.restore(manifest["training"], Schema.restore(manifest["schema"]).kind)
-        pipeline = Pipeline.restore(manifest, arrays, training.method, tuple(training.label_counts))
-        require(manifest["training"]["task"] == pipeline.schema.kind.name, "its task is in doubt")
-    except KeyError as error:
-        raise damaged(path, f"it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise damaged(path, str(error).rstrip(".")) from None
-    if not training.members:  # Older files do not list their one member.
-        member = MemberReport(training.method, pipeline.members[0].view.name, 1.0, training.settings)
-        training = replace(training, members=[member])
-    if (positive := positive_class(training.label_counts, pipeline.schema)) is not None:  # Nor their positive class.
-        training = replace(
-            training, positive=pipeline.labels[positive], positive_labels=pipeline.schema.positive_labels
-        )
-    return Model(pipeline, training.made_from(path), str(path))

@@ -117,7 +117,7 @@ class Pipeline:
 
     def transform(self, dataset: Dataset, runner: Runner) -> list[Matrix]:
         """Each member's matrix."""
-        return matrices_of([member.view for member in self.members], dataset, runner)
+        return matrices_of([member.view for member in self.members], dataset, runner, {})
 
     def decide(self, dataset: Dataset, matrices: Sequence[Matrix], listed_only: bool = False) -> Decided:
         scores = [member.scorer.scores(matrix) for member, matrix in zip(self.members, matrices, strict=True)]

@@ -1,7 +1,8 @@
 """An audit that can be written to a file."""
 
 import csv
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TextIO
 
 from sortal.output.access import Sources
@@ -14,6 +15,22 @@ from sortal.results.audit import AuditResult
 @dataclass(frozen=True, repr=False)
 class Audit(AuditResult):
     sources: Sources = field(default_factory=Sources, compare=False)
+
+    @classmethod
+    def of_questions(cls, audits: Mapping[str, "Audit"], sources: Sources) -> "Audit":
+        """One audit of several questions, in which each suspect names its own."""
+        each = list(audits.values())
+        suspects = [replace(one, target=name) for name, own in audits.items() for one in own.suspects]
+        return cls(
+            each[0].source,
+            max(one.rows for one in each),
+            " and ".join(dict.fromkeys(one.method for one in each)),
+            "; ".join(dict.fromkeys(one.scheme for one in each)),
+            sorted(suspects, key=lambda one: -one.score),
+            [conflict for one in each for conflict in one.conflicts],
+            sorted((pair for one in each for pair in one.pairs), key=lambda pair: pair.separation),
+            sources,
+        )
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the suspect rows as .csv, .tsv, .jsonl or .json. If this fails, `path` is untouched.

@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import chain, takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,7 +22,17 @@ Row: TypeAlias = Mapping[str, Any]
 _HEAD_BYTES = 1 << 16
 _AFTER_THE_ANSWER = re.compile(r"label_\d+|probability_.*|rank|reason|best_guess|explanation|notes", re.DOTALL)
 _ANSWER_KEYS = {"row", "labels", "abstained", "probabilities"}
-_OTHER_ANSWER_KEYS = {"rank", "id", "reason", "best_guess", "kept", "explanation", "notes"}
+_OTHER_ANSWER_KEYS = {
+    "rank",
+    "id",
+    "reason",
+    "best_guess",
+    "kept",
+    "explanation",
+    "notes",
+    "path",
+    "path_probabilities",
+}
 _PROBABILITIES = re.compile(r"([01]\.\d{4}([;|][01]\.\d{4})*)?|\[.*\]")
 _SUSPECT_COLUMNS = ["row", "given", "suggested", "score", "add", "drop", "read"]
 # A spreadsheet program adds such parts when it saves.
@@ -50,11 +60,21 @@ def answers(known: Collection[str] | None = None) -> Kind:
     def is_own(row: Row) -> bool:
         if row.keys() >= _ANSWER_KEYS:
             return row.keys() <= _ANSWER_KEYS | _OTHER_ANSWER_KEYS
-        before = list(takewhile("predicted".__ne__, row))
-        own = list(row)[len(before) :]
-        if not before or own[:2] != ["predicted", "probability"] or not all(map(_AFTER_THE_ANSWER.fullmatch, own[2:])):
+        if "targets" in row:
+            parts = row["targets"].values() if isinstance(row["targets"], dict) else [None]
+            are_own = all(isinstance(one, dict) and "targets" not in one and is_own(one) for one in parts)
+            return are_own and row.keys() <= {"row", "id", "kept", "targets"}
+        # Each level and each question has a pair of its own, such as predicted_team and probability_team.
+        ends = [a[9:] for a, b in pairwise(row) if re.match("predicted(_|$)", a) and b == f"probability{a[9:]}"]
+        if not ends:
             return False
-        is_spelled_so = not isinstance(chance := row["probability"], str) or _PROBABILITIES.fullmatch(chance)
+        before = list(takewhile(f"predicted{ends[0]}".__ne__, row))
+        heads = "predicted", "probability", "reason", "best_guess", "explanation", "label"
+        of_a_pair = re.compile(f"({'|'.join(heads)})({'|'.join(map(re.escape, ends))})(_\\d+)?")
+        own = [name for name in list(row)[len(before) :] if not _AFTER_THE_ANSWER.fullmatch(name)]
+        if not before or not all(of_a_pair.fullmatch(name) and not re.fullmatch(r"label\D*", name) for name in own):
+            return False
+        is_spelled_so = not isinstance(chance := row[f"probability{ends[0]}"], str) or _PROBABILITIES.fullmatch(chance)
         return bool(is_spelled_so) and (known is None or _are_among(before, ["row", "id", *known]))
 
     return _table("file of answers", is_own)
@@ -87,7 +107,8 @@ def _table(name: str, is_own: Callable[[Row], bool]) -> Kind:
 
 
 SUSPECTS = _table(
-    "list of suspect rows", lambda row: [name for name in row if name not in ("id", "text")] == _SUSPECT_COLUMNS
+    "list of suspect rows",
+    lambda row: [name for name in row if name not in ("id", "text", "target")] == _SUSPECT_COLUMNS,
 )
 
 

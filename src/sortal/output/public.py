@@ -10,6 +10,7 @@ from sortal.output.kinds import REPORT
 from sortal.results.comparison import ComparisonResult
 from sortal.results.drift import DriftResult
 from sortal.results.evaluation import EvaluationResult
+from sortal.results.questions import ByQuestionResult
 from sortal.results.training import TrainingResult
 
 
@@ -65,6 +66,14 @@ class Comparison(Reported, ComparisonResult):
 @dataclass(frozen=True, repr=False, eq=False)
 class Drift(Reported, DriftResult):
     """How new rows differ from a model's training data, and how good it should be on them."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ByQuestion(Reported, ByQuestionResult):
+    """A result for each of several questions: `result.targets[name]`, or `result[name]`."""
+
+    def _inner(self, noted: Callable[[Any], Any]) -> dict[str, Any]:
+        return {"targets": {name: noted(own) for name, own in self.targets.items()}}
 
 
 def write_report(result: Reported, path: PathLike | None, quote_rows: bool, overwrite: bool, flags: bool) -> str:

@@ -9,7 +9,7 @@ from sortal.output.files import Kind
 from sortal.reading.raw.cells import as_text
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.references import DECISION, LISTS, PROBABILITY, RIS, TAGS, TEXTS, as_row
-from sortal.results.predictions import Predictions
+from sortal.results.predictions import Answered
 
 
 def ris_record(cells: Mapping[str, Any], decisions: Sequence[str], note: str = "") -> str:
@@ -37,7 +37,7 @@ def ris_record(cells: Mapping[str, Any], decisions: Sequence[str], note: str = "
     return "".join(f"{tag}  - {' '.join(value.strip().splitlines())}\r\n" for tag, value in fields) + "\r\n"
 
 
-def write_ris(chunks: Iterable[Predictions], stream: TextIO, labels: Sequence[str] = ()) -> None:
+def write_ris(chunks: Iterable[Answered], stream: TextIO, labels: Sequence[str] = ()) -> None:
     """Write the kept columns as records. A note has the probabilities of the answer, and of those `labels`."""
     for chunk in chunks:
         for answer in chunk.records(1, labels):

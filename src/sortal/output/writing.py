@@ -19,7 +19,7 @@ from sortal.output.files import Output
 from sortal.output.ris import write_ris
 from sortal.reading.raw.cells import encodable
 from sortal.reading.raw.numbers import is_no_number
-from sortal.results.predictions import Layout, Predictions
+from sortal.results.predictions import Answered, Layout
 from sortal.wording.display import printable
 
 _FORMATS = {
@@ -74,7 +74,7 @@ def text_output(output: Output) -> Iterator[TextIO]:
             text.detach()
 
 
-def write_predictions(chunks: Iterable[Predictions], stream: TextIO, output_format: str, layout: Layout) -> None:
+def write_predictions(chunks: Iterable[Answered], stream: TextIO, output_format: str, layout: Layout) -> None:
     if output_format in ("csv", "tsv"):
         _write_table(chunks, stream, "," if output_format == "csv" else "\t", layout)
         return
@@ -94,22 +94,20 @@ def write_predictions(chunks: Iterable[Predictions], stream: TextIO, output_form
         stream.write("\n]\n")
 
 
-def write_binary(
-    chunks: Iterable[Predictions], output: Output, output_format: str, layout: Layout, multi_label: bool
-) -> None:
+def write_binary(chunks: Iterable[Answered], output: Output, output_format: str, layout: Layout) -> None:
     """Row numbers and probabilities are stored as numbers, except the lists that go with lists of labels."""
-    types: dict[str, type] = {
-        f"probability_{name}": float for name in (*range(1, (layout.top or 0) + 1), *layout.labels)
-    }
-    types |= {} if multi_label else {"probability": float}
+    types: dict[str, type] = {name: float for name in _header_alone(layout) if name.startswith("probability")}
     typed_cell = _sheet_cell if output_format == "xlsx" else _text_or_none
 
     def tables() -> Iterator[Columns]:
         table: Columns = {name: [] for name in _header_alone(layout)}
         for chunk in chunks:
+            columns, kept = chunk.columns(layout), list(map(id, chunk.inputs.kept.values()))
+            own = [name for name, cells in columns.items() if id(cells) not in kept]
+            types.clear()
+            types.update(dict.fromkeys(chunk.probability_columns(own), float))
             types.update({"row": int} if chunk.inputs.ids is None else {})
             types.update({} if chunk.ranked_rows is None else {"rank": int})
-            columns = chunk.columns(layout)
             numeric = _numeric_columns(columns, chunk, layout) if output_format == "xlsx" else set()
             table = {
                 name: [types[name](cell) if cell else None for cell in cells]
@@ -118,7 +116,7 @@ def write_binary(
                 for name, cells in columns.items()
             }
             yield table
-        if not table["predicted"]:
+        if not any(table.values()):
             yield table
 
     with output.open() as stream:
@@ -128,7 +126,7 @@ def write_binary(
             write_parquet(tables(), stream, types)
 
 
-def _numeric_columns(columns: Columns, chunk: Predictions, layout: Layout) -> set[str]:
+def _numeric_columns(columns: Columns, chunk: Answered, layout: Layout) -> set[str]:
     """The model's numeric features, and the other kept columns that hold only plain numbers.
 
     A column with a code such as `007` stays text throughout. So does one of labels, to compare with the predicted.
@@ -185,7 +183,7 @@ def inert(cell: Any) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _write_table(chunks: Iterable[Predictions], stream: TextIO, delimiter: str, layout: Layout) -> None:
+def _write_table(chunks: Iterable[Answered], stream: TextIO, delimiter: str, layout: Layout) -> None:
     safe: Callable[[Any], str] = (lambda cell: printable(inert(cell))) if stream.isatty() else inert
 
     def write(rows: Iterable[Iterable[Any]]) -> None:
@@ -218,5 +216,7 @@ def _each(safe: Callable[[Any], str], cells: Sequence[Any]) -> Iterable[Any]:
 
 def _header_alone(layout: Layout) -> list[str]:
     """The columns of an output that has no rows."""
+    if layout.questions:
+        return ["row", *(f"{column}_{name}" for name in layout.questions for column in ("predicted", "probability"))]
     added = [*(f"probability_{label}" for label in layout.labels), *["reason", "best_guess"] * layout.abstentions]
     return ["row", "predicted", "probability", *added]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, tee
 from typing import Any
 
 from sortal.arrays import Array, Matrix
@@ -168,7 +168,28 @@ def read_inputs(
     if is_matrix(data):
         yield from _matrix_chunks(checked_matrix(data), schema, kept_columns)
         return
-    chunks = read_chunks(data, Request(options, notify, schema, predicting=True))
+    yield from _datasets(
+        read_chunks(data, Request(options, notify, schema, predicting=True)), schema, options, notify, kept_columns
+    )
+
+
+def read_inputs_by(
+    schemas: Sequence[Schema], data: Any, options: ReadOptions, notify: Notify, keep: Sequence[Column] = ()
+) -> Iterator[tuple[Dataset, ...]]:
+    """The same chunks as each of several schemas has them, from one reading of a table."""
+    if isinstance(data, list | tuple) and not data:
+        return
+    _refuse_other_kind(data, schemas[0])
+    copies = tee(read_chunks(data, Request(options, notify, schemas[0], predicting=True)), len(schemas))
+    each = (
+        _datasets(own, one, options, notify, columns_of("keep", keep)) for own, one in zip(copies, schemas, strict=True)
+    )
+    yield from zip(*each, strict=True)
+
+
+def _datasets(
+    chunks: Iterator[RawTable], schema: Schema, options: ReadOptions, notify: Notify, kept_columns: Sequence[Column]
+) -> Iterator[Dataset]:
     chunks = (with_paths(table, kept_columns) for table in chunks)
     first = next(chunks)
     if not len(first):  # A later shard may have rows.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import PurePath
 
-from sortal.errors import counted
+from sortal.errors import InputError, counted, listed
 from sortal.messages import worded
 from sortal.reports.columns import columns_section
 from sortal.reports.drift import drift_report
@@ -17,6 +17,7 @@ from sortal.reports.target import target_section
 from sortal.results.comparison import ComparisonResult
 from sortal.results.drift import DriftResult
 from sortal.results.evaluation import EvaluationResult
+from sortal.results.questions import ByQuestionResult
 from sortal.results.training import TrainingResult
 from sortal.wording.display import Table
 from sortal.wording.figures import metric_title
@@ -25,17 +26,37 @@ _FEWEST_ROWS_NAMED = 5
 
 
 def report_of(result: object, quote_rows: bool, flags: bool) -> str:
+    return page(*_page_of(result, quote_rows), flags=flags)
+
+
+def _page_of(result: object, quote_rows: bool) -> Page:
     match result:
         case TrainingResult():
-            parts = _training_report(result, quote_rows)
+            return _training_report(result, quote_rows)
         case EvaluationResult():
-            parts = _evaluation_report(result, quote_rows)
+            return _evaluation_report(result, quote_rows)
         case ComparisonResult():
-            parts = _comparison_report(result, quote_rows)
-        case _:
-            assert isinstance(result, DriftResult)
-            parts = drift_report(result)
-    return page(*parts, flags=flags)
+            return _comparison_report(result, quote_rows)
+        case DriftResult():
+            return drift_report(result)
+        case ByQuestionResult():
+            return _as_one({name: _page_of(own, quote_rows) for name, own in result.targets.items()})
+    raise InputError("Only training, evaluating, comparing and drift have a report. Print this result instead.")
+
+
+def _as_one(pages: dict[str, Page]) -> Page:
+    """The questions' pages, one after another, under a table of their leads."""
+    sections = [Section("Questions", [Table("", (), [(name, lead) for name, (_, lead, *_) in pages.items()])])]
+    sections += [replace(one, title=f"{name}: {one.title}") for name, (*_, own, _) in pages.items() for one in own]
+    warnings = [
+        replace(one, message=f"For {name!r}: " + one.message) for name, (*_, own) in pages.items() for one in own
+    ]
+    return (
+        next(iter(pages.values()))[0],
+        f"The model answers {len(pages)} questions: {listed(pages)}.",
+        sections,
+        warnings,
+    )
 
 
 def _training_report(training: TrainingResult, quote_rows: bool) -> Page:

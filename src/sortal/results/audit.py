@@ -27,6 +27,8 @@ class Suspect:
     score: float
     """From 0 to 1: how strongly the held-out probabilities doubt the given labels."""
     text: str | None
+    target: str | None = None
+    """Its question, if there are several."""
 
     @property
     def add(self) -> list[str]:
@@ -42,7 +44,8 @@ class Suspect:
         return self.score >= _SCORE_WORTH_READING
 
     def cells(self) -> dict[str, Any]:
-        return vars(self) | {"add": self.add, "drop": self.drop, "read": self.read}
+        own = {name: cell for name, cell in vars(self).items() if name != "target" or cell is not None}
+        return own | {"add": self.add, "drop": self.drop, "read": self.read}
 
 
 @dataclass(frozen=True)
@@ -129,8 +132,14 @@ class AuditResult(Displayed):
     def _cells(
         self, suspects: list[Suspect], extra: Sequence[str] = ("add", "drop", "read")
     ) -> tuple[list[str], list[list[Any]]]:
-        absent = [name for name in ("id", "text") if all(getattr(suspect, name) is None for suspect in suspects)]
-        headers = [name for name in ("row", "id", "given", "suggested", "score", "text", *extra) if name not in absent]
+        absent = [
+            name for name in ("id", "text", "target") if all(getattr(suspect, name) is None for suspect in suspects)
+        ]
+        headers = [
+            name
+            for name in ("row", "id", "target", "given", "suggested", "score", "text", *extra)
+            if name not in absent
+        ]
         cells = (
             {name: _joined(cell) if isinstance(cell, list) else cell for name, cell in one.cells().items()}
             | {"read": "yes" if one.read else "no"}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import vstack
@@ -31,6 +31,8 @@ class Layout(NamedTuple):
     """Input columns that a workbook should hold as numbers."""
     abstentions: bool = False
     """Whether to give each abstention's reason and best guess."""
+    questions: Sequence[str] = ()
+    """Their names, if there are several."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Predictions:
             return [[name for name, _ in steps[-1:]] for steps in self.steps]
         return [[self.names[label] for label, _ in row] for row in self._assigned()]
 
+    def answers(self) -> list[Any]:
+        """For each row, its label or None, or if multi-label its list of them."""
+        return self.labels() if self.multi_label else [row[0] if row else None for row in self.labels()]
+
     def records(self, top: int, labels: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
         """A record for each row, as `predict --json` prints them."""
         ids, kept, names, rows = self.inputs.ids, self.inputs.kept, self.names, self.rows
@@ -120,8 +126,16 @@ class Predictions:
 
     def columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
         """The id or row, the kept columns, the prediction, and the `top` likeliest labels."""
-        top, id_name = layout.top or 0, layout.id_name
-        ids, (labels, chances), names = self.inputs.ids, self._in_order(), np.array(self.names, object)
+        return _after_the_inputs(self.own_columns(layout), self.inputs, self.rows, layout.id_name)
+
+    def probability_columns(self, names: Iterable[str]) -> list[str]:
+        """Those of its own columns that hold one probability a row."""
+        return [
+            one for one in names if one.startswith("probability_") or (one == "probability" and not self.multi_label)
+        ]
+
+    def own_columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
+        top, (labels, chances), names = layout.top or 0, self._in_order(), np.array(self.names, object)
         ours: dict[str, Sequence[Any]] = {
             "predicted": self._cells(names[labels]),
             "probability": self._cells(_spelled(chances)),
@@ -144,13 +158,7 @@ class Predictions:
             ours["best_guess"] = np.where(self.abstained, names[self.probabilities.argmax(axis=1)], "").tolist()
         if self.explanations is not None:
             ours["explanation"] = [explanation.summary() for explanation in self.explanations]
-        columns: dict[str, Sequence[Any]] = {"row": self.rows} if ids is None else {id_name: ids}
-        for name, cells in self.inputs.kept.items():
-            if ids is None or name != id_name:
-                while name in columns or name in ours:
-                    name = f"input_{name}"
-                columns[name] = cells
-        return columns | ours
+        return ours
 
     def _in_order(self) -> tuple[Array, Array]:
         """The assigned labels and their probabilities, row after row, each row's most probable first."""
@@ -181,6 +189,67 @@ class Predictions:
         labels = Shortlist.of(self.probabilities, min(top, len(self.names))).labels
         chances = np.take_along_axis(self.probabilities, labels, axis=1)
         return [list(zip(*row, strict=True)) for row in zip(labels.tolist(), chances.tolist(), strict=True)]
+
+
+@dataclass(frozen=True)
+class QuestionPredictions:
+    """The answers to several questions about the same rows."""
+
+    targets: dict[str, Predictions]
+    ranked_rows = None
+
+    @property
+    def inputs(self) -> Dataset:
+        return next(iter(self.targets.values())).inputs
+
+    @property
+    def names(self) -> list[str]:
+        return [name for own in self.targets.values() for name in own.names]
+
+    def records(self, top: int, labels: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+        wanted = set(labels)
+        each = (own.records(top, [name for name in own.names if name in wanted]) for own in self.targets.values())
+        for records in zip(*each, strict=True):
+            shared = {key: records[0][key] for key in ("row", "id", "kept") if key in records[0]}
+            own = ({key: part for key, part in record.items() if key != "kept"} for record in records)
+            yield shared | {"targets": dict(zip(self.targets, own, strict=True))}
+
+    def columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
+        rows = next(iter(self.targets.values())).rows
+        return _after_the_inputs(self.own_columns(layout), self.inputs, rows, layout.id_name)
+
+    def probability_columns(self, names: Iterable[str]) -> list[str]:
+        of_lists = {f"probability_{name}" for name, own in self.targets.items() if own.multi_label}
+        return [one for one in names if one.startswith("probability_") and one not in of_lists]
+
+    def own_columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
+        """Each question's, with its name in theirs. A question with levels is named after its last."""
+        ours, wanted = {}, set(layout.labels)
+        for name, own in self.targets.items():
+            levels = own.kind.levels if isinstance(own.kind, Levels) else ()
+            labels = [label for label in own.names if label in wanted]
+            for column, cells in own.own_columns(layout._replace(labels=labels)).items():
+                head, _, rest = column.partition("_")
+                if rest in levels or (rest and head in ("label", "probability")):
+                    ours[column if rest in levels else f"{head}_{name}_{rest}"] = cells
+                elif not levels or column not in ("predicted", "probability"):
+                    ours[f"{column}_{name}"] = cells
+        return ours
+
+
+def _after_the_inputs(
+    ours: dict[str, Sequence[Any]], inputs: Dataset, rows: Sequence[int], id_name: str
+) -> dict[str, Sequence[Any]]:
+    columns: dict[str, Sequence[Any]] = {"row": rows} if inputs.ids is None else {id_name: inputs.ids}
+    for name, cells in inputs.kept.items():
+        if inputs.ids is None or name != id_name:
+            while name in columns or name in ours:
+                name = f"input_{name}"
+            columns[name] = cells
+    return columns | ours
+
+
+Answered: TypeAlias = Predictions | QuestionPredictions
 
 
 def ranked(chunks: Iterable[Predictions], label: str) -> Iterator[Predictions]:

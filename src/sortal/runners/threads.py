@@ -48,6 +48,8 @@ class Runner:
     """Where `stage` and `map` send their tasks. `run` always keeps to this process."""
     cache: "VectorCache | None" = None
     """Set in training and comparing with an encoder. A model's own predictions never use it."""
+    shared: dict[object, Any] | None = None
+    """If several jobs read the same texts: what each would otherwise work out again."""
 
     @classmethod
     def of(
@@ -70,6 +72,13 @@ class Runner:
 
         with connect(cluster, self.threads, self.memory, self.progress) as joined:
             yield replace(self, cluster=joined)
+
+    def once(self, key: object, make: Callable[[], Result]) -> Result:
+        """What `make` gives, or gave for this key to an earlier job that shares its work."""
+        if self.shared is None:
+            return make()
+        found: Result = self.shared[key] if key in self.shared else self.shared.setdefault(key, make())
+        return found
 
     @property
     def local(self) -> "Runner":

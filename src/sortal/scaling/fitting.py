@@ -43,7 +43,7 @@ def why_not_in_shards(methods: Sequence[Method] | None, grid: Grid) -> str | Non
     for method in methods or ():
         if method.name not in SHARDED_METHODS:
             return f"{method.name} cannot be fitted in shards. Choose squared-svm, logistic or llsf"
-    for name, neutral in (("top_features", "all"), ("sampling", "none")):
+    for name, neutral in (("top_features", "all"), ("sampling", "none"), ("ordered", 0)):
         if set(grid.get(name, ())) - {neutral}:
             return f"{name} cannot be used in shards. Drop that setting"
     return None

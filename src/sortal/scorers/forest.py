@@ -61,6 +61,8 @@ class Forest(Scorer):
     labels: int
     positive: int | None
     """In a binary task, the class whose log-odds the trees give."""
+    steps: Array | None = None
+    """If set, the trees add up to a grade, as if to the first label. These are the labels' grades."""
 
     def sums(self, matrix: Matrix) -> Array:
         """[rows, labels]: the sum of each label's trees."""
@@ -74,7 +76,11 @@ class Forest(Scorer):
         return sums
 
     def scores(self, matrix: Matrix) -> Array:
-        return as_scores(self.sums(matrix), self.positive)
+        if self.steps is None:
+            return as_scores(self.sums(matrix), self.positive)
+        # Less half the squared distance, but for a term that is the same for every grade.
+        away = self.steps - self.steps.mean()
+        return np.asarray((self.sums(matrix)[:, :1] - self.steps.mean()) * away - away**2 / 2, np.float32)
 
     def attribute(self, query: Query) -> Attribution:
         """The score, split by how each test on the row's paths moved it (Saabas 2014)."""
@@ -83,10 +89,15 @@ class Forest(Scorer):
             factors = np.eye(2)[self.positive] * (1 if query.label == self.positive else -1)
         elif query.rival is not None:
             factors[query.rival] = -1
-        amounts, intercept = (
-            np.zeros(len(self.columns)),
-            float(factors[self.trees.labels] @ self.trees.values[self.trees.roots]),
-        )
+        constant = 0.0
+        if self.steps is not None:
+            away = self.steps - self.steps.mean()
+            constant, factors = (
+                -factors @ (away * self.steps.mean() + away**2 / 2),
+                np.full(self.labels, factors @ away),
+            )
+        amounts = np.zeros(len(self.columns))
+        intercept = float(constant + factors[self.trees.labels] @ self.trees.values[self.trees.roots])
         _add_steps(self.trees, self._cells(query.row)[0], factors, amounts)
         used = np.flatnonzero(amounts)
         return Attribution(
@@ -94,7 +105,8 @@ class Forest(Scorer):
         )
 
     def save(self) -> tuple[Manifest, Arrays]:
-        return {"positive": self.positive}, {**self.trees._asdict(), "columns": self.columns}
+        steps = {} if self.steps is None else {"steps": self.steps}
+        return {"positive": self.positive}, {**self.trees._asdict(), "columns": self.columns, **steps}
 
     @classmethod
     def restore(cls, manifest: Manifest, arrays: Arrays, features: int, labels: int) -> Self:
@@ -102,7 +114,8 @@ class Forest(Scorer):
         require(
             positive is None or (type(positive) is int and labels == 2 and positive in (0, 1)), "its task is in doubt"
         )
-        return cls(Trees.restore(arrays, len(columns), labels), columns, labels, positive)
+        steps = stored(arrays, "steps", np.float64, labels) if "steps" in arrays else None
+        return cls(Trees.restore(arrays, len(columns), labels), columns, labels, positive, steps)
 
     def _cells(self, matrix: Matrix) -> Array:
         return np.require(dense(in_chosen_columns(matrix, self.columns)), np.float64, ("C", "W"))

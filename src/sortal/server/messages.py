@@ -53,6 +53,8 @@ class Prediction(BaseModel):
     row: int = Field(description="Counted from 1.")
     id: str | None = Field(None, description="Present only if the rows have an id column.")
     labels: list[str] = Field(description="Most probable first.")
+    path: list[str] | None = Field(None, description="The answer at each level, top first. Present only with levels.")
+    path_probabilities: list[float] | None = Field(None, description="Of each item of `path`.")
     abstained: bool
     reason: Literal["unsure", "unfamiliar"] | None = Field(None, description="Present only on an abstention.")
     best_guess: str | None = Field(None, description="The likeliest label. Present only on an abstention.")
@@ -61,8 +63,16 @@ class Prediction(BaseModel):
     explanation: dict[str, Any] | None = Field(None, description="Present only with `explain`.")
 
 
+class Predictions(BaseModel):
+    """From a model of several questions."""
+
+    row: int = Field(description="Counted from 1.")
+    id: str | None = Field(None, description="Present only if the rows have an id column.")
+    targets: dict[str, Prediction]
+
+
 class PredictReply(BaseModel):
-    predictions: list[Prediction]
+    predictions: list[Prediction | Predictions]
     notices: list[str] = Field([], description="Such as a count of unseen categories. Present only if there are any.")
 
 

@@ -29,10 +29,11 @@ class Metrics:
     def count_predictions(self, predictions: Iterable[Mapping[str, Any]]) -> None:
         for prediction in predictions:
             self._rows.inc()
-            for label in prediction["labels"]:
-                self._answers.labels(encodable(label)).inc()
-            if prediction["abstained"]:
-                self._abstentions.labels(prediction["reason"]).inc()
+            for question, own in prediction.get("targets", {"": prediction}).items():
+                for label in own["labels"]:
+                    self._answers.labels(encodable(f"{question}: {label}" if question else label)).inc()
+                if own["abstained"]:
+                    self._abstentions.labels(own["reason"]).inc()
 
     def counting_requests(self, app: ASGIApp) -> ASGIApp:
         """The application, with each request counted and timed."""

@@ -3,18 +3,22 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from scipy.sparse import csr_array
 
 from sortal.arrays import Sparse
+from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError, SortalWarning, counted, listed
 from sortal.messages import with_flags
 from sortal.model.explainer import Scope
 from sortal.model.model import Model
-from sortal.model.predicting import predict_data
+from sortal.model.predicting import predict_data, predict_questions
+from sortal.model.questions import Questions, models_in
 from sortal.reading.raw.options import ReadOptions
+from sortal.results.predictions import Answered
 from sortal.runners.progress import Progress
 from sortal.runners.threads import Runner
 from sortal.server.rule import rule_of
@@ -32,15 +36,24 @@ class _Notices(Progress):
         self.said.append(with_flags(message))
 
 
+def _described(model: Model) -> dict[str, Any]:
+    facts = {name: part for name, part in with_flags(model.training.to_dict()).items() if name != "candidates"}
+    return facts | {"rule": rule_of(model)}
+
+
 class Served:
     def __init__(self, model: Model, threads: int = 1) -> None:
-        self._model, self._schema, self._threads = model, model.pipeline.schema, threads
-        self.description = {
-            name: part for name, part in with_flags(model.training.to_dict()).items() if name != "candidates"
-        }
+        self._model, self._each, self._threads = model, models_in(model), threads
+        # A column that one question leaves out may be another's feature.
+        roles = [one.pipeline.schema.roles for one in self._each]
+        features = {name: role for own in roles for name, role in own.items() if role in FEATURE_ROLES}
+        self._schema = replace(self._each[0].pipeline.schema, roles=roles[0] | features)
+        described = [_described(one) for one in self._each]
+        self.description = described[0]
+        if isinstance(model, Questions):
+            self.description = {"targets": dict(zip(model.targets, described, strict=True))}
         self.description["inputs"] = self._inputs()
         self.description["id"] = hashlib.sha256(repr(self.description).encode()).hexdigest()[:12]
-        self.description["rule"] = rule_of(model)
 
     def warm_up(self) -> None:
         """Load the compiled code and build the vocabulary's table, so that no request waits for them."""
@@ -55,9 +68,14 @@ class Served:
             if rows is None:
                 raise InputError('The model reads numbers and no text, so send {"rows": [{feature: number}]}.')
             data = self._matrix(rows)
-        notices, count = _Notices(), len(self._model.labels) if top == "all" else int(top)
+        notices, count = _Notices(), max(len(one.labels) for one in self._each) if top == "all" else int(top)
         runner = Runner(self._threads if len(texts or rows or ()) > MOST_ROWS_INLINE else 1, progress=notices)
-        chunks = predict_data(self._model.pipeline, data, ReadOptions(), runner, explain=Scope() if explain else None)
+        scope, chunks = Scope() if explain else None, list[Answered]()
+        if isinstance(self._model, Questions):
+            pipelines = {name: one.pipeline for name, one in self._model.targets.items()}
+            chunks += predict_questions(pipelines, data, ReadOptions(), runner, explain=scope)
+        else:
+            chunks += predict_data(self._model.pipeline, data, ReadOptions(), runner, explain=scope)
         predictions = [record for chunk in chunks for record in chunk.records(count)]
         return {"predictions": predictions} | ({"notices": notices.said} if notices.said else {})
 
@@ -102,7 +120,7 @@ class Served:
         if (self._schema.matrix_width or 0) > _MOST_MATRIX_FIELDS:
             return []
         inputs: list[dict[str, Any]] = [{"name": name, "kind": "numeric"} for name in self._matrix_names]
-        known = self._model.pipeline.categories
+        known = {name: own for one in self._each for name, own in one.pipeline.categories.items()}
         for name in self._schema.feature_columns:
             choices = {"choices": list(known[name].common[:_MOST_CHOICES])} if name in known else {}
             inputs.append({"name": name, "kind": self._schema.roles[name], **choices})

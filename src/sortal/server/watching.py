@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sortal.errors import message_of
-from sortal.model.model import load
+from sortal.model.loading import load
 from sortal.server.served import Served
 
 SECONDS_BETWEEN_LOOKS = 0.25

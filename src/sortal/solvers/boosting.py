@@ -70,7 +70,7 @@ class Booster(Protocol):
 
 
 class Boosting:
-    """One LightGBM booster for each problem."""
+    """One LightGBM booster for each problem. With one class, it fits a number by least squares."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Boosting:
 
         rows = rows.counted()
         options = {
-            "objective": "binary" if classes == 2 else "multiclass",
+            "objective": {1: "regression", 2: "binary"}.get(classes, "multiclass"),
             "num_class": 1 if classes == 2 else classes,
             "learning_rate": settings["learning_rate"],
             "lambda_l2": settings["lam"],
@@ -99,7 +99,7 @@ class Boosting:
             "cat_smooth": 20,
             "min_data_in_bin": 1,
             "max_bin": 63 if len(rows.cells) < _MANY_ROWS else 255,
-            "path_smooth": 30,
+            "path_smooth": 30 * (classes > 1),
             "feature_pre_filter": False,
             "seed": seed % 2**31,
             "num_threads": 1,  # Its sums would depend on their number.

@@ -9,7 +9,7 @@ from sortal.methods.settings import Grid
 from sortal.tuning.budget import a_sample_of_one_fold, fewer_folds, fewer_rows
 from sortal.tuning.folds import Folds
 from sortal.tuning.search import Search
-from sortal.tuning.steps import OnTextScores, OtherLosses, RicherFeatures, Step, Tune, Vary
+from sortal.tuning.steps import InOrder, OnTextScores, OtherLosses, RicherFeatures, Step, Tune, Vary
 from sortal.tuning.traits import Trait
 
 
@@ -139,3 +139,22 @@ FOR_A_NETWORK_ON_EMBEDDINGS = Preset(
 FOR_A_LIST = Preset((), [Stage([Tune()])])
 
 FOR_TEXT_BESIDE_COLUMNS = Preset(("trees",), [Stage([OnTextScores()])])
+
+FOR_GRADES = Preset(
+    (),
+    [
+        Stage(
+            [
+                InOrder(
+                    {
+                        "leaves": (256,),
+                        "leaf_rows": (3,),
+                        "learning_rate": (0.06,),
+                        "lam": (1.0,),
+                        "column_share": (0.25,),
+                    }
+                )
+            ]
+        )
+    ],
+)

@@ -116,3 +116,22 @@ class OnTextScores:
             "text_lam": words.grid["lam"]
         }
         yield Proposal(context.methods[0], starting_grid(context.search, context.methods[0], context.given | start)[0])
+
+
+@dataclass(frozen=True)
+class InOrder:
+    """The best linear model and the first trees so far, fitted to the order of the grades."""
+
+    trees: Grid
+
+    def proposals(self, context: Context) -> Iterator[Proposal]:
+        families = {
+            family[0].method.family(family[0].settings): best_of(family) for family in context.search.log.families()
+        }
+        if linear := families.get("linear"):
+            lam = linear.settings["lam"]
+            yield Proposal(linear.method, linear.grid | {"lam": (lam, 3 * lam), "ordered": (1,)} | context.given)
+        if trees := families.get("trees"):
+            yield Proposal(
+                trees.method, trees.grid | self.trees | {"rounds": ("auto",), "ordered": (1,)} | context.given
+            )

@@ -12,6 +12,7 @@ from sortal.methods.class_list import FROM_THE_LIST
 from sortal.methods.pool_network import POOL_NETWORK_METHOD
 from sortal.methods.registry import METHODS
 from sortal.methods.settings import Grid
+from sortal.targets.grades import Grades
 from sortal.tuning.budget import (
     affordable_folds,
     fewer_labels,
@@ -28,6 +29,7 @@ from sortal.tuning.presets import (
     FOR_A_NAMED_METHOD,
     FOR_A_NETWORK_ON_EMBEDDINGS,
     FOR_EMBEDDINGS,
+    FOR_GRADES,
     FOR_TABLES,
     FOR_TERMS,
     FOR_TEXT_BESIDE_COLUMNS,
@@ -116,6 +118,8 @@ def plans_for(
         if methods[0].name == "squared-svm" and Trait.TEXT_BESIDE_COLUMNS in traits_of(task, given):
             trees = _suited(FOR_TEXT_BESIDE_COLUMNS.methods, task.data, for_words, among)
             plans += [SearchPlan(FOR_TEXT_BESIDE_COLUMNS, trees, for_words)] if trees else []
+        if isinstance(task.labels.kind, Grades) and task.positive is None and among is None and "ordered" not in given:
+            plans.append(SearchPlan(FOR_GRADES, methods, for_words))
     elif head is None or named.name not in KERNEL_HEADS:
         is_own_grid = "lam" not in given and all(len(values) == 1 for values in given.values())
         scouts = may_scout and is_own_grid and named.name in FOR_TERMS.methods and has_terms(task.data)
@@ -258,7 +262,7 @@ def on_affordable_folds(search: Search, plans: Sequence[SearchPlan]) -> Search:
         if preset.most_rows_for_folds is not None:
             folds = last_fold(search.task) if search.task.data.size > preset.most_rows_for_folds else folds
         elif (
-            preset not in (FOR_A_LIST, FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS)
+            preset not in (FOR_A_LIST, FOR_GRADES, FOR_EMBEDDINGS, FOR_A_NETWORK_ON_EMBEDDINGS, FOR_TEXT_BESIDE_COLUMNS)
             and folds is search.task.folds
         ):
             folds = affordable_folds(search, methods, given)

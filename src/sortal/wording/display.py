@@ -120,6 +120,8 @@ def draw(parts: Sequence[Part], console: "Console") -> None:
             continue
         if part.title:
             console.print(Text(printable(part.title), "bold"), soft_wrap=True)
+        if not (part.headers or part.rows):
+            continue
         table = RichTable(box=None, show_header=bool(part.headers), header_style="dim", padding=(0, 0, 0, 2))
         for column, header in enumerate(part.headers or ("", "")):
             numbers = part.holds_numbers(column)

@@ -15,11 +15,13 @@ from sortal.reading.raw.options import READING
 from sortal.reading.read import read_training
 from sortal.results.audit import Conflict, Copies, Suspect
 from sortal.runners.progress import Callback, Progress
+from sortal.runners.threads import Runner
 from sortal.tuning.choice import Choice, choose
 from sortal.tuning.folds import make_folds
 from sortal.tuning.search import Search
 from sortal.workflows.label_faults import conflicting_copies, doubts, inseparable_pairs, labels_of
 from sortal.workflows.plan import Plan
+from sortal.workflows.questions import plan_questions
 from sortal.workflows.recipe import Recipe
 
 
@@ -32,30 +34,36 @@ def audit(data: Any, labels: Any = None, /, *, progress: bool | Callback | Progr
     options = TrainOptions.of(**TrainOptions.with_settings(keywords, "method", "search"))
     recipe = Recipe.of(options)
     with recipe.running(progress) as runner:
+        sources = Sources.of(data, options.dev, options.encoder)
+        if len(options.target) > 1:
+            plans = plan_questions(data, labels, recipe, runner, by_draws=False)
+            return Audit.of_questions({name: _audited(plans.pop(name), runner) for name in list(plans)}, sources)
         runner.progress.start("Reading")
         dataset, schema = read_training(data, labels, options.reading, runner.progress.notice)
         dataset = replace(dataset, draws=None)  # Every row is to be judged.
         plan = Plan.of(diagnose(dataset, schema, options, runner), recipe, runner)
-        plan.diagnosis.announce(runner.progress)
-        for warning in plan.diagnosis.warnings:
-            runner.progress.warn(warning)
-        # A wrong class may rank far down, and its probability is the score.
-        task, dataset = replace(plan.search.task, deep_lists=not schema.kind.multi_label), plan.diagnosis.data
-        search, choice = replace(plan, search=Search.of(task, runner)).run()
-        if options.dev is not None or len(search.task.folds.order) < dataset.size:
-            scheme = search.task.folds.scheme.removesuffix(", cross-fitted")
-            runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
-            folds = make_folds(dataset, dataset.labels.matrix, options.folds, options.seed)
-            search = Search.of(replace(task, data=dataset, folds=folds), runner)
-            search = replace(search, judge=replace(search.judge, blends=len(choice.trials) > 1))
-            for trial in choice.trials:
-                search.try_grid(trial.method, trial.grid)
-            choice = choose(search)
-        runner.progress.start("Auditing")
-        return replace(
-            _findings(search, choice, replace(plan.diagnosis, data=replace(dataset, times=None))),
-            sources=Sources.of(data, options.dev, options.encoder),
-        )
+        return replace(_audited(plan, runner), sources=sources)
+
+
+def _audited(plan: Plan, runner: Runner) -> Audit:
+    plan.diagnosis.announce(runner.progress)
+    for warning in plan.diagnosis.warnings:
+        runner.progress.warn(warning)
+    options, dataset = plan.options, plan.diagnosis.data
+    # A wrong class may rank far down, and its probability is the score.
+    task = replace(plan.search.task, deep_lists=not dataset.labels.kind.multi_label)
+    search, choice = replace(plan, search=Search.of(task, plan.search.runner)).run()
+    if options.dev is not None or len(search.task.folds.order) < dataset.size:
+        scheme = search.task.folds.scheme.removesuffix(", cross-fitted")
+        runner.progress.notice(f"The settings were chosen on the {scheme}. Folds now judge every row with them.")
+        folds = make_folds(dataset, dataset.labels.matrix, options.folds, options.seed)
+        search = Search.of(replace(task, data=dataset, folds=folds), runner)
+        search = replace(search, judge=replace(search.judge, blends=len(choice.trials) > 1))
+        for trial in choice.trials:
+            search.try_grid(trial.method, trial.grid)
+        choice = choose(search)
+    runner.progress.start("Auditing")
+    return _findings(search, choice, replace(plan.diagnosis, data=replace(dataset, times=None)))
 
 
 def _findings(search: Search, choice: Choice, diagnosis: Diagnosis) -> Audit:

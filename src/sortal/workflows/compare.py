@@ -18,7 +18,8 @@ from sortal.methods.registry import METHODS
 from sortal.metrics.names import RANKING, metric_named
 from sortal.model.drift import DriftMonitor
 from sortal.model.evaluating import answers_of
-from sortal.model.model import Model, load
+from sortal.model.loading import load
+from sortal.model.model import Model
 from sortal.option_table import between, taking
 from sortal.options import TrainOptions
 from sortal.output.public import Comparison

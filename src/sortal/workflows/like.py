@@ -7,7 +7,9 @@ from typing import Any
 from sortal.data.schema import FEATURE_ROLES
 from sortal.errors import InputError
 from sortal.messages import joined, option, options_in, worded
-from sortal.model.model import Model, load
+from sortal.model.loading import load
+from sortal.model.model import Model
+from sortal.model.questions import models_in
 from sortal.options import CUTS, TARGETS, TrainOptions
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.options import IfPresent, ReadOptions, columns_of
@@ -36,7 +38,7 @@ def options_like(keywords: Mapping[str, Any], has_label_column: bool) -> Iterato
 
 def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -> dict[str, Any]:
     """The options of a model, or of one's file, under those that are given now."""
-    model = like if isinstance(like, Model) else load(like)
+    model = models_in(like if isinstance(like, Model) else load(like))[0]  # Each question holds the options of all.
     saved = model.training.options
     old = _settled(model) | (_implied(model) if saved is None else saved)
     if model.pipeline.classes is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sortal.data.dataset import Dataset, Labels
 from sortal.decisions.targets import Target
@@ -78,7 +79,9 @@ class Recipe:
         if not dataset.texts:
             remedy = worded("{encoder}, or name a column with {text}")
             raise InputError(f"{dataset.source} holds no text, so drop " + remedy + ".")
-        encoder = load_encoder(self.options.encoder, dataset.documents(), runner.progress)
+        encoder = runner.once(
+            "encoder", partial(load_encoder, self.options.encoder, dataset.documents(), runner.progress)
+        )
         weights = sum(array.nbytes for array in encoder.checkpoint.weights.values())
         vectors = _COPIES_OF_A_VECTOR * 8 * encoder.checkpoint.width * dataset.size
         runner.memory.require("Encoding the texts", 4 * weights + vectors)

@@ -15,7 +15,8 @@ from sortal.arrays import Matrix, sparse
 from sortal.errors import SortalWarning
 from sortal.methods.common.one_vs_rest import OneVsRest, Problem
 from sortal.methods.registry import METHODS
-from sortal.model.model import Model, load
+from sortal.model.loading import load
+from sortal.model.model import Model
 from sortal.objective.kernels import Kernel, Points
 from sortal.objective.losses import SQUARED_HINGE
 from sortal.options import TrainOptions

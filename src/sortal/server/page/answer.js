@@ -96,19 +96,39 @@ function evidence(reasons, inputs, row) {
 }
 
 // The request's `top`. Costs and weights can only be worked through with every probability.
-export const topFor = ({ kind }) => (kind === "costs" || kind === "weights" ? "all" : LIKELIEST_SHOWN);
+export function topFor(model) {
+  const kinds = Object.values(model.targets ?? [model]).map(({ rule }) => rule.kind);
+  return kinds.includes("costs") || kinds.includes("weights") ? "all" : LIKELIEST_SHOWN;
+}
 
 export function answer(model, row, { predictions: [found], notices = [] }) {
-  const { rule } = model;
+  if (!model.targets) return oneAnswer(model, row, found, notices);
+  return Object.entries(model.targets).map(([name, own], place) => element(
+    "section",
+    { className: "question" },
+    element("p", { className: "aside", dir: "auto" }, name),
+    ...oneAnswer({ ...own, inputs: model.inputs }, row, found.targets[name], place ? [] : notices, `reason-${place}`),
+  ));
+}
+
+function pathTable({ abstain_below: cut }, { path, path_probabilities: chances }) {
+  const rows = path.map((name, level) => line({ name, share: chances[level], cut, figures: [percent(chances[level])], className: "assigned" }));
+  return path.length ? [element("table", { className: "chances path" }, ...rows), element("h3", {}, "The likeliest labels")] : [];
+}
+
+function oneAnswer(model, row, found, notices, reasonId = "reason") {
+  const rule = found.path ? { ...model.rule, abstain_below: null } : model.rule;
   const all = Object.entries(found.probabilities).sort((a, b) => b[1] - a[1]);
   const named = found.reason === "unsure" ? [favourite(rule, all)] : found.labels;
   const chances = all.filter(([label], rank) => rank < LIKELIEST_SHOWN || named.includes(label));
+  if (rule.kind === "mean") chances.sort(([a], [b]) => model.labels.indexOf(a) - model.labels.indexOf(b));
   const digits = digitsFor(rule, chances);
   const notes = [...(found.notes ?? []), ...notices.filter((notice) => !COUNTS.test(notice))];
   return [
-    element("h2", { dir: "auto" }, found.labels.join(", ") || REFUSALS[found.reason] || "No label"),
-    element("p", { id: "reason" }, reason(model, found, chances, digits)),
+    element("h2", { dir: "auto" }, (found.path?.join(" › ") ?? found.labels.join(", ")) || REFUSALS[found.reason] || "No label"),
+    element("p", { id: reasonId }, reason(model, found, chances, digits)),
     ...(notes.length ? [element("p", { className: "note" }, notes.join(" "))] : []),
+    ...(found.path ? pathTable(model.rule, found) : []),
     ...probabilityTable(rule, found, chances, digits),
     ...found.explanation.reasons.flatMap((reasons) => evidence(reasons, model.inputs, row)),
   ];

@@ -60,7 +60,7 @@ async function classify(isCurrent) {
   if (!(await describe()) || !isCurrent()) return;
   const row = typedRow();
   if (!row) throw new Problem(model.inputs[0]?.kind === "text" && inputOf() ? "Type a text first." : "Fill in at least one field first.", inputOf());
-  const reply = await call("predict", { rows: [row], top: topFor(model.rule), explain: true });
+  const reply = await call("predict", { rows: [row], top: topFor(model), explain: true });
   const found = reply.content;
   if (!isCurrent()) return;
   // One model's cuts must not explain another's answer.

@@ -31,11 +31,15 @@ function quality({ estimate, rule, task, positive, cost_baseline: cheapest }) {
     const what = rule.kind === "cut" ? `${quoted(Object.keys(rule.cuts)[0])} rows` : "true labels";
     return `Expect it to find ${percent(recall)} of the ${what}, and ${percent(precision)} of its finds to be right.`;
   }
-  if (task !== "multi-label") return `Expect ${percent(estimate.accuracy)} of its answers to be right.`;
+  const [top] = estimate.levels ?? [];
+  const steps = estimate.mean_absolute_error;
+  const more = top?.accuracy ? `, and ${percent(top.accuracy)} at the top level` : steps == null ? "" : `, and to be ${steps.toFixed(2)} steps off on average`;
+  if (task !== "multi-label") return `Expect ${percent(estimate.accuracy)} of its answers to be right${more}.`;
   return estimate[metric] == null ? "" : `Expected ${titleOf(metric)}: ${estimate[metric].toFixed(3)}, where 1 is perfect.`;
 }
 
 export function about(model) {
+  if (model.targets) return Object.entries(model.targets).map(([name, own]) => `On ${quoted(name)}: ${quality(own)}`).join(" ");
   const [rows, labels] = [model.rows, model.labels.length].map((count) => count.toLocaleString("en"));
   if (!model.estimate) return `${quality(model)} Trained from a list of ${labels} classes.`;
   return `${quality(model)} Trained on ${rows} rows with ${labels} labels (${model.method}).`.trim();
@@ -90,6 +94,7 @@ function purpose({ target, decision, estimate, rule }, isAbstaining) {
 // For each kind of rule, the sentences that explain its answer.
 const REASONS = {
   likeliest: ({ model, found }) => (model.rule.abstain_below ? [] : [`${quoted(found.labels[0])} is the likeliest label.`]),
+  mean: () => ["The answer follows the mean of the grades’ probabilities, so it need not be the likeliest grade."],
   scores: () => ["This model decides by raw scores, so its answer need not follow the order of the probabilities."],
   top: ({ model }) => [`This model always gives its ${model.rule.top === 1 ? "best-scoring label" : `${model.rule.top} best-scoring labels`}, even unlikely ones.`],
   cut({ model, found, figure }) {
@@ -135,6 +140,11 @@ export function reason(model, found, chances, digits) {
   if (found.reason === "unfamiliar") {
     return "This is too unlike what the model was trained on. The cut for that was chosen to turn away up to about " +
       `${stated(model.reject_unfamiliar)} of ordinary rows. The probabilities below assume that a label fits, so do not rely on them.`;
+  }
+  if (found.path) {
+    if (!rule.abstain_below) return rule.kind === "path" ? "This path is the one that should be right at the most levels." : "";
+    const outcome = found.abstained ? "No level is" : "The answer goes down for as long as it is";
+    return `${outcome} above the cut of ${figure(rule.abstain_below)}. ${purpose(model, true)}`;
   }
   const sentences = found.abstained ? [] : REASONS[rule.kind]({ model, found, chances, figure });
   if (rule.abstain_below) {
