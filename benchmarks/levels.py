@@ -25,7 +25,7 @@ def questions() -> None:
     def train(*flags):
         return command("train", _recalls("train"), "--use", "title", "-o", model, *flags).seconds
 
-    apart = sum(train("--label", name + end) for name in FLOORS for end in ("_category", ""))
+    apart = sum(train("--task=single-label", "--label", name + end) for name in FLOORS for end in ("_category", ""))
     print(f"Four columns in one run: {apart / train(*targets):.2f} times as fast as four runs (at least 1.2)")
     for name, found in json.loads(command("evaluate", model, _recalls("test"), "--json").out)["targets"].items():
         for level, floor in zip(found["levels"], FLOORS[name], strict=True):

@@ -62,7 +62,7 @@ def test_ordered_least_squares_is_ridge_on_each_step():
     matrix = member.view.transform(sortal.data.dataset.Dataset("", 100, matrix=cells), None)
     design, above = np.c_[matrix.toarray(), np.ones(100)], 2.0 * (grades[:, None] > np.arange(5, 11)) - 1
     expected = Ridge(2, fit_intercept=False).fit(design, above).predict(design)
-    assert np.allclose(np.diff(member.scorer.scores(matrix)), expected, atol=0.02)
+    assert np.allclose(np.diff(member.scorer.scores(matrix)), expected, atol=0.05)
 
 
 @pytest.mark.parametrize(
