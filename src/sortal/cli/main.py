@@ -29,6 +29,7 @@ _COMMANDS = (
     "suggest",
     "inspect",
     "serve",
+    "export",
     "prepare",
     "study",
     "demo",

@@ -17,7 +17,7 @@ from sortal.decisions.shortlist import HeldOut, Shortlist
 _FEATURES = 16
 _PRIOR = Prior(np.array([0.0, 2.0] + [0.0] * (_FEATURES - 2)), np.array([0.1] + [4.0] * (_FEATURES - 1)))
 _KNOT_RANKS = (0.25, 0.6, 1.0, 1.8, 4.0)  # In multiples of the number of true pairs.
-_FARTHEST = 12.0
+FARTHEST = 12.0
 _ALWAYS_IN_DOUBT = (np.inf, 1.0, np.inf)  # In a file that has no fade.
 _ROWS_TO_START_ON_A_SAMPLE = 4000
 _ROWS_TO_SAMPLE_FROM = 2000  # From here, one in four of the low-scoring negatives stands for them all.
@@ -100,7 +100,7 @@ class SecondStage(NamedTuple):
 
 @helper
 def _standard(stage: SecondStage, score: float) -> float:
-    return min(max((score - stage.centre) / stage.unit, -_FARTHEST), _FARTHEST)
+    return min(max((score - stage.centre) / stage.unit, -FARTHEST), FARTHEST)
 
 
 @helper

@@ -48,7 +48,7 @@ class Network:
         weights, length = self._weights, tokens.shape[1]
         inputs = {"embedded": np.add(weights["words"][tokens], weights["positions"][:length], dtype=np.float32)}
         if "relative" in weights:
-            inputs["bias"] = np.ascontiguousarray(weights["relative"].T[None, :, _buckets(length)], np.float32)
+            inputs["bias"] = np.ascontiguousarray(weights["relative"].T[None, :, relative_buckets(length)], np.float32)
         return [states.reshape(*tokens.shape, -1) for states in self._session.run(None, inputs)]
 
 
@@ -133,7 +133,7 @@ def _graph(checkpoint: Checkpoint, in_integers: bool) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _buckets(length: int) -> Array:
+def relative_buckets(length: int) -> Array:
     """MPNet's bucket for each pair of positions: one each for near offsets, and then on a log scale."""
     offsets = np.arange(length)[:, None] - np.arange(length)
     half, distances = RELATIVE_BUCKETS // 2, np.abs(offsets)

@@ -9,7 +9,7 @@ from sortal.scorers.text_scores import TextScoresView
 
 
 def holdings_of(pipeline: Pipeline) -> Holdings:
-    views = [part for member in pipeline.members for part in _parts(member.view)]
+    views = [part for member in pipeline.members for part in parts_of(member.view)]
     hidden = [one.vocabulary.hidden for view in views if isinstance(view, TermView) for one in view.features.blocks]
     rows = [member.scorer.stored_rows for member in pipeline.members]
     rows += [0 if pipeline.familiarity is None else pipeline.familiarity.stored_rows]
@@ -25,7 +25,7 @@ def holdings_of(pipeline: Pipeline) -> Holdings:
     )
 
 
-def _parts(view: View) -> list[View]:
+def parts_of(view: View) -> list[View]:
     if isinstance(view, TextScoresView):
-        return _parts(view.text)
+        return parts_of(view.text)
     return list(view.parts) if isinstance(view, JoinedView) else [view]

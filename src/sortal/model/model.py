@@ -1,6 +1,7 @@
 """A trained classifier."""
 
 from collections.abc import Iterable, Iterator
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
@@ -178,6 +179,17 @@ class Model:
         A file that is not a model is replaced only with `overwrite`.
         """
         write_model(path, *self.saved(), sources=self.training.sources, overwrite=overwrite)
+
+    @taking(ReadOptions)
+    def export(
+        self, path: PathLike, to: str = "onnx", *, check: Any = None, overwrite: bool = False, **reading: Any
+    ) -> Any:
+        """Write an ONNX file, or with "mlflow" a folder. It gives None, or with data to `check`, how far the two agree.
+
+        What has no exact form in ONNX raises `InputError`, and so does a graph that disagrees with the model.
+        """
+        export = resolve_name("sortal.exporting.export:export")  # Only now, so that predicting loads no exporter.
+        return export(self, path, to, check, ReadOptions.of(**reading), overwrite, Runner())[1]
 
     def saved(self) -> tuple[Manifest, Arrays]:
         manifest, arrays = self.pipeline.save()

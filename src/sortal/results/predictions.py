@@ -85,9 +85,13 @@ class Predictions:
 
     def labels(self) -> list[list[str]]:
         """Each row's labels, most probable first."""
+        return [[name for name, _ in row] for row in self.given()]
+
+    def given(self) -> list[list[tuple[str, float]]]:
+        """The same, each with its probability."""
         if self.paths is not None:
-            return [[name for name, _ in steps[-1:]] for steps in self.steps]
-        return [[self.names[label] for label, _ in row] for row in self._assigned()]
+            return [steps[-1:] for steps in self.steps]
+        return [[(self.names[label], chance) for label, chance in row] for row in self._assigned()]
 
     def answers(self) -> list[Any]:
         """For each row, its label or None, or if multi-label its list of them."""

@@ -14,7 +14,7 @@ from sortal.scorers.stored_rows import in_chosen_columns, restored_columns
 
 _CELLS_AT_ONCE = 1 << 20
 _ROWS_A_PASS = 256  # Few enough to stay in the processor's cache while every tree goes by.
-_LARGEST_SCORE = 30.0
+LARGEST_SCORE = 30.0
 
 
 class Trees(NamedTuple):
@@ -125,7 +125,7 @@ def as_scores(sums: Array, positive: int | None) -> Array:
     """Bounded scores from the trees' sums. Two classes share the log-odds, as each one's lead over the other."""
     if positive is not None:
         sums = as_leads(sums) / 2
-    return np.asarray(sums.clip(-_LARGEST_SCORE, _LARGEST_SCORE), np.float32)
+    return np.asarray(sums.clip(-LARGEST_SCORE, LARGEST_SCORE), np.float32)
 
 
 @helper

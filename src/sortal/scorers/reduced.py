@@ -12,7 +12,7 @@ from sortal.scorers.base import Attribution, FeatureWeights, Query, Scorer, entr
 from sortal.scorers.stored_rows import in_chosen_columns
 
 _CELLS_A_BLOCK = 1 << 21
-_PLAIN_GAP, _WIDEST_GAP = 10.0, 1e4
+PLAIN_GAP, WIDEST_GAP = 10.0, 1e4
 _BY_LEAVING_OUT = (
     "The components mix the features, so each contribution is what the score loses without that feature alone."
 )
@@ -125,6 +125,6 @@ def _compressed_log_odds(log_joints: Array) -> Array:
 
     Zero lies midway between a row's two best classes.
     """
-    gaps = np.minimum(log_joints.max(axis=1, keepdims=True) - log_joints, _WIDEST_GAP)
-    gaps = _PLAIN_GAP * np.log1p(gaps / _PLAIN_GAP)
+    gaps = np.minimum(log_joints.max(axis=1, keepdims=True) - log_joints, WIDEST_GAP)
+    gaps = PLAIN_GAP * np.log1p(gaps / PLAIN_GAP)
     return np.asarray(np.partition(gaps, 1, axis=1)[:, 1:2] / 2 - gaps)

@@ -15,7 +15,7 @@ from sortal.features.tables.numbers import LARGEST
 from sortal.features.view import View
 from sortal.runners.threads import Runner
 
-_FARTHEST = 1e9  # Keeps the scores of wild values finite.
+FARTHEST = 1e9  # Keeps the scores of wild values finite.
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class SparseMatrixView(View):
         scaled = sparse(dataset.matrix, np.float64, copy=True)
         scaled.sum_duplicates()
         values = np.clip(scaled.data, -LARGEST, LARGEST)
-        scaled.data = np.clip(values * self.scales[scaled.indices], -_FARTHEST, _FARTHEST)
+        scaled.data = np.clip(values * self.scales[scaled.indices], -FARTHEST, FARTHEST)
         return scaled.astype(np.float32)
 
     def save(self) -> tuple[Manifest, Arrays]:

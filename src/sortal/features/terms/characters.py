@@ -24,7 +24,7 @@ _ZERO_WIDTH_SPACE = "\u200b"
 _ASCII = bytes(range(128))
 # Phones and word processors put these in place of what was typed.
 _AS_TYPED = {"‘": "'", "’": "'", "“": '"', "”": '"', "\u2010": "-", "\u2013": "-", "\u2014": "-"}
-_LATIN_MARK = re.compile("[\u0300-\u036f]")
+LATIN_MARK = re.compile("[\u0300-\u036f]")
 
 
 def fold(text: str) -> str:
@@ -35,7 +35,7 @@ def fold(text: str) -> str:
     for typeset, typed in _AS_TYPED.items():  # Far faster than `translate`.
         text = text.replace(typeset, typed)
     beyond_ascii = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
-    if _LATIN_MARK.search(beyond_ascii):
+    if LATIN_MARK.search(beyond_ascii):
         text = unicodedata.normalize("NFD", text)  # Or ᾼ would fold to αι, and its accent land on the ι.
     elif beyond_ascii == beyond_ascii.casefold():
         return text  # Folding is slow, and most texts have nothing to fold but ASCII.

@@ -38,11 +38,11 @@ def without_missing(
     columns = dict(table.columns)
     for column, value in spellings:
         for name in columns.keys() & (features if column == EVERY_FEATURE else {column}):
-            columns[name] = [None if _is_spelled(cell, value) else cell for cell in columns[name]]
+            columns[name] = [None if is_spelled(cell, value) else cell for cell in columns[name]]
     return replace(table, columns=columns)
 
 
-def _is_spelled(cell: Any, value: str) -> bool:
+def is_spelled(cell: Any, value: str) -> bool:
     text = as_text(cell).strip()
     return text == value or bool(NUMBER.fullmatch(value) and NUMBER.fullmatch(text) and float(text) == float(value))
 
@@ -101,11 +101,11 @@ class ColumnReader:
 
 def _categories(cells: Sequence[Any]) -> list[str | None]:
     texts = [cell if type(cell) is str else as_text(cell) for cell in cells]
-    names = {text: _category(as_text(text).strip()) for text in set(texts)}
+    names = {text: category_name(as_text(text).strip()) for text in set(texts)}
     return [names[text] for text in texts]
 
 
-def _category(text: str) -> str | None:
+def category_name(text: str) -> str | None:
     """The category's name, or None if missing.
 
     One category keeps one name, though programs write it as `3` or `3.0`, and `TRUE` or `True`.
