@@ -18,6 +18,12 @@ _OTHERS = (
     *("phoneme", "satimage", "spambase", "titanic", "wine-quality"),
 )
 TABLES = ("telco-churn", *(() if TINY else _OTHERS))
+_MORE = (
+    *("british-vote", "chile-vote", "colleges", "email", "health-insurance", "mortgages", "orange-juice", "smoking"),
+    *("swiss-labour", "wells"),
+)
+GROUPS = {"tables": (TABLES, 0.955, 1.2), **({} if TINY else {"more-tables": (_MORE, 0.95, 0.9)})}
+"""By folder: its tables, the most log loss over CatBoost's, and the least of CatBoost's time over Sortal's."""
 PEER = """
 import json, sys, time
 import numpy as np, pandas as pd
@@ -64,37 +70,35 @@ def costs() -> None:
     print(f"and {1 - found / default:.0%} under the default's {default:.3f} (at least 25%)")
 
 
+def results_on(folder: str, name: str) -> list[tuple[float, float, float]]:
+    """Sortal's, CatBoost's and LightGBM's."""
+    model = scratch() / "model.sortal"
+    train, test = (shared_file(f"{folder}/{name}/{part}.csv.gz") for part in ("train", "test"))
+    seconds = command("train", train, "-o", model, "--threads", 1, **ONE_THREAD).seconds
+    truth, loaded = pd.read_csv(test, dtype=str)["label"].tolist(), sortal.load(model)
+    row, ids = [judged(seconds, loaded.labels, loaded.predict_proba(test), truth)], loaded.pipeline.schema.columns("id")
+    for peer in ("CatBoost", "LightGBM"):
+        row.append(judged(*json.loads(python("-c", PEER, peer, train, test, *ids, **ONE_THREAD).out), truth))
+    cells = (f"{right:.3f} / {loss:.3f} ({took:.1f} s)" for right, loss, took in row)
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    return row
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tables whose name holds this")
-    only, model, results = parser.parse_args().only, scratch() / "model.sortal", []
+    only = parser.parse_args().only
     warnings.simplefilter("ignore")
     for name in {"telco-churn", "titanic", "phoneme"} & set(TABLES):  # So that nothing compiles on the clock.
-        command("train", shared_file(f"tables/{name}/train.csv.gz"), "-o", model)
-    print("| Table | Sortal | CatBoost | LightGBM |\n|---|---|---|---|")
-    for name in sorted(name for name in TABLES if only in name):
-        train, test = (shared_file(f"tables/{name}/{part}.csv.gz") for part in ("train", "test"))
-        seconds, truth = (
-            command("train", train, "-o", model, "--threads", 1, **ONE_THREAD).seconds,
-            pd.read_csv(test, dtype=str)["label"].tolist(),
-        )
-        loaded = sortal.load(model)
-        row, ids = (
-            [judged(seconds, loaded.labels, loaded.predict_proba(test), truth)],
-            loaded.pipeline.schema.columns("id"),
-        )
-        for peer in ("CatBoost", "LightGBM"):
-            row.append(judged(*json.loads(python("-c", PEER, peer, train, test, *ids, **ONE_THREAD).out), truth))
-        print(
-            f"| {name} | {' | '.join(f'{right:.3f} / {loss:.3f} ({took:.1f} s)' for right, loss, took in row)} |",
-            flush=True,
-        )
-        results.append(row)
-    ours, peer = np.array(results)[:, 0].T, np.array(results)[:, 1].T
-    losses = ours[1] / peer[1]
-    print(f"Log loss over CatBoost's: {geometric_mean(losses):.3f} (at most 0.985), at worst {max(losses):.3f} (1.05)")
-    print(f"Mean accuracy: {fmean(ours[0]):.4f} (at least CatBoost's {fmean(peer[0]):.4f})")
-    print(f"CatBoost's fit over Sortal's whole process: {geometric_mean(peer[2] / ours[2]):.2f} (at least 1)")
+        command("train", shared_file(f"tables/{name}/train.csv.gz"), "-o", scratch() / "model.sortal")
+    for folder, (names, most_loss, least_speed) in GROUPS.items():
+        print(f"| {folder} | Sortal | CatBoost | LightGBM |\n|---|---|---|---|")
+        if results := [results_on(folder, name) for name in sorted(names) if only in name]:
+            ours, peer = np.array(results)[:, 0].T, np.array(results)[:, 1].T
+            losses, speed = ours[1] / peer[1], geometric_mean(peer[2] / ours[2])
+            print(f"Log loss over CatBoost's: {geometric_mean(losses):.3f} (at most {most_loss})", end=", ")
+            print(f"at worst {max(losses):.3f}. Mean accuracy: {fmean(ours[0]):.4f}, against {fmean(peer[0]):.4f}")
+            print(f"CatBoost's fit over Sortal's whole process: {speed:.2f} (at least {least_speed})")
     costs()
 
 

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 import sortal
 from sortal.encoders.encoder import unit_length
 from sortal.encoders.hub import ENGLISH, PINNED
-from sortal.encoders.network import Network
+from sortal.encoders.network import Network, integers_pay
 from sortal.estimators import TextEncoder
 from tests.made_up import single_label
 from tests.tiny_encoder import HEADS, LAYERS, write_encoder
@@ -72,8 +72,21 @@ def test_vectors_are_those_of_the_formulas_with_the_encoders_pooling_windows_and
     assert np.allclose(TextEncoder(folder).fit_transform(texts), unit_length(np.array(expected)), atol=2e-3)
 
 
-def test_a_vector_is_the_same_alone_in_a_batch_and_on_two_threads(tiny):
-    encoder = TextEncoder(tiny, n_jobs=2).fit(TEXTS)
+@pytest.mark.skipif(not integers_pay(), reason="it needs a processor with VNNI")
+def test_vectors_from_integers_are_near_the_exact_ones_and_never_answer_a_row(tiny, monkeypatch):
+    exact, rough = (TextEncoder(tiny, rough=rough).fit_transform(TEXTS) for rough in (False, True))
+    assert not np.array_equal(exact, rough)
+    assert (exact * rough).sum(axis=1).min() > 0.995
+    model = sortal.train(*single_label(90), encoder=tiny, method="rbf-network")
+    here = model.predict_proba(TEXTS)
+    monkeypatch.setattr("sortal.encoders.encoder.integers_pay", lambda: False)
+    assert np.array_equal(here, model.predict_proba(TEXTS))
+    assert np.array_equal(exact, TextEncoder(tiny, rough=True).fit_transform(TEXTS))
+
+
+@pytest.mark.parametrize("rough", [False, True])
+def test_a_vector_is_the_same_alone_in_a_batch_and_on_two_threads(tiny, rough):
+    encoder = TextEncoder(tiny, rough=rough, n_jobs=2).fit(TEXTS)
     together = encoder.transform(TEXTS * 2)
     assert np.array_equal(together, np.vstack([encoder.set_params(n_jobs=1).transform([text]) for text in TEXTS * 2]))
 

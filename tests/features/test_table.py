@@ -135,5 +135,5 @@ def test_a_view_comes_back_whole(text, weighting):
 
 
 def unknowns_of(view, dataset):
-    pipeline = Pipeline(None, (), (Member("any", view, None),), None, None, None)
+    pipeline = Pipeline(Schema({}), (), (Member("any", view, None),), None, None, None)
     return Unknowns.of(pipeline, dataset, pipeline.transform(dataset, RUNNER))

@@ -222,3 +222,15 @@ def test_on_many_rows_the_kernel_runs_only_where_neighbours_beat_the_linear_mode
     X = np.random.default_rng(0).normal(size=(300, 6))
     model = sortal.train(X, np.square(X[:, :2]).sum(axis=1) > 1.4 if ring else X.sum(axis=1) > 0)
     assert ("rbf-network" in {one.method for one in model.training.candidates}) == has_kernel
+
+
+def test_the_final_fit_takes_shorter_steps_unless_the_rounds_are_given():
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(400, 3))
+    labels = (cells[:, 0] * cells[:, 1] + random.normal(0, 0.3, 400) > 0).astype(int)
+    refined = sortal.train(cells, labels, method="trees")
+    rounds, rate = refined.settings["rounds"], refined.settings["learning_rate"]
+    plain = sortal.train(cells, labels, method="trees", rounds=3 * rounds, learning_rate=rate / 3)
+    assert (refined.settings["refinement"], plain.settings["refinement"]) == (3, 1)
+    assert refined.training.facts == plain.training.facts == {"trees": 3 * rounds}
+    assert refined.training_loss == pytest.approx(plain.training_loss)

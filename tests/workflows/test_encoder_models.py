@@ -203,7 +203,7 @@ def test_the_command_line_and_the_server_give_the_reason_for_an_abstention(tiny,
         == 0
     )
     assert {"method", "view", "weight", "settings"} <= json.loads(capsys.readouterr().out)["members"][0].keys()
-    new = single_label(200, "abcdefg", seed=1)[0]
+    new = single_label(200, "abcdefg", seed=1)[0] + texts[::4]
     with TestClient(make_app(WatchedModel(path, print), Limits(max_body=10**6, max_batch=500), None)) as client:
         answers = client.post("/predict", json={"texts": new}).json()["predictions"]
     assert {(answer["abstained"], answer.get("reason")) for answer in answers} == {

@@ -22,7 +22,7 @@ from sortal.solvers.linear.problem import Design
 
 THOUSANDS_OF_LABELS = 2000
 SCOUTING = "scouting"
-"""Among a candidate's settings, it says that rough held-out scores will do."""
+"""Among a candidate's settings, it says that a rough fit will do."""
 
 Facts: TypeAlias = dict[str, float | int | str]
 

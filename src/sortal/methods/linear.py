@@ -126,7 +126,8 @@ class Linear(Method):
         # Such a model keeps only each label's largest weights, which moves the scores more than a closer fit would.
         is_cut_down = len(labels) >= THOUSANDS_OF_LABELS
         merged, design = examples.merged if self._merges(examples, [settings]) else (None, examples.design)
-        solver = OneVsRest(design, self.loss, settings["lam"], problems, WHILE_TUNING if is_cut_down else FINALLY)
+        stopping = WHILE_TUNING if is_cut_down or SCOUTING in settings else FINALLY
+        solver = OneVsRest(design, self.loss, settings["lam"], problems, stopping)
         blocks, squares = solver.blocks(runner), design.column_squares
         if merged is not None:
             blocks = ((block, merged.spread(weights)) for block, weights in blocks)

@@ -10,7 +10,7 @@ from sortal.arrays import Array, dense
 from sortal.data.dataset import LabelledData
 from sortal.errors import InputError
 from sortal.features.view import Representation
-from sortal.methods.base import Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
+from sortal.methods.base import SCOUTING, Examples, Fit, Fold, Method, Plan, ScoreBlock, Statement
 from sortal.methods.common.ordered import ORDERED, steps_of
 from sortal.methods.common.reduced import fit_reduction
 from sortal.methods.common.selection import TOP_FEATURES
@@ -28,12 +28,14 @@ _PATIENCE_WHEN_SYMMETRIC = 100  # Each of them gains less, for longer.
 _WORK_FOR_A_FIT = 1.2e8
 _USUAL_ROUNDS = 120
 _WORK_AT_THE_USUAL_RATE = 3e7
+_REFINEMENT, _MOST_ROWS_TO_REFINE = 3, 20_000  # On more rows, the final fit is already much of the time.
 
 
 SETTINGS = (
     Setting("lam", at_least(0)),
     Setting("learning_rate", between(1e-4, 1)),
     Setting("rounds", or_word(between(1, 1e5, int), auto="auto")),
+    Setting("refinement", between(1, 100, int)),
     Setting("leaves", between(2, 4096, int)),
     Setting("leaf_rows", between(1, 1e9, int)),
     Setting("row_share", between(0.01, 1)),
@@ -106,7 +108,9 @@ class BoostedTrees(Method):
                 else _forest(examples, booster, np.arange(cells.shape[1]), settings, rounds).scores(cells)
                 for booster, cells in zip(boosters, queries, strict=True)
             ]
-            return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: {"rounds": rounds}})
+            refines = settings["rounds"] == "auto" and examples.matrix.shape[0] <= _MOST_ROWS_TO_REFINE
+            settled = {"rounds": rounds, "refinement": settings.get("refinement", _REFINEMENT if refines else 1)}
+            return ScoreBlock.of_folds(candidate, scores)._replace(settled={candidate: settled})
 
         tasks = [partial(score, candidate) for candidate in range(len(candidates))]
         width, leaves = examples.matrix.shape[1], [own["leaves"] for own in candidates if own.get("symmetric")]
@@ -118,6 +122,9 @@ class BoostedTrees(Method):
 
     def fit(self, examples: Examples, settings: Settings, runner: Runner) -> Fit:
         rounds = _USUAL_ROUNDS if settings["rounds"] == "auto" else settings["rounds"]
+        # Shorter steps along the same path give a smoother function, but would make the search as many times as slow.
+        refinement = 1 if SCOUTING in settings else settings.get("refinement", 1)
+        rounds, settings = rounds * refinement, settings | {"learning_rate": settings["learning_rate"] / refinement}
         columns = _columns(examples, settings)
         runner.progress.start("Fitting on all rows", rounds)
         rows = _tree_rows(examples, columns, settings)

@@ -61,7 +61,6 @@ FOR_TERMS = Preset(
                 Vary(Trait.TERMS | Trait.BINARY, {"nb_weight": (0.8, 0.0)}),
                 # Trigrams double the features, which only a single weight vector can afford.
                 Vary(Trait.LONG_TEXTS | Trait.BINARY, {"features": ("words+bigrams+trigrams",)}),
-                Vary(Trait.MULTI_LABEL, {"positive_weight": (2.0,)}),
                 # Losses seldom differ by more than noise, unless labels have few examples. Then one can gain a point.
                 OtherLosses(work=2e6, work_on_few_examples=1e8, few_rows_a_label=30),
             ],
@@ -100,7 +99,7 @@ FOR_TABLES = Preset(
         # Trees that cut at random are smoother, and err elsewhere than the greedy ones.
         Stage([Tune([(Trait.ANY, _RANDOM_CUTS)])], only=("trees",), work=3.5e8),
         Stage(
-            [Tune([(Trait.BINARY, {"landmarks": (1024,)}), (Trait.MANY_ROWS, {"landmarks": (2048,)})])],
+            [Tune([(Trait.BINARY, {"landmarks": (1024,)})])],
             partial(a_sample_of_one_fold, work=4e7),
             KERNEL_HEADS,
             is_local=True,

@@ -10,7 +10,7 @@ from sortal.tuning.task import Task
 
 _WIDEST_SPARSE_TABLE = 300
 _MOST_TEXT_SCORES = 30
-_MANY_ROWS, _LONG = 6000, 20_000
+_LONG = 20_000
 LONGEST_MEAN_TEXT_FOR_CHARS = 400  # In longer texts, words say the same for a tenth of the cost.
 
 
@@ -25,8 +25,6 @@ class Trait(Flag):
     """Every feature set that will be tried has character n-grams."""
     BINARY = auto()
     NOT_BINARY = auto()
-    MULTI_LABEL = auto()
-    MANY_ROWS = auto()
     LONG_AND_BINARY = auto()
     TEXT_BESIDE_COLUMNS = auto()
     """With few labels and no order in time, so that the text's held-out scores can be columns too."""
@@ -35,10 +33,6 @@ class Trait(Flag):
 def traits_of(task: Task, given: Grid) -> Trait:
     data = task.data
     traits = Trait.NOT_BINARY if task.positive is None else Trait.BINARY
-    if task.labels.kind.multi_label:
-        traits |= Trait.MULTI_LABEL
-    if data.size > _MANY_ROWS:
-        traits |= Trait.MANY_ROWS
     if data.size > _LONG and task.positive is not None:
         traits |= Trait.LONG_AND_BINARY
     few_labels = len(task.labels.names) <= _MOST_TEXT_SCORES

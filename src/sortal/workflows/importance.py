@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from sortal.arrays import Array
+from sortal.methods.base import SCOUTING
 from sortal.model.importance import MOST_COLUMNS, column_effects, input_columns
 from sortal.model.pipeline import Member, Pipeline
 from sortal.results.importance import ColumnEffect
@@ -36,9 +37,8 @@ def held_out_importance(search: Search, choice: Choice, pipeline: Pipeline) -> l
         if not task.data.texts:  # A long table's columns show their weight in a sample of it.
             splits = [fold._replace(training=_at_most(fold.training, _MOST_ROWS_TO_FIT, task.seed)) for fold in splits]
         alone = Runner(runner.threads if len(folds) == 1 else 1, runner.memory, Unannounced(Progress()))
-        fits = runner.run(
-            [partial(trial.method.fit, examples.take(fold.training), trial.settings, alone) for fold in splits]
-        )
+        rough = trial.settings | {SCOUTING: True}
+        fits = runner.run([partial(trial.method.fit, examples.take(fold.training), rough, alone) for fold in splits])
         for own, fold, fit in zip(members, splits, fits, strict=True):
             own.append(
                 Member(trial.method.name, search.examples.unseen_by(view, trial.settings, fold.training), fit.scorer)
