@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from sortal.cli.main import run
-from tests.made_up import single_label, write_csv
+from tests.made_up import form, single_label, write_csv
 
 ROOT = Path(__file__).parents[2]
 TEAMS = ("billing", "login", "shipping")
@@ -31,6 +31,7 @@ def the_reader_s_files(page):
         texts, labels = single_label(150, TEAMS, seed)
         write_csv(Path(f"{name}.csv"), **named, text=texts, **{label: labels})
     write_csv(Path("teams.csv"), label=TEAMS, synonyms=["invoice|refund", "password", "parcel"])
+    write_csv(Path("forms.csv"), **{name: cells for name, cells in form(150).items() if name != "urgent"})
     write_csv(Path("answers.csv"), predicted=single_label(150, TEAMS, 5)[1])
     texts, labels = single_label(200, TEAMS, 9)
     write_csv(Path("inbox.csv"), text=texts)

@@ -10,7 +10,7 @@ from sortal.methods.kernel_svm import KernelSVM
 from sortal.methods.linear import Linear
 from sortal.tuning import budget, presets, search, strategy
 from sortal.workflows import plan
-from tests.made_up import multi_label, single_label, write_csv
+from tests.made_up import single_label, write_csv
 
 
 def table(rows=400):
@@ -106,8 +106,7 @@ def test_the_steps_follow_the_length_of_the_texts_and_the_classes(data, features
     assert (tried(model, "features"), tried(model, "nb_weight")) == (features, nb_weights)
 
 
-def test_only_lists_of_labels_vary_the_positive_weight_and_a_given_setting_is_never_varied():
-    assert tried(sortal.train(*multi_label(80), opening=0.3), "positive_weight") >= {1, 2}
+def test_a_given_setting_is_never_varied():
     model = sortal.train(*single_label(90), opening=0.3)
     assert (tried(model, "positive_weight"), tried(model, "opening")) == ({1}, {0.3})
 

@@ -52,8 +52,8 @@ def _pooled(encoder: SentenceEncoder, ids: Value, mask: Value) -> Value:
         by_pooling = {"mean": (states * weights).sum(1), "cls": states.part(0, 1, axis=1)}
         pools.append(_unit(by_pooling.get(checkpoint.settings.pooling) or (states + (1 - weights) * _IGNORED).max(1)))
     vectors = graph.joined([pools[-1], _unit(graph.joined(pools[:-1], 1).sum(1))], 1) * weights.sum(1)
-    zeros = graph.filled(graph.joined([ids.size(), graph.constant([2, checkpoint.width])]), 0, np.float32)
-    return _unit(zeros.then("ScatterND", owners.column(), vectors, reduction="add"))
+    sums = vectors.reshaped(-1, 2 * checkpoint.width).row_sums_by(owners, ids.size(), 2 * checkpoint.width)
+    return _unit(sums.reshaped(-1, 2, checkpoint.width))
 
 
 def _windows(encoder: SentenceEncoder, ids: Value, mask: Value) -> tuple[Value, Value, Value]:

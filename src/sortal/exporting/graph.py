@@ -122,6 +122,13 @@ class Value:
         """The sum of a vector's values in each of so many groups."""
         return self.graph.filled(count, 0, self.dtype).then("ScatterElements", groups, self, reduction="add")
 
+    def row_sums_by(self, groups: "Value", count: "Value", width: int) -> "Value":
+        """[groups, width]: the sum of a matrix's rows in each of so many groups."""
+        # Not by ScatterND: ONNX Runtime shares its updates among threads, which lose some that meet in one row.
+        places = groups.column().then("Expand", self.then("Shape", dtype=np.int64))
+        zeros = self.graph.filled(count.padded(0, 1, width), 0, self.dtype)
+        return zeros.then("ScatterElements", places, self, reduction="add")
+
 
 class Graph:
     def __init__(self) -> None:

@@ -36,8 +36,7 @@ class Entries(NamedTuple):
         graph, count = self.values.graph, weights.shape[1]
         if isinstance(weights, np.ndarray):
             terms = graph.constant(weights, np.float32)[self.columns] * self.values.column()
-            zeros = graph.filled(self.height.padded(0, 1, count), 0, np.float32)
-            return zeros.then("ScatterND", self.rows.column(), terms, reduction="add").to(np.float64)
+            return terms.row_sums_by(self.rows, self.height, count).to(np.float64)
         weights = sparse(weights, np.float32)
         starts = graph.constant(weights.indptr, np.int32)
         first = starts[self.columns].to(np.int64)
