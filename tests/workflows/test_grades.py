@@ -93,3 +93,9 @@ def test_grades_go_with_a_target_a_list_labelling_and_scikit_learn():
     fitted = AutoClassifier(order=GRADES, **QUICK).fit(rows["text"], rows["mood"])
     assert fitted.model_.estimate.quadratic_kappa > 0.8
     assert fitted.score(rows["text"], rows["mood"]) > 0.75
+
+
+def test_two_spellings_of_one_number_are_one_grade():
+    rows = form()
+    stars = [f"{GRADES.index(mood) + 1}{'.0' * (at % 3 == 0)}" for at, mood in enumerate(rows["mood"])]
+    assert list(sortal.train(rows["text"], stars, order="numeric", **QUICK).labels) == ["1", "2", "3", "4"]

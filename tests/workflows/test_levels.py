@@ -176,3 +176,23 @@ def test_levels_on_a_table_and_with_an_encoder(tiny):
 def test_what_does_not_go_with_levels_is_refused_before_reading(options):
     with pytest.raises(sortal.InputError, match="Drop"):
         sortal.train("no such file.csv", target="area,topic", **options)
+
+
+def test_a_target_that_only_the_top_level_meets_stops_there(tmp_path):
+    model = sortal.train(form(), min_accuracy=0.86, **LEVELS, **QUICK)
+    model.save(tmp_path / "model.sortal")
+    new = form(500, seed=1)
+    found = sortal.load(tmp_path / "model.sortal").evaluate(new)
+    assert found.accuracy_when_answered >= 0.86
+    assert found.levels[0]["coverage"] > 0.8
+    assert found.levels[1]["coverage"] == 0
+    model.export(tmp_path / "model.onnx", check=new)
+
+
+def test_a_row_that_stops_at_its_true_parent_is_no_suspect_and_no_unknown_label(model):
+    rows = form(noise=0)
+    rows["topic"][::7] = [""] * len(rows["topic"][::7])
+    assert sortal.audit(rows, **LEVELS, **QUICK).suspects == []
+    with pytest.warns(sortal.SortalWarning, match="stop at a parent") as said:
+        assert model.evaluate(rows).levels[0]["accuracy"] > 0.95
+    assert not any("does not know" in str(one.message) for one in said)

@@ -61,6 +61,8 @@ class Decider:
     """A row whose label is no more probable than this gets none."""
     costs: Costs | None = None
     """If set, the answer is the one of least expected cost, whatever the cuts."""
+    deepest: int | None = None
+    """In a tree, the most steps that an answer may take, if no cut makes further ones safe."""
 
     def decide(self, scores: Array, listed_only: bool = False, lift: Array | None = None) -> tuple[Sparse, Array]:
         """The labels assigned and every label's probability, from every label's score.
@@ -100,7 +102,7 @@ class Decider:
             best = self.costs.expected(probabilities).argmin(axis=1)
         elif self.cuts.on_probability and np.ptp(self.cuts.values):
             best = (probabilities / self.cuts.values).argmax(axis=1)
-        paths = likeliest_paths(self.kind.tree, probabilities, best)
+        paths = likeliest_paths(self.kind.tree, probabilities, best).no_deeper_than(self.deepest)
         return paths.above(self.abstain_below) if self.abstain_below else paths
 
     def _candidates(self, scores: Array) -> tuple[Shortlist, Array | bool]:
@@ -122,6 +124,7 @@ class Decider:
             "top": self.cuts.top,
             "abstain_below": self.abstain_below,
         }
+        manifest |= {} if self.deepest is None else {"deepest": self.deepest}
         manifest |= {"on_mean": True} if self.cuts.on_mean else {}
         manifest |= {} if self.costs is None else {"costs": [list(entry) for entry in self.costs.listed]}
         return manifest, {"cuts": self.cuts.values, **prefixed("calibration", self.calibration.save())}
@@ -142,7 +145,8 @@ class Decider:
             "a cost is out of range",
         )
         costs = Costs(listed) if listed else None
-        return cls(kind, calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]), costs)
+        deepest = max(int(manifest["deepest"]), 1) if "deepest" in manifest else None
+        return cls(kind, calibration, cuts, depth, fitted_depth, float(manifest["abstain_below"]), costs, deepest)
 
 
 def cross_fit(held_out: HeldOut, parts: Array, rule: str, fbr: float, metric: str) -> tuple[Decider, Answers]:

@@ -191,7 +191,9 @@ def with_threshold(decider: Decider, cut: float, positive: int | None) -> Decide
     values, picks_one = np.full(len(decider.cuts.values), cut), positive is None and not decider.kind.multi_label
     if positive is not None:
         values[1 - positive] = max(1 - cut, _SMALLEST)
-    return replace(decider, cuts=Cuts(values, on_probability=True), abstain_below=cut * picks_one, costs=None)
+    return replace(
+        decider, cuts=Cuts(values, on_probability=True), abstain_below=cut * picks_one, costs=None, deepest=None
+    )
 
 
 def above_threshold(card: Scorecard, cut: float) -> Sparse:

@@ -88,7 +88,7 @@ def paths_of(decider: Decider, tree: Tree, chances: Value) -> tuple[Value, Value
     else:
         best = reduce(add, by_level).argmax()
     on_the_way = graph.joined([own.then("GatherElements", best, axis=1) for own in by_level], 1).at_most(1)
-    given = graph.constant(tree.lengths, np.int64)[best] > np.arange(len(by_level))
+    given = graph.constant(tree.lengths.clip(0, decider.deepest), np.int64)[best] > np.arange(len(by_level))
     if decider.abstain_below:
         given = given & (~(on_the_way > decider.abstain_below)).to(np.int64).cumsum(axis=1).equals(0)
     return best, on_the_way, given

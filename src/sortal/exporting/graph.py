@@ -10,9 +10,9 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 _ML = "ai.onnx.ml"
-_OPSETS = {"": 18, _ML: 3}
+_OPSETS = {"": 20, _ML: 3}
 _OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
-_IR_VERSION = 8
+_IR_VERSION = 9
 
 
 def _operator(name: str, dtype: type | None = None, is_swapped: bool = False) -> Callable[["Value", Any], "Value"]:

@@ -68,7 +68,7 @@ class Inputs:
         if (
             not name
             or name in (TOKENS, MASK, *_OF_OUTPUTS)
-            or name.startswith(("§", *(f"{one}_" for one in _OF_OUTPUTS)))
+            or name.startswith(("§", "input ", *(f"{one}_" for one in _OF_OUTPUTS)))
         ):
             name = f"input {name}"
         missing = {"missing": own} if (own := self.missing(column)) else {}

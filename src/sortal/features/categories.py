@@ -51,7 +51,9 @@ class Categories:
         return Counter({name: n for name, n in counts if name is not None and self._known(name) not in self._level_of})
 
     def _known(self, cell: str | None) -> str | None:
-        return cell if cell is None or cell in self._level_of else self._by_value.get(_value(cell)) or cell
+        if cell is None or cell in self._level_of or (level := self.by_value.get(_value(cell))) is None:
+            return cell
+        return self.common[level]
 
     @cached_property
     def _level_of(self) -> dict[str | None, float]:
@@ -60,13 +62,11 @@ class Categories:
         return levels
 
     @cached_property
-    def _by_value(self) -> dict[Hashable, str | None]:
-        """None where several have the value."""
-        found: dict[Hashable, str | None] = {}
-        for name in self.common:
-            value = _value(name)
-            found[value] = None if value in found else name
-        return found
+    def by_value(self) -> dict[Hashable, int]:
+        """The level of each value that just one category has."""
+        values = list(map(_value, self.common))
+        uses = Counter(values)
+        return {value: level for level, value in enumerate(values) if uses[value] == 1}
 
 
 def _value(name: str) -> Hashable:

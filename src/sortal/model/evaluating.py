@@ -55,8 +55,13 @@ def evaluate_data(
     dataset = read_test(data, labels, schema, options, runner.progress.notice, known, by)
     groups = _rows_by_value(dataset)
     unknown = sorted(set(dataset.labels.names) - set(known))
-    if unknown:
-        runner.progress.notice(unknown_labels_notice(unknown, known))
+    if strangers := sorted(set(unknown) - set(pipeline.names)):
+        runner.progress.notice(unknown_labels_notice(strangers, known))
+    if parents := sorted(set(unknown) & set(pipeline.names)):
+        runner.progress.notice(
+            f"Some rows stop at a parent: {listed(parents)}. Each level's accuracy judges them as far as they go, "
+            "but among whole paths they count as misses."
+        )
     monitor = DriftMonitor(pipeline, training, with_every_answer=False)
     names, positive = [*known, *unknown], positive_class(training.label_counts, schema)
     truth, kind = in_columns(dataset.labels, names), dataset.labels.kind.among(names)

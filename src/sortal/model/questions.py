@@ -18,6 +18,8 @@ from sortal.model.predicting import as_frame_like, is_one_row, predict_questions
 from sortal.option_table import taking
 from sortal.output.public import ByQuestion
 from sortal.reading.labelled import read_chunks
+from sortal.reading.raw.cells import as_texts
+from sortal.reading.raw.names import named
 from sortal.reading.raw.options import Column, ReadOptions
 from sortal.reading.raw.table import RawTable, Request, joined
 from sortal.results.predictions import QuestionPredictions
@@ -113,11 +115,16 @@ class Questions(Model):
             raise InputError(f"The labels of several questions are read from their columns, {listed(self.targets)}.")
         runner = _saying_once(runner)
         table = self.table_of(data, options, runner.progress)
-        found = self._each(
-            lambda own: evaluate_data(
-                own.pipeline, own.training, table, None, options, runner, by, threshold, self._file
-            )
-        )
+        asked = {name: own for name, own in self.targets.items() if _has_answers(table, own)}
+        if not asked:
+            problem = f"{table.source} has no answer to {listed(self.targets)}."
+            raise InputError(problem, remedy="Give it the columns of at least one question, named as in training.")
+        if left_out := [name for name in self.targets if name not in asked]:
+            runner.progress.notice(f"Left out {listed(left_out)}, to which {table.source} has no answers.")
+        found = {
+            name: evaluate_data(own.pipeline, own.training, table, None, options, runner, by, threshold, self._file)
+            for name, own in asked.items()
+        }
         return ByQuestion(found).made_from(self.training.sources, data)
 
     def drifted(self, data: Any, options: ReadOptions, runner: Runner) -> Any:
@@ -180,6 +187,13 @@ class Questions(Model):
 def models_in(model: Model) -> list[Model]:
     """The model of each question, of which there may be just one."""
     return list(model.targets.values()) if isinstance(model, Questions) else [model]
+
+
+def _has_answers(table: RawTable, question: Model) -> bool:
+    schema = question.pipeline.schema
+    columns = [named(name, table.columns) for name in schema.columns("label")]
+    cells = (cell for name in columns if name for cell in as_texts(table.cells(name)))
+    return schema.naming != "header" or (all(columns) and any(map(str.strip, cells)))
 
 
 def _reading(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,8 @@ def verdict_on_a_node(decider: Decider, chance: float) -> Verdict:
     if not (cut := decider.abstain_below):
         return Verdict(None, None if decider.costs is None else "The answer is the one with the lowest expected cost.")
     place = f"That is {'above' if chance > cut else 'not above'} the cut of {_beside(cut, chance)}."
-    return Verdict(cut, f"{place} An answer goes down its path while it is surer than that.")
+    limit = "" if decider.deepest is None else f", but not below level {decider.deepest}"
+    return Verdict(cut, f"{place} An answer goes down its path while it is surer than that{limit}.")
 
 
 def _beside(cut: float, chance: float) -> str:

@@ -37,7 +37,7 @@ from sortal.reading.labels.classes import (
     with_positive,
 )
 from sortal.reading.labels.exports import with_tool_defaults
-from sortal.reading.labels.matching import across_files, as_known
+from sortal.reading.labels.matching import across_files, as_known, one_spelling_each
 from sortal.reading.labels.parsing import label_type, parse_labels, without_unfinished
 from sortal.reading.labels.structure import grades_in, parse_levels
 from sortal.reading.raw.answers import draws
@@ -263,6 +263,7 @@ def infer(data: Any, labels: Any, options: ReadOptions, notify: Notify) -> Infer
     if table.files is not None and table.unit != "file":
         parsed = replace(parsed, rows=across_files(parsed.rows, table.files, notify))
     if options.order:
+        parsed = replace(parsed, rows=one_spelling_each(parsed.rows, notify))
         schema = replace(schema, kind=grades_in(options.order, {name for row in parsed.rows for name in row}))
     if options.positive:
         schema = with_positive(schema, parsed.rows, options.positive)

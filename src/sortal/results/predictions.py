@@ -13,6 +13,7 @@ from scipy.sparse import vstack
 from sortal.arrays import Array, Sparse, sparse
 from sortal.data.dataset import Dataset
 from sortal.decisions.shortlist import Shortlist
+from sortal.errors import InputError
 from sortal.reading.raw.table import CHUNK_ROWS
 from sortal.results.explanation import Explanation
 from sortal.targets.kinds import SINGLE_LABEL, TargetKind
@@ -151,11 +152,11 @@ class Predictions:
                 ours[f"probability{suffix}"] = ["".join(f"{p:.4f}" for _, p in steps[place]) for steps in self.steps]
         for rank, pairs in enumerate(zip(*self._likeliest(top), strict=True), 1):
             ours[f"label_{rank}"] = [self.names[label] for label, _ in pairs]
-            ours[f"probability_{rank}"] = [f"{chance:.4f}" for _, chance in pairs]
+            _add(ours, f"probability_{rank}", [f"{chance:.4f}" for _, chance in pairs])
         if self.ranked_rows is not None:
             ours["rank"] = self._places
         for name in layout.labels:
-            ours[f"probability_{name}"] = _spelled(self.probabilities[:, self.names.index(name)]).tolist()
+            _add(ours, f"probability_{name}", _spelled(self.probabilities[:, self.names.index(name)]).tolist())
         if layout.abstentions:
             reasons = np.where(False if self.unfamiliar is None else self.unfamiliar, "unfamiliar", "unsure")
             ours["reason"] = np.where(self.abstained, reasons, "").tolist()
@@ -228,17 +229,23 @@ class QuestionPredictions:
 
     def own_columns(self, layout: Layout) -> dict[str, Sequence[Any]]:
         """Each question's, with its name in theirs. A question with levels is named after its last."""
-        ours, wanted = {}, set(layout.labels)
+        ours, wanted = dict[str, Sequence[Any]](), set(layout.labels)
         for name, own in self.targets.items():
             levels = own.kind.levels if isinstance(own.kind, Levels) else ()
             labels = [label for label in own.names if label in wanted]
             for column, cells in own.own_columns(layout._replace(labels=labels)).items():
                 head, _, rest = column.partition("_")
                 if rest in levels or (rest and head in ("label", "probability")):
-                    ours[column if rest in levels else f"{head}_{name}_{rest}"] = cells
+                    _add(ours, column if rest in levels else f"{head}_{name}_{rest}", cells)
                 elif not levels or column not in ("predicted", "probability"):
-                    ours[f"{column}_{name}"] = cells
+                    _add(ours, f"{column}_{name}", cells)
         return ours
+
+
+def _add(columns: dict[str, Sequence[Any]], name: str, cells: Sequence[Any]) -> None:
+    if name in columns:
+        raise InputError(f"Two columns would be named {name!r}. Ask for fewer probabilities, or write JSON.")
+    columns[name] = cells
 
 
 def _after_the_inputs(

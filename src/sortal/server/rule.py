@@ -11,7 +11,9 @@ from sortal.targets.levels import Levels
 
 def rule_of(model: Model) -> dict[str, Any]:
     """The `rule` of `GET /model`: its `kind`, that kind's figures, and the probability that an answer must pass."""
-    return _choice(model) | {"abstain_below": model.pipeline.decider.abstain_below or None}
+    decider = model.pipeline.decider
+    deepest = {} if decider.deepest is None else {"deepest": decider.deepest}
+    return _choice(model) | {"abstain_below": decider.abstain_below or None, **deepest}
 
 
 def _choice(model: Model) -> dict[str, Any]:

@@ -99,6 +99,9 @@ class Paths(NamedTuple):
         passed = np.cumprod(self.chances > np.reshape(cuts, (-1, 1)), axis=1).sum(axis=1)
         return self._replace(depths=np.minimum(self.depths, passed))
 
+    def no_deeper_than(self, depth: int | None) -> "Paths":
+        return self if depth is None else self._replace(depths=np.minimum(self.depths, depth))
+
     def assigned(self, tree: Tree) -> Sparse:
         """Rows by labels: the answers that go all the way."""
         whole = self.depths == tree.lengths[self.best]

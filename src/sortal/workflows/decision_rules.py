@@ -79,7 +79,13 @@ def _by_depth(
 ) -> tuple[Decider, Scorecard, TargetReport]:
     """As `_by_target`, where each answer goes down its path while its node's probability is above the cut."""
     folds, groups = search.task.folds, search.task.folds.groups[search.task.folds.order]
-    proven, limit = target.cut(card, groups), None
+    proven, limit, paths = target.cut(card, groups), None, card.paths
+    assert paths is not None
+    deepest = paths.chances.shape[1]
+    while not proven.reachable and deepest > 1:  # Even the surest answers at a low level may be wrong too often.
+        card = card.along(paths.no_deeper_than(deepest := deepest - 1))
+        pipeline = replace(pipeline, decider=replace(pipeline.decider, deepest=deepest))
+        proven = target.cut(card, groups)
     if not proven.reachable:
         raise out_of_reach(target, card, groups)
     if target.confidence > ON_AVERAGE:

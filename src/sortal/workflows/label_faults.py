@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from sortal.data.fingerprints import fingerprints
 from sortal.features.terms.characters import fold
 from sortal.results.audit import LabelPair
 from sortal.runners.threads import checkpoint
+from sortal.targets.levels import Levels
 
 _FEWEST_ROWS_A_SIDE = 5
 _LEAST_OVERLAP = 0.1  # The mean probability that one label's rows give to the other.
@@ -28,6 +30,9 @@ class Doubt(NamedTuple):
 def doubts(labels: Labels, probabilities: Sparse) -> list[Doubt]:
     """The strongest first."""
     found = (_label_changes if labels.kind.multi_label else _likelier_classes)(labels.matrix, probabilities)
+    if isinstance(kind := labels.kind, Levels):  # A label that stops at a parent does not contradict its children.
+        nodes, given = kind.tree.nodes, labels.matrix.indices
+        found = (one for one in found if any(map(ne, nodes[given[one.row]], nodes[one.suggested[0]])))
     return sorted(found, key=lambda doubt: -doubt.score)
 
 

@@ -11,8 +11,10 @@ from sortal.model.loading import load
 from sortal.model.model import Model
 from sortal.model.questions import models_in
 from sortal.options import CUTS, TARGETS, TrainOptions
-from sortal.reading.raw.names import folded
+from sortal.reading.raw.names import folded, named
 from sortal.reading.raw.options import IfPresent, ReadOptions, columns_of
+from sortal.targets.grades import Grades
+from sortal.targets.levels import Levels
 
 _TYPES = (*FEATURE_ROLES, "label", "ignore", "weight")
 
@@ -38,8 +40,10 @@ def options_like(keywords: Mapping[str, Any], has_label_column: bool) -> Iterato
 
 def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) -> dict[str, Any]:
     """The options of a model, or of one's file, under those that are given now."""
-    model = models_in(like if isinstance(like, Model) else load(like))[0]  # Each question holds the options of all.
-    saved = model.training.options
+    model, *others = models_in(like if isinstance(like, Model) else load(like))
+    saved = model.training.options  # Each question holds the options of all.
+    if saved is not None and len(saved.get("target", ())) > 1 and not others:
+        saved = _of_one_question(model, saved)
     old = _settled(model) | (_implied(model) if saved is None else saved)
     if model.pipeline.classes is not None:
         old["classes"] = model.pipeline.classes
@@ -58,8 +62,8 @@ def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) 
     now = ReadOptions.of(**{flag: given[flag] for flag in _TYPES if flag in given}).columns
     retyped = {folded(str(column)) for flag in _TYPES for column in now[flag]}
     for flag in (*FEATURE_ROLES, "ignore"):  # These add to the old, and a column has one type.
-        others = [name for name in columns_of(flag, old.get(flag)) if folded(str(name)) not in retyped]
-        old[flag] = [*others, *now[flag]]
+        kept = [name for name in columns_of(flag, old.get(flag)) if folded(str(name)) not in retyped]
+        old[flag] = [*kept, *now[flag]]
     left_out = {folded(str(column)) for column in (*now["ignore"], *now["weight"], *now["label"])}
     wanted = {folded(str(column)) for column in columns_of("use", given.get("use"))}
     old["use"] = [name for name in columns_of("use", old.get("use")) if folded(str(name)) not in left_out]
@@ -73,6 +77,20 @@ def _starting_from(like: Any, given: Mapping[str, Any], has_label_column: bool) 
     merged = old | {name: value for name, value in given.items() if name not in (*FEATURE_ROLES, "ignore")}
     merged["set"] = old.get("set", {}) | given.get("set", {})
     return merged
+
+
+def _of_one_question(model: Model, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a run of several questions, as far as they applied to this one."""
+    schema, labels = model.pipeline.schema, set(model.labels)
+    own = list(schema.kind.levels if isinstance(schema.kind, Levels) else schema.columns("label"))
+    found = dict(options) | {
+        "target": [own],
+        "ignore": list(schema.columns("ignored")),
+        "order": isinstance(schema.kind, Grades) and options.get("order"),
+        "positive": [one for one in options.get("positive", ()) if named(one, [*labels, *schema.positive_labels])],
+        "cost": [one for one in options.get("cost", ()) if labels.issuperset(one[:2])],
+    }
+    return {name: value for name, value in found.items() if value or name not in ("order", "positive", "cost")}
 
 
 def _settled(model: Model) -> dict[str, Any]:

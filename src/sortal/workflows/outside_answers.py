@@ -18,6 +18,7 @@ from sortal.reading.labels.parsing import parse_labels
 from sortal.reading.raw.cells import as_texts
 from sortal.reading.raw.options import ReadOptions
 from sortal.reading.raw.table import Notify, RawTable, Request, joined
+from sortal.targets.levels import Levels
 
 _LABEL_COLUMNS = ("predicted", "prediction", "predictions", "labels", "label")
 
@@ -57,6 +58,12 @@ def read_answers(data: Any, judged: LabelledData, schema: Schema, notify: Notify
     separators = _separators(table, column, known) if schema.kind.multi_label else ()
     parsed = parse_labels(table, [column], notify, schema.kind.multi_label, separators).rows
     labels = [[_unescaped(name, known) for name in parsed[row]] for row in rows]
+    if isinstance(kind := judged.labels.kind, Levels):  # A child's own name may not tell which parent's it is.
+        own = [by_name.get(f"predicted_{name.casefold()}") for name in kind.levels]
+        steps = [as_texts(table.cells(name)) for name in own if name is not None]
+        for at, row in enumerate(rows if all(own) else ()):
+            branch = tuple(cells[row] for cells in steps if cells[row])
+            labels[at] = [kind.names[branch]] if branch in kind.names else labels[at]
     if schema.positive_labels:
         merged = dict.fromkeys(schema.positive_labels, "positive") | dict.fromkeys(schema.negative_labels, "negative")
         labels = [[merged.get(name, name) for name in row] for row in labels]

@@ -51,6 +51,10 @@ def plan_questions(data: Any, labels: Any, recipe: Recipe, runner: Runner, by_dr
     columns = [name for own in targets for name in own]
     for name in (name for name in columns if columns.count(name) > 1):
         raise InputError(f"Column {name!r} is in two questions. " + worded("Give it to one {target}."), column=name)
+    for name in (resolve(one, list(table.columns), "use", table.source) for one in options.use):
+        if name in columns:
+            problem = f"Column {name!r} is a question, and no question is a feature of another."
+            raise InputError(problem, remedy=worded("Take it out of {use}, or out of {target}."), column=name)
     each = {own[-1]: _options_for(own, columns, table, options) for own in targets}
     for name in _BY_THEIR_CLASSES:
         if getattr(options, name) and not any(getattr(own, name) for own in each.values()):
@@ -75,16 +79,12 @@ def _options_for(
     """The options for one question: no other is its feature, and it takes only what fits its classes."""
     others = [name for name in columns if name not in own]
     names = {name for row in parse_labels(table, own[-1:], lambda _: None, True, ("\0",)).rows for name in row}
-    is_flat, use = (
-        len(own) == 1,
-        [one for one in options.use if resolve(one, list(table.columns), "use", table.source) not in columns],
-    )
-    is_graded = is_flat and options.order and all(map(grades_in(options.order, names).has, names))
+    is_flat, fitting = len(own) == 1, sum(map(grades_in(options.order, names).has, names))
+    is_graded = is_flat and options.order and 2 * fitting > len(names)  # A stray cell is then refused by name.
     return replace(
         options,
         target=(own,),
         label=own,
-        use=tuple(use),
         ignore=(*options.ignore, *others),
         order=options.order if is_graded else (),
         positive=tuple(one for one in options.positive if is_flat and not is_graded and named(one, names)),

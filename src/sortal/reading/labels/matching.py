@@ -1,7 +1,7 @@
 """One label, as different files spell it."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -40,6 +40,12 @@ def as_known(rows: Sequence[Sequence[str]], known: Collection[str], notify: Noti
         return rows
     notify(f"Read {listed(spellings)} as {listed(spellings.values())}, which is the same value.")
     return [sorted({spellings.get(name, name) for name in row}) for row in rows]
+
+
+def one_spelling_each(rows: Sequence[Sequence[str]], notify: Notify) -> Sequence[Sequence[str]]:
+    """The rows' labels, each in the commonest spelling of its value."""
+    rarest_first = Counter(name for row in rows for name in row).most_common()[::-1]
+    return as_known(rows, {value_of(name): name for name, _ in rarest_first}.values(), notify)
 
 
 def across_files(rows: Sequence[Sequence[str]], files: Sequence[str], notify: Notify) -> Sequence[Sequence[str]]:

@@ -46,7 +46,10 @@ def resolve(column: Column, names: Sequence[str], keyword: str, source: str) -> 
         return name
     if isinstance(column, str) and not re.fullmatch("[0-9]{1,9}", column):
         what = Message(keyword, option(keyword).flags) + " column"
-        raise InputError(f"{source}: " + unknown_choice(what, column, names).message, option=keyword, column=column)
+        is_part = keyword == "target" and any(column in map(str.strip, name.split(",")) for name in names)
+        remedy = "A comma parts levels, so give such a column by its position, counted from 1." if is_part else ""
+        problem = f"{source}: " + unknown_choice(what, column, names).message
+        raise InputError(problem, remedy=remedy, option=keyword, column=column)
     position = int(column)
     if not 1 <= position <= len(names):
         raise InputError(

@@ -144,7 +144,8 @@ export function reason(model, found, chances, digits) {
   if (found.path) {
     if (!rule.abstain_below) return rule.kind === "path" ? "This path is the one that should be right at the most levels." : "";
     const outcome = found.abstained ? "No level is" : "The answer goes down for as long as it is";
-    return `${outcome} above the cut of ${figure(rule.abstain_below)}. ${purpose(model, true)}`;
+    const limit = rule.deepest && !found.abstained ? `, but not below level ${rule.deepest}` : "";
+    return `${outcome} above the cut of ${figure(rule.abstain_below)}${limit}. ${purpose(model, true)}`;
   }
   const sentences = found.abstained ? [] : REASONS[rule.kind]({ model, found, chances, figure });
   if (rule.abstain_below) {
