@@ -1,14 +1,13 @@
 """Labelling, with the sets' published labels as the answers: python -m benchmarks.labelling [PART...]"""
 
 import os
-import sys
-import warnings
 from statistics import fmean, median
 
 import numpy as np
 
 import sortal
 from benchmarks.data import TINY, data_file, read, shared_file, sized
+from benchmarks.parts import run_parts
 from benchmarks.processes import scratch
 from benchmarks.timing import timed
 
@@ -149,10 +148,7 @@ def waits() -> None:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (words, encoder, estimate, screening, skips, waits)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(words, encoder, estimate, screening, skips, waits)
 
 
 if __name__ == "__main__":

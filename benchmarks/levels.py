@@ -1,13 +1,12 @@
 """Levels, several questions and grades, beside flat models: python -m benchmarks.levels [PART...]"""
 
-import argparse
 import json
-import warnings
 
 import polars as pl
 
 import sortal
 from benchmarks.data import TINY, data_file, read, shared_file
+from benchmarks.parts import run_parts
 from benchmarks.processes import scratch
 from benchmarks.processes import sortal as command
 
@@ -65,12 +64,7 @@ def grades() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (careful, questions, lists, grades)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="of " + ", ".join(parts))
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().parts or parts:
-        parts[name]()
+    run_parts(careful, questions, lists, grades)
 
 
 if __name__ == "__main__":

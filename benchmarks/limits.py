@@ -1,8 +1,6 @@
 """Start-up, latency, growth, threads, reading and the solver's sweep: python -m benchmarks.limits [PART...]"""
 
 import re
-import sys
-import warnings
 from collections.abc import Callable
 from email.message import EmailMessage
 from functools import partial
@@ -16,6 +14,7 @@ import numpy as np
 import sortal
 from benchmarks import processes
 from benchmarks.data import TINY, data_file, read, sized, write
+from benchmarks.parts import run_parts
 from benchmarks.processes import scratch
 from benchmarks.timing import timed
 from benchmarks.whole_process import PLAIN_SEARCH
@@ -149,10 +148,7 @@ def sweep() -> None:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (latency, threads, growth, many_labels, reading, sweep)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(latency, threads, growth, many_labels, reading, sweep)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,17 @@
 """Exported graphs beside their models, and a read-only install's start: python -m benchmarks.shipping [PART...]"""
 
-import argparse
 import json
 import os
 import shutil
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 from statistics import median
 
 import sortal as package
 from benchmarks.data import SHARED, TEXT_SETS, TINY, data_file, read, sized
 from benchmarks.encoders import ENCODER
+from benchmarks.parts import run_parts
 from benchmarks.processes import python, scratch, sortal
 from benchmarks.timing import timed
 from sortal.exporting.inputs import code_points
@@ -96,12 +95,7 @@ def locked() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (texts, tables, encoders, speed, locked)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="of " + ", ".join(parts))
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().parts or parts:
-        parts[name]()
+    run_parts(texts, tables, encoders, speed, locked)
 
 
 if __name__ == "__main__":
