@@ -41,10 +41,11 @@ def _rescaled(chances: Array, groups: Array, totals: Array) -> Array:
 
 
 def likeliest_paths(tree: Tree, probabilities: Array, best: Array | None = None) -> Paths:
-    """The paths to the `best` labels, or else those that are expected to be right at the most levels."""
+    """The paths to the `best` labels, or else those whose right levels are expected to be worth the most."""
     of_nodes = [probabilities @ membership(groups) for groups in tree.groups]
     if best is None:
-        best = np.asarray(sum(own[:, groups] for own, groups in zip(of_nodes, tree.groups, strict=True))).argmax(axis=1)
+        levels = zip(of_nodes, tree.groups, tree.worths, strict=True)
+        best = np.asarray(sum((worth * own)[:, groups] for own, groups, worth in levels)).argmax(axis=1)
     rows, depths = np.arange(len(best)), tree.lengths[best]
     chances = np.column_stack([own[rows, groups[best]] for own, groups in zip(of_nodes, tree.groups, strict=True)])
     return Paths(best, np.minimum(chances, 1) * (np.arange(len(of_nodes)) < depths[:, None]), depths)

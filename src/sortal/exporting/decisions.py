@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import reduce
 from itertools import pairwise
-from operator import add
+from operator import add, mul
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def paths_of(decider: Decider, tree: Tree, chances: Value) -> tuple[Value, Value
     elif decider.cuts.on_probability and np.ptp(decider.cuts.values):
         best = (chances / decider.cuts.values).argmax()
     else:
-        best = reduce(add, by_level).argmax()
+        best = reduce(add, map(mul, by_level, tree.worths)).argmax()
     on_the_way = graph.joined([own.then("GatherElements", best, axis=1) for own in by_level], 1).at_most(1)
     given = graph.constant(tree.lengths.clip(0, decider.deepest), np.int64)[best] > np.arange(len(by_level))
     if decider.abstain_below:

@@ -67,6 +67,11 @@ class Tree:
         self.classes, self.groups = zip(*(np.unique(nodes, return_inverse=True) for nodes in self.at), strict=True)
         """For each level: its nodes, and each label's place among them."""
 
+    @property
+    def worths(self) -> list[int]:
+        """What a right answer counts at each level. The last is worth all those above it together."""
+        return [1] * (len(self.at) - 1) + [max(len(self.at) - 1, 1)]
+
     def parents(self, level: int, above: int) -> Array:
         """For each class of a level, its place among the classes of one above."""
         places = np.empty(len(self.classes[level]), np.intp)

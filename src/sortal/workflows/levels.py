@@ -40,8 +40,10 @@ def fit_levels(search: Search, choice: Choice, kind: Levels) -> FittedLevels:
     sizes = [1, *map(len, tree.classes)]
     # A level that merges no classes, or all of them, has nothing of its own to learn.
     wanted = [at for at in range(len(tree.at) - 1) if 1 < sizes[at + 1] < sizes[at + 2] and not search.out_of_time()]
-    judges = {level: Judge(_task_at(task, tree, level)) for level in wanted}
     used = [at for at, trial in enumerate(choice.trials) if trial.method.name in SCORERS]  # A list's are of the labels.
+    say = sum(choice.shares[at] for at in used)
+    # While a list knows more than the rows do, models that lack it would only pull the answers towards the rows.
+    judges = {level: Judge(_task_at(task, tree, level)) for level in wanted if say > 0.5}
     scorers, held_out = defaultdict[int, dict[int, Scorer]](dict), defaultdict[int, list[Shortlist]](list)
     for member in used:
         method, settings = choice.trials[member].method, choice.trials[member].settings | {"sampling": "none"}
@@ -56,7 +58,7 @@ def fit_levels(search: Search, choice: Choice, kind: Levels) -> FittedLevels:
             held_out[level].append(scores.shortlist)
 
     blend = Blend(tuple(choice.blend.weights[at] for at in used))
-    share, levels, chances = _PARENTS_SHARE * sum(choice.shares[at] for at in used), [], {}
+    share, levels, chances = _PARENTS_SHARE * say, [], {}
     for level, lists in held_out.items():
         verdict, answers = judges[level].verdict(blend.shortlist(lists, judges[level].depth(_RULE)), _RULE)
         levels.append(UpperLevel(level, scorers[level], blend, verdict.decider, share))

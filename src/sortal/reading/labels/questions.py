@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from sortal.errors import InputError, counted, listed
-from sortal.messages import Message, worded
+from sortal.messages import Message, option, worded
 from sortal.reading.raw.names import folded
 from sortal.reading.raw.numbers import is_no_number
 
@@ -38,7 +38,9 @@ def refuse_questions(columns: Mapping[str, Sequence[Sequence[str]]], source: str
             raise InputError(
                 f"{source}: the label columns {listed([one, other])} answer separate questions. They give the same "
                 f"answer, such as {min(same[0])!r}, in {counted(len(same), 'row')}, and one list of labels would lose "
-                "which column said which. Train a model for each column, as in "
+                "which column said which. Give each its own "
+                + option("target")
+                + ", or train a model for each, as in "
                 + run
                 + worded(". If they are slots of one list, pass {task:multi-label}."),
                 column=one,
