@@ -112,7 +112,7 @@ def test_any_method_takes_the_vectors_with_columns_beside_them(tiny, method):
 
 def test_lists_of_labels_targets_groups_audit_compare_and_the_estimator(tiny):
     texts, labels = single_label(120, noise=0.2)
-    tags = sortal.train(*multi_label(200, noise=0.02), encoder=tiny, min_precision=0.9)
+    tags = sortal.train(*multi_label(600, noise=0.02), encoder=tiny, min_precision=0.9)
     assert tags.evaluate(*multi_label(400, seed=1, noise=0.02)).precision > 0.85
     rows = {"text": texts, "label": labels, "who": np.arange(120) // 4}
     assert sortal.train(rows, encoder=tiny, group="who", min_accuracy=0.7).estimate.coverage >= 0.3
